@@ -4,7 +4,7 @@ import gc
 import sys
 from pathlib import Path
 
-from tablemill.project.settled import is_settled
+from tablemill.project.up_to_date import is_up_to_date
 
 
 def main() -> None:
@@ -27,9 +27,9 @@ def _is_needless_update(arguments: list[str]) -> bool:
     """Loading the command line would take several times as long as this answer."""
     match arguments:
         case ["update"]:
-            return is_settled(Path())
+            return is_up_to_date(Path())
         case ["update", "--project", folder]:
-            return is_settled(Path(folder))
+            return is_up_to_date(Path(folder))
     return False
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tablemill.api import Project
 from tablemill.api.examples import find_example
+from tablemill.model.languages import Language
 from tablemill.model.markers import parse_script
 from tablemill.model.names import TableId
-from tablemill.model.transformation import Backend
 from tests.benchmarks.measure import ratio, report, seconds
 from tests.support import rows, run
 
@@ -69,11 +69,11 @@ def main():
         baseline = partial(outlook, project, by_hand)
         expected = baseline()
         print(f"Hand-written DuckDB SQL: {seconds(baseline):.2f} s")
-        for backend in (Backend.SNOWFLAKE, Backend.BIGQUERY):
-            script = next(find_example(f"cafe-{backend}").rglob("script.sql")).read_text(encoding="utf-8")
-            translated = partial(outlook, project, replace(by_hand, backend=backend, blocks=parse_script(script)))
+        for language in (Language.SNOWFLAKE, Language.BIGQUERY):
+            script = next(find_example(f"cafe-{language}").rglob("script.sql")).read_text(encoding="utf-8")
+            translated = partial(outlook, project, replace(by_hand, language=language, blocks=parse_script(script)))
             assert translated() == expected
-            report(f"{backend.label} SQL", ratio(translated, baseline, pairs=9), 1.5)
+            report(f"{language.label} SQL", ratio(translated, baseline, pairs=9), 1.5)
 
 
 if __name__ == "__main__":

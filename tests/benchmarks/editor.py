@@ -13,7 +13,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from tablemill.api import Project
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tablemill.ui.grid.selection import Cell
 from tablemill.ui.kit.memory import Memory
 from tablemill.ui.shell.window import MainWindow
@@ -53,8 +53,8 @@ def open_page(kind, id):
     return window.workbench.tabs.page
 
 
-def measure_typing(backend):
-    page = open_page("transformation", backend.value).page
+def measure_typing(language):
+    page = open_page("transformation", language.value).page
     wait_for(lambda: page.assistant.report)
     completions, checks = [], []
     for _, code in list(page.document.value.codes())[::2]:
@@ -63,10 +63,12 @@ def measure_typing(backend):
         editor.insertPlainText(" + p.am")
         completions.append(seconds(editor.complete))
         for text in ("", "ount"):  # wrong, then right
-            editor.replace(at + 5, editor.span[1], '"amount"' if text and backend is Backend.SNOWFLAKE else f"am{text}")
+            editor.replace(
+                at + 5, editor.span[1], '"amount"' if text and language is Language.SNOWFLAKE else f"am{text}"
+            )
             checks.append(seconds(lambda: wait_for(lambda: page.assistant.report.document == page.document.value)))
-    report(f"{backend.label}: completion, 95th percentile", milliseconds(completions), 30, "ms")
-    report(f"{backend.label}: problems after a keystroke, 95th percentile", milliseconds(checks), 200, "ms")
+    report(f"{language.label}: completion, 95th percentile", milliseconds(completions), 30, "ms")
+    report(f"{language.label}: problems after a keystroke, 95th percentile", milliseconds(checks), 200, "ms")
     return page
 
 
@@ -101,10 +103,10 @@ with tempfile.TemporaryDirectory() as scratch:
         rows = f"SELECT range AS id, 'shop ' || range % 50 AS shop, range % 97 AS amount FROM range({ROWS})"
         create(project, f"CREATE TABLE big AS {rows}", outputs={"big": BIG}, name="fill")
         script = "\n".join(STEP.format(n=n, previous=n - 1) for n in range(1, 51))
-        for backend in Backend.DUCKDB, Backend.SNOWFLAKE, Backend.BIGQUERY:
-            text = script.replace('"', "") if backend is not Backend.SNOWFLAKE else script
-            outputs = {"t50": RESULT + "_" * (backend is not Backend.DUCKDB) * len(backend)}
-            create(project, text, {"t0": BIG}, outputs, name=backend.value, backend=backend)
+        for language in Language.DUCKDB, Language.SNOWFLAKE, Language.BIGQUERY:
+            text = script.replace('"', "") if language is not Language.SNOWFLAKE else script
+            outputs = {"t50": RESULT + "_" * (language is not Language.DUCKDB) * len(language)}
+            create(project, text, {"t0": BIG}, outputs, name=language.value, language=language)
     command(project, "job", "run", "--config-id", "fill")
     application = QApplication([])
     application.setStyle("Fusion")
@@ -116,6 +118,6 @@ with tempfile.TemporaryDirectory() as scratch:
     session = window.workbench.session
     idle()
     measure_grid()
-    pages = [measure_typing(backend) for backend in (Backend.DUCKDB, Backend.SNOWFLAKE, Backend.BIGQUERY)]
+    pages = [measure_typing(language) for language in (Language.DUCKDB, Language.SNOWFLAKE, Language.BIGQUERY)]
     measure_stalls(pages[0])
     window.close()

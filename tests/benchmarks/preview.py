@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 
 from tablemill.api import Project
-from tablemill.api.exploring import Spot
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model.task import Task
 from tests.benchmarks._sales import TABLES, sources, statements
 from tests.benchmarks.measure import ratio, report

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tablemill.api import Project
+from tablemill.model.languages import Language
 from tablemill.model.names import TableId
-from tablemill.model.transformation import Backend
 from tests.benchmarks.measure import ratio, report, seconds
 from tests.support import create, run
 
@@ -30,7 +30,7 @@ def main():
         project.files.download(TableId.parse("in.c-big.sales"), Path(folder, "in.parquet"))
         for title, work in WORK.items():
             script = f"import polars as pl\noutputs['result'] = inputs['sales'].{work}"
-            document = create(project, script, {"sales": "in.c-big.sales"}, name=title, backend=Backend.PYTHON)
+            document = create(project, script, {"sales": "in.c-big.sales"}, name=title, language=Language.PYTHON)
             bare = f"import polars as pl\npl.scan_parquet('in.parquet').{work}.sink_parquet('out.parquet')"
             ours, theirs = (
                 partial(project.run, document.id),

@@ -1,11 +1,11 @@
 """Short ways to build a transformation of steps."""
 
 from tablemill.model import step_edits
+from tablemill.model.languages import Language
 from tablemill.model.steps import Step
-from tablemill.model.transformation import Backend
 from tests.support import RESULT, draft, rows
 
-SQL_BACKENDS = [backend for backend in Backend if backend.is_sql]
+SQL_LANGUAGES = [language for language in Language if language.is_sql]
 
 
 def chain(project, *steps, source="in.c-farm.eggs", **settings):

@@ -12,22 +12,22 @@ from tablemill.model.names import TableId
 from tablemill.model.steps import Step, sql_in, step_in
 from tablemill.model.task import Task
 from tablemill.model.transformation import Code
-from tests.catalog.steps import SQL_BACKENDS, chain, outcome
+from tests.catalog.steps import SQL_LANGUAGES, chain, outcome
 from tests.support import RESULT, draft, upload
 
 AWKWARD = ["it's", 'a "b" `c`', "back\\slash\\", "*/ -- ; #", "{{ x }}", "100%_", "two\nlines", "$$ žluť"]
 
 
-@pytest.mark.parametrize("backend", SQL_BACKENDS)
-def test_every_example_holds(project, backend):
-    shelf = project.catalog.shelf()
-    faults = {id: fault for id in shelf.steps if (fault := project.catalog.test(id, backend, {}, Task()))}
-    assert (faults, shelf.broken) == ({}, {})
-    assert len(shelf.steps) > 45
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_every_example_holds(project, language):
+    library = project.catalog.library()
+    faults = {id: fault for id in library.steps if (fault := project.catalog.test(id, language, {}, Task()))}
+    assert (faults, library.broken) == ({}, {})
+    assert len(library.steps) > 45
 
 
-@pytest.mark.parametrize("backend", SQL_BACKENDS)
-def test_any_name_and_any_value_works(project, backend):
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_any_name_and_any_value_works(project, language):
     name, text = 'it\'s a "b" `c` */ \\ order', io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([[name, "select"], *([value, 1] for value in [*AWKWARD, "other"])])
     upload(project, "in.c-farm.eggs", text.getvalue())
@@ -36,7 +36,7 @@ def test_any_name_and_any_value_works(project, backend):
         ("filter_by_keywords", {"column": name, "keywords": AWKWARD}),
         ("apply_operation", {"column": "select", "operator": "subtract", "value": "-1", "result_name": "1 from"}),
         ("replace_string", {"column": name, "old_string": "{{ x }}", "new_string": "'{{y}}'"}),
-        backend=backend,
+        language=language,
     )
     assert parse_script(format_script(document.blocks)) == document.blocks
     assert sorted(outcome(project, document)) == sorted((v.replace("{{ x }}", "'{{y}}'"), "1", "2") for v in AWKWARD)
@@ -100,8 +100,8 @@ def test_a_step_keeps_its_rows_when_later_sql_changes_its_input(farm):
     assert len(outcome(farm, document)) == 3
 
 
-@pytest.mark.parametrize("backend", SQL_BACKENDS)
-def test_a_chain_does_not_fail_on_rows_that_it_has_removed(project, backend):
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_a_chain_does_not_fail_on_rows_that_it_has_removed(project, language):
     upload(project, "in.c-farm.eggs", "hen,n,days\na,3,1\nb,none,0\n")
     upload(project, "in.c-farm.hens", "hen\na\n")
     document = chain(
@@ -110,7 +110,7 @@ def test_a_chain_does_not_fail_on_rows_that_it_has_removed(project, backend):
         ("change_type", {"column": "n", "type": "integer"}),
         ("divide_columns", {"dividend_column": "n", "divisor_column": "days", "result_name": "rate"}),
         ("compare_with_number", {"column": "rate", "comparator": "greater", "comparison_value": "1"}),
-        backend=backend,
+        language=language,
     )
     join = Step("join_by_id", ("s0", "hens"), "s1", {"column_left": "hen", "column_right": "hen"})
     document = edits.change(document, document.blocks[0].codes[0].key, script=join.script())
@@ -118,10 +118,10 @@ def test_a_chain_does_not_fail_on_rows_that_it_has_removed(project, backend):
     assert outcome(project, document) == [("a", "3", "1", "3.0")]
 
 
-@pytest.mark.parametrize("backend", SQL_BACKENDS)
-def test_a_join_counts_its_matches(farm, backend):
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_a_join_counts_its_matches(farm, language):
     upload(farm, "in.c-farm.hens", "hen,n\na,1\na,2\nc,1\n")
-    document = draft(farm, "", {"eggs": "in.c-farm.eggs", "hens": "in.c-farm.hens"}, backend=backend)
+    document = draft(farm, "", {"eggs": "in.c-farm.eggs", "hens": "in.c-farm.hens"}, language=language)
     code = Code(
         "Join", Step("join_by_id", ("eggs", "hens"), "result", {"column_left": "hen", "column_right": "hen"}).script()
     )

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from tablemill.catalog import sandbox
+from tablemill.model.languages import Language
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
-from tests.catalog.steps import SQL_BACKENDS, chain, outcome
+from tests.catalog.steps import SQL_LANGUAGES, chain, outcome
 from tests.support import command, rows, upload
 
 FOR_KUWALA = """
@@ -41,11 +41,11 @@ def add_doubled(project, answer="6"):
     (project.catalog.folder / "utils.sql").write_text("{% macro two() %}{{ return(2) }}{% endmacro %}")
 
 
-@pytest.mark.parametrize("backend", SQL_BACKENDS)
-def test_a_macro_for_kuwala_works_unchanged(project, backend):
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_a_macro_for_kuwala_works_unchanged(project, language):
     upload(project, "in.c-farm.eggs", "order,hen's eggs\na,3\n")
     add_doubled(project)
-    document = chain(project, ("doubled", {"column": "hen's eggs", "result_name": "x 2"}), backend=backend)
+    document = chain(project, ("doubled", {"column": "hen's eggs", "result_name": "x 2"}), language=language)
     assert outcome(project, document) == [("a", "6")]
     (project.catalog.folder / "utils.sql").write_text("{% macro two() %}20{% endmacro %}")
     assert outcome(project, document) == [("a", "60")]
@@ -56,10 +56,10 @@ def test_broken_files_are_named_and_hide_no_other(project):
     add_step(project, "unclosed", "{% macro unclosed(dbt_model) %}\n{% if %}")
     add_step(project, "misfiled", "{% macro misfiled() %}{% endmacro %}", category="other")
     (project.catalog.folder / "cut.json").write_text("{")
-    shelf = project.catalog.shelf()
-    assert set(shelf.broken) == {"catalog/unclosed.sql", "catalog/misfiled.json", "catalog/cut.json"}
-    assert "line 2" in shelf.broken["catalog/unclosed.sql"]
-    assert project.catalog.test("doubled", Backend.DUCKDB, {}, Task()) is None
+    library = project.catalog.library()
+    assert set(library.broken) == {"catalog/unclosed.sql", "catalog/misfiled.json", "catalog/cut.json"}
+    assert "line 2" in library.broken["catalog/unclosed.sql"]
+    assert project.catalog.test("doubled", Language.DUCKDB, {}, Task()) is None
 
 
 def test_the_command_line_tests_examples_and_adds_steps(farm):

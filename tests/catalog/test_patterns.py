@@ -5,7 +5,7 @@ import pytest
 from tablemill.api.patterns import generate_scd
 from tablemill.model.names import TableId
 from tablemill.model.task import Task
-from tests.catalog.steps import SQL_BACKENDS
+from tests.catalog.steps import SQL_LANGUAGES
 from tests.support import rows, upload
 
 HENS, OPEN = "in.c-farm.hens", "9999-12-31"
@@ -13,9 +13,9 @@ HENS, OPEN = "in.c-farm.hens", "9999-12-31"
 DAYS = [("01", "a,\nb,n\nc,n"), ("02", "a,\nb,x"), ("02", "a,\nb,s"), ("03", "a,\nb,s\nc,n\nd,w")]
 
 
-def history_after(project, days, backend=SQL_BACKENDS[0], **values):
+def history_after(project, days, language=SQL_LANGUAGES[0], **values):
     upload(project, HENS, "hen,coop\na,n\n")
-    document = replace(project.transformations.draft("t"), backend=backend, variables={"day": "2026-01-01"})
+    document = replace(project.transformations.draft("t"), language=language, variables={"day": "2026-01-01"})
     values = {"primary_key": "hen", "monitored_parameters": "coop", "as_of": "{{ day }}", **values}
     document, history = generate_scd(project, document, TableId.parse(HENS), values, Task())
     for day, hens in days:
@@ -27,9 +27,9 @@ def history_after(project, days, backend=SQL_BACKENDS[0], **values):
     ]
 
 
-@pytest.mark.parametrize("backend", SQL_BACKENDS)
-def test_type_2(project, backend):
-    assert history_after(project, DAYS, backend, deleted_flag="true") == [
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_type_2(project, language):
+    assert history_after(project, DAYS, language, deleted_flag="true") == [
         f"a None 01 {OPEN} 1 0",
         "b n 01 02 0 0",
         f"b s 02 {OPEN} 1 0",
@@ -39,9 +39,9 @@ def test_type_2(project, backend):
     ]
 
 
-@pytest.mark.parametrize("backend", SQL_BACKENDS)
-def test_type_4(project, backend):
-    assert history_after(project, DAYS, backend, scd_type="scd4", deleted_flag="true") == [
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_type_4(project, language):
+    assert history_after(project, DAYS, language, scd_type="scd4", deleted_flag="true") == [
         *("a None 01 0 0", "a None 02 0 0", "a None 03 1 0"),
         *("b n 01 0 0", "b s 02 0 0", "b s 03 1 0"),
         *("c n 01 0 0", "c n 02 0 1", "c n 03 1 0"),
@@ -55,10 +55,10 @@ def test_a_vanished_key_can_stay_actual(project):
     assert history_after(project, days, **values) == [f"a n 01 {OPEN} Y N", f"b n 01 {OPEN} Y N", f"c n 01 {OPEN} Y Y"]
 
 
-@pytest.mark.parametrize("backend", SQL_BACKENDS)
-def test_it_reads_the_clock_by_default(project, backend):
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_it_reads_the_clock_by_default(project, language):
     values = {"as_of": "", "use_datetime": "true", "timezone": "Asia/Tokyo", "current_timestamp_minus_one": "true"}
-    [row] = history_after(project, [("01", "a,n"), ("01", "a,n")], backend, effective_date_adjustment="-1", **values)
+    [row] = history_after(project, [("01", "a,n"), ("01", "a,n")], language, effective_date_adjustment="-1", **values)
     assert row.endswith(f"{OPEN} 00:00:00 1")
 
 

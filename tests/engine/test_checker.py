@@ -5,10 +5,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tablemill.engine.exploring.checker import Checker
+from tablemill.engine.checking.checker import Checker
+from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tests.engine.test_previews import CODES, script_of
 from tests.support import ENDLESS, RESULT, draft
 
@@ -25,7 +25,7 @@ def errors(report):
 
 
 @pytest.mark.parametrize(
-    ("backend", "script", "label"),
+    ("language", "script", "label"),
     [
         ("duckdb", "CREATE TABLE a AS FROM eggs; CREATE TABLE result AS SELECT a.hne FROM a", "Use hen"),
         ("duckdb", "CREATE TABLE result AS FROM egs", "Use eggs"),
@@ -47,8 +47,8 @@ def errors(report):
         ),
     ],
 )
-def test_the_first_fix_mends_the_problem(farm, check, backend, script, label):
-    document = draft(farm, script, IN, backend=Backend(backend))
+def test_the_first_fix_mends_the_problem(farm, check, language, script, label):
+    document = draft(farm, script, IN, language=Language(language))
     [finding] = check(document).findings
     assert finding.fixes[0].label == label
     assert check(finding.fixes[0].apply(document)).findings == []
@@ -69,7 +69,7 @@ def test_each_mistake_is_reported_once_and_hides_no_other(farm, check):
 
 
 @pytest.mark.parametrize(
-    ("backend", "script"),
+    ("language", "script"),
     [
         (
             "duckdb",
@@ -98,8 +98,8 @@ def test_each_mistake_is_reported_once_and_hides_no_other(farm, check):
         ("bigquery", "ASSERT (SELECT COUNT(*) FROM eggs) > 0; CREATE TABLE result AS SELECT * FROM in_c_farm.eggs"),
     ],
 )
-def test_what_only_data_can_tell_is_no_error(farm, check, backend, script):
-    assert errors(check(draft(farm, script, IN, backend=Backend(backend)))) == []
+def test_what_only_data_can_tell_is_no_error(farm, check, language, script):
+    assert errors(check(draft(farm, script, IN, language=Language(language)))) == []
 
 
 def test_columns_come_from_upstream_transformations_that_never_ran(farm, check):
@@ -126,19 +126,19 @@ def test_mappings_are_checked(farm, check):
     assert ("in.c-farm.feed" in missing, '"id"' in key, 'also written by "Rival"' in shared) == (True, True, True)
 
 
-@pytest.mark.parametrize("backend", CODES)
+@pytest.mark.parametrize("language", CODES)
 @settings(max_examples=5, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
-def test_a_check_after_edits_equals_a_first_check(farm, check, backend, data):
-    quote = "`" if backend is Backend.BIGQUERY else '"'
+def test_a_check_after_edits_equals_a_first_check(farm, check, language, data):
+    quote = "`" if language is Language.BIGQUERY else '"'
     reshaping = [
         f'CREATE OR REPLACE TABLE "{t}" AS SELECT {c} FROM "eggs"' for t in "ab" for c in ('"hen"', '"oops"', "*")
     ]
-    pool, codes = CODES[backend] + [code.replace('"', quote) for code in reshaping] * 2, CODES[backend][:2]
+    pool, codes = CODES[language] + [code.replace('"', quote) for code in reshaping] * 2, CODES[language][:2]
     for _ in range(6):
         at = data.draw(st.integers(0, len(codes)))
         codes[at : at + data.draw(st.integers(0, 1))] = [data.draw(st.sampled_from(pool))]
-        document = draft(farm, script_of(codes), IN, {}, backend=backend)
+        document = draft(farm, script_of(codes), IN, {}, language=language)
         with closing(Checker(farm._database)) as fresh:
             first = fresh.check(document, [], Task())
         assert errors(check(document)) == errors(first)

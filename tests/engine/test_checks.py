@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 
-from tablemill.api.exploring import Spot
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model.checks import Check
 from tablemill.model.errors import InvalidInput
 from tablemill.model.jobs import ProblemError

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from tablemill.api import Project
-from tablemill.engine.running import sql_work
+from tablemill.engine.executors.local import executor as sql_work
 from tablemill.model.checks import Check
 from tablemill.model.mappings import ColumnType, DeleteFilter, DeleteRule, OtherTable, OutputMapping
 from tablemill.model.names import TableId
@@ -20,8 +20,8 @@ ITS_OWN_HENS = DeleteRule(where_filters=(DeleteFilter("hen", values_from_workspa
 DIE_BEFORE_PUBLISHING = """
 import os, sys
 from tablemill.api import Project
-from tablemill.engine import job
-from tablemill.engine.running import sql_work
+from tablemill.engine.jobs import run as job
+from tablemill.engine.executors.local import executor as sql_work
 sql_work.MANY_ROWS, job.changing = 0, lambda *_: os._exit(9)
 Project(sys.argv[1]).run("t")
 """

@@ -1,6 +1,6 @@
 import pytest
 
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tests.support import EGGS, rows, run, table_ids
 
 CHANGES_TO_STORAGE = [
@@ -46,7 +46,7 @@ def test_sql_touches_neither_storage_nor_files(farm, tmp_path, sql, said):
     assert not paths["file"].exists()
 
 
-@pytest.mark.parametrize("backend", [Backend.SNOWFLAKE, Backend.BIGQUERY])
+@pytest.mark.parametrize("language", [Language.SNOWFLAKE, Language.BIGQUERY])
 @pytest.mark.parametrize(
     ("sql", "said"),
     [
@@ -56,5 +56,5 @@ def test_sql_touches_neither_storage_nor_files(farm, tmp_path, sql, said):
         ("EXECUTE IMMEDIATE 'DETACH storage'", "expected a statement"),
     ],
 )
-def test_warehouse_sql_cannot_reach_duckdbs_own(farm, backend, sql, said):
-    assert said in run(farm, sql, outputs={}, backend=backend).problem.message
+def test_warehouse_sql_cannot_reach_duckdbs_own(farm, language, sql, said):
+    assert said in run(farm, sql, outputs={}, language=language).problem.message

@@ -5,12 +5,13 @@ import pytest
 from tablemill.api.lineage import TABLE, TRANSFORMATION, Item, Lineage
 from tablemill.engine.lineage.script import ScriptTracer
 from tablemill.engine.lineage.traces import OPAQUE, Field, Relation, Trace
+from tablemill.model.languages import Language
 from tablemill.model.lineage import ROWS, ColumnRef
 from tablemill.model.mappings import ColumnType, InputMapping
 from tablemill.model.names import TableId
 from tablemill.model.shared_code import holding, link_to
 from tablemill.model.tables import RowFilter
-from tablemill.model.transformation import Backend, Block
+from tablemill.model.transformation import Block
 from tests.support import create, draft
 
 R = "CREATE TABLE r AS "
@@ -77,14 +78,14 @@ BIGQUERY = {
     COPY + "IF true THEN UPDATE r SET a = id WHERE true; END IF": "?",
 }
 CASES = [
-    pytest.param(backend, script, expected, id=f"{backend}-{number}")
-    for backend, cases in {Backend.DUCKDB: DUCKDB, Backend.SNOWFLAKE: SNOWFLAKE, Backend.BIGQUERY: BIGQUERY}.items()
+    pytest.param(language, script, expected, id=f"{language}-{number}")
+    for language, cases in {Language.DUCKDB: DUCKDB, Language.SNOWFLAKE: SNOWFLAKE, Language.BIGQUERY: BIGQUERY}.items()
     for number, (script, expected) in enumerate(cases.items())
 ]
 
 
-def traced(script, backend=Backend.DUCKDB):
-    tracer = ScriptTracer(backend, lambda *_: OPAQUE)
+def traced(script, language=Language.DUCKDB):
+    tracer = ScriptTracer(language, lambda *_: OPAQUE)
     for table, names in {"t": ["id", "a", "b"], "u": ["id", "c"]}.items():
         rows, *traces = (Trace(frozenset([ColumnRef(table, name)])) for name in [ROWS, *names])
         tracer.stage(table, Relation(tuple(map(Field, names, traces)), rows))
@@ -100,9 +101,9 @@ def steps(listed):
     return [(step.depth, str(step.column), step.is_unknown) for step in listed]
 
 
-@pytest.mark.parametrize(("backend", "script", "expected"), CASES)
-def test_columns_are_traced_or_unknown(backend, script, expected):
-    made = traced(script, backend)
+@pytest.mark.parametrize(("language", "script", "expected"), CASES)
+def test_columns_are_traced_or_unknown(language, script, expected):
+    made = traced(script, language)
     assert ("?" if made.rest else " ".join(f"{name}={words(trace)}" for name, trace in made.fields)) == expected
 
 
@@ -122,7 +123,7 @@ def test_a_column_is_followed_across_transformations_that_never_ran(farm):
     first = draft(farm, "", outputs={"out_*": "out.c-farm.*"}, name="first", variables={"c": "eggs"})
     farm.transformations.create(replace(first, inputs=(renaming,), blocks=(Block("b", (link_to(snippet),)),)))
     create(
-        farm, R + "SELECT * FROM out_c_farm.mid", outputs={"r": "out.c-x.q"}, name="second", backend=Backend.BIGQUERY
+        farm, R + "SELECT * FROM out_c_farm.mid", outputs={"r": "out.c-x.q"}, name="second", language=Language.BIGQUERY
     )
     create(farm, R + "PIVOT q ON twice", {"*": "out.c-x.*"}, {"r": "out.c-y.wide"}, name="third")
     lineage = Lineage(farm)
@@ -144,7 +145,7 @@ def test_a_column_is_followed_across_transformations_that_never_ran(farm):
 
 
 def test_python_is_unknown(farm):
-    create(farm, "result = eggs", {"eggs": "in.c-farm.eggs"}, {"result": "in.c-farm.eggs"}, backend=Backend.PYTHON)
+    create(farm, "result = eggs", {"eggs": "in.c-farm.eggs"}, {"result": "in.c-farm.eggs"}, language=Language.PYTHON)
     assert steps(Lineage(farm).column("in.c-farm.eggs", "n").sources) == [(0, "None", True)]
 
 

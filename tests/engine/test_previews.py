@@ -4,11 +4,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tablemill.api.exploring import Spot
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model.browsing import View
 from tablemill.model.errors import NotFound
+from tablemill.model.languages import Language
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tests.support import draft, table_ids, upload
 
 IN = {"eggs": "in.c-farm.eggs"}
@@ -96,7 +96,7 @@ SHARED = [
     "ROLLBACK",
 ]
 CODES = {
-    Backend.DUCKDB: [
+    Language.DUCKDB: [
         *SHARED,
         "CREATE OR REPLACE MACRO top() AS (SELECT max(n) FROM a)",
         "CREATE OR REPLACE TABLE b AS SELECT top() AS n",
@@ -105,13 +105,13 @@ CODES = {
         "CREATE OR REPLACE TABLE b AS FROM query_table('a')",
         'CREATE OR REPLACE TABLE a AS SELECT n FROM "in.c-farm".eggs',
     ],
-    Backend.SNOWFLAKE: [
+    Language.SNOWFLAKE: [
         *SHARED,
         'SET x = (SELECT MIN("n") FROM "a")',
         'UPDATE "a" SET "n" = $x',
         'ALTER TABLE "a" SWAP WITH "b"',
     ],
-    Backend.BIGQUERY: [
+    Language.BIGQUERY: [
         *(code.replace('"', "`") for code in SHARED),
         "IF (SELECT COUNT(*) FROM a) > 2 THEN DELETE a WHERE n > 4; END IF",
         "INSERT a (n) SELECT n FROM in_c_farm.eggs",
@@ -119,21 +119,21 @@ CODES = {
 }
 
 
-@pytest.mark.parametrize("backend", CODES)
+@pytest.mark.parametrize("language", CODES)
 @settings(max_examples=10, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
-def test_a_warm_preview_equals_a_clean_one(farm, backend, data):
-    codes = CODES[backend][:2]
+def test_a_warm_preview_equals_a_clean_one(farm, language, data):
+    codes = CODES[language][:2]
     with closing(farm.previewer()) as warm:
         for edit in data.draw(st.lists(st.sampled_from("++++-↕↕i"), min_size=5, max_size=9)):
             if edit == "i":
                 upload(farm, IN["eggs"], f"hen,n\nz,{data.draw(st.integers(1, 9))}\ny,5\n")
             elif edit == "+" or len(codes) < 2:
-                codes.insert(data.draw(st.integers(1, len(codes))), data.draw(st.sampled_from(CODES[backend])))
+                codes.insert(data.draw(st.integers(1, len(codes))), data.draw(st.sampled_from(CODES[language])))
             else:
                 taken = codes.pop(data.draw(st.integers(0, len(codes) - 1)))
                 codes[(at := data.draw(st.integers(0, len(codes)))) : at] = [taken] * (edit == "↕")
-            document = draft(farm, script_of(codes), IN, backend=backend)
+            document = draft(farm, script_of(codes), IN, language=language)
             spot = Spot(len(codes) - 1 - data.draw(st.integers(0, len(codes) - 1)))
             with closing(farm.previewer()) as clean:
                 assert seen(warm.preview(document, spot, Task())) == seen(clean.preview(document, spot, Task()))

@@ -8,14 +8,15 @@ import pytest
 from tablemill.model.checks import Check
 from tablemill.model.errors import NotFound
 from tablemill.model.imports import ImportOptions
+from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.markers import parse_script
 from tablemill.model.names import TableId
 from tablemill.model.shared_code import holding, link_to
 from tablemill.model.stored_files import FileInput, FileOutput
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend, Block
-from tablemill.project.settled import is_settled
+from tablemill.model.transformation import Block
+from tablemill.project.up_to_date import is_up_to_date
 from tests.support import TABLEMILL, create, draft, rows, upload
 
 EGGS, LOG, MID = "in.c-farm.eggs", "out.c-farm.log", "out.c-farm.mid"
@@ -92,17 +93,19 @@ def test_shared_code_is_told_apart_and_its_reads_count(chain):
 
 
 @pytest.mark.parametrize(
-    ("backend", "name"),
+    ("language", "name"),
     [
-        (Backend.DUCKDB, '"OUT.c-farm".mid'),
-        (Backend.DUCKDB, '"out.c-farm".{{ table }}'),
-        (Backend.SNOWFLAKE, 'KBC_1."out.c-farm"."mid"'),
-        (Backend.SNOWFLAKE, """IDENTIFIER('"out.c-farm"."mid"')"""),
-        (Backend.BIGQUERY, "`out_c_farm.mid`"),
+        (Language.DUCKDB, '"OUT.c-farm".mid'),
+        (Language.DUCKDB, '"out.c-farm".{{ table }}'),
+        (Language.SNOWFLAKE, 'KBC_1."out.c-farm"."mid"'),
+        (Language.SNOWFLAKE, """IDENTIFIER('"out.c-farm"."mid"')"""),
+        (Language.BIGQUERY, "`out_c_farm.mid`"),
     ],
 )
-def test_a_full_name_orders_the_update_before_its_table_exists(farm, backend, name):
-    create(farm, f"CREATE TABLE result AS SELECT * FROM {name}", name="a", backend=backend, variables={"table": "mid"})
+def test_a_full_name_orders_the_update_before_its_table_exists(farm, language, name):
+    create(
+        farm, f"CREATE TABLE result AS SELECT * FROM {name}", name="a", language=language, variables={"table": "mid"}
+    )
     step(farm, "z", EGGS, MID)
     assert (update(farm), update(farm)) == (["z ran", "a ran"], [])
 
@@ -238,7 +241,7 @@ def test_only_linked_files_that_changed_are_reloaded(chain, tmp_path):
 
 
 def test_scripts_follow_each_other_through_tagged_files(project):
-    python = {"backend": Backend.PYTHON, "outputs": {}}
+    python = {"language": Language.PYTHON, "outputs": {}}
     create(project, "pass", name="a", input_files=(FileInput(("model",)),), **python)
     stores = "open('out/files/m.txt', 'w').write('1')"
     create(project, stores, name="z", output_files=(FileOutput("m.txt", ("model",)),), **python)
@@ -249,7 +252,7 @@ def test_scripts_follow_each_other_through_tagged_files(project):
 
 def test_the_note_that_nothing_is_due_holds_only_until_something_changes(chain, tmp_path, monkeypatch):
     chain.files.link(TableId.parse(EGGS))
-    assert (update(chain), is_settled(chain.path)) == ([], False)  # its files are too new to rely on their times
+    assert (update(chain), is_up_to_date(chain.path)) == ([], False)  # its files are too new to rely on their times
     monkeypatch.setattr(time, "time_ns", lambda: int((time.time() + 60) * 1e9))
     for change in (
         lambda: (tmp_path / "upload.csv").write_text("n\n1\n"),
@@ -257,6 +260,6 @@ def test_the_note_that_nothing_is_due_holds_only_until_something_changes(chain, 
         lambda: step(chain, "c", EGGS, LOG),
         chain.storage.history.undo,
     ):
-        assert (update(chain), is_settled(chain.path)) == ([], True)
+        assert (update(chain), is_up_to_date(chain.path)) == ([], True)
         change()
         assert update(chain)

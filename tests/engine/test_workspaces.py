@@ -1,10 +1,10 @@
 import pytest
 
 from tablemill.api import Project
-from tablemill.api.exploring import Spot
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model.browsing import View
+from tablemill.model.languages import Language
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tests.support import EGGS, draft, rows, table_ids, upload
 
 IN = {"eggs": "in.c-farm.eggs"}
@@ -14,28 +14,28 @@ def contents(workspace):
     return {sheet.name: sheet.rows(View(), range(9), Task()) for sheet in workspace.tables(Task())}
 
 
-def run(project, workspace, script, span=None, backend=Backend.DUCKDB):
-    script = script.replace('"', "`") if backend is Backend.BIGQUERY else script
-    return workspace.run(draft(project, script, IN, backend=backend), [Spot(0, span)], Task())
+def run(project, workspace, script, span=None, language=Language.DUCKDB):
+    script = script.replace('"', "`") if language is Language.BIGQUERY else script
+    return workspace.run(draft(project, script, IN, language=language), [Spot(0, span)], Task())
 
 
-@pytest.mark.parametrize("backend", [Backend.DUCKDB, Backend.SNOWFLAKE, Backend.BIGQUERY])
-def test_tables_survive_a_restart_and_unload_to_storage(farm, backend):
+@pytest.mark.parametrize("language", [Language.DUCKDB, Language.SNOWFLAKE, Language.BIGQUERY])
+def test_tables_survive_a_restart_and_unload_to_storage(farm, language):
     workspace = farm.workspaces.open("w")
     workspace.load(draft(farm, "", IN), Task())
     script = 'DELETE FROM "eggs" WHERE "n" < 4; CREATE TABLE "a" AS SELECT SUM("n") AS "n" FROM "eggs"; SELECT "oops"'
-    assert "oops" in run(farm, workspace, script, backend=backend).problem.message
+    assert "oops" in run(farm, workspace, script, language=language).problem.message
     farm.close()
     with Project(farm.path) as project:
         workspace = project.workspaces.open("w")
         assert contents(workspace) == {"a": [("9",)], "eggs": [("b", "5"), ("a", "4")]}
         assert (table_ids(project), rows(project, IN["eggs"])) == ([IN["eggs"]], EGGS)
         assert (
-            run(project, workspace, 'ALTER TABLE "a" RENAME TO "result"; DROP TABLE "eggs"', backend=backend).problem
+            run(project, workspace, 'ALTER TABLE "a" RENAME TO "result"; DROP TABLE "eggs"', language=language).problem
             is None
         )
         assert contents(workspace) == {"result": [("9",)]}
-        workspace.unload(draft(project, "", backend=backend), Task())
+        workspace.unload(draft(project, "", language=language), Task())
         assert rows(project) == [("9",)]
         assert contents(project.workspaces.open("other")) == {}
 

@@ -6,7 +6,7 @@ from itertools import count
 
 from tablemill.api import Project
 from tablemill.api.files import Upload
-from tablemill.engine.running import sql_work
+from tablemill.engine.executors.local import executor as sql_work
 from tablemill.model.markers import parse_script
 from tablemill.model.names import TableId
 

@@ -10,9 +10,9 @@ from tablemill.model.task import Task
 def bring(project, tmp_path):
     """Writes the files of a foreign project, and imports the folder or one file of it."""
 
-    def bring(origin, files, backend=None, file=""):
+    def bring(origin, files, language=None, file=""):
         texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in files.items()}
         write_files(tmp_path / "foreign", texts)
-        return project.migration.import_from(origin, tmp_path / "foreign" / file, backend, Task())
+        return project.migration.import_from(origin, tmp_path / "foreign" / file, language, Task())
 
     return bring

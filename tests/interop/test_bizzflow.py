@@ -1,11 +1,11 @@
 import pytest
 
 from tablemill.model.jobs import JobFailed
+from tablemill.model.languages import Language
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tests.support import rows, table_ids, upload
 
-BIGQUERY = Backend.BIGQUERY
+BIGQUERY = Language.BIGQUERY
 ENTRY = {"id": "main", "type": "sql", "source": "main", "in_kex": "in_farm", "out_kex": "out_farm", "query_timeout": 60}
 COPY = "CREATE TABLE `tr`.`out_all` AS SELECT * FROM `tr`.`in_eggs`;"
 
@@ -36,12 +36,12 @@ def test_files_run_by_name_over_a_whole_kex_of_text(project, bring):
     assert project.flows.get("day").schedules[0].cron == "0 6 * * *"
 
 
-@pytest.mark.parametrize(("backend", "sign", "quote"), [(BIGQUERY, "|", "`"), (Backend.SNOWFLAKE, ":", '"')])
-def test_a_message_warns_or_fails(project, bring, backend, sign, quote):
+@pytest.mark.parametrize(("language", "sign", "quote"), [(BIGQUERY, "|", "`"), (Language.SNOWFLAKE, ":", '"')])
+def test_a_message_warns_or_fails(project, bring, language, sign, quote):
     check = f"SELECT CONCAT(`level`, '{sign}look') AS message FROM `tr`.`in_eggs`;\nSELECT 1;\n{COPY}".replace(
         "`", quote
     )
-    bring("bizzflow", {"transformations.json": [ENTRY], "transformations/main/a.sql": check}, backend)
+    bring("bizzflow", {"transformations.json": [ENTRY], "transformations/main/a.sql": check}, language)
     upload(project, "in_farm.eggs", "level\nOK\nERROR\n")
     with pytest.raises(JobFailed, match=r"line 1.*look"):
         project.run("main")

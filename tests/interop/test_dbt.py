@@ -12,10 +12,11 @@ import yaml
 from tablemill.api import Project
 from tablemill.model.checks import Check
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.steps import Step
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend, Block, Code
+from tablemill.model.transformation import Block, Code
 from tests.support import RESULT, create, draft, upload
 
 EGGS = {"eggs": "in.c-farm.eggs"}
@@ -87,10 +88,10 @@ def test_sources_refs_variables_incremental_models_and_tests(farm):
     [
         ("CREATE TABLE result AS FROM eggs;\nUPDATE result SET n = 1", None, "line 2: UPDATE of result"),
         ("CREATE TABLE result (n INT)", None, "CREATE of result"),
-        ("CREATE TABLE result AS SELECT bar(n, 0, 9) AS b FROM eggs", Backend.SNOWFLAKE, "BAR"),
+        ("CREATE TABLE result AS SELECT bar(n, 0, 9) AS b FROM eggs", Language.SNOWFLAKE, "BAR"),
         (
             "CREATE TABLE result AS SELECT 0.5::DOUBLE::INT + n AS half FROM eggs",
-            Backend.SNOWFLAKE,
+            Language.SNOWFLAKE,
             "other values in half",
         ),
         ('CREATE TABLE result AS FROM "out.c-farm".result', None, "cycle"),
@@ -103,7 +104,7 @@ def test_what_cannot_be_expressed_is_refused_by_name(farm, script, dialect, said
     assert not (farm.path.parent / "dbt").exists()
 
 
-@pytest.mark.parametrize("dialect", [Backend.SNOWFLAKE, Backend.BIGQUERY])
+@pytest.mark.parametrize("dialect", [Language.SNOWFLAKE, Language.BIGQUERY])
 def test_a_translation_that_gives_the_same_rows_is_exported(farm, dialect):
     create(farm, "CREATE TABLE result AS SELECT HEN, n::DOUBLE / 2 AS half, half + 1 AS more FROM eggs", EGGS)
     assert "CAST(" in export(farm, dialect)[1]["result.sql"]
@@ -111,7 +112,7 @@ def test_a_translation_that_gives_the_same_rows_is_exported(farm, dialect):
 
 def build_and_compare(project):
     outputs = [
-        m.destination for d in project.transformations.listing().documents if d.backend.is_sql for m in d.outputs
+        m.destination for d in project.transformations.listing().documents if d.language.is_sql for m in d.outputs
     ]
     ours = {table_id: sorted(map(comparable, project.read(table_id).rows())) for table_id in outputs}
     folder = project.path.parent / "dbt"
@@ -137,7 +138,7 @@ def test_real_dbt_builds_the_examples_to_the_same_tables(tmp_path, example):
     waiting = [document.id for document in project.transformations.listing().documents]
     for id in sorted(waiting, key=lambda id: id.startswith(("expected", "understaffed"))):
         project.run(id)
-    export(project, Backend.DUCKDB)
+    export(project, Language.DUCKDB)
     build_and_compare(project)
 
 

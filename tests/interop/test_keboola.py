@@ -6,8 +6,8 @@ import pytest
 from tablemill.api import Project
 from tablemill.model.errors import DamagedFile, InvalidInput
 from tablemill.model.flows import Schedule
+from tablemill.model.languages import Language
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tests.support import create, rows, upload
 
 SNOWFLAKE, PYTHON = "keboola.snowflake-transformation", "keboola.python-transformation-v2"
@@ -141,7 +141,7 @@ def test_nothing_is_overwritten_and_a_second_import_adds_nothing(project, bring)
     own = create(project, "SELECT 1", name="Eggs")
     files = {"a.json": [{"name": name, "configuration": body(TIDY)} for name in ("Eggs", "Hens")]}
     for _ in range(2):
-        bring("keboola", files, Backend.SNOWFLAKE, "a.json")
+        bring("keboola", files, Language.SNOWFLAKE, "a.json")
     assert project.transformations.get("eggs") == own
     assert [each.name for each in project.transformations.listing().documents] == ["Eggs", "Eggs 2", "Hens"]
 

@@ -1,10 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tablemill.dialects.syntax.statements import split_statements
 from tablemill.model.markers import format_script, parse_script
 from tablemill.model.names import one_line
 from tablemill.model.transformation import Block, Code
-from tablemill.sql.statements import split_statements
 
 PIECES = ["\n", " ", "\\", "=", "*/", "/*", "'", "x", "é", "/* ===== CODE: x ===== */", "/* = DISABLED BLOCK: y = */"]
 scripts = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from tablemill.model.errors import TablemillError
+from tablemill.model.languages import Language
 from tablemill.model.operations import apply_operations
-from tablemill.model.transformation import Backend
 from tests.model.test_edits import build
 
 
@@ -48,13 +48,13 @@ def test_a_bad_operation_is_refused(operation, said):
 
 
 @pytest.mark.parametrize(
-    ("backend", "items", "expected"),
+    ("language", "items", "expected"),
     [
-        (Backend.PYTHON, ["for n in ns:", "    print(n)"], "for n in ns:\n    print(n)"),
-        (Backend.BIGQUERY, ["SELECT 1 # one", "SELECT 2"], "SELECT 1 # one\n;\nSELECT 2"),
-        (Backend.SNOWFLAKE, ["SELECT 1 // one", "SELECT 2"], "SELECT 1 // one\n;\nSELECT 2"),
+        (Language.PYTHON, ["for n in ns:", "    print(n)"], "for n in ns:\n    print(n)"),
+        (Language.BIGQUERY, ["SELECT 1 # one", "SELECT 2"], "SELECT 1 # one\n;\nSELECT 2"),
+        (Language.SNOWFLAKE, ["SELECT 1 // one", "SELECT 2"], "SELECT 1 // one\n;\nSELECT 2"),
     ],
 )
-def test_the_items_of_a_script_are_joined_as_its_language_needs(backend, items, expected):
+def test_the_items_of_a_script_are_joined_as_its_language_needs(language, items, expected):
     operation = json.dumps({"op": "set_code", "code_id": "b0.c0", "script": items})
-    assert apply_operations(replace(build("A:a"), backend=backend), [operation]).blocks[0].codes[0].script == expected
+    assert apply_operations(replace(build("A:a"), language=language), [operation]).blocks[0].codes[0].script == expected

@@ -9,17 +9,17 @@ from dataclasses import replace
 import pytest
 
 from tablemill.api import Project
-from tablemill.api.exploring import Spot
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model.browsing import View
 from tablemill.model.jobs import Status
+from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping, parse_storage_json
 from tablemill.model.names import TableId
 from tablemill.model.stored_files import FileInput, FileOutput
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tests.support import RESULT, TABLEMILL, create, draft, result_of, rows, run, table_ids
 
-PYTHON, R = {"backend": Backend.PYTHON}, {"backend": Backend.R}
+PYTHON, R = {"language": Language.PYTHON}, {"language": Language.R}
 EGGS = {"eggs.csv": "in.c-farm.eggs"}
 SPAWNING = """
 import os, subprocess, sys
@@ -121,12 +121,12 @@ def test_write_always_survives_a_failure(project):
 
 
 @pytest.mark.parametrize(
-    ("backend", "helper"),
-    [(Backend.PYTHON, "def f(x):\n  return 1 / x"), (Backend.R, "f <- function(x) {\n  as.integer('z') }")],
+    ("language", "helper"),
+    [(Language.PYTHON, "def f(x):\n  return 1 / x"), (Language.R, "f <- function(x) {\n  as.integer('z') }")],
 )
-def test_a_failure_points_to_block_code_and_line(project, backend, helper):
+def test_a_failure_points_to_block_code_and_line(project, language, helper):
     script = f"# ===== BLOCK: B =====\n# ===== CODE: A =====\nx = 0\n# ===== CODE: F =====\n{helper}\n# ===== CODE: Use =====\nf(x)"  # noqa: E501
-    job = run(project, script, backend=backend)
+    job = run(project, script, language=language)
     assert (job.problem.place.block, job.problem.place.code, job.problem.place.line) == ("B", "F", 2)
     assert job.codes[-1].status is Status.ERROR
 

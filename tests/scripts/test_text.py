@@ -5,14 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tablemill.model.errors import InvalidInput, SqlError
+from tablemill.model.languages import Language
 from tablemill.model.markers import format_script, parse_script
 from tablemill.model.packages import check_packages
-from tablemill.model.transformation import Backend, Block, Code
-from tablemill.sql.formatting import format_sql
+from tablemill.model.transformation import Block, Code
+from tablemill.sql.editor.formatting import format_sql
 from tablemill.sql.substitution import substitute
 from tests.support import create
 
-PYTHON, R = Backend.PYTHON, Backend.R
+PYTHON, R = Language.PYTHON, Language.R
 
 
 @given(st.text("ab'\"\\{}#;\n\r\0é"), st.sampled_from(["'%s'", '"%s"', "'''%s'''", "f'%s'"]))
@@ -31,9 +32,9 @@ def test_a_bare_value_cannot_be_code(value):
         substitute("n = g({{ x }})", {"x": value}, PYTHON)
 
 
-@pytest.mark.parametrize(("script", "backend"), [("f'{{x}}'", PYTHON), ("mutate(d, {{ x }})", R)])
-def test_a_languages_own_braces_need_no_variable(script, backend):
-    assert substitute(script, {}, backend) == (script, (), ())
+@pytest.mark.parametrize(("script", "language"), [("f'{{x}}'", PYTHON), ("mutate(d, {{ x }})", R)])
+def test_a_languages_own_braces_need_no_variable(script, language):
+    assert substitute(script, {}, language) == (script, (), ())
 
 
 def test_markers_are_hash_comments():
@@ -47,9 +48,9 @@ def test_the_sql_formatter_leaves_a_script_alone(script):
     assert format_sql(script, PYTHON) == format_sql(script, R) == script
 
 
-def test_the_file_follows_the_backend(project):
-    document = create(project, "x = 1", backend=PYTHON)
-    project.transformations.save(document, replace(document, backend=R), "To R")
+def test_the_file_follows_the_language(project):
+    document = create(project, "x = 1", language=PYTHON)
+    project.transformations.save(document, replace(document, language=R), "To R")
     assert [path.name for path in project.path.glob("transformations/t/script.*")] == ["script.R"]
     assert project.transformations.version("t", 1) == document
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tablemill.model.tables import Column
-from tablemill.sql.completion import Known, complete
-from tablemill.sql.scope import Relation, by_name
+from tablemill.sql.editor.completion import Known, complete
+from tablemill.sql.editor.scope import Relation, by_name
 
 TABLES = [
     Relation("eggs", (Column("hen", "VARCHAR"), Column("laid on", "DATE"), Column("n", "BIGINT"))),

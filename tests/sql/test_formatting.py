@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablemill.model.transformation import Backend
-from tablemill.sql.formatting import format_sql
-from tablemill.sql.tokens import TokenKind, tokenize
+from tablemill.dialects.syntax.tokens import TokenKind, tokenize
+from tablemill.model.languages import Language
+from tablemill.sql.editor.formatting import format_sql
 
 MESSY = """-- The best hens
 create or replace table best as with laid as (select hen,sum(n)::INT n from eggs
@@ -42,7 +42,7 @@ SELECT 1; -- done"""
 
 
 def test_a_messy_code_becomes_tidy_and_stays_so():
-    assert format_sql(MESSY, Backend.DUCKDB) == format_sql(TIDY, Backend.DUCKDB) == TIDY
+    assert format_sql(MESSY, Language.DUCKDB) == format_sql(TIDY, Language.DUCKDB) == TIDY
 
 
 @pytest.mark.parametrize(
@@ -53,16 +53,16 @@ def test_a_messy_code_becomes_tidy_and_stays_so():
     ],
 )
 def test_the_result_is_the_same(query):
-    before, after = (duckdb.sql(sql) for sql in (query, format_sql(query, Backend.DUCKDB)))
+    before, after = (duckdb.sql(sql) for sql in (query, format_sql(query, Language.DUCKDB)))
     assert (before.columns, before.fetchall()) == (after.columns, after.fetchall())
 
 
 WORDS = ["select ", "from ", "case ", " end", "with ", " and ", "-- c\n", "/* d */", "'s'", "x" * 40, " ", *"(),;-."]
 
 
-@given(st.lists(st.sampled_from(WORDS), max_size=25).map("".join), st.sampled_from(Backend))
-def test_no_token_or_comment_is_ever_lost(script, backend):
+@given(st.lists(st.sampled_from(WORDS), max_size=25).map("".join), st.sampled_from(Language))
+def test_no_token_or_comment_is_ever_lost(script, language):
     def spelled(sql):
-        return [t.text.lower() if t.kind is TokenKind.WORD else t.text for t in tokenize(sql, backend)]
+        return [t.text.lower() if t.kind is TokenKind.WORD else t.text for t in tokenize(sql, language)]
 
-    assert spelled(format_sql(script, backend)) == spelled(script)
+    assert spelled(format_sql(script, language)) == spelled(script)

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablemill.model.transformation import Backend
-from tablemill.sql.statements import split_statements
+from tablemill.dialects.syntax.statements import split_statements
+from tablemill.dialects.syntax.tokens import code_tokens
+from tablemill.model.languages import Language
 from tablemill.sql.tables import created_tables, table_names, writes
-from tablemill.sql.tokens import code_tokens
 
 VALUES = [
     "';'",
@@ -54,29 +54,29 @@ def test_created_tables_follow_drops_and_renames():
 
 
 @pytest.mark.parametrize(
-    ("backend", "script", "texts"),
+    ("language", "script", "texts"),
     [
-        (Backend.SNOWFLAKE, r"a '\';'; b $$;$$ // ;" + "\n;c /* /* */ ;", [r"a '\';'", "b $$;$$", "c"]),
+        (Language.SNOWFLAKE, r"a '\';'; b $$;$$ // ;" + "\n;c /* /* */ ;", [r"a '\';'", "b $$;$$", "c"]),
         (
-            Backend.BIGQUERY,
+            Language.BIGQUERY,
             'a ";" `;` # ;\n; b """ ";" """; r"\\";"',
             ['a ";" `;`', 'b """ ";" """', 'r"\\";"'],
         ),
     ],
 )
-def test_each_warehouse_has_its_own_strings_and_comments(backend, script, texts):
-    assert [statement.text for statement in split_statements(script, backend)] == texts
+def test_each_warehouse_has_its_own_strings_and_comments(language, script, texts):
+    assert [statement.text for statement in split_statements(script, language)] == texts
 
 
 def test_quoted_names_lose_their_quotes():
-    assert [token.name for token in code_tokens(r'`a\`b` "c" `d', Backend.BIGQUERY)] == ["a`b", None, "d"]
-    assert [token.name for token in code_tokens('"a""b" c$', Backend.SNOWFLAKE)] == ['a"b', "c$"]
+    assert [token.name for token in code_tokens(r'`a\`b` "c" `d', Language.BIGQUERY)] == ["a`b", None, "d"]
+    assert [token.name for token in code_tokens('"a""b" c$', Language.SNOWFLAKE)] == ['a"b', "c$"]
 
 
 def test_created_tables_are_named_as_the_warehouse_stores_them():
     script = 'CREATE TRANSIENT TABLE eggs (n INT); BEGIN CREATE TABLE "eggs" (n INT); END; DROP TABLE "Eggs"'
-    assert created_tables([script], Backend.SNOWFLAKE) == ["EGGS", "eggs"]
-    assert created_tables(["IF TRUE THEN CREATE TEMP TABLE `Eggs` (n INT64); END IF"], Backend.BIGQUERY) == ["Eggs"]
+    assert created_tables([script], Language.SNOWFLAKE) == ["EGGS", "eggs"]
+    assert created_tables(["IF TRUE THEN CREATE TEMP TABLE `Eggs` (n INT64); END IF"], Language.BIGQUERY) == ["Eggs"]
 
 
 @pytest.mark.parametrize(

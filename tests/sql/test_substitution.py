@@ -3,25 +3,25 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tablemill.model.errors import SqlError
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tablemill.sql.substitution import substitute
 from tests.support import result_of
 
 QUOTED = [
-    (Backend.DUCKDB, "'{{ v }}'"),
-    (Backend.DUCKDB, "E'{{v}}'"),
-    (Backend.SNOWFLAKE, "'{{ v }}'"),
-    (Backend.BIGQUERY, "'{{ v }}'"),
-    (Backend.BIGQUERY, '"""{{ v }}"""'),
+    (Language.DUCKDB, "'{{ v }}'"),
+    (Language.DUCKDB, "E'{{v}}'"),
+    (Language.SNOWFLAKE, "'{{ v }}'"),
+    (Language.BIGQUERY, "'{{ v }}'"),
+    (Language.BIGQUERY, '"""{{ v }}"""'),
 ]
 
 
-@pytest.mark.parametrize(("backend", "string"), QUOTED)
+@pytest.mark.parametrize(("language", "string"), QUOTED)
 @settings(max_examples=8, suppress_health_check=list(HealthCheck))
 @given(value=st.lists(st.sampled_from([*"'\"`\\;\n$é", "--", "/*", "{{v}}"]), min_size=2, max_size=8).map("".join))
-def test_a_value_in_quotes_arrives_as_the_same_text(project, backend, string, value):
+def test_a_value_in_quotes_arrives_as_the_same_text(project, language, string, value):
     script = f"CREATE TABLE result AS SELECT {string} AS v"
-    assert result_of(project, script, backend=backend, variables={"v": value}) == [(value,)]
+    assert result_of(project, script, language=language, variables={"v": value}) == [(value,)]
 
 
 @pytest.mark.parametrize(
@@ -34,21 +34,21 @@ def test_a_value_in_quotes_arrives_as_the_same_text(project, backend, string, va
     ],
 )
 def test_where_a_value_may_stand(script, value, expected):
-    assert substitute(script, {"v": value}, Backend.DUCKDB)[::2] == (expected, ())
+    assert substitute(script, {"v": value}, Language.DUCKDB)[::2] == (expected, ())
 
 
 @pytest.mark.parametrize(
-    ("backend", "script", "value"),
+    ("language", "script", "value"),
     [
-        (Backend.DUCKDB, "SELECT {{v}}", "1; DROP TABLE t"),
-        (Backend.DUCKDB, "DELETE FROM t WHERE a = {{v}} AND b", "a --"),
-        (Backend.DUCKDB, "SELECT {{v}}, ';'", "'"),
-        (Backend.DUCKDB, r"SELECT {{v}}'\', ';'", "E"),
-        (Backend.DUCKDB, "SELECT $${{v}}$$", "$$; SELECT $$"),
-        (Backend.BIGQUERY, "SELECT r'{{v}}'", "'"),
-        (Backend.SNOWFLAKE, "EXECUTE IMMEDIATE $$ BEGIN SELECT '{{v}}'; END $$", "'; DROP TABLE t; SELECT '"),
+        (Language.DUCKDB, "SELECT {{v}}", "1; DROP TABLE t"),
+        (Language.DUCKDB, "DELETE FROM t WHERE a = {{v}} AND b", "a --"),
+        (Language.DUCKDB, "SELECT {{v}}, ';'", "'"),
+        (Language.DUCKDB, r"SELECT {{v}}'\', ';'", "E"),
+        (Language.DUCKDB, "SELECT $${{v}}$$", "$$; SELECT $$"),
+        (Language.BIGQUERY, "SELECT r'{{v}}'", "'"),
+        (Language.SNOWFLAKE, "EXECUTE IMMEDIATE $$ BEGIN SELECT '{{v}}'; END $$", "'; DROP TABLE t; SELECT '"),
     ],
 )
-def test_no_value_adds_a_statement_or_hides_a_part_of_one(backend, script, value):
+def test_no_value_adds_a_statement_or_hides_a_part_of_one(language, script, value):
     with pytest.raises(SqlError):
-        substitute(script, {"v": value}, backend)
+        substitute(script, {"v": value}, language)

@@ -8,15 +8,15 @@ import duckdb
 
 from tablemill.api import Project
 from tablemill.model.jobs import Status
+from tablemill.model.languages import Language
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tests.support import EGGS, ENDLESS, TABLEMILL, command, create, rows, table_ids
 
 HOLD_THE_FILE = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); input()"
 DIE_AFTER_COMMIT = """
 import os, sys
 from tablemill.api import Project
-from tablemill.engine.running.recorder import Recorder
+from tablemill.engine.jobs.recorder import Recorder
 Recorder.log = lambda self, text: text.startswith(("Wrote", "Stored")) and os._exit(9)
 project = Project(sys.argv[1])
 project.jobs.run(project.transformations.get("t"))
@@ -67,6 +67,6 @@ def test_a_job_that_died_just_after_publishing_is_a_success(project):
 
 
 def test_so_is_one_that_stored_only_a_file(project):
-    create(project, "open('out/files/model.bin', 'w').close()", outputs={}, backend=Backend.PYTHON)
+    create(project, "open('out/files/model.bin', 'w').close()", outputs={}, language=Language.PYTHON)
     assert subprocess.call([sys.executable, "-c", DIE_AFTER_COMMIT, project.path]) == 9
     assert (project.jobs.history()[0].status, len(project.scripts.files(Task()))) == (Status.SUCCESS, 1)

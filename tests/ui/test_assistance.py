@@ -1,10 +1,10 @@
-"""Live checks, previews and help with names, in each SQL backend."""
+"""Live checks, previews and help with names, in each SQL language."""
 
 import pytest
 from PySide6.QtGui import QHelpEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tests.support import ENDLESS, RESULT, create, table_ids
 
 IN = {"eggs": "in.c-farm.eggs"}
@@ -16,13 +16,13 @@ SELECT COUNT(*) AS "n" FROM "top"
 """
 
 
-@pytest.fixture(params=[Backend.DUCKDB, Backend.SNOWFLAKE, Backend.BIGQUERY])
-def backend(request):
+@pytest.fixture(params=[Language.DUCKDB, Language.SNOWFLAKE, Language.BIGQUERY])
+def language(request):
     return request.param
 
 
-def open_script(analyst, farm, script=SCRIPT, backend=Backend.DUCKDB):
-    create(farm, script.replace('"', "`") if backend is Backend.BIGQUERY else script, IN, backend=backend)
+def open_script(analyst, farm, script=SCRIPT, language=Language.DUCKDB):
+    create(farm, script.replace('"', "`") if language is Language.BIGQUERY else script, IN, language=language)
     analyst.look()
     analyst.open("t")
     editor = analyst.find("SQL")
@@ -34,8 +34,8 @@ def put_cursor(editor, before, selecting=""):
     editor.select(at := editor.text.index(before), at + len(selecting))
 
 
-def test_a_typo_is_underlined_listed_and_mended_with_one_click(analyst, farm, backend):
-    editor = open_script(analyst, farm, backend=backend)
+def test_a_typo_is_underlined_listed_and_mended_with_one_click(analyst, farm, language):
+    editor = open_script(analyst, farm, language=language)
     put_cursor(editor, "laid", "laid")
     editor.insertPlainText("layd")
     analyst.settle()
@@ -43,7 +43,9 @@ def test_a_typo_is_underlined_listed_and_mended_with_one_click(analyst, farm, ba
     assert analyst.page.results.tabs.tabText(1) == "Problems  1"
     analyst.page.results.show_pane(analyst.page.problems)
     assert analyst.find("Best, line 1")
-    analyst.click("Use `laid eggs`" if backend is Backend.BIGQUERY else 'Use "laid eggs"', within=analyst.page.problems)
+    analyst.click(
+        "Use `laid eggs`" if language is Language.BIGQUERY else 'Use "laid eggs"', within=analyst.page.problems
+    )
     assert analyst.sees("No problems")
     assert farm.jobs.history() == []
 
@@ -56,19 +58,19 @@ def test_a_bad_move_shows_at_once(analyst, farm):
     assert not analyst.sees("1 problem")
 
 
-def test_completion_knows_the_types_of_an_earlier_codes_table(analyst, farm, backend):
-    editor = open_script(analyst, farm, backend=backend)
+def test_completion_knows_the_types_of_an_earlier_codes_table(analyst, farm, language):
+    editor = open_script(analyst, farm, language=language)
     put_cursor(editor, " > 5")
     analyst.type(" + s.")
     offered = [(each.insert, each.detail) for each in editor.popup.suggestions]
-    hen, laid = {Backend.DUCKDB: ("hen", '"'), Backend.SNOWFLAKE: ('"hen"', '"'), Backend.BIGQUERY: ("hen", "`")}[
-        backend
+    hen, laid = {Language.DUCKDB: ("hen", '"'), Language.SNOWFLAKE: ('"hen"', '"'), Language.BIGQUERY: ("hen", "`")}[
+        language
     ]
     assert offered == [(hen, "text"), (f"{laid}laid eggs{laid}", "integer")]
 
 
-def test_preview_of_a_code_and_of_its_cte(analyst, farm, backend):
-    editor = open_script(analyst, farm, backend=backend)
+def test_preview_of_a_code_and_of_its_cte(analyst, farm, language):
+    editor = open_script(analyst, farm, language=language)
     grid = analyst.page.previews.data.grid
     analyst.press("Ctrl+Return")
     assert analyst.cells(grid) == [("1",)]
@@ -124,10 +126,10 @@ def test_format_is_one_undoable_edit(analyst, farm):
     assert editor.text == "select hen,n -- both\nfrom eggs"
 
 
-def test_the_backend_is_a_choice_and_its_translation_can_be_read(analyst, farm):
+def test_the_language_is_a_choice_and_its_translation_can_be_read(analyst, farm):
     open_script(analyst, farm, 'CREATE TABLE "result" AS SELECT IFF("n" > 3, 1, 0) AS "big" FROM "eggs" // Snowflake')
     assert analyst.sees("1 problem")
-    analyst.click("Backend")
+    analyst.click("Language")
     analyst.choose("Snowflake")
     assert not analyst.sees("1 problem")
     analyst.choose("Show as DuckDB SQL")

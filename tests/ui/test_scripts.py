@@ -1,8 +1,8 @@
 import shutil
 
+from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tests.support import create, rows
 
 EGGS = {"eggs.csv": "in.c-farm.eggs"}
@@ -10,7 +10,7 @@ COPY = 'file.copy("in/tables/eggs.csv", "out/tables/result")'
 
 
 def test_completing_commenting_and_previewing_python(analyst, farm):
-    create(farm, "import shutil\n", EGGS, backend=Backend.PYTHON)
+    create(farm, "import shutil\n", EGGS, language=Language.PYTHON)
     analyst.look()
     analyst.open("t")
     editor = analyst.find("Python")
@@ -29,7 +29,7 @@ def test_completing_commenting_and_previewing_python(analyst, farm):
 
 
 def test_a_project_from_elsewhere_asks_once(start_window, farm, tmp_path):
-    create(farm, COPY, EGGS, backend=Backend.R)
+    create(farm, COPY, EGGS, language=Language.R)
     farm.close()
     analyst = start_window(shutil.copytree(farm.path, tmp_path / "copy"))
     project = analyst.bench.session.project
@@ -44,7 +44,7 @@ def test_a_project_from_elsewhere_asks_once(start_window, farm, tmp_path):
 
 
 def test_an_output_is_proposed_from_the_script(analyst, farm):
-    create(farm, 'write.csv(iris, "out/tables/flowers.csv")', outputs={}, backend=Backend.R)
+    create(farm, 'write.csv(iris, "out/tables/flowers.csv")', outputs={}, language=Language.R)
     analyst.look()
     analyst.open("t")
     analyst.click("Add an output")
@@ -54,7 +54,7 @@ def test_an_output_is_proposed_from_the_script(analyst, farm):
 
 
 def test_update_asks_before_an_untrusted_script(analyst, farm):
-    create(farm, COPY, EGGS, backend=Backend.R)
+    create(farm, COPY, EGGS, language=Language.R)
     farm.scripts.trust.set(False)
     analyst.look()
     analyst.press("F6", settle=False)

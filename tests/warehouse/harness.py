@@ -20,10 +20,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from tablemill.engine.backends import runner_for
-from tablemill.engine.staging import Staging
+from tablemill.engine.staging.database import Staging
+from tablemill.engine.staging.runners import runner_for
+from tablemill.model.languages import Language
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 
 FOLDER = Path(__file__).parent / "cases"
 _SCRIPT = re.compile(
@@ -33,14 +33,14 @@ _SCRIPT = re.compile(
 
 class Case(NamedTuple):
     place: str
-    backend: Backend
+    language: Language
     sql: str
     rows: list | None
     error: str | None = None
 
 
 def read_cases(path):
-    backend, lines, setup = Backend(path.stem.partition("_")[0]), [], ""
+    language, lines, setup = Language(path.stem.partition("_")[0]), [], ""
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
         lines += [line] if line and not line.startswith("#") else []
         if lines and "--> " in lines[-1]:
@@ -50,21 +50,21 @@ def read_cases(path):
             if expected == "setup":
                 setup = sql
             elif expected.startswith("error"):
-                yield Case(place, backend, sql, None, expected.removeprefix("error").lstrip(": "))
+                yield Case(place, language, sql, None, expected.removeprefix("error").lstrip(": "))
             else:
                 values = [] if expected == "no rows" else json.loads(f"[{expected}]")
-                yield Case(place, backend, sql, values if is_script else [values])
+                yield Case(place, language, sql, values if is_script else [values])
 
 
-def run_script(database, backend, sql):
+def run_script(database, language, sql):
     with closing(Staging(database, Task(), timeout=1)) as staging:
-        runner_for(backend, staging).run(sql)
+        runner_for(language, staging).run(sql)
 
 
-def outcome(database, backend, sql, table=None):
+def outcome(database, language, sql, table=None):
     """The column names and rows of `table` after the script, or else of its last query."""
     with closing(Staging(database, Task(), timeout=30)) as staging:
-        runner = runner_for(backend, staging)
+        runner = runner_for(language, staging)
         runner.run(sql)
         relation = staging.cursor.sql(f"FROM {runner.output(table) if table else runner.result()}")
         zoned = [

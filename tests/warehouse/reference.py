@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from tablemill.sql.warehouse.dialects import DIALECTS
-from tablemill.sql.warehouse.formats.dates import ELEMENT_NAMES
-from tablemill.sql.warehouse.functions.refused import REFUSED
-from tablemill.sql.warehouse.session import SETTINGS
-from tablemill.sql.warehouse.statements.settings import WITHOUT_EFFECT
-from tablemill.sql.warehouse.syntax.queries import REFUSED_CLAUSES
-from tablemill.sql.warehouse.syntax.scripts import REFUSED_STATEMENTS
-from tablemill.sql.warehouse.vocabulary import functions_by_topic
+from tablemill.dialects.warehouse.dialects import DIALECTS
+from tablemill.dialects.warehouse.formats.dates import ELEMENT_NAMES
+from tablemill.dialects.warehouse.functions.refused import REFUSED
+from tablemill.dialects.warehouse.session import SETTINGS
+from tablemill.dialects.warehouse.statements.settings import WITHOUT_EFFECT
+from tablemill.dialects.warehouse.syntax.queries import REFUSED_CLAUSES
+from tablemill.dialects.warehouse.syntax.scripts import REFUSED_STATEMENTS
+from tablemill.dialects.warehouse.vocabulary import functions_by_topic
 
 PAGE = Path(__file__).parents[2] / "docs" / "warehouse-sql.md"
 MARK = "<!-- Generated from here on. -->\n"
@@ -17,13 +17,13 @@ MARK = "<!-- Generated from here on. -->\n"
 
 def current_page():
     sections = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK]
-    for backend, dialect in DIALECTS.items():
-        supported = {"Types": dialect.types, **functions_by_topic(backend)}
-        supported["Date format elements"] = ELEMENT_NAMES[backend.label]
+    for language, dialect in DIALECTS.items():
+        supported = {"Types": dialect.types, **functions_by_topic(language)}
+        supported["Date format elements"] = ELEMENT_NAMES[language.label]
         if dialect.is_snowflake:
             supported |= {"Session settings": ["TIMEZONE", *SETTINGS], "Settings without effect": WITHOUT_EFFECT}
         rows = [(topic, _listed(names)) for topic, names in supported.items()]
-        sections += [f"## {backend.label}\n", _table(("Topic", "Supported"), rows), _refusals(REFUSED[backend])]
+        sections += [f"## {language.label}\n", _table(("Topic", "Supported"), rows), _refusals(REFUSED[language])]
     sections += ["## Refused in both\n", _refusals(REFUSED_STATEMENTS | dict(REFUSED_CLAUSES.values()))]
     return "\n".join(sections)
 

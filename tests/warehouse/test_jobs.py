@@ -1,4 +1,4 @@
-"""The warehouse backends in whole jobs: inputs, outputs, problems and limits."""
+"""The warehouse languages in whole jobs: inputs, outputs, problems and limits."""
 
 import json
 import subprocess
@@ -9,16 +9,16 @@ from contextlib import closing
 import pytest
 
 from tablemill.api import Project
-from tablemill.engine.backends import runner_for
-from tablemill.engine.staging import Staging
+from tablemill.engine.staging.database import Staging
+from tablemill.engine.staging.runners import runner_for
 from tablemill.model.jobs import Status
+from tablemill.model.languages import Language
 from tablemill.model.names import TableId
 from tablemill.model.tables import Column
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tests.support import EGGS, RESULT, command, draft, result_of, rows, run, table_ids
 
-SNOWFLAKE, BIGQUERY = Backend.SNOWFLAKE, Backend.BIGQUERY
+SNOWFLAKE, BIGQUERY = Language.SNOWFLAKE, Language.BIGQUERY
 INPUTS = {"eggs": "in.c-farm.eggs"}
 
 
@@ -42,10 +42,10 @@ def test_the_cafe_example_gives_the_same_outlook_in_every_dialect(tmp_path, duck
     assert outlook(tmp_path, example, as_text) == duckdb_outlook
 
 
-@pytest.mark.parametrize("backend", [Backend.DUCKDB, SNOWFLAKE, BIGQUERY])
+@pytest.mark.parametrize("language", [Language.DUCKDB, SNOWFLAKE, BIGQUERY])
 @pytest.mark.parametrize(("value", "said"), [("''", None), ("'Too few'", '"Too few"'), ("NULL", '"NULL"')])
-def test_abort_transformation_stops_the_job_unless_it_is_empty(project, backend, value, said):
-    job = run(project, f"CREATE TABLE result AS SELECT 1 AS n;\nSET abort_transformation = {value};", backend=backend)
+def test_abort_transformation_stops_the_job_unless_it_is_empty(project, language, value, said):
+    job = run(project, f"CREATE TABLE result AS SELECT 1 AS n;\nSET abort_transformation = {value};", language=language)
     if said is None:
         assert (job.problem, rows(project)) == (None, [("1",)])
     else:
@@ -54,7 +54,7 @@ def test_abort_transformation_stops_the_job_unless_it_is_empty(project, backend,
 
 
 @pytest.mark.parametrize(
-    ("backend", "name"),
+    ("language", "name"),
     [
         (SNOWFLAKE, '"in.c-farm"."eggs"'),
         (SNOWFLAKE, 'KBC_USE4_77."in.c-farm"."eggs"'),
@@ -64,39 +64,39 @@ def test_abort_transformation_stops_the_job_unless_it_is_empty(project, backend,
         (BIGQUERY, "kbc-use4-77.in_c_farm.eggs"),
     ],
 )
-def test_storage_is_read_by_its_full_names_but_never_changed(farm, backend, name):
-    assert result_of(farm, f"CREATE TABLE result AS SELECT * FROM {name}", backend=backend) == EGGS
-    assert "cannot change Storage" in run(farm, f"DELETE FROM {name} WHERE TRUE", backend=backend).problem.message
+def test_storage_is_read_by_its_full_names_but_never_changed(farm, language, name):
+    assert result_of(farm, f"CREATE TABLE result AS SELECT * FROM {name}", language=language) == EGGS
+    assert "cannot change Storage" in run(farm, f"DELETE FROM {name} WHERE TRUE", language=language).problem.message
 
 
 def test_changing_an_input_leaves_storage_alone(farm):
     script = """MERGE INTO "eggs" USING (SELECT 'b' AS h) ON "hen" = h WHEN MATCHED THEN UPDATE SET "n" = "n" * 2;
         ALTER TABLE "eggs" RENAME COLUMN "n" TO "Laid"; ALTER TABLE "eggs" RENAME TO "result";"""
-    assert result_of(farm, script, INPUTS, backend=SNOWFLAKE) == [("a", "3"), ("b", "10"), ("a", "4")]
+    assert result_of(farm, script, INPUTS, language=SNOWFLAKE) == [("a", "3"), ("b", "10"), ("a", "4")]
     assert [column.name for column in farm.storage.table(TableId.parse(RESULT)).columns] == ["hen", "Laid"]
     assert rows(farm, "in.c-farm.eggs") == EGGS
 
 
 def test_a_view_is_published_with_types_that_storage_has(project):
     script = "CREATE VIEW result AS SELECT '2031-05-06 10:00 +02:00'::TIMESTAMP_TZ AS t, [1, NULL] AS a"
-    assert result_of(project, script, backend=SNOWFLAKE) == [("2031-05-06 08:00:00+00", "[1,null]")]
+    assert result_of(project, script, language=SNOWFLAKE) == [("2031-05-06 08:00:00+00", "[1,null]")]
 
 
 def test_marked_variants_and_intervals_are_published_plainly(project):
     script = "CREATE TABLE result AS SELECT {'d': '2031-05-06'::DATE, 'f': 1.5::FLOAT, 'n': 0.00001} AS o"
-    assert result_of(project, script, backend=SNOWFLAKE) == [('{"d":"2031-05-06","f":1.5,"n":0.00001}',)]
-    assert result_of(project, "CREATE TABLE result AS SELECT INTERVAL 2 DAY AS o", backend=BIGQUERY) == [
+    assert result_of(project, script, language=SNOWFLAKE) == [('{"d":"2031-05-06","f":1.5,"n":0.00001}',)]
+    assert result_of(project, "CREATE TABLE result AS SELECT INTERVAL 2 DAY AS o", language=BIGQUERY) == [
         ("0-0 2 0:0:0",)
     ]
 
 
 def test_an_output_cannot_have_columns_that_differ_only_by_case(project):
-    job = run(project, 'CREATE TABLE result AS SELECT 1 AS "a", 2 AS "A"', backend=SNOWFLAKE)
+    job = run(project, 'CREATE TABLE result AS SELECT 1 AS "a", 2 AS "A"', language=SNOWFLAKE)
     assert "differ only by letter case" in job.problem.message
 
 
 @pytest.mark.parametrize(
-    ("backend", "script", "place", "said"),
+    ("language", "script", "place", "said"),
     [
         (SNOWFLAKE, 'SELECT 1;\nSELECT "n", hen FROM "eggs"', (2, 13), 'Write "hen"'),
         (SNOWFLAKE, "SELECT 'é',\n  1 FROM eggs", (2, 10), 'Write "eggs"'),
@@ -110,25 +110,25 @@ def test_an_output_cannot_have_columns_that_differ_only_by_case(project):
         (BIGQUERY, "SELECT n FROM eggs WHERE n >\nORDER BY 1", (2, 1), "expected an expression, found ORDER"),
     ],
 )
-def test_problems_point_into_the_users_own_sql(farm, backend, script, place, said):
-    problem = run(farm, script, INPUTS, {}, backend=backend).problem
+def test_problems_point_into_the_users_own_sql(farm, language, script, place, said):
+    problem = run(farm, script, INPUTS, {}, language=language).problem
     assert said in problem.message
     assert (problem.place.line, problem.place.column) == place
 
 
-@pytest.mark.parametrize("backend", [SNOWFLAKE, BIGQUERY])
+@pytest.mark.parametrize("language", [SNOWFLAKE, BIGQUERY])
 @pytest.mark.parametrize("sql", ["(" * 3000 + "1" + ")" * 3000, "1" + " + 1" * 5000, "ABS(" * 900 + "1" + ")" * 900])
-def test_deep_nesting_is_refused(project, backend, sql):
-    assert "nested too deeply" in run(project, f"SELECT {sql}", outputs={}, backend=backend).problem.message
+def test_deep_nesting_is_refused(project, language, sql):
+    assert "nested too deeply" in run(project, f"SELECT {sql}", outputs={}, language=language).problem.message
 
 
 def test_an_endless_loop_ends_at_the_timeout_even_with_a_handler(project):
     script = "BEGIN LOOP END LOOP; EXCEPTION WHEN ERROR THEN SELECT 1; END"
-    assert "query timeout" in run(project, script, outputs={}, backend=BIGQUERY, query_timeout=1).problem.message
+    assert "query timeout" in run(project, script, outputs={}, language=BIGQUERY, query_timeout=1).problem.message
 
 
 def test_an_endless_loop_can_be_cancelled(project):
-    task, document = Task(), draft(project, "BEGIN LOOP NULL; END LOOP; END", outputs={}, backend=SNOWFLAKE)
+    task, document = Task(), draft(project, "BEGIN LOOP NULL; END LOOP; END", outputs={}, language=SNOWFLAKE)
     job = project.jobs.run(document, task, lambda job: job.codes and threading.Timer(0.05, task.cancel).start())
     assert job.status is Status.CANCELLED
 
@@ -144,7 +144,7 @@ def test_the_duckdb_sql_of_each_code_is_shown_without_running_it(farm):
         /* ===== CODE: More ===== */
         WHILE (SELECT COUNT(*) FROM result) < 3 DO INSERT INTO result (share) VALUES (1); END WHILE;
     """
-    document = draft(farm, "\n".join(map(str.strip, script.splitlines())), INPUTS, backend=BIGQUERY)
+    document = draft(farm, "\n".join(map(str.strip, script.splitlines())), INPUTS, language=BIGQUERY)
     binding = farm.checker.check(document, [], Task()).binding
     [typo] = binding.problems
     assert ("Did you mean share?" in typo.message, table_ids(farm)) == (True, ["in.c-farm.eggs"])
@@ -162,20 +162,20 @@ def test_a_duckdb_job_loads_no_rules(project):
     program = f"""
 import sys
 from tablemill.api import Project
-from tablemill.sql.warehouse import vocabulary
+from tablemill.dialects.warehouse import vocabulary
 from tests.support import run
 with Project({str(project.path)!r}) as project:
     assert run(project, "CREATE TABLE result AS SELECT 1").problem is None
-assert "tablemill.sql.warehouse.functions" not in sys.modules
+assert "tablemill.dialects.warehouse.functions" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr == ""
 
 
-@pytest.mark.parametrize(("backend", "names"), [(Backend.DUCKDB, "t v n"), (SNOWFLAKE, "T V N"), (BIGQUERY, "t v n")])
-def test_a_runner_lists_its_tables_and_keeps_the_last_result(database, backend, names):
+@pytest.mark.parametrize(("language", "names"), [(Language.DUCKDB, "t v n"), (SNOWFLAKE, "T V N"), (BIGQUERY, "t v n")])
+def test_a_runner_lists_its_tables_and_keeps_the_last_result(database, language, names):
     table, view, column = names.split()
     with closing(Staging(database, Task())) as staging:
-        runner = runner_for(backend, staging)
+        runner = runner_for(language, staging)
         runner.run("CREATE TABLE t AS SELECT 'a' AS n; CREATE VIEW v AS SELECT n FROM t")
         assert runner.tables() == dict.fromkeys([table, view], (Column(column, "VARCHAR"),))
         assert runner.result() is None

@@ -1,6 +1,6 @@
-from tablemill.model.transformation import Backend
-from tablemill.sql.warehouse.functions.refused import REFUSED
-from tablemill.sql.warehouse.vocabulary import function_names, signatures
+from tablemill.dialects.warehouse.functions.refused import REFUSED
+from tablemill.dialects.warehouse.vocabulary import function_names, signatures
+from tablemill.model.languages import Language
 from tests.warehouse.reference import PAGE, current_page
 
 
@@ -9,12 +9,12 @@ def test_the_page_lists_the_rules_as_they_are():
 
 
 def test_no_function_is_both_supported_and_refused():
-    assert [name for backend, names in REFUSED.items() for name in function_names(backend) if name in names] == []
+    assert [name for language, names in REFUSED.items() for name in function_names(language) if name in names] == []
 
 
 def test_the_editor_gets_the_arguments_of_each_function():
-    snowflake = signatures(Backend.SNOWFLAKE)
+    snowflake = signatures(Language.SNOWFLAKE)
     assert snowflake["substr"] == "(text, integer[, integer])"
     assert snowflake["dateadd"] == "(part, count, date)"
     assert snowflake["split_to_table"] == "(string[, delimiter])"
-    assert signatures(Backend.BIGQUERY)["trim"] == "(text, text) or (text)"
+    assert signatures(Language.BIGQUERY)["trim"] == "(text, text) or (text)"

@@ -11,25 +11,26 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from tablemill.api.transformations import Transformations
-from tablemill.engine.exploring.checker import Report
-from tablemill.engine.exploring.previewer import Previewer, Spot
-from tablemill.engine.fusing import fused
+from tablemill.engine.checking.checker import Report
+from tablemill.engine.previews.previewer import Previewer, Spot
 from tablemill.engine.resolving import Resolved, resolve
-from tablemill.engine.step_checker import StepChecker, problems_of, setting_of
+from tablemill.engine.steps.chains import fused
+from tablemill.engine.steps.generation import StepChecker, problems_of, setting_of
 from tablemill.model import edits
 from tablemill.model.browsing import View
 from tablemill.model.errors import Cancelled, DamagedFile, InvalidInput, TablemillError, explain
 from tablemill.model.jobs import Problem
+from tablemill.model.languages import Language
 from tablemill.model.shared_code import linked
 from tablemill.model.steps import Value, steps_of
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend, Transformation
+from tablemill.model.transformation import Transformation
 from tablemill.model.variables import Values
 from tablemill.project.folder import fingerprint
 from tablemill.storage.database import Database
 
 if TYPE_CHECKING:
-    from tablemill.catalog.shelf import Shelf
+    from tablemill.catalog.library import StepLibrary
 
 _MOST_ANSWERS = 200  # rows
 
@@ -40,34 +41,34 @@ class StepCatalog:
     ) -> None:
         self.folder = path / "catalog"
         self._database, self._transformations, self._shared_code = database, transformations, shared_code
-        self._read: tuple[object, Shelf] | None = None
-        self.checker = StepChecker(database, self.shelf)
+        self._read: tuple[object, StepLibrary] | None = None
+        self.checker = StepChecker(database, self.library)
 
-    def shelf(self) -> "Shelf":
+    def library(self) -> "StepLibrary":
         """The same object for as long as the project's files stay the same."""
-        from tablemill.catalog.shelf import files_in, read_shelf
+        from tablemill.catalog.library import files_in, read_library
 
         paths = files_in(self.folder)
         state, read = (paths, fingerprint(*paths)), self._read
         if read is None or read[0] != state:
-            shelf = read_shelf(Path(str(resources.files("tablemill_resources"))) / "catalog", self.folder)
-            _note_syntax_errors(shelf, {path.relative_to(self.folder.parent).as_posix() for path in paths})
-            self._read = read = (state, shelf)
+            library = read_library(Path(str(resources.files("tablemill_resources"))) / "catalog", self.folder)
+            _note_syntax_errors(library, {path.relative_to(self.folder.parent).as_posix() for path in paths})
+            self._read = read = (state, library)
         return read[1]
 
     def digest_of_macros(self, document: Transformation) -> str:
         """Of the project's own steps, if `document` has one of them."""
         if not (self.folder.exists() and (steps := steps_of(document))):
             return ""
-        shelf = self.shelf()
-        own = [shelf.steps.get(step.id) for *_, step in steps if step.id in shelf.own]
-        sources = sorted({*shelf.macros.values()} - {*shelf.built_in.values()})
+        library = self.library()
+        own = [library.steps.get(step.id) for *_, step in steps if step.id in library.own]
+        sources = sorted({*library.macros.values()} - {*library.built_in.values()})
         return blake2b(msgspec.json.encode((own, sources)), digest_size=16).hexdigest() if own else ""
 
     def ready_to_run(self, resolved: Resolved, values: Values | None, task: Task) -> Resolved:
         """With the SQL of its steps generated for the tables as they are now."""
         written = resolved.written
-        if not (written.backend.is_sql and steps_of(written)):
+        if not (written.language.is_sql and steps_of(written)):
             return resolved
         try:
             report, failures = self._generate(written if values is None else replace(written, variables=values), task)
@@ -96,8 +97,8 @@ class StepCatalog:
         """Generates the SQL of a new step, and refuses one that is wrong. Its inputs need not be in Storage yet."""
         from tablemill.catalog.rendering import ColumnsUnknown
 
-        if not document.backend.is_sql:
-            raise InvalidInput(f"Steps are for SQL, and {document.name} is written in {document.backend.label}.")
+        if not document.language.is_sql:
+            raise InvalidInput(f"Steps are for SQL, and {document.name} is written in {document.language.label}.")
         report, failures = self._generate(linked(document, self._shared_code.listing().documents), task)
         for index, code, _ in steps_of(report.document):
             if code.key == key:
@@ -110,9 +111,9 @@ class StepCatalog:
         """The rows of a query that a macro makes from a step's form, such as the summary of a join."""
         from tablemill.catalog.rendering import query_for
 
-        shelf, document = self.shelf(), report.document
+        library, document = self.library(), report.document
         for index, _, step in (found for found in steps_of(document) if found[1].key == key):
-            query = query_for(shelf, step, setting_of(shelf, step, report, index), macro)
+            query = query_for(library, step, setting_of(library, step, report, index), macro)
             with closing(Previewer(self._database)) as previewer:
                 preview = previewer.preview(fused(edits.change(document, key, script=query)), Spot(index), task)
                 if not (sheet := preview.sheet):
@@ -121,11 +122,11 @@ class StepCatalog:
                 return [dict(zip((column.name for column in sheet.columns), row, strict=True)) for row in rows]
         return []
 
-    def test(self, id: str, backend: Backend, parameters: Mapping[str, Value], task: Task) -> str | None:
+    def test(self, id: str, language: Language, parameters: Mapping[str, Value], task: Task) -> str | None:
         """What is wrong with a step's example, if anything."""
-        from tablemill.engine.step_examples import fault_in_example
+        from tablemill.engine.steps.examples import fault_in_example
 
-        return fault_in_example(self._database, self.shelf(), id, backend, parameters, task)
+        return fault_in_example(self._database, self.library(), id, language, parameters, task)
 
     def _generate(self, document: Transformation, task: Task) -> tuple[Report, dict[int, TablemillError]]:
         snippets = self._shared_code.listing().documents
@@ -133,15 +134,15 @@ class StepCatalog:
         return self.checker.generate(document, others, task)
 
 
-def _note_syntax_errors(shelf: "Shelf", labels: set[str]) -> None:
-    """In the project's own macros. Their steps leave the shelf."""
-    for name, file in shelf.macros.items():
+def _note_syntax_errors(library: "StepLibrary", labels: set[str]) -> None:
+    """In the project's own macros. Their steps leave the library."""
+    for name, file in library.macros.items():
         if file.label in labels:
             from tablemill.catalog.rendering import compiled
 
             try:
                 compiled(file)
             except DamagedFile as error:
-                shelf.broken[file.label] = str(error).removeprefix(f"{file.label}: ")
-                if name in shelf.own:
-                    del shelf.steps[name]
+                library.broken[file.label] = str(error).removeprefix(f"{file.label}: ")
+                if name in library.own:
+                    del library.steps[name]

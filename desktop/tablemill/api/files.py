@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from tablemill.api.storage import storage_change
-from tablemill.engine.inputs import input_query
-from tablemill.engine.updating.linked_files import has_changed, stamp_of
+from tablemill.engine.mappings.inputs import input_query
+from tablemill.engine.updates.linked_files import has_changed, stamp_of
 from tablemill.files.stream import RowStream
 from tablemill.files.writing import write_file
 from tablemill.model.errors import InvalidInput, NotFound, SqlError

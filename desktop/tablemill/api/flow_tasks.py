@@ -7,7 +7,7 @@ from tablemill.api.files import Files
 from tablemill.api.jobs import Jobs
 from tablemill.api.storage import Storage
 from tablemill.api.transformations import Transformations
-from tablemill.engine.flows.running import Result
+from tablemill.engine.flows.runner import Result
 from tablemill.model.errors import Cancelled, InvalidInput
 from tablemill.model.flows import ExportTask, FlowTask, ReloadTask, RunTask
 from tablemill.model.jobs import Status

@@ -13,7 +13,7 @@ from tablemill.api.flow_tasks import FlowTasks
 from tablemill.api.jobs import Jobs
 from tablemill.api.storage import Storage
 from tablemill.api.transformations import Transformations
-from tablemill.engine.flows.running import FlowRunner, planned_tasks
+from tablemill.engine.flows.runner import FlowRunner, planned_tasks
 from tablemill.engine.flows.timetable import Timetable
 from tablemill.model.errors import InvalidInput
 from tablemill.model.flow_runs import FlowRun

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tablemill.api.catalog import StepCatalog
 from tablemill.api.storage import Storage
 from tablemill.api.transformations import Transformations
-from tablemill.engine.job import JobRun
-from tablemill.engine.updating.definition import Definition, Repair
+from tablemill.engine.jobs.run import JobRun
+from tablemill.engine.updates.definition import Definition, Repair
 from tablemill.model.jobs import Job, LogLine, Problem, Status
 from tablemill.model.shared_code import linked
 from tablemill.model.task import Task
@@ -78,14 +78,14 @@ class Jobs:
         self, transformation_id: str | None = None, limit: int | None = None, task: Task | None = None
     ) -> list[Job]:
         """Newest first."""
-        self.settle_abandoned(task or Task())
+        self.close_abandoned(task or Task())
         return self._records.newest(transformation_id, limit)
 
     def get(self, id: int, task: Task | None = None) -> Job:
-        self.settle_abandoned(task or Task())
+        self.close_abandoned(task or Task())
         return self._records.get(id)
 
-    def settle_abandoned(self, task: Task) -> None:
+    def close_abandoned(self, task: Task) -> None:
         """Ends the records of jobs whose process died. Only Storage knows whether such a job had published."""
         for job in self._records.abandoned():
             with self._database.reading(task) as cursor:

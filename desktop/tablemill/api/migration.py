@@ -14,11 +14,12 @@ from tablemill.interop.bundle import Bundle
 from tablemill.interop.relinking import with_snippet_ids, with_transformation_ids
 from tablemill.model.errors import InvalidInput
 from tablemill.model.flows import Flow, RunTask
+from tablemill.model.languages import Language
 from tablemill.model.mappings import check_mappings, covers
 from tablemill.model.migration import Remark, Report, subject
 from tablemill.model.names import unused_name
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend, Transformation
+from tablemill.model.transformation import Transformation
 from tablemill.project.folder import ProjectFolder
 from tablemill.storage.database import Database
 
@@ -32,16 +33,16 @@ class Migration:
     def __init__(self, project: "Project", folder: ProjectFolder, database: Database) -> None:
         self._project, self._folder, self._database = project, folder, database
 
-    def import_from(self, origin: Origin, path: Path, backend: Backend | None, task: Task) -> Report:
+    def import_from(self, origin: Origin, path: Path, language: Language | None, task: Task) -> Report:
         """Nothing that the project has is changed: a part whose name is taken gets a number."""
         from tablemill.interop.bizzflow.importing import read_bizzflow
         from tablemill.interop.keboola.importing import read_keboola
 
         task.step(f"Reading {path.name}")
-        bundle = (read_keboola if origin == "keboola" else read_bizzflow)(path, backend)
+        bundle = (read_keboola if origin == "keboola" else read_bizzflow)(path, language)
         task.check()
         project, report, change = self._project, bundle.report, f"Imported from {origin.capitalize()}"
-        if any(not document.backend.is_sql for document in (*bundle.transformations, *bundle.shared_code)):
+        if any(not document.language.is_sql for document in (*bundle.transformations, *bundle.shared_code)):
             project.scripts.trust.set(False)
         snippet_ids = _store(bundle.shared_code, project.shared_code, bundle, change)
         documents = [with_snippet_ids(document, snippet_ids) for document in bundle.transformations]
@@ -72,7 +73,7 @@ class Migration:
         table_ids += [m.destination for d in bundle.transformations for m in d.outputs if "*" not in m.destination]
         return write_keboola(bundle, list(dict.fromkeys(table_ids)), path)
 
-    def export_dbt(self, path: Path, dialect: Backend | None, task: Task) -> Report:
+    def export_dbt(self, path: Path, dialect: Language | None, task: Task) -> Report:
         """Without a `dialect`, in the one that most transformations have."""
         from tablemill.interop.dbt.exporting import write_dbt
 
@@ -129,7 +130,7 @@ def _store(documents: Iterable[Transformation], store: Transformations, bundle: 
             draft = store.draft(unused_name(document.name, names))
             ids[document.id] = store.create(replace(document, id=draft.id, name=draft.name), change).document.id
             names.append(draft.name)
-            report.done.append(Remark(name, f"{draft.id}, {document.backend.label}"))
+            report.done.append(Remark(name, f"{draft.id}, {document.language.label}"))
             if draft.name != document.name:
                 report.note(name, f'That name is taken, so it is "{draft.name}" here.')
     return ids

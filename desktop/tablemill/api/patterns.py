@@ -51,7 +51,7 @@ def generate_scd(
 
 def _history_of(project: Project, table: Table, values: Mapping[str, Value]) -> tuple[list[Column], str]:
     """Its columns, and a text that differs when its rows would mean something else."""
-    parameters = {each.id: each for each in project.catalog.shelf().get(SCD).macro_parameters}
+    parameters = {each.id: each for each in project.catalog.library().get(SCD).macro_parameters}
     given = {id: values.get(id) or each.default or "" for id, each in parameters.items()}
 
     def is_on(id: str) -> bool:

@@ -15,7 +15,7 @@ from tablemill.api.references import References
 from tablemill.api.storage import Storage
 from tablemill.api.transformations import Transformations
 from tablemill.api.workspaces import Workspaces
-from tablemill.engine.exploring.previewer import Previewer
+from tablemill.engine.previews.previewer import Previewer
 from tablemill.model.jobs import Job, succeeded
 from tablemill.model.names import TableId
 from tablemill.model.tables import Table

@@ -17,7 +17,7 @@ class References:
 
     def users_of(self, tables: Iterable[Table]) -> list[Transformation]:
         """Those that read or write one of the tables."""
-        from tablemill.engine.updating.access import table_access
+        from tablemill.engine.updates.access import table_access
 
         asked, snippets = {str(table.id): table for table in tables}, self._shared_code.listing().documents
         documents = self._transformations.listing().documents

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tablemill.engine.scripts.consent import Ask, Question, consent_of
-from tablemill.engine.scripts.notebook import Notebooks
-from tablemill.engine.scripts.trying import ScriptPreviewer
+from tablemill.engine.executors.process.consent import Ask, Question, consent_of
+from tablemill.engine.previews.notebooks import Notebooks
+from tablemill.engine.previews.script_previewer import ScriptPreviewer
 from tablemill.model.stored_files import StoredFile
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tablemill.api.history import StorageHistory
 from tablemill.api.references import References
-from tablemill.engine.browsing.sheet import Sheet
+from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.column_types import duckdb_type
 from tablemill.model.errors import InvalidInput
 from tablemill.model.names import CHANGE_TIME, BucketId, TableId, one_line

@@ -15,7 +15,7 @@ from tablemill.model.names import match_name, one_line, transformation_id, unuse
 from tablemill.model.packages import check_packages
 from tablemill.model.transformation import MAX_QUERY_TIMEOUT, Transformation
 from tablemill.model.variables import check_names
-from tablemill.project.folder import Kind, ProjectFolder
+from tablemill.project.folder import DocumentKind, ProjectFolder
 from tablemill.project.history import History
 from tablemill.project.textfiles import read_text
 from tablemill.project.transformations import TransformationFiles, as_text
@@ -49,7 +49,7 @@ class Transformations:
     """Workspaces and shared code are documents of the same shape, each kind in a store of its own."""
 
     def __init__(
-        self, folder: ProjectFolder, history: History, kind: Kind, on_id_taken: OnIdTaken = lambda *_: None
+        self, folder: ProjectFolder, history: History, kind: DocumentKind, on_id_taken: OnIdTaken = lambda *_: None
     ) -> None:
         self._on_id_taken = on_id_taken
         self.noun, self.title = kind.noun, kind.folder.replace("-", " ").capitalize()

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from tablemill.api.files import Files
 from tablemill.api.jobs import Jobs
 from tablemill.api.transformations import Transformations
-from tablemill.engine.updating.access import Access, table_access
-from tablemill.engine.updating.definition import Definition
-from tablemill.engine.updating.graph import Graph
-from tablemill.engine.updating.judging import Evidence, Judge, appends
+from tablemill.engine.updates.access import Access, table_access
+from tablemill.engine.updates.definition import Definition
+from tablemill.engine.updates.graph import Graph
+from tablemill.engine.updates.staleness import Evidence, Judge, appends
 from tablemill.model.changes import Standing
 from tablemill.model.errors import Cancelled, NotFound, TablemillError, explain
 from tablemill.model.jobs import Status
@@ -20,7 +20,7 @@ from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.updates import Cause, Outcome, State, UpdateStep
 from tablemill.project.jobs import JobRecords
-from tablemill.project.settled import is_settled, note_settled
+from tablemill.project.up_to_date import is_up_to_date, note_up_to_date
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.database import Database
 from tablemill.storage.ledger import Ledger
@@ -77,14 +77,14 @@ class Updates:
     def run(self, table_id: TableId | None = None, task: Task | None = None) -> list[UpdateStep]:
         """Brings the project up to date, or one table. A failure stops only what depends on it, and is not raised."""
         task, folder, began = task or Task(), self._database.folder, time.time_ns()
-        if table_id is None and is_settled(folder):
+        if table_id is None and is_up_to_date(folder):
             return []
         with self._database.holding(task):  # so another process cannot do the same work between our look and our run
             listing = self._transformations.listing()
             documents, definitions = {each.id: each for each in listing.documents}, self._definitions(listing.documents)
             plan = self._plan(definitions, table_id, task)
             if not (table_id or plan.states or plan.changed_files or listing.damaged):
-                note_settled(folder, plan.linked_files, began)
+                note_up_to_date(folder, plan.linked_files, began)
             steps = [self._reload(each, task) for each in plan.changed_files]
             missing = {step.id for step in steps if not step.went_well}
             stopped: dict[str, str] = {}  # the name of the failure behind each transformation that did not run well
@@ -110,7 +110,7 @@ class Updates:
         return {document.id: self._jobs.definition_of(document, snippets) for document in documents}
 
     def _evidence(self, definitions: dict[str, Definition], task: Task) -> Evidence:
-        self._jobs.settle_abandoned(task)
+        self._jobs.close_abandoned(task)
         with self._database.reading(task) as cursor:
             tables = {str(table.id).lower(): table for table in Catalog(cursor)}
             changes = Ledger(cursor).changes(f"standing = '{Standing.UNDONE}'")

@@ -1,7 +1,7 @@
 """Workspaces: their definitions are stored like transformations, and their tables in the Storage file."""
 
 from tablemill.api.transformations import Transformations
-from tablemill.engine.exploring.workspace import Workspace
+from tablemill.engine.previews.workspace import Workspace
 from tablemill.model.task import Task
 from tablemill.project.folder import WORKSPACES, ProjectFolder
 from tablemill.project.history import History

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from tablemill.catalog.masking import masked_name, masked_text
 from tablemill.catalog.specification import AGGREGATE_SEPARATOR, Parameter, type_of
+from tablemill.dialects.syntax.tokens import TokenKind, tokenize
 from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.languages import Language
 from tablemill.model.steps import Value
 from tablemill.model.tables import find_column
-from tablemill.model.transformation import Backend
 from tablemill.model.variables import PLACEHOLDER
-from tablemill.sql.scope import Relation
-from tablemill.sql.tokens import TokenKind, tokenize
+from tablemill.sql.editor.scope import Relation
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
@@ -23,7 +23,7 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 class Setting(NamedTuple):
     """All that a step's SQL depends on besides its form and its macro."""
 
-    backend: Backend
+    language: Language
     inputs: tuple[Relation, ...]  # without columns where only a run can tell them
     variables: frozenset[str] = frozenset()
 
@@ -101,10 +101,10 @@ def _item(parameter: Parameter, text: str, setting: Setting) -> object:
 
 
 def _expression(sql: str, setting: Setting) -> str:
-    """Without its comments, and with each [column name] as the backend spells it."""
+    """Without its comments, and with each [column name] as the language spells it."""
     names = {column.name.lower(): column.name for table in reversed(setting.inputs) for column in table.columns}
     parts, done = list[str](), 0
-    while token := next(tokenize(sql[done:], setting.backend), None):
+    while token := next(tokenize(sql[done:], setting.language), None):
         start, end = done + token.start, done + token.end
         bracket = sql.find("]", start) if token.word == "[" else -1
         if name := bracket > 0 and names.get(sql[start + 1 : bracket].lower()):

@@ -7,11 +7,11 @@ letters. Afterwards each token shows how they must be spelled: as a name, inside
 import re
 from collections.abc import Container
 
+from tablemill.dialects.syntax.tokens import Token, TokenKind, tokenize
 from tablemill.model.errors import InvalidInput
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tablemill.model.variables import PLACEHOLDER
-from tablemill.sql.completion import spelled
-from tablemill.sql.tokens import Token, TokenKind, tokenize
+from tablemill.sql.editor.completion import spelled
 
 _PLANE = 0x100000
 _NAME = chr(_PLANE + 0xFFFD)  # stands before every name
@@ -34,12 +34,12 @@ def plain(text: str) -> str:
     return _MASKED.sub(lambda found: "" if found[0] == _NAME else chr(ord(found[0]) - _PLANE), text)
 
 
-def unmasked(sql: str, backend: Backend) -> str:
+def unmasked(sql: str, language: Language) -> str:
     sql = _PRINTED.sub(lambda found: chr(int(found[1], 16)), sql)
     parts, done = [], 0
-    for token in tokenize(sql, backend):
+    for token in tokenize(sql, language):
         if _MASKED.search(token.text):
-            parts += [sql[done : token.start], _spelled(token, backend)]
+            parts += [sql[done : token.start], _spelled(token, language)]
             done = token.end
     return "".join(parts) + sql[done:]
 
@@ -50,9 +50,9 @@ def _masked(pattern: str, text: str) -> str:
     return re.sub(pattern, lambda found: chr(_PLANE + ord(found[0])), text)
 
 
-def _spelled(token: Token, backend: Backend) -> str:
+def _spelled(token: Token, language: Language) -> str:
     if token.kind is TokenKind.WORD and _NAME in token.text:
-        return spelled(plain(token.text), backend)
+        return spelled(plain(token.text), language)
     if token.kind is TokenKind.COMMENT:
         return _MASKED.sub(" ", token.text.replace(_NAME, ""))
     if token.kind is TokenKind.WORD:
@@ -60,9 +60,9 @@ def _spelled(token: Token, backend: Backend) -> str:
     quote = token.text[-1]
     if quote not in "'\"`":
         raise InvalidInput("Write a parameter between plain quotes, where any value is safe.")
-    if backend is Backend.BIGQUERY and token.text[0] in "rR":  # a raw string, which cannot hold its own quote
+    if language is Language.BIGQUERY and token.text[0] in "rR":  # a raw string, which cannot hold its own quote
         token = token._replace(text=token.text[1:].replace("\\", "\\\\"))
-    if backend is Backend.BIGQUERY or (quote == "'" and (backend is Backend.SNOWFLAKE or token.text[0] != "'")):
+    if language is Language.BIGQUERY or (quote == "'" and (language is Language.SNOWFLAKE or token.text[0] != "'")):
         escapes = {key: value for key, value in _BACKSLASHED.items() if key in f"\\\n\r{quote}"} | {"{": "\\x7b"}
     else:
         escapes = {quote: quote * 2} | ({"{": "{' || '"} if quote == "'" else {})

@@ -11,19 +11,19 @@ from jinja2 import Template, TemplateSyntaxError
 from jinja2.runtime import Macro
 
 from tablemill.catalog.arguments import CONVERSIONS, Setting, arguments
+from tablemill.catalog.library import MacroFile, StepLibrary
 from tablemill.catalog.masking import masked_name, plain, unmasked
 from tablemill.catalog.sandbox import Returned, Sandbox, return_
-from tablemill.catalog.shelf import MacroFile, Shelf
 from tablemill.catalog.specification import type_of
+from tablemill.dialects.syntax.statements import split_statements
 from tablemill.model.errors import DamagedFile, InvalidInput, TablemillError
+from tablemill.model.languages import Language
 from tablemill.model.names import match_name, unused_name
 from tablemill.model.steps import Step
 from tablemill.model.tables import Column
-from tablemill.model.transformation import Backend
 from tablemill.model.variables import PLACEHOLDER
-from tablemill.sql.completion import spelled
-from tablemill.sql.formatting import format_sql
-from tablemill.sql.statements import split_statements
+from tablemill.sql.editor.completion import spelled
+from tablemill.sql.editor.formatting import format_sql
 
 _REFERENCE = re.compile(r"""\{\{\s*ref\(\s*(['"])([^'"]*)\1\s*\)\s*\}\}""")
 _SANDBOX, _TURN = Sandbox(), threading.Lock()
@@ -34,16 +34,16 @@ class ColumnsUnknown(InvalidInput):
     """The step may be right, but its SQL cannot be written yet."""
 
 
-def statement_for(shelf: Shelf, step: Step, setting: Setting) -> str:
-    query = query_for(shelf, step, setting, step.id)
-    return format_sql(f"CREATE TABLE {spelled(step.result, setting.backend)} AS\n{query};", setting.backend)
+def statement_for(library: StepLibrary, step: Step, setting: Setting) -> str:
+    query = query_for(library, step, setting, step.id)
+    return format_sql(f"CREATE TABLE {spelled(step.result, setting.language)} AS\n{query};", setting.language)
 
 
-def query_for(shelf: Shelf, step: Step, setting: Setting, macro: str) -> str:
+def query_for(library: StepLibrary, step: Step, setting: Setting, macro: str) -> str:
     """`macro` is the step's own, or another that takes some of the same arguments."""
     models = [masked_name(table.name) for table in setting.inputs]
     given = {"dbt_model": models[0], "dbt_model_left": models[0], "dbt_model_right": models[-1], "dbt_models": models}
-    wanted, macros = shelf.get(step.id).macro_parameters, shelf.macros_for(step.id)
+    wanted, macros = library.get(step.id).macro_parameters, library.macros_for(step.id)
     with _TURN:
         call = _Call(macros, setting)
         declared = call.run(macro, lambda found: found.arguments)
@@ -52,8 +52,8 @@ def query_for(shelf: Shelf, step: Step, setting: Setting, macro: str) -> str:
         offered = given | {"block_columns": ["*"]} | arguments(parameters, values, setting)
         answer = call.run(macro, lambda found: found(**{id: offered[id] for id in declared if id in offered}))
     text = answer if isinstance(answer, str) and answer.strip() else "".join(call.logged[-1:])
-    sql = unmasked(_REFERENCE.sub(lambda found: _as_name(found[2]), text), setting.backend)
-    statements = split_statements(sql, setting.backend)
+    sql = unmasked(_REFERENCE.sub(lambda found: _as_name(found[2]), text), setting.language)
+    statements = split_statements(sql, setting.language)
     if len(statements) != 1 or statements[0].word(0) not in ("SELECT", "WITH", "FROM", "(", "PIVOT", "UNPIVOT"):
         raise InvalidInput(f"The step must come to one query, but {macros[macro].label} gave {sql.strip()[:80]!r}.")
     return statements[0].text
@@ -75,7 +75,7 @@ class _Target(str):
     __hash__ = str.__hash__
 
     def __eq__(self, other: object) -> bool:
-        return other in (str(self), "postgres" if str(self) == Backend.DUCKDB else str(self))
+        return other in (str(self), "postgres" if str(self) == Language.DUCKDB else str(self))
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -90,7 +90,7 @@ class _Call:
         self.logged: list[str] = []
         self._globals: dict[str, object] = {
             "execute": True,
-            "target": SimpleNamespace(type=_Target(setting.backend.value)),
+            "target": SimpleNamespace(type=_Target(setting.language.value)),
             "exceptions": SimpleNamespace(raise_compiler_error=_refuse),
             "return": return_,
             "ref": _as_name,

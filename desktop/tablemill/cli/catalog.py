@@ -10,9 +10,9 @@ from tablemill.api import Project
 from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, console, foreground_task, noun
 from tablemill.model import edits, step_edits
 from tablemill.model.errors import InvalidInput, NotFound, TablemillError
+from tablemill.model.languages import Language
 from tablemill.model.names import TableId
 from tablemill.model.steps import SCD, Step, Value, sql_in, steps_of
-from tablemill.model.transformation import Backend
 
 app = noun("Steps and code patterns: transformations without SQL.")
 StepOption = Annotated[str, Option("--step", help="The step's id.")]
@@ -29,11 +29,11 @@ class ExampleFailed(TablemillError):
 def list_all(folder: ProjectOption = HERE) -> None:
     """List the steps, and the files of your own that are broken."""
     with Project(folder) as project:
-        shelf = project.catalog.shelf()
-    steps = sorted(shelf.steps.values(), key=lambda step: (step.category, step.id))
+        library = project.catalog.library()
+    steps = sorted(library.steps.values(), key=lambda step: (step.category, step.id))
     rows = [(s.category, s.id, ", ".join(each.id for each in s.macro_parameters)) for s in steps]
-    faults = [f"{file}: {why}" for file, why in shelf.broken.items()]
-    broken = [{"id": file, "error": why} for file, why in shelf.broken.items()]
+    faults = [f"{file}: {why}" for file, why in library.broken.items()]
+    broken = [{"id": file, "error": why} for file, why in library.broken.items()]
     console.answer([*steps, *broken], "\n".join([aligned(["Category", "Id", "Parameters"], rows), *faults]))
 
 
@@ -41,7 +41,7 @@ def list_all(folder: ProjectOption = HERE) -> None:
 def show(step: StepOption, folder: ProjectOption = HERE) -> None:
     """Describe a step and its parameters."""
     with Project(folder) as project:
-        found = project.catalog.shelf().get(step)
+        found = project.catalog.library().get(step)
     rows = [
         (p.id, p.type, p.name, "|".join(o.id for o in p.options) or ":".join(f.id for f in p.fields), p.default or "")
         for p in found.macro_parameters
@@ -66,7 +66,7 @@ def add(
         base, values = project.transformations.get(config_id), _values(project, step, parameters)
         sides = [str(values.pop(side)) for side in ("left_block", "right_block") if side in values]
         names = sides if len(sides) == 2 else inputs or []
-        title = project.catalog.shelf().get(step).name
+        title = project.catalog.library().get(step).name
         code = step_edits.new_step_code(base, title, Step(step, tuple(names), result, values))
         edited = project.catalog.finish(step_edits.append(base, code), code.key, task)
         project.transformations.save(base, edited, f"Add step {code.name}")
@@ -109,7 +109,7 @@ def to_sql(
 @app.command()
 def test(
     step: Annotated[str | None, Option(help="One step's id.", show_default="all of your own")] = None,
-    backend: Backend = Backend.DUCKDB,
+    backend: Language = Language.DUCKDB,
     parameters: ParameterOption = None,
     folder: ProjectOption = HERE,
 ) -> None:
@@ -117,10 +117,10 @@ def test(
     if not backend.is_sql or (parameters and not step):
         raise InvalidInput("Steps are tested in a SQL backend, and --param needs --step.")
     with Project(folder) as project, foreground_task() as task:
-        shelf, values = project.catalog.shelf(), _values(project, step, parameters) if step else {}
-        ids = [step] if step else [id for id in shelf.own if id in shelf.steps]
-        faults = {shelf.own.get(id, id): project.catalog.test(id, backend, values, task) for id in ids}
-    faults |= {} if step else shelf.broken
+        library, values = project.catalog.library(), _values(project, step, parameters) if step else {}
+        ids = [step] if step else [id for id in library.own if id in library.steps]
+        faults = {library.own.get(id, id): project.catalog.test(id, backend, values, task) for id in ids}
+    faults |= {} if step else library.broken
     text = "\n".join(f"{file}: {fault or 'ok'}" for file, fault in faults.items())
     if any(faults.values()):
         raise ExampleFailed(text)
@@ -128,7 +128,7 @@ def test(
 
 
 def _values(project: Project, step: str, assignments: list[str] | None) -> dict[str, Value]:
-    lists = {each.id for each in project.catalog.shelf().get(step).macro_parameters if each.is_list}
+    lists = {each.id for each in project.catalog.library().get(step).macro_parameters if each.is_list}
     given: dict[str, list[str]] = {}
     for assignment in assignments or ():
         name, equals, text = assignment.partition("=")

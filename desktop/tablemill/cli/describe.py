@@ -25,7 +25,8 @@ def snapshot_data(snapshot: Snapshot) -> dict[str, object]:
 
 
 def transformation_summary(document: Transformation) -> dict[str, object]:
-    return {name: getattr(document, name) for name in ("id", "name", "folder", "backend", "description")}
+    fields = {"id": document.id, "name": document.name, "folder": document.folder}
+    return fields | {"backend": document.language, "description": document.description}
 
 
 def transformation_data(document: Transformation) -> dict[str, object]:

@@ -7,13 +7,13 @@ from typer import Argument, Option
 
 from tablemill.api import Project
 from tablemill.cli.console import HERE, ProjectOption, console, foreground_task, noun
+from tablemill.model.languages import Language
 from tablemill.model.migration import Report
-from tablemill.model.transformation import Backend
 
 imports = noun("Bring transformations from Keboola or Bizzflow into the project.")
 exports = noun("Take the project's transformations to Keboola or dbt.")
 
-BackendOption = Annotated[Backend | None, Option(help="Where the source does not name its dialect.")]
+BackendOption = Annotated[Language | None, Option(help="Where the source does not name its dialect.")]
 TargetArgument = Annotated[Path, Argument(help="A new or empty folder.")]
 
 
@@ -42,7 +42,7 @@ def to_keboola(target: TargetArgument, folder: ProjectOption = HERE) -> None:
 def to_dbt(
     target: TargetArgument,
     dialect: Annotated[
-        Backend | None, Option("--dialect", "--backend", show_default="that of most transformations")
+        Language | None, Option("--dialect", "--backend", show_default="that of most transformations")
     ] = None,
     folder: ProjectOption = HERE,
 ) -> None:

@@ -10,7 +10,7 @@ from tablemill.cli.variables import VarOption
 from tablemill.model.changes import StorageChange
 from tablemill.model.errors import InvalidInput
 from tablemill.model.jobs import Job, succeeded
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tablemill.model.variables import parse_assignments
 from tablemill.model.wording import duration
 
@@ -31,8 +31,8 @@ def run(
     """Run a transformation and wait for it."""
     with Project(folder) as project, foreground_task() as task:
         document = project.transformations.get(config_id)
-        if component_id and Backend.of_component(component_id) is not document.backend:
-            raise InvalidInput(f"{document.id} belongs to {document.backend.component_id}, not to {component_id}.")
+        if component_id and Language.of_component(component_id) is not document.language:
+            raise InvalidInput(f"{document.id} belongs to {document.language.component_id}, not to {component_id}.")
         values = document.values(value_set, parse_assignments(var or ()))
         job = succeeded(project.jobs.run(document, task, values=values))
     console.answer(job, _text(job))

@@ -11,8 +11,9 @@ from tablemill.api.transformations import read_text
 from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, console, noun
 from tablemill.model import edits
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.shared_code import holding, link_to, snippet_sql, users_of
-from tablemill.model.transformation import Backend, Block, Code
+from tablemill.model.transformation import Block, Code
 
 app = noun("Snippets that transformations share.")
 IdOption = Annotated[str, Option("--id", help="The shared code's id.")]
@@ -21,11 +22,14 @@ FileOption = Annotated[Path, Option("--sql-file", "--script-file", help="Its tex
 
 @app.command()
 def create(
-    name: Annotated[str, Option()], script: FileOption, backend: Backend = Backend.DUCKDB, folder: ProjectOption = HERE
+    name: Annotated[str, Option()],
+    script: FileOption,
+    backend: Language = Language.DUCKDB,
+    folder: ProjectOption = HERE,
 ) -> None:
     """Create shared code."""
     with Project(folder) as project:
-        snippet = holding(replace(project.shared_code.draft(name), backend=backend), read_text(script))
+        snippet = holding(replace(project.shared_code.draft(name), language=backend), read_text(script))
         project.shared_code.create(snippet)
     console.answer({"id": snippet.id}, f"Created {snippet.id}")
 
@@ -46,7 +50,7 @@ def list_all(folder: ProjectOption = HERE) -> None:
     with Project(folder) as project:
         (snippets, damaged), documents = project.shared_code.listing(), project.transformations.listing().documents
     found = [
-        {"id": s.id, "name": s.name, "backend": s.backend, "used_by": [d.id for d in users_of(s.id, documents)]}
+        {"id": s.id, "name": s.name, "backend": s.language, "used_by": [d.id for d in users_of(s.id, documents)]}
         for s in snippets
     ]
     rows = [(each["id"], each["name"], each["backend"], ", ".join(each["used_by"])) for each in found]
@@ -65,8 +69,8 @@ def insert(
     """Add shared code to the end of a transformation."""
     with Project(folder) as project:
         snippet, base = project.shared_code.get(id), project.transformations.get(config_id)
-        if snippet.backend is not base.backend:
-            raise InvalidInput(f"{id} is for {snippet.backend.label}, but {config_id} is for {base.backend.label}.")
+        if snippet.language is not base.language:
+            raise InvalidInput(f"{id} is for {snippet.language.label}, but {config_id} is for {base.language.label}.")
         edited = base if base.blocks else edits.insert_block(base, Block("Block 1"))
         code = Code(snippet.name, snippet_sql(snippet)) if as_copy else link_to(snippet)
         project.transformations.save(

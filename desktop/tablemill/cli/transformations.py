@@ -11,19 +11,20 @@ from tablemill.api.transformations import read_text
 from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, console, noun
 from tablemill.cli.describe import transformation_data, transformation_summary
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping, check_mappings, parse_storage_json
 from tablemill.model.markers import format_script, parse_script
 from tablemill.model.names import default_output
 from tablemill.model.operations import apply_operations
 from tablemill.model.stored_files import split_storage_json
-from tablemill.model.transformation import Backend, Transformation
+from tablemill.model.transformation import Transformation
 
 app = noun("Transformations.")
 
 ScriptOption = Annotated[
     Path | None, Option("--sql-file", "--script-file", help="The script, with or without markers.")
 ]
-BackendOption = Annotated[Backend | None, Option(help="The dialect of SQL, or Python or R.", show_default="duckdb")]
+BackendOption = Annotated[Language | None, Option(help="The dialect of SQL, or Python or R.", show_default="duckdb")]
 ComponentOption = Annotated[str | None, Option(help="Keboola's name for the backend, in place of --backend.")]
 StorageOption = Annotated[str | None, Option(help="All mappings, as Keboola's JSON or @file.")]
 DescriptionOption = Annotated[str | None, Option(help="What the transformation is for.")]
@@ -51,7 +52,7 @@ def create(
     """Create a transformation."""
     backend = _backend(backend, component_id)
     with Project(folder) as project:
-        settings = {"backend": backend, "description": description, "folder": group, "query_timeout": query_timeout}
+        settings = {"language": backend, "description": description, "folder": group, "query_timeout": query_timeout}
         document = _changed(project.transformations.draft(name), script, storage, package, **settings)
         proposed = (OutputMapping(table, str(default_output(name, table))) for table in created_table or ())
         document = replace(document, outputs=(*document.outputs, *proposed))
@@ -82,7 +83,7 @@ def edit(
     with Project(folder) as project:
         base = project.transformations.get(config_id)
         settings = {"name": name, "description": description, "folder": group, "query_timeout": query_timeout}
-        document = _changed(base, script, storage, package, backend=backend, **settings)
+        document = _changed(base, script, storage, package, language=backend, **settings)
         document = apply_operations(document, [*(op or ()), *([read_text(op_file)] if op_file else ())])
         if dry_run:
             console.answer(transformation_data(document), _text(document))
@@ -98,7 +99,7 @@ def list_all(folder: ProjectOption = HERE) -> None:
     """List the transformations."""
     with Project(folder) as project:
         documents, damaged = project.transformations.listing()
-    rows = [(document.id, document.name, document.folder, document.backend.label) for document in documents]
+    rows = [(document.id, document.name, document.folder, document.language.label) for document in documents]
     console.answer(
         [*map(transformation_summary, documents), *({"id": id, "error": why} for id, why in damaged.items())],
         "\n".join([aligned(["Id", "Name", "Folder", "Backend"], rows, "No transformations."), *damaged.values()]),
@@ -121,8 +122,8 @@ def delete(config_id: ConfigIdOption, folder: ProjectOption = HERE) -> None:
     console.answer({"id": config_id}, f"Deleted {config_id}")
 
 
-def _backend(backend: Backend | None, component_id: str | None) -> Backend | None:
-    named = Backend.of_component(component_id) if component_id else backend
+def _backend(backend: Language | None, component_id: str | None) -> Language | None:
+    named = Language.of_component(component_id) if component_id else backend
     if backend and named is not backend:
         raise InvalidInput(f"{component_id} is not the component of {backend.label}. Give only one of them.")
     return named
@@ -144,7 +145,7 @@ def _changed(
 
 def _text(document: Transformation) -> str:
     lines = [
-        f"{document.name} ({document.id}, {document.backend.label})",
+        f"{document.name} ({document.id}, {document.language.label})",
         *filter(None, [document.description]),
         *(f"Input   {mapping.source} → {mapping.destination}" for mapping in document.inputs),
         *(f"Output  {mapping.source} → {mapping.destination}" for mapping in document.outputs),
@@ -153,6 +154,6 @@ def _text(document: Transformation) -> str:
         *(f"Package  {name}" for name in document.packages),
         *(f"Variable  {name} = {value}" for name, value in document.variables.items()),
         "",
-        format_script(document.blocks, document.backend),
+        format_script(document.blocks, document.language),
     ]
     return "\n".join(lines).rstrip()

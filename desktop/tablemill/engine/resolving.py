@@ -29,7 +29,7 @@ class Resolved(NamedTuple):
     def digest(self) -> str:
         """The same for two runs of the same code and mappings. Names and descriptions do not count."""
         ran = self.document
-        parts = (ran.backend, ran.inputs, ran.outputs, [code.script for _, _, code in ran.enabled_codes()])
+        parts = (ran.language, ran.inputs, ran.outputs, [code.script for _, _, code in ran.enabled_codes()])
         extras = (ran.packages, ran.input_files, ran.output_files, ran.bizzflow)
         return blake2b(msgspec.json.encode((parts, extras)), digest_size=16).hexdigest()
 
@@ -64,13 +64,13 @@ def resolve(document: Transformation, values: Values | None = None) -> Resolved:
         return Resolved(document, document, problems, {})
     for index, _, code in document.enabled_codes():
         if snippet_id := linked_id(code):
-            language = f"{document.backend.label} SQL" if document.backend.is_sql else document.backend.label
+            language = f"{document.language.label} SQL" if document.language.is_sql else document.language.label
             message = f'There is no shared code "{snippet_id}" in {language}.'
             problems.append(Problem(message, place_in(document, index, 0)))
             continue
-        script = without_tr(code.script, document.backend) if document.bizzflow else code.script
+        script = without_tr(code.script, document.language) if document.bizzflow else code.script
         try:
-            substitution = substitute(script, values, document.backend)
+            substitution = substitute(script, values, document.language)
         except SqlError as error:
             problems.append(Problem(str(error), place_in(document, index, error.offset or 0)))
         else:

@@ -1,13 +1,14 @@
 """Blocks and codes as one text, divided by Keboola's marker comments.
 
 `parse_script(format_script(blocks))` gives the same blocks whatever their names and code hold. Markers are
-written as comments of the backend, and read in either style.
+written as comments of the language, and read in either style.
 """
 
 import re
 from dataclasses import replace
 
-from tablemill.model.transformation import Backend, Block, Code
+from tablemill.model.languages import Language
+from tablemill.model.transformation import Block, Code
 
 MARKER = re.compile(
     r"[ \t]*(?:/\*(?=.*\*/[ \t]*$)|#(?=.*=[ \t]*$))\s*=+\s*(DISABLED )?(BLOCK|CODE|SHARED CODE):(.*)(?:\*/|=)[ \t]*",
@@ -16,13 +17,13 @@ MARKER = re.compile(
 _LINK = re.compile(r"\s*\{\{\s*[\w-]+\s*\}\}\s*")  # with other text below it, a SHARED CODE marker opens a plain code
 
 
-def format_script(blocks: tuple[Block, ...], backend: Backend = Backend.DUCKDB) -> str:
+def format_script(blocks: tuple[Block, ...], language: Language = Language.DUCKDB) -> str:
     sections = []
     for block in blocks:
-        sections.append(_marker("BLOCK", block, backend))
+        sections.append(_marker("BLOCK", block, language))
         for code in block.codes:
             lines = [f"\\{line}" if _looks_like_marker(line) else line for line in code.script.split("\n")]
-            sections.append("\n".join([_marker("SHARED CODE" if code.is_shared else "CODE", code, backend), *lines]))
+            sections.append("\n".join([_marker("SHARED CODE" if code.is_shared else "CODE", code, language), *lines]))
     return "\n\n".join(sections) + "\n" if sections else ""
 
 
@@ -68,11 +69,11 @@ def _looks_like_marker(line: str) -> bool:
     return bool(MARKER.fullmatch(line.lstrip("\\")))
 
 
-def _marker(kind: str, part: Block | Code, backend: Backend) -> str:
+def _marker(kind: str, part: Block | Code, language: Language) -> str:
     # A backslash keeps a name from opening or closing a comment.
     name = re.sub(r"(\\|(?<=\*)/|(?<=/)\*)", r"\\\1", part.name)
     title = f"===== {'DISABLED ' * part.disabled}{kind}: {name} ====="
-    return f"/* {title} */" if backend.is_sql else f"# {title}"
+    return f"/* {title} */" if language.is_sql else f"# {title}"
 
 
 def _name(marked: str) -> str:

@@ -8,18 +8,19 @@ from msgspec import Struct
 
 from tablemill.model import edits
 from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.languages import Language
 from tablemill.model.names import one_line
-from tablemill.model.transformation import Backend, Block, Code, Transformation
+from tablemill.model.transformation import Block, Code, Transformation
 
-_OWN_COMMENTS = {Backend.SNOWFLAKE: "//", Backend.BIGQUERY: "#"}  # beside --
+_OWN_COMMENTS = {Language.SNOWFLAKE: "//", Language.BIGQUERY: "#"}  # beside --
 
 
 class _NewCode(Struct, forbid_unknown_fields=True):
     name: str
     script: str | list[str] = ""
 
-    def code(self, backend: Backend) -> Code:
-        return Code(one_line(self.name), _text(self.script, backend))
+    def code(self, language: Language) -> Code:
+        return Code(one_line(self.name), _text(self.script, language))
 
 
 class _NewBlock(Struct, forbid_unknown_fields=True):
@@ -67,10 +68,10 @@ def apply_operations(document: Transformation, texts: Iterable[str]) -> Transfor
 
 def _apply(document: Transformation, operation: _Operation, keys: dict[str, int]) -> Transformation:
     block, code = _targets(document, operation, keys)
-    at_start, backend = operation.position == "start", document.backend
+    at_start, language = operation.position == "start", document.language
     match operation:
         case _Operation("add_block", block=_NewBlock(name, codes)):
-            new = Block(one_line(name), tuple(each.code(backend) for each in codes))
+            new = Block(one_line(name), tuple(each.code(language) for each in codes))
             return edits.insert_block(document, new, _first(document.blocks) if at_start else None)
         case _Operation("remove_block") if block:
             return edits.remove(document, block.key)
@@ -78,16 +79,16 @@ def _apply(document: Transformation, operation: _Operation, keys: dict[str, int]
             return edits.change(document, block.key, name=one_line(name))
         case _Operation("add_code", code=_NewCode() as added) if block:
             before = _first(block.codes) if at_start else None
-            return edits.insert_code(document, added.code(backend), block.key, before)
+            return edits.insert_code(document, added.code(language), block.key, before)
         case _Operation("remove_code") if code:
             return edits.remove(document, code.key)
         case _Operation("rename_code", code_name=str(name)) if code:
             return edits.change(document, code.key, name=one_line(name))
         case _Operation("set_code", script=str() | list() as script) if code:
-            return edits.change(document, code.key, script=_text(script, backend), is_shared=False)
+            return edits.change(document, code.key, script=_text(script, language), is_shared=False)
         case _Operation("add_script", script=str() | list() as script) if code and not code.is_shared:
-            parts = [_text(script, backend), code.script] if at_start else [code.script, _text(script, backend)]
-            return edits.change(document, code.key, script=_text(parts, backend))
+            parts = [_text(script, language), code.script] if at_start else [code.script, _text(script, language)]
+            return edits.change(document, code.key, script=_text(parts, language))
         case _Operation("str_replace", search_for=str(old), replace_with=str(new_text)) if old:
             scope = [code] if code else block.codes if block else [each for _, each in document.codes()]
             if not (found := [each for each in scope if old in each.script and not each.is_shared]):
@@ -123,18 +124,18 @@ def _first(parts: tuple[Block, ...] | tuple[Code, ...]) -> int | None:
     return parts[0].key if parts else None
 
 
-def _text(script: str | list[str], backend: Backend) -> str:
+def _text(script: str | list[str], language: Language) -> str:
     """In SQL, each item of a list is a statement of its own, with or without its semicolon."""
     if isinstance(script, str):
         return script
-    if not backend.is_sql:
+    if not language.is_sql:
         return "\n".join(script)
     items = [item.rstrip() for item in script if item.strip()]
-    return "\n".join([*(_ended(item, backend) for item in items[:-1]), *items[-1:]])
+    return "\n".join([*(_ended(item, language) for item in items[:-1]), *items[-1:]])
 
 
-def _ended(statement: str, backend: Backend) -> str:
+def _ended(statement: str, language: Language) -> str:
     last_line = statement.rpartition("\n")[2]
-    if "--" in last_line or _OWN_COMMENTS.get(backend, "--") in last_line:  # a comment would swallow the semicolon
+    if "--" in last_line or _OWN_COMMENTS.get(language, "--") in last_line:  # a comment would swallow the semicolon
         return f"{statement}\n;"
     return statement if statement.endswith(";") else f"{statement};"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from itertools import count
 
-from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.errors import NotFound
+from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.stored_files import FileInput, FileOutput
 from tablemill.model.variables import Values, overridden
@@ -15,44 +15,6 @@ MAX_QUERY_TIMEOUT = 7 * 24 * 3600
 
 # A key tells a view which block or code is which across edits. It is never stored or compared.
 new_key = count(1).__next__
-
-
-class Backend(StrEnum):
-    DUCKDB = "duckdb"
-    SNOWFLAKE = "snowflake"
-    BIGQUERY = "bigquery"
-    PYTHON = "python"
-    R = "r"
-
-    @property
-    def label(self) -> str:
-        return {Backend.DUCKDB: "DuckDB", Backend.BIGQUERY: "BigQuery"}.get(self, self.value.capitalize())
-
-    @property
-    def suffix(self) -> str:
-        """Of a file of its code."""
-        return {Backend.PYTHON: ".py", Backend.R: ".R"}.get(self, ".sql")
-
-    @property
-    def comment(self) -> str:
-        return "--" if self.is_sql else "#"
-
-    @property
-    def is_sql(self) -> bool:
-        return self in (Backend.DUCKDB, Backend.SNOWFLAKE, Backend.BIGQUERY)
-
-    @property
-    def component_id(self) -> str:
-        """Keboola's name for transformations of this backend."""
-        vendor = "google-" if self is Backend.BIGQUERY else ""
-        return f"keboola.{vendor}{self.value}-transformation{'' if self.is_sql else '-v2'}"
-
-    @classmethod
-    def of_component(cls, component_id: str) -> "Backend":
-        backends = {backend.component_id: backend for backend in cls}
-        if component_id not in backends:
-            raise InvalidInput(f'There is no component "{component_id}". The components are: {", ".join(backends)}.')
-        return backends[component_id]
 
 
 @dataclass(frozen=True)
@@ -78,7 +40,7 @@ class Transformation:
     name: str
     description: str = ""
     folder: str = ""
-    backend: Backend = Backend.DUCKDB
+    language: Language = Language.DUCKDB
     query_timeout: int = DEFAULT_QUERY_TIMEOUT  # seconds for each statement, or each code of Python or R
     inputs: tuple[InputMapping, ...] = ()
     outputs: tuple[OutputMapping, ...] = ()

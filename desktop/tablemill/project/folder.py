@@ -18,7 +18,7 @@ _IGNORED = "storage.duckdb*\n.tablemill/\n.*.tmp\n"
 Fingerprint = tuple[tuple[int, int, int] | None, ...]  # each file's time, size and inode
 
 
-class Kind(NamedTuple):
+class DocumentKind(NamedTuple):
     """Of document. Each is a folder with its settings and its script."""
 
     noun: str
@@ -29,9 +29,9 @@ class Kind(NamedTuple):
         return f"{self.noun.replace(' ', '-')}.toml"
 
 
-TRANSFORMATIONS = Kind("transformation", "transformations")
-WORKSPACES = Kind("workspace", "workspaces")
-SHARED_CODE = Kind("shared code", "shared-code")
+TRANSFORMATIONS = DocumentKind("transformation", "transformations")
+WORKSPACES = DocumentKind("workspace", "workspaces")
+SHARED_CODE = DocumentKind("shared code", "shared-code")
 
 
 class _Manifest(msgspec.Struct):

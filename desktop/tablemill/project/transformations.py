@@ -7,22 +7,23 @@ from typing import Annotated, Any
 import msgspec
 
 from tablemill.model.errors import NotFound
+from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.markers import format_script, parse_script
 from tablemill.model.names import unused_name
 from tablemill.model.stored_files import FileInput, FileOutput
-from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, MAX_QUERY_TIMEOUT, Backend, Transformation
-from tablemill.project.folder import Kind, fingerprint
+from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, MAX_QUERY_TIMEOUT, Transformation
+from tablemill.project.folder import DocumentKind, fingerprint
 from tablemill.project.textfiles import read_definition, read_toml, write_definition
 
-_SCRIPT_NAMES = sorted({f"script{backend.suffix}" for backend in Backend})
+_SCRIPT_NAMES = sorted({f"script{language.suffix}" for language in Language})
 
 
 class Settings(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """All of a transformation but its id and its script."""
 
     name: str
-    backend: Backend
+    language: Language = msgspec.field(name="backend")
     description: str = ""
     folder: str = ""
     query_timeout: Annotated[int, msgspec.Meta(gt=0, le=MAX_QUERY_TIMEOUT)] = DEFAULT_QUERY_TIMEOUT
@@ -49,7 +50,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 class TransformationFiles:
-    def __init__(self, root: Path, kind: Kind) -> None:
+    def __init__(self, root: Path, kind: DocumentKind) -> None:
         self._root, self._noun, self._settings = root, kind.noun, kind.settings_file
 
     def ids(self) -> list[str]:
@@ -66,16 +67,16 @@ class TransformationFiles:
     def read(self, id: str) -> Transformation:
         folder = self._existing(id)
         settings = read_toml(folder / self._settings, Settings)
-        return settings.document(id, read_definition(_script(folder, settings.backend)))
+        return settings.document(id, read_definition(_script(folder, settings.language)))
 
     def write(self, document: Transformation, stored: Transformation | None) -> None:
         """Writes only what differs from `stored`, so that the user's own comments and layout stay."""
         folder = self._root / document.id
         folder.mkdir(parents=True, exist_ok=True)
-        script = _script(folder, document.backend)
-        old_script = _script(folder, stored.backend) if stored else script
+        script = _script(folder, document.language)
+        old_script = _script(folder, stored.language) if stored else script
         if stored is None or document.blocks != stored.blocks or script != old_script:
-            write_definition(script, format_script(document.blocks, document.backend))
+            write_definition(script, format_script(document.blocks, document.language))
         before, after = _plain(stored) if stored else {}, _plain(document)
         if after != before:  # last, because this file is what makes the folder a transformation
             write_definition(
@@ -97,11 +98,11 @@ class TransformationFiles:
 
 def as_text(document: Transformation) -> str:
     """Its two files, one after the other."""
-    return f"{_updated('', {}, _plain(document))}\n{format_script(document.blocks, document.backend)}"
+    return f"{_updated('', {}, _plain(document))}\n{format_script(document.blocks, document.language)}"
 
 
-def _script(folder: Path, backend: Backend) -> Path:
-    return folder / f"script{backend.suffix}"
+def _script(folder: Path, language: Language) -> Path:
+    return folder / f"script{language.suffix}"
 
 
 def _as_texts(values: dict[str, str | int]) -> dict[str, str]:

@@ -9,7 +9,7 @@ import msgspec
 from tablemill.model.errors import NotFound
 from tablemill.model.markers import format_script
 from tablemill.model.transformation import Transformation
-from tablemill.project.folder import Kind
+from tablemill.project.folder import DocumentKind
 from tablemill.project.history import History
 from tablemill.project.transformations import Settings
 
@@ -25,7 +25,7 @@ class Version(NamedTuple):
 
 
 class Versions:
-    def __init__(self, history: History, kind: Kind) -> None:
+    def __init__(self, history: History, kind: DocumentKind) -> None:
         self._history, self._prefix = history, f"{kind.folder}/"
 
     def record(self, document: Transformation, description: str = _OUTSIDE_EDIT, typing: bool = False) -> int:

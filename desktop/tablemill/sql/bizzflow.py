@@ -2,16 +2,16 @@
 
 import re
 
-from tablemill.model.transformation import Backend
-from tablemill.sql.tokens import TokenKind, code_tokens
+from tablemill.dialects.syntax.tokens import TokenKind, code_tokens
+from tablemill.model.languages import Language
 
 MESSAGE_COLUMN = "message"
 MESSAGE = r"(?s)^\s*(ERROR|WARNING)\s*[|:](.*)"
 
 
-def without_tr(script: str, backend: Backend) -> str:
+def without_tr(script: str, language: Language) -> str:
     """`tr` is the staging. Spaces take its place, so that every other character keeps its own."""
-    tokens, pieces, done = code_tokens(script, backend), [], 0
+    tokens, pieces, done = code_tokens(script, language), [], 0
     for at, token in enumerate(tokens[:-1]):
         if token.kind is TokenKind.QUOTED_NAME and token.name == "tr" and tokens[at + 1].word == ".":
             has_project = at > 1 and tokens[at - 1].word == "."

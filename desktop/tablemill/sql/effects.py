@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from tablemill.model.transformation import Backend
-from tablemill.sql.statements import Statement, split_statements
+from tablemill.dialects.syntax.statements import Statement, split_statements
+from tablemill.model.languages import Language
 from tablemill.sql.tables import name_at, qualified_names, writes
 
 QUERY_WORDS = {"SELECT", "WITH", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "("}
@@ -51,9 +51,9 @@ class Unit(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def units_of(script: str, backend: Backend) -> tuple[Unit, ...]:
-    statements = split_statements(script, backend)
-    if backend is not Backend.DUCKDB and any(map(_is_scripting, statements)):
+def units_of(script: str, language: Language) -> tuple[Unit, ...]:
+    statements = split_statements(script, language)
+    if language is not Language.DUCKDB and any(map(_is_scripting, statements)):
         mentions = frozenset().union(*map(_mentions, statements))
         return (Unit(script, 0, mentions, changes_session=True, is_script=True),)
     return tuple(map(_unit, statements))

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from tablemill.model.transformation import Backend
-from tablemill.sql.statements import Statement, split_statements
-from tablemill.sql.tokens import Token, TokenKind
+from tablemill.dialects.syntax.statements import Statement, split_statements
+from tablemill.dialects.syntax.tokens import Token, TokenKind
+from tablemill.model.languages import Language
 
 _FILLER = {"OR", "REPLACE", "IGNORE", "TEMP", "TEMPORARY", "LOCAL", "UNIQUE", "IF", "NOT", "EXISTS"}
 _VARIETIES = {"GLOBAL", "TRANSIENT", "VOLATILE", "SECURE", "MATERIALIZED"}  # of tables and views in a warehouse
@@ -66,12 +66,12 @@ def name_at(statement: Statement, at: int) -> tuple[str, ...]:
     return tuple(parts)
 
 
-def created_tables(scripts: Iterable[str], backend: Backend = Backend.DUCKDB) -> list[str]:
+def created_tables(scripts: Iterable[str], language: Language = Language.DUCKDB) -> list[str]:
     """The tables and views that exist once `scripts` have run, in the order of their making."""
     tables: dict[str, str] = {}
-    identity = str.lower if backend is Backend.DUCKDB else str
-    for written in (statement for script in scripts for statement in split_statements(script, backend)):
-        statement = as_stored(written, backend)
+    identity = str.lower if language is Language.DUCKDB else str
+    for written in (statement for script in scripts for statement in split_statements(script, language)):
+        statement = as_stored(written, language)
         for write in writes(statement):
             renamed = write.verb == "ALTER" and (statement.word(len(statement.tokens) - 3) == "RENAME")
             if write.verb == "DROP" or renamed:
@@ -88,13 +88,13 @@ def qualified_names(statement: Statement) -> Iterator[tuple[str, str]]:
             yield from pairwise(name_at(statement, at))
 
 
-def as_stored(statement: Statement, backend: Backend) -> Statement:
-    """Without the head of a scripting block before it, and with names in the case that the backend stores."""
-    if backend is Backend.DUCKDB:
+def as_stored(statement: Statement, language: Language) -> Statement:
+    """Without the head of a scripting block before it, and with names in the case that the language stores."""
+    if language is Language.DUCKDB:
         return statement
     heads = (at for at, token in enumerate(statement.tokens) if token.word in _DEFINING)
     start = next((at for at in heads if statement.word(at - 1) in _BLOCK_OPENERS), 0)
-    folds = backend is Backend.SNOWFLAKE
+    folds = language is Language.SNOWFLAKE
     tokens = (Token(t.kind, t.word, t.start) if folds and t.kind is TokenKind.WORD else t for t in statement.tokens)
     return Statement(statement.text, tuple(tokens)[start:])
 

@@ -70,7 +70,7 @@ def view_of(table_id: TableId) -> str:
 
 
 def rows_of(version: int) -> str:
-    """A negative version is that of a trial, whose rows are in memory."""
+    """A negative version is that of a dry run, whose rows are in memory."""
     return f"{PRIVATE}.rows_{version}" if version >= 0 else f"memory.main.trial_{-version}"
 
 

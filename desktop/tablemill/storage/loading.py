@@ -38,7 +38,7 @@ Write = Callable[[str], Rows]  # keeps the rows of a query as a new version
 
 
 def write_rows(cursor: Cursor, query: str, version: int) -> Rows:
-    """Storage takes a draft over as it is. A trial copies it."""
+    """Storage takes a draft over as it is. A dry run copies it."""
     sql = f"CREATE TABLE {rows_of(version)} AS {query}"
     if query == f"FROM {DRAFT}" and version >= 0:
         sql = f"ALTER TABLE {DRAFT} RENAME TO rows_{version}; SELECT count(*) FROM {rows_of(version)}"

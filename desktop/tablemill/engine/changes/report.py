@@ -6,19 +6,19 @@ from datetime import UTC, datetime
 from functools import partial
 
 from tablemill.engine.changes.comparing import Comparison, compare
-from tablemill.engine.checks import enforce_checks
-from tablemill.engine.job import JobRun
-from tablemill.engine.outputs import load_outputs
+from tablemill.engine.executors.executor import Products
+from tablemill.engine.jobs.run import JobRun
+from tablemill.engine.mappings.checks import enforce_checks
+from tablemill.engine.mappings.outputs import load_outputs
 from tablemill.engine.resolving import Resolved
-from tablemill.engine.running.work import Products
 from tablemill.model.jobs import Job, Problem
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
 from tablemill.storage.catalog import Bookmark, Catalog
 from tablemill.storage.database import Cursor, Database
+from tablemill.storage.dry_run import DryRun, drop_trial_rows, next_trial_version
 from tablemill.storage.failures import explained
 from tablemill.storage.layout import rows_of
-from tablemill.storage.trial import Trial, drop_trial_rows, next_trial_version
 
 
 class ChangeReport:
@@ -39,7 +39,7 @@ class ChangeReport:
                 self.tables.append(compare(self._database, cursor, old, new, rows_of(self._versions[-1])))
 
     def foresee(self, resolved: Resolved, task: Task) -> None:
-        """Runs a transformation as a job would, with a trial in place of the publishing."""
+        """Runs a transformation as a job would, with a dry_run in place of the publishing."""
         job = Job(0, resolved.document.id, resolved.document.name, 0, datetime.now(UTC))
         run = JobRun(job, resolved, task, on_change=lambda _: None)
         self.problem = run.run(self._database, partial(self._try_publishing, task)).problem
@@ -53,8 +53,8 @@ class ChangeReport:
         if self.tables:  # a check failed, and the outputs that are always written are compared already
             return
         stored = Catalog(cursor)
-        with closing(Trial(cursor, task)) as trial:
+        with closing(DryRun(cursor, task)) as dry_run:
             with task.watching(cursor), explained():
-                tables = load_outputs(products.outputs, trial)
+                tables = load_outputs(products.outputs, dry_run)
             self.add([(stored.find(table.id), table) for table in tables], task)
-            enforce_checks([output.mapping for output in products.outputs], trial)
+            enforce_checks([output.mapping for output in products.outputs], dry_run)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tablemill.engine.browsing.conditions import as_text
-from tablemill.engine.browsing.sheet import Sheet
+from tablemill.engine.sheets.conditions import as_text
+from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.browsing import View
 from tablemill.model.differences import Fate, MarkedRow, RowChange
 from tablemill.model.quoting import quote_name

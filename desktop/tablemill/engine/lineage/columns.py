@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from tablemill.engine.lineage.script import ScriptTracer
 from tablemill.engine.lineage.traces import OPAQUE, UNKNOWN, Field, Relation, Trace, merged
 from tablemill.engine.resolving import Resolved
-from tablemill.engine.updating.graph import Graph
-from tablemill.engine.updating.scanning import full_name
+from tablemill.engine.updates.graph import Graph
+from tablemill.engine.updates.scanning import full_name
 from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, Step
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, expanded
 from tablemill.model.names import CHANGE_TIME, match_name
@@ -88,10 +88,10 @@ class Columns:
     def _traced(self, id: str) -> dict[str, Relation]:
         resolved, access = self._definitions[id], self._graph.access[id]
         document = resolved.document
-        if resolved.problems or not document.backend.is_sql:
+        if resolved.problems or not document.language.is_sql:
             return dict.fromkeys(access.writes, OPAQUE)
-        named = {full_name(table_id, document.backend): table_id for table_id in access.reads}
-        tracer = ScriptTracer(document.backend, lambda a, b: self._stored(named.get((a.lower(), b.lower()), "")))
+        named = {full_name(table_id, document.language): table_id for table_id in access.reads}
+        tracer = ScriptTracer(document.language, lambda a, b: self._stored(named.get((a.lower(), b.lower()), "")))
         for mapping in (each for pattern in document.inputs for each in expanded(pattern, access.reads)):
             tracer.stage(mapping.destination, _staged(self._stored(match_name(mapping.source, access.reads)), mapping))
         for _, _, code in document.enabled_codes():

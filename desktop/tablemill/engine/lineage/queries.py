@@ -11,7 +11,7 @@ from tablemill.engine.lineage.scope import Names, Scope
 from tablemill.engine.lineage.shapes import by_position, joined_fields, shared_names, told_apart, union
 from tablemill.engine.lineage.stars import star_fields
 from tablemill.engine.lineage.traces import CONSTANT, OPAQUE, UNKNOWN, Field, Relation, Trace, Untraceable, merged
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 
 _RESHAPING = ("pivots", "match", "connect", "into", "exclude", "kind")
 _HIDING = (exp.Columns, exp.PositionalColumn, exp.Parameter, exp.Placeholder, exp.Comprehension, exp.DynamicIdentifier)
@@ -49,7 +49,7 @@ class Queries:
             key, columns = self._names.key(self._alias(cte)), self._column_aliases(cte)
             body, found = cte.this, None
             names_itself = any(table.name.lower() == key.lower() for table in body.find_all(exp.Table))
-            may_recur = node.args["with_"].recursive or self._names.backend is Backend.SNOWFLAKE
+            may_recur = node.args["with_"].recursive or self._names.language is Language.SNOWFLAKE
             if may_recur and names_itself and isinstance(body, exp.Union):
                 scope.ctes[key] = OPAQUE
                 found = self.query(body.left, scope).renamed(columns)
@@ -130,7 +130,7 @@ class Queries:
     def _with_aliases(self, node: exp.Select, scope: Scope) -> Scope:
         """For WHERE, which may use the names of the select list."""
         trial = replace(scope, aliases=[])
-        if node.args.get("where") and self._names.backend is not Backend.BIGQUERY:
+        if node.args.get("where") and self._names.language is not Language.BIGQUERY:
             for item in node.expressions:
                 if isinstance(item, exp.Alias) and not item.find(exp.Query):
                     trial.aliases.append(Field(self._names.of(item.args["alias"]), self.value(item.this, trial)))
@@ -146,7 +146,7 @@ class Queries:
             name = item.this if isinstance(item, exp.Column) else None
             name = item.args["alias"] if isinstance(item, exp.Alias) else name
             field = Field(self._names.of(name), self.value(item, scope))
-            if isinstance(item, exp.Alias) and self._names.backend is not Backend.BIGQUERY:
+            if isinstance(item, exp.Alias) and self._names.language is not Language.BIGQUERY:
                 scope.aliases.append(field)
             yield [field]
 
@@ -176,12 +176,12 @@ class Queries:
         if isinstance(inner, exp.Subquery | exp.Values):
             refuse(inner, "pivots")
             # Only DuckDB lets a subquery see the tables before it without being told to.
-            sees_left = isinstance(node, exp.Lateral) or self._names.backend is Backend.DUCKDB
+            sees_left = isinstance(node, exp.Lateral) or self._names.language is Language.DUCKDB
             around = scope if sees_left else Scope(self._names, scope.outer, scope.ctes)
             return self.query(inner.this if isinstance(inner, exp.Subquery) else inner, around)
         if not isinstance(node, exp.Table) or not all(path := [self._names.of(part) for part in node.parts]):
             return OPAQUE
-        if len(path) > 1 and self._names.backend is Backend.BIGQUERY and scope.source(path[0]):  # FROM t, t.items
+        if len(path) > 1 and self._names.language is Language.BIGQUERY and scope.source(path[0]):  # FROM t, t.items
             trace = scope.resolve(path) or UNKNOWN
             return Relation((), trace, trace)
         return (scope.ctes.get(self._names.key(path[0])) if len(path) == 1 else None) or self._read(path)

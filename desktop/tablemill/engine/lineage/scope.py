@@ -1,4 +1,4 @@
-"""The names that an expression can use, and how a backend tells names apart."""
+"""The names that an expression can use, and how a language tells names apart."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,26 +6,26 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from tablemill.engine.lineage.traces import UNKNOWN, Field, Relation, Trace, merged
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 
 
 @dataclass(frozen=True)
 class Names:
-    backend: Backend
+    language: Language
 
     def of(self, identifier: exp.Expr | None) -> str:
-        """As the backend stores it. Anything but an identifier has no name."""
+        """As the language stores it. Anything but an identifier has no name."""
         if not isinstance(identifier, exp.Identifier):
             return ""
-        is_folded = self.backend is Backend.SNOWFLAKE and not identifier.quoted
+        is_folded = self.language is Language.SNOWFLAKE and not identifier.quoted
         return identifier.name.upper() if is_folded else identifier.name
 
     def key(self, name: str) -> str:
         """Equal for two columns or aliases that are the same."""
-        return name if self.backend is Backend.SNOWFLAKE else name.lower()
+        return name if self.language is Language.SNOWFLAKE else name.lower()
 
     def table_key(self, name: str) -> str:
-        return name.lower() if self.backend is Backend.DUCKDB else name
+        return name.lower() if self.language is Language.DUCKDB else name
 
     def index(self, fields: Sequence[Field], name: str) -> int | None:
         key = self.key(name)

@@ -12,9 +12,9 @@ from tablemill.engine.lineage.scope import Names, Scope
 from tablemill.engine.lineage.traces import CONSTANT, OPAQUE, UNKNOWN, Field, Relation, Untraceable
 from tablemill.engine.lineage.writes import Writes
 from tablemill.model.names import match_name
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tablemill.sql.effects import Unit, units_of
-from tablemill.sql.statements import split_statements
+from tablemill.dialects.syntax.statements import split_statements
 from tablemill.sql.tables import writes
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it does not know
@@ -25,9 +25,9 @@ _OWN_SCHEMAS = {"main", "temp", "_session"}
 
 
 class ScriptTracer:
-    def __init__(self, backend: Backend, read_storage: Callable[[str, str], Relation]) -> None:
+    def __init__(self, language: Language, read_storage: Callable[[str, str], Relation]) -> None:
         """`read_storage` takes a bucket and a table as the SQL spells them."""
-        self._names, self._read_storage = Names(backend), read_storage
+        self._names, self._read_storage = Names(language), read_storage
         self._tables: dict[str, Relation] = {}
         self._views: dict[str, exp.Create] = {}  # they read their tables when they are read
         self._view_results: dict[str, Relation] = {}  # during one statement
@@ -47,11 +47,11 @@ class ScriptTracer:
             return OPAQUE
 
     def run(self, script: str) -> None:
-        for unit in units_of(script, self._names.backend):
+        for unit in units_of(script, self._names.language):
             if "create" in unit.mentions and not unit.writes:
                 self._has_trigger |= "trigger" in unit.mentions
                 if unit.mentions & _ROUTINES:
-                    self._routines.add(_routine_name(unit, self._names.backend))
+                    self._routines.add(_routine_name(unit, self._names.language))
             try:
                 if not unit.is_query:
                     self._run(unit)
@@ -60,14 +60,14 @@ class ScriptTracer:
             self._view_results.clear()
 
     def _run(self, unit: Unit) -> None:
-        backend = self._names.backend
+        language = self._names.language
         if unit.is_script or "identifier" in unit.writes or (not unit.writes and unit.mentions & _REACH_ANYTHING):
             raise Untraceable
         if not unit.writes:
             return
-        if sum(1 for each in split_statements(unit.text, backend) for _ in writes(each)) > 1:
+        if sum(1 for each in split_statements(unit.text, language) for _ in writes(each)) > 1:
             raise Untraceable
-        node = sqlglot.parse_one(unit.text, read=backend.value)
+        node = sqlglot.parse_one(unit.text, read=language.value)
         if isinstance(node, exp.Create):
             self._create(node)
         elif isinstance(node, exp.Drop):
@@ -180,8 +180,8 @@ class ScriptTracer:
         return at
 
 
-def _routine_name(unit: Unit, backend: Backend) -> str:
+def _routine_name(unit: Unit, language: Language) -> str:
     """The name before the first bracket."""
-    tokens = split_statements(unit.text, backend)[0].tokens
+    tokens = split_statements(unit.text, language)[0].tokens
     names = (token.name for token, following in pairwise(tokens) if following.word == "(")
     return (next(names, None) or "").lower()

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from tablemill.engine.lineage.scope import Names, Scope
 from tablemill.engine.lineage.traces import CONSTANT, OPAQUE, UNKNOWN, Field, Relation, Trace, Untraceable, merged
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 
 
 def shared_names(names: Names, join: exp.Join, left: list[Field], right: Relation, scope: Scope) -> list[str]:
@@ -27,7 +27,7 @@ def joined_fields(
         if (at := names.index(fields, name)) is None:
             raise Untraceable
         fields[at] = fields[at]._replace(trace=keys[-1].trace)
-    if names.backend is not Backend.DUCKDB:  # a warehouse puts those columns first
+    if names.language is not Language.DUCKDB:  # a warehouse puts those columns first
         fields = keys + [field for field in fields if not names.find(keys, field.name)]
     return fields + [field for field in right.fields if not names.find(keys, field.name)]
 

@@ -22,7 +22,7 @@ def star_fields(node: exp.Expr, scope: Scope, value: Callable[[exp.Expr, Scope],
         raise Untraceable
 
     def place(name: exp.Expr) -> int:
-        """With two columns of one name, the backends differ in which they mean."""
+        """With two columns of one name, the languages differ in which they mean."""
         key = names.key(names.of(name.this if isinstance(name, exp.Column) else name))
         places = [at for at, field in enumerate(fields) if key and names.key(field.name) == key]
         if len(places) != 1:

@@ -11,6 +11,7 @@ from tablemill.interop.bundle import Bundle
 from tablemill.interop.source import Source, shaped
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.flows import Flow, Phase, RunTask, Schedule
+from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping, check_mappings
 from tablemill.model.migration import subject
 from tablemill.model.names import one_line, transformation_id, unused_name
@@ -18,7 +19,6 @@ from tablemill.model.schedules import check_schedule
 from tablemill.model.transformation import (
     DEFAULT_QUERY_TIMEOUT,
     MAX_QUERY_TIMEOUT,
-    Backend,
     Block,
     Code,
     Transformation,
@@ -55,13 +55,13 @@ class _Orchestration(Struct):
     schedule: str = ""
 
 
-def read_bizzflow(path: Path, backend: Backend | None = None) -> Bundle:
+def read_bizzflow(path: Path, language: Language | None = None) -> Bundle:
     """`path` is the project's folder, or its list of transformations."""
     source, bundle = Source(path if path.is_dir() else path.parent), Bundle()
     if not (listing := _file(source, "transformations") if path.is_dir() else Path(path.name)):
         raise NotFound(f"{path} has no transformations.json or transformations.yaml.")
     entries, rules = source.data(listing, list[dict[str, Any]]), _file(source, "step")
-    if backend is None or not backend.is_sql:
+    if language is None or not language.is_sql:
         raise InvalidInput(
             "Bizzflow's files do not say which warehouse they are for. Name it (--backend): bigquery or snowflake."
         )
@@ -70,7 +70,7 @@ def read_bizzflow(path: Path, backend: Backend | None = None) -> Bundle:
         with bundle.attempt(subject("transformation", str(entry.get("id", "without an id")))):
             if any(other.id == entry.get("id") for other in bundle.transformations):
                 raise InvalidInput("Another transformation has its id.")
-            document = step_rules.applied(_transformation(entry, source, backend, bundle))
+            document = step_rules.applied(_transformation(entry, source, language, bundle))
             check_mappings(document.inputs, document.outputs)
             bundle.transformations.append(document)
     step_rules.report_unused()
@@ -88,7 +88,7 @@ def _file(source: Source, stem: str) -> Path | None:
     return source.first(Path(), f"{stem}.json", f"{stem}.yaml", f"{stem}.yml")
 
 
-def _transformation(raw: dict[str, Any], source: Source, backend: Backend, bundle: Bundle) -> Transformation:
+def _transformation(raw: dict[str, Any], source: Source, language: Language, bundle: Bundle) -> Transformation:
     entry = shaped(raw, _Entry)
     if entry.type != "sql":
         raise InvalidInput(f"Its type is {entry.type}, and containers do not run here. Its script may fit Python or R.")
@@ -108,7 +108,7 @@ def _transformation(raw: dict[str, Any], source: Source, backend: Backend, bundl
     return Transformation(
         entry.id,
         one_line(entry.id),
-        backend=backend,
+        language=language,
         query_timeout=min(entry.query_timeout or DEFAULT_QUERY_TIMEOUT, MAX_QUERY_TIMEOUT),
         inputs=_inputs(raw),
         outputs=(OutputMapping("out_*", f"{kex}.*"),),

@@ -8,10 +8,10 @@ from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
 from tablemill.interop.dbt.parts import Refused
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 
 
-def translated(sql: str, source: Backend, target: Backend, known_names: Sequence[str] = ()) -> str:
+def translated(sql: str, source: Language, target: Language, known_names: Sequence[str] = ()) -> str:
     """Snowflake minds letter case, so there each name is quoted as it is first known."""
     if source is target:
         return sql
@@ -19,14 +19,14 @@ def translated(sql: str, source: Backend, target: Backend, known_names: Sequence
         tree = sqlglot.parse_one(sql, read=source.value)
         for call in tree.find_all(exp.Anonymous):
             raise Refused(f"{call.name.upper()} has no known equal in {target.label}.")
-        if target is Backend.BIGQUERY:
+        if target is Language.BIGQUERY:
             _spell_out_aliases(tree, {name.lower() for name in known_names})
-        if target is Backend.SNOWFLAKE:
+        if target is Language.SNOWFLAKE:
             names = [*known_names, *(alias.alias for alias in tree.find_all(exp.Alias))]
             spellings = {name.lower(): name for name in reversed(names)}
             for identifier in tree.find_all(exp.Identifier):
                 identifier.set("this", spellings.setdefault(identifier.name.lower(), identifier.name))
-        quotes = target is Backend.SNOWFLAKE
+        quotes = target is Language.SNOWFLAKE
         return tree.sql(target.value, pretty=True, identify=quotes, unsupported_level=ErrorLevel.RAISE)
     except (SqlglotError, RecursionError) as error:
         raise Refused(f"It cannot be written for {target.label}: {str(error).splitlines()[0]}") from error

@@ -14,22 +14,25 @@ from tablemill.interop.dbt.planning import Planner
 from tablemill.interop.dbt.proof import prove
 from tablemill.interop.target import new_folder, write_files
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.mappings import expanded
 from tablemill.model.migration import Remark, Report, subject
 from tablemill.model.names import TableId
 from tablemill.model.shared_code import linked
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend, Transformation
+from tablemill.model.transformation import Transformation
 from tablemill.model.wording import counted
 from tablemill.sql.tables import created_tables
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.database import Database
 
 
-def write_dbt(bundle: Bundle, name: str, dialect: Backend | None, database: Database, path: Path, task: Task) -> Report:
+def write_dbt(
+    bundle: Bundle, name: str, dialect: Language | None, database: Database, path: Path, task: Task
+) -> Report:
     documents, report = [linked(each, bundle.shared_code) for each in bundle.transformations], bundle.report
-    dialect = dialect or mode([each.backend for each in documents if each.backend.is_sql] or [Backend.DUCKDB])
+    dialect = dialect or mode([each.language for each in documents if each.language.is_sql] or [Language.DUCKDB])
     if not dialect.is_sql:
         raise InvalidInput(f"{dialect.label} is no dialect of SQL. Choose duckdb, snowflake or bigquery.")
     with new_folder(path) as draft:
@@ -38,7 +41,7 @@ def write_dbt(bundle: Bundle, name: str, dialect: Backend | None, database: Data
             with bundle.attempt(title := subject("transformation", document.name)):
                 plan = Planner(document, dialect, tables).plan()
                 _refuse_clashes(plan, plans)
-                if document.backend is not dialect:
+                if document.language is not dialect:
                     if missing := [id for id in plan.tables_read(with_tests=False) if not tables.get(id)]:
                         reason = f"Its translation to {dialect.label} is checked on data, and Storage lacks"
                         raise Refused(f"{reason} {', '.join(missing)}. Load or make that first.")
@@ -60,7 +63,7 @@ def write_dbt(bundle: Bundle, name: str, dialect: Backend | None, database: Data
         with suppress(ValueError):  # on another drive it stays absolute
             storage = Path(os.path.relpath(storage, path.resolve()))
         write_files(draft, layout.files(name, storage.as_posix()))
-    if dialect is not Backend.DUCKDB:
+    if dialect is not Language.DUCKDB:
         report.note("Sources", f"Load these into {dialect.label}: {', '.join(map(str, layout.sources)) or 'none'}.")
     return report
 
@@ -70,7 +73,7 @@ def _tables(documents: list[Transformation], database: Database, task: Task) -> 
     with database.reading(task) as cursor:
         tables: dict[str, Table | None] = {str(table.id): table for table in Catalog(cursor)}
     for document in (resolve(each).document for each in documents):
-        made = created_tables((code.script for _, _, code in document.enabled_codes()), document.backend)
+        made = created_tables((code.script for _, _, code in document.enabled_codes()), document.language)
         for output in (each for mapping in document.outputs for each in expanded(mapping, made)):
             with suppress(InvalidInput):  # its own plan reports it
                 tables.setdefault(str(TableId.parse(output.destination)), None)

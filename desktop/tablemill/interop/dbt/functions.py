@@ -3,11 +3,11 @@
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from tablemill.dialects.syntax.statements import Statement
+from tablemill.dialects.syntax.tokens import TokenKind, code_tokens
 from tablemill.interop.dbt.parts import Refused
-from tablemill.model.transformation import Backend
-from tablemill.sql.outline import Group, Items, outline
-from tablemill.sql.statements import Statement
-from tablemill.sql.tokens import TokenKind, code_tokens
+from tablemill.model.languages import Language
+from tablemill.sql.editor.outline import Group, Items, outline
 
 _LONGEST = 2_000_000  # characters of one query, as calls within calls multiply
 
@@ -19,8 +19,8 @@ class _Function(NamedTuple):
 
 
 class Functions:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, language: Language) -> None:
+        self._language = language
         self._known: dict[str, _Function] = {}
 
     def define(self, statement: Statement, script: str) -> None:
@@ -33,11 +33,11 @@ class Functions:
         as_at = words.index("AS", at)
         between, last = words[at + 1 : as_at], items[-1]
         body = _text(script, items[as_at + 1 :])
-        if self._backend is Backend.SNOWFLAKE and not isinstance(last, Group) and last.kind is TokenKind.STRING:
+        if self._language is Language.SNOWFLAKE and not isinstance(last, Group) and last.kind is TokenKind.STRING:
             body = last.text[2:-2] if last.text[0] == "$" else last.text[1:-1].replace("''", "'")
         parts = _split(group.items)
         is_plain = not any(item.word in (":", "=", "DEFAULT", "ANY") for part in parts for item in part)
-        has_query = any(token.word in ("SELECT", "TABLE") for token in code_tokens(body, self._backend))
+        has_query = any(token.word in ("SELECT", "TABLE") for token in code_tokens(body, self._language))
         if has_query or not is_plain or {"LANGUAGE", "TABLE"} & set(between) or name.lower() in self._known:
             raise Refused(f"The function {name} is not one plain expression with one list of parameters.")
         returns = _text(script, items[at + 2 : as_at]) if between[:1] == ["RETURNS"] else ""
@@ -45,7 +45,7 @@ class Functions:
         self._known[name.lower()] = _Function(parameters, self.inlined(body.strip()), returns)
 
     def inlined(self, sql: str) -> str:
-        return self._within(sql, outline(code_tokens(sql, self._backend)), 0, len(sql)) if self._known else sql
+        return self._within(sql, outline(code_tokens(sql, self._language)), 0, len(sql)) if self._known else sql
 
     def _within(self, sql: str, items: Items, start: int, end: int) -> str:
         pieces = []
@@ -66,7 +66,7 @@ class Functions:
         values = {
             p: _typed(value, type) for (p, type), value in zip(function.parameters.items(), arguments, strict=True)
         }
-        pieces, done, tokens = [], 0, code_tokens(function.body, self._backend)
+        pieces, done, tokens = [], 0, code_tokens(function.body, self._language)
         for before, token, after in zip([None, *tokens], tokens, [*tokens[1:], None], strict=False):
             is_other_name = (before and before.word == ".") or (after and after.word == "(")
             if (value := values.get((token.name or "").lower())) and not is_other_name:

@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
+from tablemill.dialects.warehouse.dialects import DIALECTS
 from tablemill.interop.dbt.parts import Meaning, Model, Plan, Variable
+from tablemill.model.languages import Language
 from tablemill.model.names import TableId, unused_name
-from tablemill.model.transformation import Backend
-from tablemill.sql.warehouse.dialects import DIALECTS
 
 _SCHEMA_MACRO = """{# An output goes to the schema of its bucket, without the target's schema in front. #}
 {% macro generate_schema_name(custom_schema_name, node) -%}
@@ -18,9 +18,9 @@ _SCHEMA_MACRO = """{# An output goes to the schema of its bucket, without the ta
 {%- endmacro %}
 """
 _ESCAPES = {
-    Backend.DUCKDB: {"text": """replace("'", "''")""", "name": """replace('"', '""')"""},
-    Backend.SNOWFLAKE: {"text": r"""replace("\\", "\\\\") | replace("'", "''")""", "name": """replace('"', '""')"""},
-    Backend.BIGQUERY: {
+    Language.DUCKDB: {"text": """replace("'", "''")""", "name": """replace('"', '""')"""},
+    Language.SNOWFLAKE: {"text": r"""replace("\\", "\\\\") | replace("'", "''")""", "name": """replace('"', '""')"""},
+    Language.BIGQUERY: {
         "text": r"""replace("\\", "\\\\") | replace("'", "\\'") | replace('"', '\\"') | replace("\n", "\\n")""",
         "name": r"""replace("\\", "\\\\") | replace("`", "\\`")""",
     },
@@ -28,7 +28,7 @@ _ESCAPES = {
 
 
 class Layout:
-    def __init__(self, plans: list[Plan], dialect: Backend) -> None:
+    def __init__(self, plans: list[Plan], dialect: Language) -> None:
         self._plans, self._dialect = plans, dialect
         self._names: dict[Model, str] = {}
         everything = [(plan, model) for plan in plans for model in plan.models]
@@ -53,7 +53,7 @@ class Layout:
             "models/sources.yml": _yaml({"version": 2, "sources": list(map(self._source, self._source_names))}),
             ".gitignore": "target/\nlogs/\n*.duckdb\n.user.yml\n",
         }
-        if self._dialect is Backend.DUCKDB:
+        if self._dialect is Language.DUCKDB:
             attached = {"path": _inert(storage_path), "alias": "storage", "read_only": True}
             local = {"type": "duckdb", "path": "dbt.duckdb", "attach": [attached], "settings": {"TimeZone": "UTC"}}
             files["profiles.yml"] = _yaml({name: {"target": "local", "outputs": {"local": local}}})
@@ -87,7 +87,7 @@ class Layout:
         if output.incremental:
             config |= {"materialized": "incremental", "on_schema_change": "append_new_columns"}
             if output.primary_key and output.deduplication_strategy != "insert":
-                strategy = "delete+insert" if self._dialect is Backend.DUCKDB else "merge"
+                strategy = "delete+insert" if self._dialect is Language.DUCKDB else "merge"
                 config |= {"incremental_strategy": strategy, "unique_key": list(map(self._quoted, output.primary_key))}
         return config
 
@@ -100,7 +100,7 @@ class Layout:
 
     def _source(self, bucket: str) -> dict[str, Any]:
         tables = [table for table in self.sources if table.bucket.id == bucket]
-        database = {"database": "storage"} if self._dialect is Backend.DUCKDB else {}
+        database = {"database": "storage"} if self._dialect is Language.DUCKDB else {}
         return {"name": self._source_names[bucket], **database, "schema": self._place(tables[0])[0]} | {
             "quoting": {"schema": True, "identifier": True},
             "tables": [{"name": table.name} for table in tables],
@@ -130,7 +130,7 @@ class Layout:
         return DIALECTS[self._dialect].full_name(table) if self._dialect in DIALECTS else (table.bucket.id, table.name)
 
     def _quoted(self, name: str) -> str:
-        return f"`{name}`" if self._dialect is Backend.BIGQUERY else '"{}"'.format(name.replace('"', '""'))
+        return f"`{name}`" if self._dialect is Language.BIGQUERY else '"{}"'.format(name.replace('"', '""'))
 
 
 def _inert(text: str) -> str:

@@ -7,25 +7,26 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from tablemill.dialects.abort import ABORT_VARIABLE
+from tablemill.dialects.syntax.statements import Statement, split_statements
+from tablemill.dialects.syntax.tokens import TokenKind, code_tokens, tokenize
+from tablemill.dialects.warehouse.dialects import DIALECTS
 from tablemill.engine.resolving import place_in, resolve
 from tablemill.interop.dbt import mappings
 from tablemill.interop.dbt.dialects import translated
 from tablemill.interop.dbt.functions import Functions
 from tablemill.interop.dbt.parts import Model, Plan, Refused, Test, Variable
 from tablemill.model.checks import Check
+from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping, expanded, is_pattern
 from tablemill.model.names import CHANGE_TIME, TableId, match_name
 from tablemill.model.tables import Table
-from tablemill.model.transformation import Backend, Transformation
+from tablemill.model.transformation import Transformation
 from tablemill.model.variables import PLACEHOLDER, filled
-from tablemill.sql.abort import ABORT_VARIABLE
 from tablemill.sql.bizzflow import MESSAGE_COLUMN, without_tr
-from tablemill.sql.completion import spelled
-from tablemill.sql.outline import outline
-from tablemill.sql.statements import Statement, split_statements
+from tablemill.sql.editor.completion import spelled
+from tablemill.sql.editor.outline import outline
 from tablemill.sql.tables import writes
-from tablemill.sql.tokens import TokenKind, code_tokens, tokenize
-from tablemill.sql.warehouse.dialects import DIALECTS
 
 _QUERY_WORDS = ("SELECT", "WITH", "FROM", "VALUES", "(")
 _NOT_IN_MODELS = {"identifier(", "query_table(", "information_schema.", "_session.", "main."}
@@ -33,10 +34,10 @@ _TRANSACTION_WORDS = (["BEGIN"], ["BEGIN", "TRANSACTION"], ["COMMIT"], ["COMMIT"
 
 
 class Planner:
-    def __init__(self, document: Transformation, target: Backend, tables: Mapping[str, Table | None]) -> None:
+    def __init__(self, document: Transformation, target: Language, tables: Mapping[str, Table | None]) -> None:
         """`tables` has every id that Storage holds or will hold."""
-        self._document, self._backend, self._target, self._tables = document, document.backend, target, tables
-        self._plan, self._functions = Plan(document), Functions(document.backend)
+        self._document, self._language, self._target, self._tables = document, document.language, target, tables
+        self._plan, self._functions = Plan(document), Functions(document.language)
         self._scope: dict[str, str] = {}  # the query, in the script's dialect, that each name stands for
         self._made: dict[str, Model] = {}
         self._names = [column.name for table in tables.values() if table for column in table.columns]
@@ -44,14 +45,14 @@ class Planner:
 
     def plan(self) -> Plan:
         document = self._document
-        if not document.backend.is_sql:
-            raise Refused(f"It is written in {document.backend.label}, and only SQL becomes models.")
+        if not document.language.is_sql:
+            raise Refused(f"It is written in {document.language.label}, and only SQL becomes models.")
         for problem in resolve(document).problems:
             raise Refused(str(problem))
         self._take_inputs()
         for index, _, code in document.enabled_codes():
-            script = self._marked(without_tr(code.script, self._backend) if document.bizzflow else code.script)
-            for statement in split_statements(script, self._backend):
+            script = self._marked(without_tr(code.script, self._language) if document.bizzflow else code.script)
+            for statement in split_statements(script, self._language):
                 place = place_in(document, index, 0)
                 self._place = (
                     f'Block "{place.block}", code "{place.code}", line {script.count(chr(10), 0, statement.start) + 1}'
@@ -79,10 +80,10 @@ class Planner:
                 each = replace(each, source=match_name(each.source, self._tables) or each.source)
                 query = mappings.input_query(each, self._tables.get(each.source), self._plan)
                 is_plain = query == f"SELECT * FROM {self._plan.marker(each.source)}"
-                self._scope[each.destination] = query if is_plain else self._from_duckdb(query, self._backend)
+                self._scope[each.destination] = query if is_plain else self._from_duckdb(query, self._language)
 
     def _marked(self, script: str) -> str:
-        tokens = list(tokenize(script, self._backend))
+        tokens = list(tokenize(script, self._language))
         starts = [token.start for token in tokens]
 
         def marker(found: re.Match[str]) -> str:
@@ -101,7 +102,7 @@ class Planner:
             at = words.index("AS")
             if "(" in words[:at] or self._plan.used_in(write.table):
                 raise Refused(f"The table {write.table} has a column list, options or a variable in its name.")
-            name = write.table.upper() if self._backend is Backend.SNOWFLAKE and items[at - 1].word else write.table
+            name = write.table.upper() if self._language is Language.SNOWFLAKE and items[at - 1].word else write.table
             model = Model(name, self._query(script[items[at].end : items[-1].end].strip()), self._place)
             model.is_view, model.is_created = "VIEW" in words[:at], True
             self._forget(name)
@@ -140,29 +141,29 @@ class Planner:
             del self._scope[known]
             self._made.pop(known, None)
 
-    def _query(self, sql: str, backend: Backend | None = None) -> str:
-        backend = backend or self._backend
-        sql = self._with_storage_marked(self._functions.inlined(sql), backend)
-        tokens = code_tokens(sql, backend)
+    def _query(self, sql: str, language: Language | None = None) -> str:
+        language = language or self._language
+        sql = self._with_storage_marked(self._functions.inlined(sql), language)
+        tokens = code_tokens(sql, language)
         mentioned = {(b.name or "").lower() for a, b in pairwise([tokens[0], *tokens]) if a.word != "AS"}
         prefixes = {f"{(a.name or '').lower()}{b.word}" for a, b in pairwise(tokens) if b.word in (".", "(")}
         for word in sorted(mentioned & {CHANGE_TIME} | prefixes & _NOT_IN_MODELS):
             raise Refused(f"It uses {word.rstrip('(')}, which a model does not have.")
         read = [
-            f"{spelled(name, backend)} AS ({rows})" for name, rows in self._scope.items() if name.lower() in mentioned
+            f"{spelled(name, language)} AS ({rows})" for name, rows in self._scope.items() if name.lower() in mentioned
         ]
         if read:
             body = f"SELECT * FROM (\n{sql}\n) AS result" if tokens[0].word == "WITH" else sql
             sql = "WITH " + ",\n     ".join(read) + f"\n\n{body}"
-        return translated(sql, backend, self._target, self._names)
+        return translated(sql, language, self._target, self._names)
 
-    def _with_storage_marked(self, sql: str, backend: Backend) -> str:
+    def _with_storage_marked(self, sql: str, language: Language) -> str:
         """For the tables that it names in full."""
-        dialect = DIALECTS.get(backend)
+        dialect = DIALECTS.get(language)
         full_names = {
             ".".join(dialect.full_name(TableId.parse(id)) if dialect else [id]).lower(): id for id in self._tables
         }
-        tokens, pieces, done = code_tokens(sql, backend), [], 0
+        tokens, pieces, done = code_tokens(sql, language), [], 0
         for at, token in enumerate(tokens):
             is_dotted = at > 1 and tokens[at - 1].word == "."
             name = f"{tokens[at - 2].name}.{token.name}" if is_dotted else token.name or ""
@@ -170,7 +171,7 @@ class Planner:
                 first = at - 2 * is_dotted
                 first -= 2 * (first > 1 and tokens[first - 1].word == ".")
                 is_aliased = at + 1 < len(tokens) and (tokens[at + 1].word == "AS" or _is_alias(tokens[at + 1].text))
-                alias = "" if is_aliased else f" AS {spelled(id.rpartition('.')[2], backend)}"
+                alias = "" if is_aliased else f" AS {spelled(id.rpartition('.')[2], language)}"
                 pieces += [sql[done : tokens[first].start], self._plan.marker(id) + alias]
                 done = token.end
         return "".join([*pieces, sql[done:]])
@@ -188,7 +189,7 @@ class Planner:
             made.output, made.is_view = mapping, False
             return made
         if not made:
-            made = Model(name, self._query(f"SELECT * FROM {spelled(name, self._backend)}"), f"The input {name}")
+            made = Model(name, self._query(f"SELECT * FROM {spelled(name, self._language)}"), f"The input {name}")
             self._plan.models.append(made)
         query = mappings.output_query(mapping, self._plan.marker(made))
         model = Model(
@@ -206,7 +207,7 @@ class Planner:
         for check in (*whole_key, *mapping.checks):
             try:
                 if check.type == "sql":
-                    sql = self._query(check.sql.rstrip("; \n"), Backend.DUCKDB)
+                    sql = self._query(check.sql.rstrip("; \n"), Language.DUCKDB)
                 else:
                     sql = self._from_duckdb(mappings.offenders(check, rows, self._plan), self._target)
             except Refused as error:
@@ -215,9 +216,9 @@ class Planner:
         if mapping.write_always:
             self._plan.notes.append(f"dbt has no write_always, as on {mapping.destination}.")
 
-    def _from_duckdb(self, sql: str, dialect: Backend) -> str:
-        return translated(sql, Backend.DUCKDB, dialect, self._names)
+    def _from_duckdb(self, sql: str, dialect: Language) -> str:
+        return translated(sql, Language.DUCKDB, dialect, self._names)
 
 
 def _is_alias(text: str) -> bool:
-    return text[0] in '"`' or (text.isidentifier() and spelled(text, Backend.DUCKDB) == text)
+    return text[0] in '"`' or (text.isidentifier() and spelled(text, Language.DUCKDB) == text)

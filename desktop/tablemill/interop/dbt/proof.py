@@ -2,19 +2,19 @@
 
 from contextlib import closing
 
-from tablemill.engine.backends import runner_for
-from tablemill.engine.backends.runner import Runner
-from tablemill.engine.inputs import plan_inputs
+from tablemill.engine.mappings.inputs import plan_inputs
 from tablemill.engine.resolving import resolve
-from tablemill.engine.staging import Staging
+from tablemill.engine.staging.database import Staging
+from tablemill.engine.staging.runner import Runner
+from tablemill.engine.staging.runners import runner_for
 from tablemill.interop.dbt.parts import Meaning, Model, Plan, Refused, Variable
 from tablemill.model.errors import SqlError, TimedOut
+from tablemill.model.languages import Language
 from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
-from tablemill.sql.completion import spelled
+from tablemill.sql.editor.completion import spelled
 from tablemill.sql.effects import units_of
 from tablemill.sql.substitution import substitute
 from tablemill.storage.catalog import Catalog, columns_of
@@ -25,7 +25,7 @@ from tablemill.storage.layout import view_of
 Summary = dict[str, object]  # of each column's values, and of the rows under an empty name
 
 
-def prove(plan: Plan, target: Backend, database: Database, task: Task) -> None:
+def prove(plan: Plan, target: Language, database: Database, task: Task) -> None:
     """Raises `Refused` for a model that fails or gives other rows. Storage must hold all that the plan reads."""
     task.step(f"Comparing {plan.document.name} in {target.label}")
     timeout = plan.document.query_timeout
@@ -38,10 +38,10 @@ def prove(plan: Plan, target: Backend, database: Database, task: Task) -> None:
 
 def _as_written(plan: Plan, staging: Staging) -> dict[str, Summary]:
     document, catalog = resolve(plan.document).document, Catalog(staging.cursor)
-    runner = runner_for(document.backend, staging)
+    runner = runner_for(document.language, staging)
     for each in plan_inputs(document, catalog):
         runner.stage(each.name, each.query)
-    units = [unit for _, _, code in document.enabled_codes() for unit in units_of(code.script, document.backend)]
+    units = [unit for _, _, code in document.enabled_codes() for unit in units_of(code.script, document.language)]
     for unit in units:
         runner.expose(unit.text, catalog)
         try:
@@ -56,7 +56,7 @@ def _as_written(plan: Plan, staging: Staging) -> dict[str, Summary]:
     return {name.lower(): _summary(name, runner, staging) for name in names}
 
 
-def _as_translated(plan: Plan, target: Backend, staging: Staging, expected: dict[str, Summary]) -> None:
+def _as_translated(plan: Plan, target: Language, staging: Staging, expected: dict[str, Summary]) -> None:
     runner, last = runner_for(target, staging), {model.name.lower(): model for model in plan.models if model.is_created}
 
     def spell(meaning: Meaning, _: str = "") -> str:
@@ -78,7 +78,7 @@ def _as_translated(plan: Plan, target: Backend, staging: Staging, expected: dict
             _compare(model, _summary(plan.marker(model), runner, staging), wanted, target)
 
 
-def _compare(model: Model, found: Summary, wanted: Summary, target: Backend) -> None:
+def _compare(model: Model, found: Summary, wanted: Summary, target: Language) -> None:
     if found != wanted:
         differing = ", ".join(name for name in wanted | found if name and found.get(name) != wanted.get(name))
         raise Refused(

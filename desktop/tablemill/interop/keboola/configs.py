@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from tablemill.interop.source import Source, shaped
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.migration import subject
-from tablemill.model.transformation import Backend
 
 VARIABLES, SHARED_CODE, SCHEDULER = "keboola.variables", "keboola.shared-code", "keboola.scheduler"
 ORCHESTRATOR, FLOW = "keboola.orchestrator", "keboola.flow"
 FOLDER_KEY = "KBC.configuration.folderName"
-BACKENDS = {backend.component_id: backend for backend in Backend}
+LANGUAGES = {language.component_id: language for language in Language}
 _NOUNS = {VARIABLES: "variables", SHARED_CODE: "shared code", SCHEDULER: "schedule", ORCHESTRATOR: "flow", FLOW: "flow"}
 
 Id = str | int
@@ -38,7 +38,7 @@ class Config:
     @property
     def subject(self) -> str:
         return subject(
-            "transformation" if self.component in BACKENDS else _NOUNS.get(self.component, "configuration"), self.name
+            "transformation" if self.component in LANGUAGES else _NOUNS.get(self.component, "configuration"), self.name
         )
 
 
@@ -64,7 +64,7 @@ class _Wrapped(Struct):
     rows: list["_Wrapped"] = []
 
 
-def read_json(path: Path, backend: Backend | None) -> list[Config]:
+def read_json(path: Path, language: Language | None) -> list[Config]:
     """One configuration or its bare body, or a list of configurations, or of components with theirs."""
     data: Any = Source(path.parent).data(path.name, object)
     if isinstance(data, dict) and "status" in data and "data" in data:  # as `kbagent --json` prints it
@@ -80,7 +80,7 @@ def read_json(path: Path, backend: Backend | None) -> list[Config]:
         else:
             raise InvalidInput(f"{path.name} holds something that is no Keboola configuration.")
     return [
-        _config(each, component or each.componentId or each.component_id or _component(each, backend), path.stem, at)
+        _config(each, component or each.componentId or each.component_id or _component(each, language), path.stem, at)
         for at, (component, each) in enumerate(found)
     ]
 
@@ -91,7 +91,7 @@ def _config(wrapped: _Wrapped, component: str, name: str, number: int) -> Config
     return Config(component, id, wrapped.name or name or id, wrapped.configuration, *facts, rows)
 
 
-def _component(wrapped: _Wrapped, backend: Backend | None) -> str:
+def _component(wrapped: _Wrapped, language: Language | None) -> str:
     """All but a transformation can be told by the body."""
     telltales = {"variables": VARIABLES, "componentId": SHARED_CODE, "schedule": SCHEDULER, "phases": ORCHESTRATOR}
     body = wrapped.configuration
@@ -100,8 +100,8 @@ def _component(wrapped: _Wrapped, backend: Backend | None) -> str:
             return told
         if body.get("parameters") or "storage" not in body:
             return "an unnamed component"
-    if backend is None:
+    if language is None:
         raise InvalidInput(
-            f"The file does not say which backend it is for. Name one (--backend): {', '.join(Backend)}."
+            f"The file does not say which backend it is for. Name one (--backend): {', '.join(Language)}."
         )
-    return backend.component_id
+    return language.component_id

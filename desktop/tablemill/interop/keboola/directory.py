@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.keboola import layouts
-from tablemill.interop.keboola.configs import BACKENDS, SCHEDULER, SHARED_CODE, Config, Id, folder_in, key_of
+from tablemill.interop.keboola.configs import LANGUAGES, SCHEDULER, SHARED_CODE, Config, Id, folder_in, key_of
 from tablemill.interop.source import Source, shaped
 from tablemill.model.errors import InvalidInput
 from tablemill.model.migration import subject
@@ -93,12 +93,12 @@ class Directory:
         folder = self._folder(entry)
         config = layouts.read_config(self._source, folder, entry.componentId, str(entry.id))
         config.folder = folder_in(entry.metadata)
-        if entry.componentId in layouts.WITH_ROWS or entry.componentId in BACKENDS:
+        if entry.componentId in layouts.WITH_ROWS or entry.componentId in LANGUAGES:
             config.rows = [
                 layouts.read_config(self._source, folder / row.path, entry.componentId, str(row.id), is_row=True)
                 for row in entry.rows
             ]
-        if entry.componentId in BACKENDS:
+        if entry.componentId in LANGUAGES:
             config.body = self._resolved(config.body)
         tasks = config.body.get("tasks")
         for task in tasks if isinstance(tasks, list) else ():

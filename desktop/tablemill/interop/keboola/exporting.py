@@ -19,12 +19,13 @@ from tablemill.interop.keboola.plain import plain_storage, runnable_script
 from tablemill.interop.relinking import with_snippet_ids, with_transformation_ids
 from tablemill.interop.target import new_folder, write_files
 from tablemill.model.flows import Flow, RunTask
+from tablemill.model.languages import Language
 from tablemill.model.migration import Remark, Report, subject
 from tablemill.model.names import unused_name
 from tablemill.model.shared_code import linked, linked_id, snippet_sql
-from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, Backend, Transformation
+from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, Transformation
 
-_CODE_FILES = {Backend.SNOWFLAKE: "code.sql", Backend.BIGQUERY: "code.sql", Backend.PYTHON: "code.py"}
+_CODE_FILES = {Language.SNOWFLAKE: "code.sql", Language.BIGQUERY: "code.sql", Language.PYTHON: "code.py"}
 _COMMENTS = {"code.sql": "--", "code.py": "#", "code.txt": "//"}
 _NAMING = {
     "branch": "{branch_name}",
@@ -53,7 +54,7 @@ class _Export:
     def __init__(self, bundle: Bundle, table_ids: list[str]) -> None:
         self._bundle, self._report, self._table_ids = bundle, bundle.report, table_ids
         self._numbers, self._entries, self._paths = count(1), list[Entry](), list[str]()
-        self._libraries: dict[Backend, Entry] = {}
+        self._libraries: dict[Language, Entry] = {}
         self._snippets: dict[str, tuple[str, str]] = {}  # by its own id: the id that it is read with, and its path
         self._transformations: dict[str, tuple[Entry, dict[str, str]]] = {}  # with the row of each value set
         self.files: dict[str, str] = {".gitignore": "/.env.local\n"}
@@ -72,11 +73,11 @@ class _Export:
         )
 
     def _add_snippet(self, snippet: Transformation) -> None:
-        component = snippet.backend.component_id
-        if snippet.backend not in self._libraries:
-            self._libraries[snippet.backend] = self._entry(SHARED_CODE, f"_shared/{component}")
+        component = snippet.language.component_id
+        if snippet.language not in self._libraries:
+            self._libraries[snippet.language] = self._entry(SHARED_CODE, f"_shared/{component}")
             self._config(f"_shared/{component}", "Shared code", {"componentId": component})
-        library = self._libraries[snippet.backend]
+        library = self._libraries[snippet.language]
         row = {"id": self._id(), "path": self._free(f"{library['path']}/codes", snippet.name).split("/", 2)[2]}
         library["rows"].append(row)
         self._config(f"{library['path']}/{row['path']}", snippet.name, {}, snippet.description)
@@ -86,7 +87,7 @@ class _Export:
         self._report.done.append(Remark(subject("shared code", snippet.name)))
 
     def _add_transformation(self, document: Transformation) -> None:
-        component, name = document.backend.component_id, subject("transformation", document.name)
+        component, name = document.language.component_id, subject("transformation", document.name)
         entry = self._entry(component, path := self._free(f"transformation/{component}", document.name))
         entry |= {"metadata": {FOLDER_KEY: document.folder}} if document.folder else {}
         storage = plain_storage(linked(document, self._bundle.shared_code), self._table_ids, self._report)
@@ -194,7 +195,7 @@ class _Export:
 
 
 def _code_file(document: Transformation) -> str:
-    return _CODE_FILES.get(document.backend, "code.txt")
+    return _CODE_FILES.get(document.language, "code.txt")
 
 
 def _slug(name: str) -> str:

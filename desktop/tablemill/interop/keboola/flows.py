@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tablemill.interop.keboola.configs import BACKENDS, VARIABLES, Config, Id, key_of
+from tablemill.interop.keboola.configs import LANGUAGES, VARIABLES, Config, Id, key_of
 from tablemill.interop.keboola.transformations import Value
 from tablemill.interop.source import shaped
 from tablemill.model.errors import InvalidInput
@@ -86,12 +86,12 @@ def flow(config: Config, others: dict[str, Config], report: Report) -> Flow:
     for each in body.tasks:
         if str(each.phase) not in tasks:
             raise InvalidInput(f'Its task "{each.name}" is in no phase.')
-        if each.task.componentId in BACKENDS and each.task.key in others:
+        if each.task.componentId in LANGUAGES and each.task.key in others:
             ids.append(unused_name(transformation_id(each.name), ids, "-"))
             tasks[str(each.phase)].append(_run_task(ids[-1], each, others))
         else:
             what = each.task.componentId or each.task.type
-            reason = "is not in the export" if what in BACKENDS else f"is no transformation ({what})"
+            reason = "is not in the export" if what in LANGUAGES else f"is no transformation ({what})"
             report.leave_out(config.subject, f'Its task "{each.name}" {reason}.')
     names = {str(phase.id): one_line(phase.name or str(phase.id)) for phase in body.phases}
     phases = tuple(Phase(names[id], tuple(tasks[id])) for id in _in_order(body.phases) if tasks.get(id))

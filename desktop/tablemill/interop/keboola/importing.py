@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.keboola import flows
 from tablemill.interop.keboola.configs import (
-    BACKENDS,
     FLOW,
+    LANGUAGES,
     ORCHESTRATOR,
     SCHEDULER,
     SHARED_CODE,
@@ -23,16 +23,16 @@ from tablemill.interop.keboola.transformations import Converter, snippet
 from tablemill.interop.source import Source
 from tablemill.model.errors import DamagedFile, NotFound
 from tablemill.model.flows import Flow, Phase, RunTask
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 
 
-def read_keboola(path: Path, backend: Backend | None = None) -> Bundle:
-    """`backend` is for a JSON file that does not name its component."""
+def read_keboola(path: Path, language: Language | None = None) -> Bundle:
+    """`language` is for a JSON file that does not name its component."""
     bundle = Bundle()
     if path.is_dir() and not (path / MANIFEST).exists():
         raise NotFound(f"{path} has no {MANIFEST}. Choose the folder of kbc or kbagent, or a configuration's JSON.")
     try:
-        configs = Directory(Source(path), bundle).configs() if path.is_dir() else read_json(path, backend)
+        configs = Directory(Source(path), bundle).configs() if path.is_dir() else read_json(path, language)
     except ValidationError as error:
         raise DamagedFile(f"{path / MANIFEST if path.is_dir() else path} has an unexpected shape: {error}") from error
     by_key = {config.key: config for config in configs}
@@ -48,7 +48,7 @@ def _take(config: Config, others: dict[str, Config], bundle: Bundle) -> None:
     report = bundle.report
     if others[config.key] is not config:
         report.leave_out(config.subject, f"Another configuration has its id, {config.id}.")
-    elif config.component in BACKENDS:
+    elif config.component in LANGUAGES:
         bundle.transformations.append(Converter(config, others, report).transformation())
     elif config.component == SHARED_CODE:
         for row in config.rows:

@@ -5,14 +5,14 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from tablemill.interop.keboola.configs import BACKENDS, FLOW, ORCHESTRATOR, SCHEDULER, SHARED_CODE, VARIABLES, Config
+from tablemill.interop.keboola.configs import FLOW, LANGUAGES, ORCHESTRATOR, SCHEDULER, SHARED_CODE, VARIABLES, Config
 from tablemill.interop.source import Source, shaped
 from tablemill.model.errors import DamagedFile, NotFound
 from tablemill.model.markers import parse_script
 
 WITH_ROWS = (VARIABLES, SHARED_CODE)
 LINK_PATH = "path"  # in the body of a row of shared code: how a link names it
-_NEEDED = (*BACKENDS, *WITH_ROWS, SCHEDULER, ORCHESTRATOR, FLOW)  # the bodies of others may hold secrets
+_NEEDED = (*LANGUAGES, *WITH_ROWS, SCHEDULER, ORCHESTRATOR, FLOW)  # the bodies of others may hold secrets
 _CODE_FILES = ("code.sql", "code.py", "code.r", "code.R", "code.txt", "code.jl")
 _ITEM_EDGE = re.compile(
     r"^[ \t]*(?:(?:--|#|//)[ \t]*(\{\{:[^}\n]+\}\})|/\*[ \t]*=+[ \t]*STATEMENT[ \t]*=+[ \t]*\*/)[ \t]*$", re.MULTILINE

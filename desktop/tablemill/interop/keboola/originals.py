@@ -43,7 +43,7 @@ def originals_file(own: Bundle, read_back: Bundle) -> str:
     exported = {document.id: document for document in (*read_back.transformations, *read_back.shared_code)}
     for document in (*own.transformations, *own.shared_code):
         if exported.get(document.id, document) != document:
-            script = format_script(document.blocks, document.backend)
+            script = format_script(document.blocks, document.language)
             originals.documents[document.id] = _Original(_digest(exported[document.id]), Settings.of(document), script)
     flows = {flow.id: flow for flow in read_back.flows}
     for flow in own.flows:

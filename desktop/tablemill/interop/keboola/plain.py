@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from tablemill.engine.scripts.inputs import forms_for
-from tablemill.engine.scripts.program import Program
+from tablemill.engine.executors.process.inputs import forms_for
+from tablemill.engine.executors.process.program import Program
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, expanded, is_pattern
 from tablemill.model.migration import Report, subject
 from tablemill.model.transformation import Block, Code, Transformation
@@ -17,7 +17,7 @@ _ONLY_HERE = ("as_text", "checks")
 
 def plain_storage(document: Transformation, table_ids: list[str], report: Report) -> dict[str, Any]:
     name = subject("transformation", document.name)
-    made = created_tables((code.script for _, _, code in document.enabled_codes()), document.backend)
+    made = created_tables((code.script for _, _, code in document.enabled_codes()), document.language)
     inputs = [each for mapping in document.inputs for each in expanded(mapping, table_ids)]
     outputs = [each for mapping in document.outputs for each in expanded(mapping, made)]
     for side in [m.source for m in document.inputs] + [m.source for m in document.outputs]:
@@ -43,9 +43,9 @@ def runnable_script(document: Transformation, block: Block, code: Code, report: 
         report.note(
             subject("transformation", document.name), f'The disabled code "{code.name}" is written as comments.'
         )
-        lines = (f"{document.backend.comment} {line}" for line in code.script.splitlines())
+        lines = (f"{document.language.comment} {line}" for line in code.script.splitlines())
         return "\n".join(lines).replace("{{", "{ {")
-    return without_tr(code.script, document.backend) if document.bizzflow else code.script
+    return without_tr(code.script, document.language) if document.bizzflow else code.script
 
 
 def _plain(mapping: InputMapping | OutputMapping, name: str, report: Report) -> dict[str, Any]:

@@ -9,11 +9,13 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from tablemill.interop.keboola.configs import BACKENDS, SHARED_CODE, VARIABLES, Config, Id, key_of
+from tablemill.dialects.syntax.tokens import TokenKind, tokenize
+from tablemill.interop.keboola.configs import LANGUAGES, SHARED_CODE, VARIABLES, Config, Id, key_of
 from tablemill.interop.keboola.layouts import LINK_PATH
 from tablemill.interop.keboola.scripts import adapted
 from tablemill.interop.source import shaped
 from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.languages import Language
 from tablemill.model.mappings import parse_storage_json
 from tablemill.model.migration import Report
 from tablemill.model.names import one_line, unused_name
@@ -22,13 +24,11 @@ from tablemill.model.stored_files import split_storage_json
 from tablemill.model.transformation import (
     DEFAULT_QUERY_TIMEOUT,
     MAX_QUERY_TIMEOUT,
-    Backend,
     Block,
     Code,
     Transformation,
 )
 from tablemill.model.variables import PLACEHOLDER
-from tablemill.sql.tokens import TokenKind, tokenize
 
 _LINK = re.compile(r"\s*\{\{\s*(:?[^{}\s]+)\s*\}\}\s*;?\s*")
 _READ = {"storage", "parameters", "variables_id", "variables_values_id"}
@@ -73,16 +73,16 @@ def snippet_id(library: Config, row: Config) -> str:
 
 
 def snippet(library: Config, row: Config, report: Report) -> Transformation:
-    backend = Backend.of_component(str(library.body.get("componentId")))
+    language = Language.of_component(str(library.body.get("componentId")))
     items = shaped({"script": row.body.get("code_content")}, _Code).script
-    document = Transformation(snippet_id(library, row), one_line(row.name), row.description, backend=backend)
-    return adapted(holding(document, _joined(_listed(items), backend)), row.subject, report)
+    document = Transformation(snippet_id(library, row), one_line(row.name), row.description, language=language)
+    return adapted(holding(document, _joined(_listed(items), language)), row.subject, report)
 
 
 class Converter:
     def __init__(self, config: Config, others: dict[str, Config], report: Report) -> None:
         self._config, self._others, self._report = config, others, report
-        self._backend, self._body = BACKENDS[config.component], shaped(config.body, _Body)
+        self._language, self._body = LANGUAGES[config.component], shaped(config.body, _Body)
 
     def transformation(self) -> Transformation:
         config, parameters = self._config, self._body.parameters
@@ -90,7 +90,7 @@ class Converter:
         inputs, outputs = parse_storage_json(tables)
         if config.rows:
             raise InvalidInput("It has configuration rows, each of which would be a run of its own.")
-        if self._backend.is_sql and (input_files or output_files):
+        if self._language.is_sql and (input_files or output_files):
             raise InvalidInput("It maps files, which only Python and R can do here.")
         variables, value_sets = self._variables()
         document = Transformation(
@@ -98,7 +98,7 @@ class Converter:
             one_line(config.name),
             config.description,
             one_line(config.folder),
-            self._backend,
+            self._language,
             min(parameters.query_timeout or DEFAULT_QUERY_TIMEOUT, MAX_QUERY_TIMEOUT),
             inputs,
             outputs,
@@ -139,7 +139,7 @@ class Converter:
                 yield replace(link, name=one_line(code.name)) if len(groups) == 1 else link
             else:
                 names.append(unused_name(one_line(code.name), names))
-                yield Code(names[-1], _joined(list(map(str, group)), self._backend))
+                yield Code(names[-1], _joined(list(map(str, group)), self._language))
 
     def _linked(self, item: str) -> Code | str:
         if not (found := _LINK.fullmatch(item)):
@@ -193,13 +193,13 @@ def _listed(script: list[str] | str) -> list[str]:
     return [script] if isinstance(script, str) else script
 
 
-def _joined(items: list[str], backend: Backend) -> str:
+def _joined(items: list[str], language: Language) -> str:
     """Each item of SQL ends a statement, with or without a semicolon."""
-    if not backend.is_sql:
+    if not language.is_sql:
         return "\n".join(items)
-    return "\n\n".join([*(_ended(item, backend) for item in items[:-1]), *items[-1:]])
+    return "\n\n".join([*(_ended(item, language) for item in items[:-1]), *items[-1:]])
 
 
-def _ended(sql: str, backend: Backend) -> str:
-    last = [token for token in tokenize(sql, backend) if token.kind is not TokenKind.COMMENT][-1:]
+def _ended(sql: str, language: Language) -> str:
+    last = [token for token in tokenize(sql, language) if token.kind is not TokenKind.COMMENT][-1:]
     return f"{sql[: last[0].end]};{sql[last[0].end :]}" if last and last[0].word != ";" else sql

@@ -57,8 +57,8 @@ class AllQueries(QWidget):
     def _show(self) -> None:
         """Text that already means the document stays as it was typed."""
         if self.isVisible():
-            text, blocks, backend = self.editor.text, self._document.value.blocks, self._document.value.backend
-            self.editor.show_text(text if parse_script(text) == blocks else format_script(blocks, backend))
+            text, blocks, language = self.editor.text, self._document.value.blocks, self._document.value.language
+            self.editor.show_text(text if parse_script(text) == blocks else format_script(blocks, language))
             marks = [mark for mark in self._assistant.marks() if mark.key]
             self.editor.underline([self._offset(mark) for mark in marks])
             self._marks.show_marks(marks[:_MOST_MARKS])

@@ -116,8 +116,8 @@ class CodeRow(QWidget):
         self._shown: object = None
 
     def show_code(self, code: Code, is_open: bool, is_off: bool, result: Result | None, marks: list[Mark]) -> None:
-        backend = self.editor and self.editor.advice.backend
-        state = (code, is_open, is_off, result, [mark[:3] for mark in marks], backend)
+        language = self.editor and self.editor.advice.language
+        state = (code, is_open, is_off, result, [mark[:3] for mark in marks], language)
         if state == self._shown:
             return
         self._shown = state

@@ -241,7 +241,7 @@ class BlocksView(QWidget):
         _arrange(self._stack, list(cards.values()))
         for block in value.blocks:
             _arrange(cards[block.key].codes, [rows[code.key] for code in block.codes])
-            cards[block.key].show_block(block, self._folds.is_open(block.key), value.backend.is_sql)
+            cards[block.key].show_block(block, self._folds.is_open(block.key), value.language.is_sql)
             for code in block.codes:
                 own_marks = [mark for mark in marks if mark.key == code.key]
                 is_open, is_off = self._folds.is_open(code.key), block.disabled or code.disabled

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from tablemill.dialects.syntax.statements import split_statements
 from tablemill.model import edits, step_edits
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping, covers, is_pattern
 from tablemill.model.names import default_output, unused_name
 from tablemill.model.steps import step_in, with_step
-from tablemill.model.transformation import Backend, Code, Transformation
+from tablemill.model.transformation import Code, Transformation
 from tablemill.sql.effects import units_of
-from tablemill.sql.statements import split_statements
 from tablemill.sql.tables import table_names
 from tablemill.ui.graph.values import Edge
 
@@ -37,9 +38,9 @@ class Diagram:
             self.parts[key] = Part(mapping, "" if is_pattern(mapping.destination) else mapping.destination)
         for block, code in document.codes():
             key, step, made = key_of(code.key), step_in(code.script), made_by(code)
-            units = () if step else units_of(code.script, document.backend)
+            units = () if step else units_of(code.script, document.language)
             reads = (
-                enumerate(step.inputs) if step else ((0, name) for name in _tables_in(code.script, document.backend))
+                enumerate(step.inputs) if step else ((0, name) for name in _tables_in(code.script, document.language))
             )
             is_off = block.disabled or code.disabled
             self.edges += [
@@ -105,8 +106,8 @@ class Diagram:
 
 
 @lru_cache(maxsize=1024)  # a diagram is made anew at every edit
-def _tables_in(script: str, backend: Backend) -> tuple[str, ...]:
-    return tuple(sorted({name.lower() for each in split_statements(script, backend) for name in table_names(each)}))
+def _tables_in(script: str, language: Language) -> tuple[str, ...]:
+    return tuple(sorted({name.lower() for each in split_statements(script, language) for name in table_names(each)}))
 
 
 def key_of(code_key: int) -> str:

@@ -23,7 +23,7 @@ def nodes_of(diagram: Diagram, steps: PageSteps) -> list[Node]:
 
     def code_node(key: str, code: Code, table: str) -> Node:
         step, result = step_in(code.script), results.get(code.key)
-        specification = steps.shelf.value.steps.get(step.id) if step else None
+        specification = steps.library.value.steps.get(step.id) if step else None
         problems = [mark.message for mark in marks if mark.key == code.key]
         rows = result.run.rows if result and result.is_current else None
         facts = ("" if rows is None else counted(rows, "row"), table)

@@ -44,7 +44,7 @@ class CanvasPage(Canvas):
         self._steps, self._page, self._document = steps, steps.page, steps.document
         self._diagram = Diagram(Transformation("", ""), steps.made_by)
         self._detailed: object = None
-        self.view, self.catalog = CanvasView(), StepList(steps.shelf)
+        self.view, self.catalog = CanvasView(), StepList(steps.library)
         self._details, self._marks = column(), MarkList()
         self._sides = Segments("Steps", "Details")
         panes = QStackedWidget()

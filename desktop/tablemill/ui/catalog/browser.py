@@ -39,9 +39,9 @@ class _Items(QListWidget):
 class StepList(QWidget):
     chosen = Signal(str)  # a step's id, by a double click or Enter
 
-    def __init__(self, shelf: LiveShelf) -> None:
+    def __init__(self, library: LiveShelf) -> None:
         super().__init__()
-        self._shelf = shelf
+        self._library = library
         self.search, self.items = search_field("Search steps"), _Items()
         self.items.setAccessibleName("Steps")
         self.items.setDragEnabled(True)
@@ -54,17 +54,17 @@ class StepList(QWidget):
         self.search.returnPressed.connect(lambda: self.chosen.emit(self.current.id) if self.current else None)
         down = QShortcut(QKeySequence("Down"), self.search, context=Qt.ShortcutContext.WidgetShortcut)
         down.activated.connect(self.items.setFocus)
-        shelf.changed.connect(self._fill)
+        library.changed.connect(self._fill)
         self._fill()
 
     @property
     def current(self) -> Specification | None:
         item = self.items.currentItem()
-        return self._shelf.value.steps.get(item.data(_ID)) if item else None
+        return self._library.value.steps.get(item.data(_ID)) if item else None
 
     def _fill(self) -> None:
-        shelf, words = self._shelf.value, self.search.text().lower().split()
-        found = [step for step in shelf.steps.values() if all(word in _searched(step) for word in words)]
+        library, words = self._library.value, self.search.text().lower().split()
+        found = [step for step in library.steps.values() if all(word in _searched(step) for word in words)]
         best = min(found, key=partial(_distance, words)) if found and words else None
         self.items.clear()
         for category in (*CATEGORIES, PATTERN):
@@ -79,8 +79,8 @@ class StepList(QWidget):
                 item.setToolTip(plain_tip(step.description))
                 if step is best or not self.items.currentItem():
                     self.items.setCurrentItem(item)
-        self._broken.setText("\n".join(f"{file}: {why}"[:200] for file, why in list(shelf.broken.items())[:5]))
-        self._broken.setVisible(bool(shelf.broken))
+        self._broken.setText("\n".join(f"{file}: {why}"[:200] for file, why in list(library.broken.items())[:5]))
+        self._broken.setVisible(bool(library.broken))
 
 
 def _searched(step: Specification) -> str:
@@ -93,9 +93,9 @@ def _distance(words: list[str], step: Specification) -> tuple[bool, bool, int]:
     return not name.startswith(" ".join(words)), not all(word in name for word in words), len(name)
 
 
-def browse(parent: QWidget, shelf: LiveShelf, then: Callable[[str], object]) -> None:
+def browse(parent: QWidget, library: LiveShelf, then: Callable[[str], object]) -> None:
     """`then` gets the id of the chosen step."""
-    steps, details = StepList(shelf), column()
+    steps, details = StepList(library), column()
 
     def show() -> None:
         refill(details, _details(steps.current) if steps.current else label("No step matches.", "hint"))

@@ -14,7 +14,7 @@ from tablemill.ui.patterns.dialog import ScdDialog, pattern_panel
 
 
 def ask_for_step(steps: PageSteps, table: str | None = None, block_key: int | None = None) -> None:
-    browse(steps.page, steps.shelf, partial(add_step, steps, table=table, block_key=block_key))
+    browse(steps.page, steps.library, partial(add_step, steps, table=table, block_key=block_key))
 
 
 def add_step(steps: PageSteps, id: str, table: str | None = None, block_key: int | None = None) -> None:

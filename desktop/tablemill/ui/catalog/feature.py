@@ -19,7 +19,7 @@ class CatalogFeature:
     def __init__(
         self, session: Session, transformations: ScriptFeature, current: Callable[[], ScriptPage | None]
     ) -> None:
-        self.shelf, self._current = LiveShelf(session), current
+        self.library, self._current = LiveShelf(session), current
         transformations.page_made.connect(self._equip)
 
     def commands(self) -> list[Action]:
@@ -36,11 +36,11 @@ class CatalogFeature:
 
     def _steps(self) -> PageSteps | None:
         page = self._current()
-        return page.findChild(PageSteps) if page and page.document.value.backend.is_sql else None
+        return page.findChild(PageSteps) if page and page.document.value.language.is_sql else None
 
     def _equip(self, page: ScriptPage) -> None:
-        self.shelf.look()
-        steps = PageSteps(page, self.shelf)
+        self.library.look()
+        steps = PageSteps(page, self.library)
         page.blocks.offer_steps(lambda block_key: ask_for_step(steps, block_key=block_key), partial(form_for, steps))
         page.blocks.code_actions.append(partial(code_actions, steps))
         page.previews.data.more_commands.append(partial(step_actions, steps))

@@ -48,7 +48,7 @@ class StepForm(QWidget):
 
     def _show(self) -> None:
         step = self._step
-        if not (step and self.isVisible() and (specification := self._steps.shelf.value.steps.get(step.id))):
+        if not (step and self.isVisible() and (specification := self._steps.library.value.steps.get(step.id))):
             return
         slots = specification.slots(step)
         if (specification, slots) != self._built_for:
@@ -75,7 +75,7 @@ class StepForm(QWidget):
         lines: dict[str, QWidget | QLayout] = {
             titles[at] if titles else f"Table {at + 1}": picker for at, picker in enumerate(self._inputs)
         }
-        macros = self._steps.shelf.value.macros_for(specification.id)
+        macros = self._steps.library.value.macros_for(specification.id)
         for each in specification.macro_parameters:
             name = each.name if each.name not in (*lines, "Result table") else f"{each.name} ({each.id})"
             lines[name] = self._fields[each.id]
@@ -111,7 +111,7 @@ class StepForm(QWidget):
 
     def _summarise(self, step: Step) -> None:
         steps, session, macro = self._steps, self._steps.page.session, f"{step.id}_summary"
-        if macro not in steps.shelf.value.macros_for(step.id) or not steps.report:
+        if macro not in steps.library.value.macros_for(step.id) or not steps.report:
             return
         signature = steps.is_sound(self._key) and steps.report.binding.signatures.get(
             steps.document.index_of(self._key)

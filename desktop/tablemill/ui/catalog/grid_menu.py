@@ -14,7 +14,7 @@ def step_actions(steps: PageSteps, cell: Cell) -> list[Action]:
     """Only for a table that a whole code makes: a step cannot read a CTE or a selection."""
     previews = steps.page.previews
     data, key, sheet = previews.data, previews.shown_key, previews.data.rows.sheet
-    if not (sheet and edits.find(steps.document.value, key) and steps.shelf.value.steps):
+    if not (sheet and edits.find(steps.document.value, key) and steps.library.value.steps):
         return []
     tables = steps.tables_before(None)
     if not (table := next((name for name in tables if name.lower() == sheet.name.lower()), None)):

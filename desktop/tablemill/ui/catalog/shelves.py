@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from tablemill.catalog.shelf import Shelf
+from tablemill.catalog.library import StepLibrary
 from tablemill.catalog.specification import Specification
 from tablemill.ui.kit.icon_fonts import icon_font
 from tablemill.ui.kit.widgets import configured
@@ -17,17 +17,17 @@ class LiveShelf(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
-        self.value = Shelf()
+        self.value = StepLibrary()
         self._timer = configured(QTimer(self), interval=_POLL_MILLISECONDS)
         self._timer.timeout.connect(self.look)
 
     def look(self) -> None:
         self._timer.start()
-        self._session.background.run(lambda _: self._session.project.catalog.shelf(), self._take, owner=self)
+        self._session.background.run(lambda _: self._session.project.catalog.library(), self._take, owner=self)
 
-    def _take(self, shelf: Shelf) -> None:
-        if shelf is not self.value:
-            was_read, self.value = bool(self.value.steps), shelf
+    def _take(self, library: StepLibrary) -> None:
+        if library is not self.value:
+            was_read, self.value = bool(self.value.steps), library
             self.changed.emit()
             if was_read:
                 self._session.transformations.changed.emit()  # their pages check again

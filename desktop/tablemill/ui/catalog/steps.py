@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import QObject, Signal
 
-from tablemill.api.exploring import Report, Spot
+from tablemill.engine.checking.checker import Report
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model import edits, step_edits
 from tablemill.model.mappings import covers, is_pattern
 from tablemill.model.names import match_name, unused_name
@@ -20,13 +21,13 @@ class PageSteps(QObject):
     added = Signal(int)  # the key of the new code
     changed = Signal()  # anything that a form or the canvas shows
 
-    def __init__(self, page: ScriptPage, shelf: LiveShelf) -> None:
+    def __init__(self, page: ScriptPage, library: LiveShelf) -> None:
         super().__init__(page)
-        self.page, self.shelf, self.document = page, shelf, page.document
+        self.page, self.library, self.document = page, library, page.document
         self._followed = 0  # the step to preview once its SQL is ready
         self._adopted: Report | None = None
         page.assistant.changed.connect(self._take_report)
-        for source in (self.document.changed, page.assistant.changed, page.session.tables_changed, shelf.changed):
+        for source in (self.document.changed, page.assistant.changed, page.session.tables_changed, library.changed):
             source.connect(self.changed)
 
     @property
@@ -60,7 +61,7 @@ class PageSteps(QObject):
 
     def made_by(self, code: Code) -> list[str]:
         step = step_in(code.script)
-        return [step.result] if step else created_tables([code.script], self.document.value.backend)
+        return [step.result] if step else created_tables([code.script], self.document.value.language)
 
     def columns_of(self, key: int, table: str) -> tuple[Column, ...]:
         found = self.page.assistant.known_before(key).tables.get(table.lower())
@@ -119,7 +120,7 @@ class PageSteps(QObject):
         return keys.index(block_key) > keys.index(other_key)
 
     def _new_code(self, id: str, table: str, parameters: Mapping[str, Value]) -> Code:
-        value, specification = self.document.value, self.shelf.value.get(id)
+        value, specification = self.document.value, self.library.value.get(id)
         inputs = (table, *[""] * (specification.min_number_of_input_blocks - 1))
         result = step_edits.unused_result(value, id, self.tables_before(None))
         return step_edits.new_step_code(value, specification.name, Step(id, inputs, result, parameters))
@@ -132,7 +133,7 @@ class PageSteps(QObject):
     def _take_report(self) -> None:
         """Generated SQL follows from the forms, so taking it over is no edit to undo."""
         report, value = self.page.assistant.report, self.document.value
-        if report and report is not self._adopted and report.document.backend is value.backend:
+        if report and report is not self._adopted and report.document.language is value.language:
             self._adopted = report
             for _, code, step in steps_of(report.document):
                 if step_at(value, code.key) == step:

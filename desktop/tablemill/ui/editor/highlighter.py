@@ -6,11 +6,11 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat
 from PySide6.QtWidgets import QPlainTextEdit
 
+from tablemill.dialects.syntax.tokens import Token, TokenKind, tokenize
+from tablemill.model.languages import Language
 from tablemill.model.markers import MARKER
-from tablemill.model.transformation import Backend
 from tablemill.model.variables import PLACEHOLDER
-from tablemill.sql.keywords import KEYWORDS, SCRIPT_KEYWORDS, TYPES
-from tablemill.sql.tokens import Token, TokenKind, tokenize
+from tablemill.sql.editor.keywords import KEYWORDS, SCRIPT_KEYWORDS, TYPES
 from tablemill.ui.editor.text import to_qt
 from tablemill.ui.kit.theme import colour
 
@@ -24,12 +24,12 @@ class Highlighter(QSyntaxHighlighter):
     def __init__(self, editor: QPlainTextEdit) -> None:
         super().__init__(editor.document())
         self._openers = [""]
-        self._backend = Backend.DUCKDB
+        self._language = Language.DUCKDB
         editor.installEventFilter(self)
 
-    def follow(self, backend: Backend) -> None:
-        if backend is not self._backend:
-            self._backend = backend
+    def follow(self, language: Language) -> None:
+        if language is not self._language:
+            self._language = language
             self.rehighlight()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -44,8 +44,8 @@ class Highlighter(QSyntaxHighlighter):
             return
         opener = self._openers[max(0, self.previousBlockState())]
         line = f"{opener}{text}\n"
-        for token in tokenize(line, self._backend):
-            if token_colour := _colour_of(token, line, self._backend):
+        for token in tokenize(line, self._language):
+            if token_colour := _colour_of(token, line, self._language):
                 self._paint(text, max(0, token.start - len(opener)), token.end - len(opener), token_colour)
             if token.end == len(line) and token.kind is not TokenKind.SPACE:
                 self._leave_open(token)
@@ -65,9 +65,9 @@ class Highlighter(QSyntaxHighlighter):
         self.setCurrentBlockState(self._openers.index(opener))
 
 
-def _colour_of(token: Token, line: str, backend: Backend) -> str | None:
+def _colour_of(token: Token, line: str, language: Language) -> str | None:
     if token.kind is TokenKind.NAME:
-        return "keyword" if token.text in SCRIPT_KEYWORDS[backend] else "function" if line[token.end] == "(" else None
+        return "keyword" if token.text in SCRIPT_KEYWORDS[language] else "function" if line[token.end] == "(" else None
     if token.kind is not TokenKind.WORD:
         return _COLOURS.get(token.kind)
     if line[token.start - 1] == ".":

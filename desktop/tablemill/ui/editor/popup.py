@@ -6,7 +6,7 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, QS
 from PySide6.QtGui import QFontMetrics, QPainter
 from PySide6.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from tablemill.sql.completion import Suggestion
+from tablemill.sql.editor.completion import Suggestion
 from tablemill.ui.kit.painting import draw_text, fill_rounded
 from tablemill.ui.kit.theme import font
 from tablemill.ui.kit.widgets import styled

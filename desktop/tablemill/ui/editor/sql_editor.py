@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent, QRect, Qt
 from PySide6.QtGui import QFocusEvent, QHelpEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip
 
-from tablemill.model.transformation import Backend
-from tablemill.sql.completion import Completions
+from tablemill.model.languages import Language
+from tablemill.sql.editor.completion import Completions
 from tablemill.ui.editor.code_edit import CodeEdit
 from tablemill.ui.editor.highlighter import Highlighter
 from tablemill.ui.editor.popup import CompletionPopup
@@ -19,8 +19,8 @@ from tablemill.ui.script.advice import Advice
 _LONGEST_ASSISTED = 100_000  # characters; reading more at every keystroke would slow the typing
 _ACCEPTING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab)
 _EXAMPLES = {
-    Backend.PYTHON: 'outputs["result"] = inputs["sales"].head(10)',
-    Backend.R: 'write.csv(read.csv("in/tables/sales"), "out/tables/result", row.names = FALSE)',
+    Language.PYTHON: 'outputs["result"] = inputs["sales"].head(10)',
+    Language.R: 'write.csv(read.csv("in/tables/sales"), "out/tables/result", row.names = FALSE)',
 }
 
 
@@ -37,7 +37,7 @@ class SqlEditor(CodeEdit):
         self.cursorPositionChanged.connect(self._match_brackets, Qt.ConnectionType.QueuedConnection)
 
     def toggle_comment(self) -> None:
-        self.change_lines(partial(toggled_comment, sign=self.advice.backend.comment))
+        self.change_lines(partial(toggled_comment, sign=self.advice.language.comment))
 
     def complete(self) -> None:
         self._completions = start, end, suggestions = self.advice.complete(self.text, self.span[1])
@@ -87,10 +87,10 @@ class SqlEditor(CodeEdit):
     def show_text(self, text: str) -> None:
         if text != self.text:
             self._close_popup()
-        backend = self.advice.backend
-        self._highlighter.follow(backend)
-        self.setAccessibleName("SQL" if backend.is_sql else backend.label)
-        self.setPlaceholderText(_EXAMPLES.get(backend, "CREATE TABLE result AS SELECT …"))
+        language = self.advice.language
+        self._highlighter.follow(language)
+        self.setAccessibleName("SQL" if language.is_sql else language.label)
+        self.setPlaceholderText(_EXAMPLES.get(language, "CREATE TABLE result AS SELECT …"))
         super().show_text(text)
 
     def viewportEvent(self, event: QEvent) -> bool:
@@ -109,7 +109,7 @@ class SqlEditor(CodeEdit):
     def _opens_completion(self, typed: str) -> bool:
         """A single letter is more often an alias than the start of a name."""
         end = self.span[1]
-        openers = (".", '"', "`") if self.advice.backend.is_sql else ("/", '"', "'")
+        openers = (".", '"', "`") if self.advice.language.is_sql else ("/", '"', "'")
         if typed in openers or (typed and self.text[:end].rstrip(" ").endswith("{{")):
             return True
         return (typed.isalpha() or typed == "_") and self.text[max(0, end - 2) : end - 1].replace("_", "a").isalnum()
@@ -129,7 +129,7 @@ class SqlEditor(CodeEdit):
 
     def _match_brackets(self) -> None:
         pair = (
-            bracket_pair(self.text, self.span[1], self.advice.backend)
+            bracket_pair(self.text, self.span[1], self.advice.language)
             if self.hasFocus() and self._is_assisted
             else None
         )

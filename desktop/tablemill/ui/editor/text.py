@@ -2,8 +2,8 @@
 
 import re
 
-from tablemill.model.transformation import Backend
-from tablemill.sql.tokens import tokenize
+from tablemill.dialects.syntax.tokens import tokenize
+from tablemill.model.languages import Language
 
 INDENT = "    "
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
@@ -51,12 +51,12 @@ def unindented(lines: list[str]) -> list[str]:
     return [re.sub(r"^( {1,4}|\t)", "", line) for line in lines]
 
 
-def bracket_pair(text: str, offset: int, backend: Backend) -> tuple[int, int] | None:
+def bracket_pair(text: str, offset: int, language: Language) -> tuple[int, int] | None:
     """The bracket next to `offset` and its partner. Those in strings and comments do not count."""
     if not any(character in "()[]{}" for character in text[max(0, offset - 1) : offset + 1]):
         return None
     opened: list[int] = []
-    for token in tokenize(text, backend):
+    for token in tokenize(text, language):
         if token.word in _PAIRS:
             opened.append(token.start)
         elif opened and token.word == _PAIRS[text[opened[-1]]]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from tablemill.api.exploring import Sheet
+from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.browsing import Filter, Profile, Test, View
 from tablemill.model.errors import explain
 from tablemill.model.tables import Column, Sort, TextRow

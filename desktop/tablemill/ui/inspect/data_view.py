@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from tablemill.api.exploring import Sheet
+from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.browsing import Filter, Test, Total
 from tablemill.model.names import table_name_from
 from tablemill.model.tables import TextRow

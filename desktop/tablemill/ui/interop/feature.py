@@ -10,9 +10,9 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.migration import Report
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tablemill.ui.interop.report import ReportPage, Shown
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import choose_files, choose_folder, form
@@ -31,7 +31,7 @@ _ABOUT = {
     "Keboola": "A folder for kbc, with the transformations, variables, shared code and flows. No data goes with it.",
     "dbt": "A model for each table that the SQL creates. SQL in another dialect is translated, run here and compared.",
 }
-_DIALECTS = {backend: backend.label for backend in Backend if backend.is_sql}
+_DIALECTS = {language: language.label for language in Language if language.is_sql}
 
 
 class InteropFeature(QObject):
@@ -52,22 +52,24 @@ class InteropFeature(QObject):
 
     def _ask_to_import(self, origin: Literal["keboola", "bizzflow"]) -> None:
         title, path = f"Import from {origin.capitalize()}", configured(LineEdit(), accessibleName="From")
-        others: dict[Backend | None, str] = {None: "As the export says", **{each: each.label for each in Backend}}
-        warehouses: dict[Backend | None, str] = {each: each.label for each in (Backend.BIGQUERY, Backend.SNOWFLAKE)}
-        backend = Choice(others, None) if origin == "keboola" else Choice[Backend | None](warehouses, Backend.BIGQUERY)
+        others: dict[Language | None, str] = {None: "As the export says", **{each: each.label for each in Language}}
+        warehouses: dict[Language | None, str] = {each: each.label for each in (Language.BIGQUERY, Language.SNOWFLAKE)}
+        language = (
+            Choice(others, None) if origin == "keboola" else Choice[Language | None](warehouses, Language.BIGQUERY)
+        )
 
         def take(chosen: Path) -> None:
             path.setText(str(chosen))
 
         def start() -> None:
-            work = partial(self._session.project.migration.import_from, origin, typed_path(path), backend.value)
+            work = partial(self._session.project.migration.import_from, origin, typed_path(path), language.value)
             dialog.run(work, lambda report: self._show(Shown(title, str(typed_path(path)), report, is_import=True)))
 
         dialog = WorkDialog(self._tabs, self._session, title, "Import", start)
         pickers = [button("Folder…", lambda: choose_folder(dialog, title, Path.home(), take))]
         if origin == "keboola":
             pickers += [button("File…", lambda: choose_files(dialog, title, "JSON (*.json)", lambda all: take(all[0])))]
-        fields = form({"From": row(path, *pickers, grow=path), "Language": backend})
+        fields = form({"From": row(path, *pickers, grow=path), "Language": language})
         dialog.add(label(f"{_ABOUT[origin]} Nothing in this project is overwritten.", wrap=True), fields)
         _open(dialog, path)
 
@@ -75,8 +77,8 @@ class InteropFeature(QObject):
         project, title = self._session.project, f"Export to {target}"
         proposal = project.path.with_name(f"{project.name}-{target.lower()}")
         path = configured(LineEdit(str(proposal)), accessibleName="New folder")
-        own = next((d.backend for d in self._session.transformations.listing.documents if d.backend.is_sql), None)
-        dialect = Choice(_DIALECTS, own or Backend.DUCKDB)
+        own = next((d.language for d in self._session.transformations.listing.documents if d.language.is_sql), None)
+        dialect = Choice(_DIALECTS, own or Language.DUCKDB)
 
         def start() -> None:
             if unsaved := [reason for feature in self._scripts for reason in feature.documents.save_all_now()]:

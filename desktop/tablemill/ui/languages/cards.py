@@ -31,9 +31,9 @@ class _ScriptCard(ListCard):
 
     def refresh(self) -> None:
         value = self._document.value
-        if (state := (value.backend, value.packages, value.input_files, value.output_files)) != self._shown:
+        if (state := (value.language, value.packages, value.input_files, value.output_files)) != self._shown:
             self._shown = state
-            self.setVisible(not value.backend.is_sql)
+            self.setVisible(not value.language.is_sql)
             self.show_entries(self._rows())
 
     def _rows(self) -> list[QWidget]:

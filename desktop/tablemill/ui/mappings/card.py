@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QPushButton
 
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -17,8 +17,8 @@ from tablemill.ui.kit.widgets import (
 )
 
 
-def code_of(backend: Backend) -> str:
-    return "the SQL" if backend.is_sql else "the script"
+def code_of(language: Language) -> str:
+    return "the SQL" if language.is_sql else "the script"
 
 
 def staging_name(name: str) -> ElidedLabel:

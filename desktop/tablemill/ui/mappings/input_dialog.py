@@ -58,7 +58,7 @@ class InputDialog(OrderedDialog):
         self._limit.setValue(min(mapping.limit, self._limit.maximum()))
         fields: dict[str, QWidget | QLayout] = {
             "Storage table": self._source,
-            f"Name in {code_of(document.backend)}": self._name,
+            f"Name in {code_of(document.language)}": self._name,
             "Only rows where": self._filter,
             "Rows changed": row(self._changed, self._reset, grow=self._changed),
             "Row limit": self._limit,

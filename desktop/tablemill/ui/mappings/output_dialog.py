@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QLayout, QWidget
 
 from tablemill.model.checks import Check
+from tablemill.model.languages import Language
 from tablemill.model.mappings import DeleteRule, OutputMapping, Strategy, is_pattern
-from tablemill.model.transformation import Backend
 from tablemill.model.wording import counted
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.line_edit import LineEdit
@@ -32,7 +32,7 @@ class OutputDialog(OrderedDialog):
         self,
         parent: QWidget,
         session: Session,
-        backend: Backend,
+        language: Language,
         mapping: OutputMapping,
         created: list[str],
         propose: Callable[[str], str] | None,
@@ -55,7 +55,7 @@ class OutputDialog(OrderedDialog):
         self._checks = EntryList("check", "shield-check", mapping.checks, str, self._check_dialog)
         self._effect = label(role="muted", wrap=True)
         fields: dict[str, QWidget | QLayout] = {
-            f"Table in {code_of(backend)}": self._source,
+            f"Table in {code_of(language)}": self._source,
             "Storage table": self._destination,
             "Each run": self._incremental,
             "Primary key": self._key,

@@ -6,7 +6,7 @@ from functools import partial
 
 from tablemill.model.mappings import OutputMapping, check_mappings
 from tablemill.model.names import default_output
-from tablemill.sql.script_completion import written_tables
+from tablemill.sql.editor.script_completion import written_tables
 from tablemill.sql.tables import created_tables
 from tablemill.ui.kit.card import ListCard
 from tablemill.ui.mappings.card import entry, staging_name, storage_name
@@ -37,7 +37,7 @@ class OutputsCard(ListCard):
     def _created(self) -> list[str]:
         value = self._document.linked
         scripts = (code.script for _, _, code in value.enabled_codes())
-        return created_tables(scripts, value.backend) if value.backend.is_sql else written_tables(scripts)
+        return created_tables(scripts, value.language) if value.language.is_sql else written_tables(scripts)
 
     def _proposal(self, source: str) -> str:
         return str(default_output(self._document.value.name, source.removesuffix(".csv")))
@@ -71,5 +71,5 @@ class OutputsCard(ListCard):
             check_mappings((), outputs)
             self._set(f"Map output {new.source}", outputs)
 
-        backend, propose = self._document.value.backend, self._proposal if is_new else None
-        OutputDialog(self, self._session, backend, mapping, self._created(), propose, apply, self.columns_of).open()
+        language, propose = self._document.value.language, self._proposal if is_new else None
+        OutputDialog(self, self._session, language, mapping, self._created(), propose, apply, self.columns_of).open()

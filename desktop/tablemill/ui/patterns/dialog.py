@@ -25,7 +25,7 @@ def pattern_panel(steps: PageSteps) -> QWidget:
 
 class ScdDialog(OrderedDialog):
     def __init__(self, steps: PageSteps) -> None:
-        specification, value = steps.shelf.value.get(SCD), steps.document.value
+        specification, value = steps.library.value.get(SCD), steps.document.value
         super().__init__(steps.page, specification.name, "Generate", lambda: None)
         self._steps, self._session = steps, steps.page.session
         self._table = Picker(lambda: self._show(values_of(self._fields)), "Table…")

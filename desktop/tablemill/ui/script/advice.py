@@ -4,12 +4,12 @@ import html
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tablemill.model.languages import Language
 from tablemill.model.tables import Column
-from tablemill.model.transformation import Backend
-from tablemill.sql.completion import Completions, complete
-from tablemill.sql.describing import meaning_at
-from tablemill.sql.scope import Relation
-from tablemill.sql.script_completion import complete_script
+from tablemill.sql.editor.completion import Completions, complete
+from tablemill.sql.editor.describing import meaning_at
+from tablemill.sql.editor.scope import Relation
+from tablemill.sql.editor.script_completion import complete_script
 from tablemill.ui.kit.theme import colour
 from tablemill.ui.kit.widgets import plain_tip
 from tablemill.ui.script.assistant import Assistant
@@ -32,15 +32,15 @@ class Advice:
         self._document, self._assistant, self.locate = document, assistant, locate
 
     @property
-    def backend(self) -> Backend:
-        return self._document.value.backend
+    def language(self) -> Language:
+        return self._document.value.language
 
     def complete(self, text: str, offset: int) -> Completions:
         key, start, end = self.locate(text, offset)
         if not start <= offset <= end:
             return Completions(offset, offset)
         place = (text[start:end], offset - start, self._assistant.known_before(key))
-        found = complete(*place) if self.backend.is_sql else complete_script(*place, self._document.linked)
+        found = complete(*place) if self.language.is_sql else complete_script(*place, self._document.linked)
         return found._replace(start=start + found.start, end=start + found.end)
 
     def describe(self, text: str, offset: int) -> str:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from tablemill.api.exploring import Finding, Report, with_fixes
+from tablemill.engine.checking.checker import Report
+from tablemill.engine.checking.findings import Finding, with_fixes
 from tablemill.model.jobs import CodeRun, Problem
 from tablemill.model.positions import offset_of
 from tablemill.model.transformation import Code, Transformation
-from tablemill.sql.completion import Known
+from tablemill.sql.editor.completion import Known
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.script.document import Document
 
@@ -78,7 +79,11 @@ class Assistant(QObject):
 
     def known_before(self, key: int) -> Known:
         report, value = self.report, self._document.linked
-        if report and report.document.backend is value.backend and (index := _index(report.document, key)) is not None:
+        if (
+            report
+            and report.document.language is value.language
+            and (index := _index(report.document, key)) is not None
+        ):
             return report.known_before(index)._replace(variables=value.variables)
         return self._unchecked()._replace(variables=value.variables)
 

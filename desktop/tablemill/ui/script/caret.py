@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from tablemill.api.exploring import Spot
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model import edits
 from tablemill.model.mappings import covers
 from tablemill.model.steps import step_in
-from tablemill.sql.describing import meaning_at
-from tablemill.sql.formatting import format_sql
-from tablemill.sql.scope import Relation
-from tablemill.sql.targets import made_at
+from tablemill.sql.editor.cursor import made_at
+from tablemill.sql.editor.describing import meaning_at
+from tablemill.sql.editor.formatting import format_sql
+from tablemill.sql.editor.scope import Relation
 from tablemill.ui.script.assistant import Mark
 from tablemill.ui.script.page import ScriptPage
 
@@ -43,7 +43,7 @@ def preview_at_caret(page: ScriptPage) -> None:
 def formattable(page: ScriptPage) -> Caret | None:
     """The caret, if it is in SQL that is written here: not that of a step, and not shared code."""
     caret, document = caret_of(page), page.document
-    if not (caret and document.value.backend.is_sql) or step_in(caret.script):
+    if not (caret and document.value.language.is_sql) or step_in(caret.script):
         return None
     return caret if edits.find(document.value, caret.key) == edits.find(document.linked, caret.key) else None
 
@@ -51,7 +51,7 @@ def formattable(page: ScriptPage) -> Caret | None:
 def format_code(page: ScriptPage) -> None:
     if caret := formattable(page):
         value = page.document.value
-        tidy = format_sql(caret.script, value.backend)
+        tidy = format_sql(caret.script, value.language)
         page.document.edit("Format a code", edits.change(value, caret.key, script=tidy))
 
 
@@ -64,7 +64,7 @@ def go_to_definition(page: ScriptPage) -> None:
         return
     name = table.alias_of or table.name
     for _, code in reversed(list(value.codes())[: caret.code_index + 1]):
-        offset = made_at(code.script, name, value.backend, caret.span[0] if code.key == caret.key else None)
+        offset = made_at(code.script, name, value.language, caret.span[0] if code.key == caret.key else None)
         if offset is not None and not code.disabled:
             page.reveal(Mark(code.key, offset, "", []))
             return

@@ -6,8 +6,9 @@ from dataclasses import replace
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QSpinBox, QWidget
 
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.names import match_name, one_line
-from tablemill.model.transformation import MAX_QUERY_TIMEOUT, Backend, Transformation
+from tablemill.model.transformation import MAX_QUERY_TIMEOUT, Transformation
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.line_edit import LineEdit
 from tablemill.ui.kit.widgets import configured
@@ -33,9 +34,9 @@ def ask_for_details(
     folder = configured(QComboBox(), editable=True)
     folder.addItems(sorted({other.folder for other in everything}))
     folder.setCurrentText(document.folder)
-    backend = QComboBox()
-    backend.addItems([each.label for each in Backend])
-    backend.setCurrentText(document.backend.label)
+    language = QComboBox()
+    language.addItems([each.label for each in Language])
+    language.setCurrentText(document.language.label)
     description = configured(QPlainTextEdit(document.description), tabChangesFocus=True)
     description.setFixedHeight(84)
     timeout = configured(
@@ -50,7 +51,7 @@ def ask_for_details(
                 document,
                 name=one_line(name.text()),
                 folder=one_line(folder.currentText()),
-                backend=list(Backend)[backend.currentIndex()],
+                language=list(Language)[language.currentIndex()],
                 description=description.toPlainText(),
                 query_timeout=timeout.value(),
             )
@@ -59,7 +60,7 @@ def ask_for_details(
     dialog = Dialog(parent, *(("Details", "Apply") if document.id else (f"New {kind}", "Create")), accept)
     dialog.add(
         form(
-            {"Name": name, "Folder": folder, "Language": backend, "Description": description, "Query timeout": timeout}
+            {"Name": name, "Folder": folder, "Language": language, "Description": description, "Query timeout": timeout}
         )
     )
     dialog.open()

@@ -9,7 +9,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from tablemill.model.errors import InvalidInput
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tablemill.ui.kit.actions import Action, pop_up
 from tablemill.ui.kit.name_field import NameField
 from tablemill.ui.kit.theme import icon
@@ -102,31 +102,31 @@ class ScriptHeader(Header):
         views: QWidget,
         menu: Callable[[], list[Action]],
     ) -> None:
-        self._backend = button("", self._choose_backend, "chip", "The language that the script is written in")
-        self._backend.setIcon(icon("caret-down"))
-        self._backend.setIconSize(QSize(11, 11))
-        self._backend.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
-        self._backend.setAccessibleName("Backend")
+        self._language = button("", self._choose_language, "chip", "The language that the script is written in")
+        self._language.setIcon(icon("caret-down"))
+        self._language.setIconSize(QSize(11, 11))
+        self._language.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        self._language.setAccessibleName("Language")
         show_versions = partial(session.show, f"{documents.kind} versions", document.value.id)
         self.versions = button("", show_versions, "quiet", "All versions")
         self.versions.setAccessibleName("Versions")
         self._script = document
-        super().__init__(session, document, documents.current, menu, [self._backend, self.versions], views)
+        super().__init__(session, document, documents.current, menu, [self._language, self.versions], views)
         self.renamed.connect(lambda name: document.edit(f"Rename to {name}", replace(document.value, name=name)))
 
     def _show(self) -> None:
         super()._show()
         document = self._script
-        self._backend.setText(f"{document.value.backend.label} ")
+        self._language.setText(f"{document.value.language.label} ")
         self.versions.setText(f"Version {document.version} · {document.save_state}" if document.version else "")
 
-    def _choose_backend(self) -> None:
+    def _choose_language(self) -> None:
         document = self._script
 
-        def choice(backend: Backend) -> Action:
+        def choice(language: Language) -> Action:
             def choose() -> None:
-                document.edit(f"Switch to {backend.label}", replace(document.value, backend=backend))
+                document.edit(f"Switch to {language.label}", replace(document.value, language=language))
 
-            return Action(backend.label, choose, checked=lambda: document.value.backend is backend)
+            return Action(language.label, choose, checked=lambda: document.value.language is language)
 
-        pop_up(self._backend, map(choice, Backend))
+        pop_up(self._language, map(choice, Language))

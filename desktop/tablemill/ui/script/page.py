@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
 
-from tablemill.api.exploring import Spot
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model import edits
-from tablemill.sql.completion import Known, stored_relations
-from tablemill.sql.scope import Relation, by_name
+from tablemill.sql.editor.completion import Known, stored_relations
+from tablemill.sql.editor.scope import Relation, by_name
 from tablemill.ui.blocks.all_queries import AllQueries
 from tablemill.ui.blocks.view import BlocksView
 from tablemill.ui.editor.find_bar import FindBar
@@ -96,7 +96,9 @@ class ScriptPage(OrderedWidget):
         """The names that a code can use, as far as they are known without a check."""
         value, session = self.document.value, self.session
         inputs = [Relation(m.destination, t.columns if (t := session.table(m.source)) else ()) for m in value.inputs]
-        return Known({**by_name(inputs), **stored_relations(session.tables.values(), value.backend)}, {}, value.backend)
+        return Known(
+            {**by_name(inputs), **stored_relations(session.tables.values(), value.language)}, {}, value.language
+        )
 
     def take_focus(self) -> None:
         if canvas := self._canvas_in_front:
@@ -120,7 +122,7 @@ class ScriptPage(OrderedWidget):
     def offer_canvas(self, make: Callable[[], Canvas]) -> None:
         self._make_canvas = make
         self._document_changed()
-        if self._last_view == CANVAS and self.document.value.backend.is_sql:
+        if self._last_view == CANVAS and self.document.value.language.is_sql:
             self.views.choose(CANVAS)
 
     def reveal_failure(self) -> None:
@@ -183,7 +185,7 @@ class ScriptPage(OrderedWidget):
 
     def _document_changed(self) -> None:
         self.setWindowTitle(self.TITLE.format(self.document.value.name))
-        has_canvas = self._make_canvas is not None and self.document.value.backend.is_sql
+        has_canvas = self._make_canvas is not None and self.document.value.language.is_sql
         list(self.views.findChildren(QPushButton))[CANVAS].setVisible(has_canvas)
         if not has_canvas and self._scripts.currentIndex() == CANVAS:
             self.views.choose(BLOCKS)

@@ -6,7 +6,8 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget
 
-from tablemill.api.exploring import Preview, Sheet
+from tablemill.engine.previews.previewer import Preview
+from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.errors import explain
 from tablemill.model.jobs import CodeRun, Status
 from tablemill.model.task import Task

@@ -19,7 +19,7 @@ class InsertDialog(OrderedDialog):
             configured(QListWidget(), accessibleName="Shared code", maximumWidth=220),
             CodeViewer("Code"),
         )
-        text.highlighter.follow(document.value.backend)
+        text.highlighter.follow(document.value.language)
         self._names.addItems([snippet.name for snippet in snippets])
         self._names.currentRowChanged.connect(lambda: text.setPlainText(snippet_sql(self._chosen)))
         self._names.setCurrentRow(0)

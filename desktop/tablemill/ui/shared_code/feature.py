@@ -59,15 +59,15 @@ class SharedCodeFeature(ScriptFeature):
                 document.edit(f"Share code {code.name}", edits.change(document.value, code.key, **changes))
 
         self.adopt(
-            holding(Transformation("", code.name, backend=document.value.backend), code.script), link, show=False
+            holding(Transformation("", code.name, language=document.value.language), code.script), link, show=False
         )
 
     def _ask_to_insert(self, page: ScriptPage, block_key: int) -> None:
-        backend = page.document.value.backend
-        if snippets := [snippet for snippet in self.documents.current() if snippet.backend is backend]:
+        language = page.document.value.language
+        if snippets := [snippet for snippet in self.documents.current() if snippet.language is language]:
             InsertDialog(page, page.document, block_key, snippets).open()
         else:
-            self._session.tell(f"There is no shared code for {backend.label} yet. A code's ⋯ menu makes some.")
+            self._session.tell(f"There is no shared code for {language.label} yet. A code's ⋯ menu makes some.")
 
 
 def _unlink(document: Document, key: int) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from tablemill.api.exploring import Spot
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model.transformation import Transformation
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.card import ListCard, list_entry

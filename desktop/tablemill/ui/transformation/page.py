@@ -6,10 +6,11 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 
-from tablemill.api.exploring import Report, Spot
+from tablemill.engine.checking.checker import Report
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model.jobs import Status
+from tablemill.model.languages import Language
 from tablemill.model.shared_code import linked
-from tablemill.model.transformation import Backend
 from tablemill.ui.jobs.history import JobHistory
 from tablemill.ui.jobs.output import OutputPane
 from tablemill.ui.jobs.runs import Run, Runs
@@ -70,7 +71,7 @@ class TransformationPage(ScriptPage):
 
     @property
     def is_translated(self) -> bool:
-        return self.document.value.backend in (Backend.SNOWFLAKE, Backend.BIGQUERY)
+        return self.document.value.language in (Language.SNOWFLAKE, Language.BIGQUERY)
 
     def show_translation(self) -> None:
         self.results.show_pane(self.translation)
@@ -87,7 +88,7 @@ class TransformationPage(ScriptPage):
     def preview(self, spot: Spot) -> None:
         value = self.document.linked
         self.results.show_pane(self.previews)
-        previewer = self._previewer if value.backend.is_sql else self._script_previewer
+        previewer = self._previewer if value.language.is_sql else self._script_previewer
         self.previews.start(value, spot.code_index, partial(previewer.preview, value, spot), Lane.READ)
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tablemill.api.exploring import Report
+from tablemill.engine.checking.checker import Report
 from tablemill.model.markers import format_script
 from tablemill.model.transformation import Code
 from tablemill.ui.editor.viewer import CodeViewer

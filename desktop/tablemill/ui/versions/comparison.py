@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QTextCursor, QTextFormat
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
-from tablemill.model.transformation import Backend
+from tablemill.model.languages import Language
 from tablemill.ui.editor.code_edit import without_ligatures
 from tablemill.ui.editor.highlighter import Highlighter
 from tablemill.ui.kit.theme import colour
@@ -17,7 +17,7 @@ from tablemill.ui.kit.widgets import column, configured, label, row, styled
 class Text(NamedTuple):
     title: str
     text: str = ""
-    backend: Backend = Backend.DUCKDB
+    language: Language = Language.DUCKDB
 
 
 class Comparison(QWidget):
@@ -55,7 +55,7 @@ class _Side(QPlainTextEdit):
 
     def fill(self, text: Text, lines: list[tuple[str, bool]]) -> None:
         self.title.setText(text.title)
-        self.highlighter.follow(text.backend)
+        self.highlighter.follow(text.language)
         self.setPlainText("\n".join(line for line, _ in lines))
         self._differing = [at for at, (_, differs) in enumerate(lines) if differs]
         self._shade_lines()

@@ -94,7 +94,7 @@ class VersionsPage(Page):
 
         def text_of(number: int) -> Text:
             version = store.version(self._id, number)
-            return Text(f"Version {number}", store.as_text(version), version.backend)
+            return Text(f"Version {number}", store.as_text(version), version.language)
 
         def read(_: Task) -> tuple[Text, Text]:
             older = chosen[0] - (len(chosen) == 1)

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from tablemill.api.exploring import Sheet, Spot, functions_of
+from tablemill.dialects.functions import functions_of
+from tablemill.engine.previews.previewer import Spot
+from tablemill.engine.sheets.sheet import Sheet
+from tablemill.model.languages import Language
 from tablemill.model.mappings import covers
 from tablemill.model.task import Task
-from tablemill.model.transformation import Backend
 from tablemill.model.wording import counted
-from tablemill.sql.completion import Known, stored_relations
-from tablemill.sql.scope import Relation, by_name
+from tablemill.sql.editor.completion import Known, stored_relations
+from tablemill.sql.editor.scope import Relation, by_name
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Lane
 from tablemill.ui.kit.dialogs import confirm
@@ -58,15 +60,15 @@ class WorkspacePage(ScriptPage):
         self._start([spot])
 
     def known(self) -> Known:
-        backend, own = self.document.value.backend, [Relation(sheet.name, sheet.columns) for sheet in self._sheets]
+        language, own = self.document.value.language, [Relation(sheet.name, sheet.columns) for sheet in self._sheets]
         return Known(
-            {**by_name(own), **stored_relations(self.session.tables.values(), backend)}, self._functions, backend
+            {**by_name(own), **stored_relations(self.session.tables.values(), language)}, self._functions, language
         )
 
     def _start(self, spots: list[Spot]) -> None:
         if spots and not self.is_running:
             value = self.document.linked
-            run = self._workspace.run if value.backend.is_sql else self._script_runner.run_in_workspace
+            run = self._workspace.run if value.language.is_sql else self._script_runner.run_in_workspace
             self.previews.start(value, spots[0].code_index, partial(run, value, spots), Lane.WRITE)
             self.header.show_running(True)
 
@@ -75,10 +77,10 @@ class WorkspacePage(ScriptPage):
         self._look_at_tables()
 
     def _look_at_tables(self) -> None:
-        def look(backend: Backend, task: Task) -> tuple[list[Sheet], dict[str, str]]:
-            return self._workspace.tables(task), functions_of(backend)
+        def look(language: Language, task: Task) -> tuple[list[Sheet], dict[str, str]]:
+            return self._workspace.tables(task), functions_of(language)
 
-        self.session.background.run(partial(look, self.document.value.backend), self._take, owner=self, name="tables")
+        self.session.background.run(partial(look, self.document.value.language), self._take, owner=self, name="tables")
 
     def _take(self, found: tuple[list[Sheet], dict[str, str]]) -> None:
         self._sheets, self._functions = found

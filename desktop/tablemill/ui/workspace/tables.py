@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from tablemill.api.exploring import Sheet
+from tablemill.engine.sheets.sheet import Sheet
 from tablemill.ui.kit.card import ListCard, list_entry
 from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, Glyph, icon_button, label
 

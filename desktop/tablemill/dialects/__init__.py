@@ -1,0 +1,1 @@
+"""The dialects of SQL, each in a folder of its own."""

@@ -1,0 +1,131 @@
+"""Prints and reads dates and times by a format."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from tablemill.dialects.syntax.types import DATETIME, TEXT, Kind, Type
+from tablemill.dialects.warehouse import zones
+from tablemill.dialects.warehouse.formats.dates import Element, Piece
+from tablemill.dialects.warehouse.macros import macro
+from tablemill.dialects.warehouse.refusals import unsupported
+from tablemill.dialects.warehouse.session import Context
+from tablemill.dialects.warehouse.values import Value, bind, fill, sharing
+from tablemill.model.quoting import quote_text
+
+_BIGQUERY_CENTURY_START = 1969
+
+macro(
+    "tm_microseconds(x)",
+    r"""CASE WHEN regexp_matches(x, ':\d\d?\.\d{6}0*[1-9]')
+        THEN tm_fail('Tablemill keeps times to the microsecond, and ''' || x || ''' is finer. '
+            || 'A cast to TIMESTAMP(6) cuts it off.') ELSE x END""",
+)
+
+
+def printed(value: Value, pieces: Sequence[Piece], context: Context, zone: Value | None = None) -> Value:
+    def build(clock: str, shift: str = "0") -> str:
+        parts = []
+        for is_sql, run in groupby(pieces, _is_sql):
+            codes = [piece.replace("%", "%%") if isinstance(piece, str) else piece.printed for piece in run]
+            if is_sql:
+                parts += [fill(code, clock, shift) for code in codes]
+            else:
+                parts.append(f"strftime({clock}, {quote_text(''.join(codes))})")
+        return f"({' || '.join(parts or [f'left(CAST({clock} AS VARCHAR), 0)'])})"
+
+    operands = [zones.clock(value, context, zone)]
+    if any(isinstance(piece, Element) and "$1" in piece.printed for piece in pieces):
+        operands.append(zones.shift(value, context, zone))
+    return Value(sharing(operands, build) if any(map(_is_sql, pieces)) else build(*operands), TEXT)
+
+
+def parsed(text: Value, pieces: Sequence[Piece], type: Type, context: Context, zone: Value | None = None) -> str:
+    """NULL where the text does not fit the format."""
+    fields = [piece.field for piece in pieces if isinstance(piece, Element) and piece.field]
+    if not fields or len(set(fields)) < len(fields):
+        raise unsupported("A format that reads no part of a date, or one part twice,")
+    pattern = quote_text(rf"(?i)^\s*{_pattern(pieces)}\s*$")
+
+    def build(match: str) -> str:
+        found = {field: f"{match}.{field}" for field in fields}
+        own_zone = "'UTC'" if "epoch" in found else found.get("zone")
+        return located(_clock(found, context), own_zone and f"nullif({own_zone}, '')", type, context, zone)
+
+    return bind([f"regexp_extract({text.sql}, {pattern}, {fields})"], build)
+
+
+def located(clock: str, own_zone: str | None, type: Type, context: Context, zone: Value | None = None) -> str:
+    """A wall-clock time read from text, as `type`. The zone that the text named goes before `zone`."""
+    if type.kind not in (Kind.INSTANT, Kind.ZONED):
+        return f"CAST({clock} AS {type.sql})"
+    zone = zone or zones.session_zone(context)
+    if own_zone:
+        zone = Value(f"coalesce({own_zone}, {zone.sql})", TEXT)
+
+    def build(wall: str, name: str) -> str:
+        place = zone._replace(sql=name)
+        moment = zones.instant(Value(wall, DATETIME), context, place)
+        return (zones.zoned(moment, context, place) if type.kind is Kind.ZONED else moment).sql
+
+    return sharing([clock, zone.sql], build)
+
+
+def _is_sql(piece: Piece) -> bool:
+    return isinstance(piece, Element) and not piece.printed.startswith("%")
+
+
+def _pattern(pieces: Sequence[Piece]) -> str:
+    """The warehouses take all the digits that they can and never give one back, as a regular expression would."""
+    parts = []
+    for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):
+        if isinstance(piece, str):
+            gap = r"\s+" if _is_number(before) and _is_number(after) and piece.isspace() else r"\s*"
+            literal = "".join(gap if letter.isspace() else re.escape(letter) for letter in piece)
+            parts.append("" if piece == "." and _is_fraction(after) else literal)
+        elif piece.field is None:
+            raise unsupported("Reading a quarter, or a week other than %V, from text", "Take the text apart.")
+        elif _is_fraction(piece) and before == ".":
+            parts.append(rf"(?:\.({piece.pattern}))?")
+        else:
+            own = piece.pattern.replace("{1,", "{") if _is_number(after) else piece.pattern
+            parts.append(f"({own})" if piece.field else own)
+    return "".join(parts)
+
+
+def _is_number(piece: Piece) -> bool:
+    return isinstance(piece, Element) and piece.pattern.lstrip(" ?").startswith(r"\d")
+
+
+def _is_fraction(piece: Piece) -> bool:
+    return isinstance(piece, Element) and piece.field == "fraction"
+
+
+def _clock(found: dict[str, str], context: Context) -> str:
+    """The TIMESTAMP that the matched parts make. Without a match they are empty, which makes NULL."""
+    number = {field: f"TRY_CAST({sql} AS INTEGER)" for field, sql in found.items()}
+    if "epoch" in found:
+        return f"make_timestamp(TRY_CAST({found['epoch']} AS BIGINT) * 1000000)"
+    if "short_year" in found:
+        start = int(context.setting("TWO_DIGIT_CENTURY_START")) if context.snowflake else _BIGQUERY_CENTURY_START
+        number["year"] = f"({start} + ({number['short_year']} + {100 - start % 100}) % 100)"
+    if "month_name" in found:
+        number["month"] = f"month(try_strptime(left({found['month_name']}, 3), '%b'))"
+    if "meridiem" in found and "hour" in found and context.snowflake:
+        number["hour12"] = number["hour"]
+    if "hour12" in number:
+        afternoon = f"CAST(upper({found['meridiem']}) = 'PM' AS INTEGER)" if "meridiem" in found else "0"
+        number["hour"] = f"CASE WHEN {number['hour12']} <= 12 THEN {number['hour12']} % 12 + 12 * {afternoon} END"
+    year, month, day = f"nullif({number.get('year', '1970')}, 0)", number.get("month", "1"), number.get("day", "1")
+    date = f"make_date({year}, {month}, {day})"
+    if "day_of_year" in found:
+        date = f"CAST(strptime({year} || ' ' || {found['day_of_year']}, '%Y %j') AS DATE)"
+    if iso_fields := {field for field in found if field.startswith("iso_")}:
+        if "iso_year" not in found or len(found) > len(iso_fields):
+            raise unsupported("Reading %V or %u without %G, or beside other parts,", "Use %G with %V and %u alone.")
+        day = f"{found['iso_year']} || ' ' || {found.get('iso_week', '1')} || ' ' || {found.get('iso_day', '1')}"
+        read = f"CAST(strptime({day}, '%G %V %u') AS DATE)"
+        date = f"CASE WHEN isoyear({read}) = {number['iso_year']} THEN {read} END"
+    seconds = found.get("second", "'0'") + (f" || '.' || {found['fraction']} || '0'" if "fraction" in found else "")
+    time = f"nullif({number.get('hour', '0')}, 24) || ':' || {number.get('minute', '0')} || ':' || {seconds}"
+    return f"(TRY({date}) + TRY_CAST({f'tm_microseconds({time})' if context.snowflake else time} AS TIME))"

@@ -1,0 +1,25 @@
+"""The rules for functions and operators, by topic. Importing a module adds its rules to the allow-list."""
+
+from tablemill.dialects.warehouse.functions import (  # noqa: F401
+    aggregates,
+    arithmetic,
+    bigquery_arrays,
+    bigquery_dates,
+    bigquery_json,
+    collections,
+    conversions,
+    encodings,
+    fingerprint,
+    intervals,
+    json_changes,
+    logic,
+    normal_forms,
+    numbers,
+    patterns,
+    printf,
+    snowflake_arrays,
+    snowflake_dates,
+    snowflake_objects,
+    text,
+    windows,
+)

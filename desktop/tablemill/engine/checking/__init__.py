@@ -1,0 +1,1 @@
+"""Finds a transformation's problems without reading any data."""

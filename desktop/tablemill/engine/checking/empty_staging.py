@@ -1,0 +1,48 @@
+"""A staging that binds statements without running them, on an instance whose Storage is empty."""
+
+from pathlib import Path
+
+from tablemill.dialects.syntax.statements import Statement
+from tablemill.engine.staging.database import Staging
+from tablemill.model.quoting import quote_name
+from tablemill.model.tables import Table
+from tablemill.sql.editor.outline import outline
+from tablemill.sql.tables import writes
+from tablemill.storage.database import Database
+from tablemill.storage.failures import explained
+from tablemill.storage.layout import CHANGED_AT, PRIVATE, STORAGE, rows_of, view_of
+
+
+class EmptyStaging(Staging):
+    binds_only = True
+
+    def row_count(self, table: str) -> None:
+        return None
+
+    def _run(self, statement: Statement, sql: str, prefix: str = "") -> None:
+        words = [item.word for item in outline(statement.tokens)]
+        if prefix or (words[0] == "CREATE" and "TABLE" in words[:5] and "AS" in words and words[-1] != "DATA"):
+            sql += "\nWITH NO DATA"
+        elif words[0] not in ("CREATE", "ALTER", "DROP") and any(writes(statement)) and "PIVOT" not in words:
+            prefix = "EXPLAIN "
+        super()._run(statement, sql, prefix)
+
+
+class EmptyDatabase(Database):
+    """An instance whose Storage is only empty tables, so that checking reads no data and waits for nobody."""
+
+    def __init__(self, scratch: Path) -> None:
+        super().__init__(scratch / "shadow.duckdb", scratch / "shadow.lock", scratch / "shadow")
+        self._root.execute(f"ATTACH ':memory:' AS {STORAGE}; CREATE SCHEMA {PRIVATE}")
+        self._mirrored: dict[str, object] = {}
+
+    def mirror(self, table: Table) -> None:
+        if self._mirrored.get(str(table.id)) != (table.version, table.columns):
+            values = ", ".join(f"NULL::{column.type} AS {quote_name(column.name)}" for column in table.columns)
+            with explained():
+                self._root.execute(f"""
+                    CREATE SCHEMA IF NOT EXISTS {STORAGE}.{quote_name(table.id.bucket.id)};
+                    CREATE OR REPLACE TABLE {view_of(table.id)} AS SELECT {values} LIMIT 0;
+                    CREATE OR REPLACE TABLE {rows_of(table.version)} AS SELECT {values}, now() AS {CHANGED_AT} LIMIT 0;
+                """)
+            self._mirrored[str(table.id)] = (table.version, table.columns)

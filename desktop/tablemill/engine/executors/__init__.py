@@ -1,0 +1,1 @@
+"""Where a job's codes run. A language says what a script is written in; an executor says where it runs."""

@@ -1,0 +1,1 @@
+"""Runs SQL of any dialect in a staging of this process's DuckDB."""

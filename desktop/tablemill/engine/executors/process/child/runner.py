@@ -1,0 +1,72 @@
+"""Runs a Python script, whose codes share one namespace."""
+
+import ast
+import csv
+import linecache
+import os
+import sys
+import traceback
+from bisect import bisect_right
+from pathlib import Path
+from types import CodeType, ModuleType
+
+from tablemill.engine.executors.process.child import protocol
+from tablemill.engine.executors.process.child.frames import Inputs, Outputs
+
+FILE_NAME = "<script>"
+
+
+def main(control: Path) -> int:
+    source = (control / protocol.SCRIPT).read_text(encoding="utf-8")
+    starts = [int(line) for line in (control / protocol.STARTS).read_text(encoding="utf-8").split()]
+    sys.path[:0] = filter(None, [os.environ.get(protocol.PACKAGES_VARIABLE)])
+    sys.argv[:] = [FILE_NAME]
+    csv.register_dialect("kbc", lineterminator="\n")
+    csv.field_size_limit(2**31 - 1)
+    linecache.cache[FILE_NAME] = (len(source), None, source.splitlines(keepends=True), FILE_NAME)
+    script = sys.modules["script"] = ModuleType("script")  # not __main__, as in Keboola
+    vars(script).update(inputs=Inputs(control), outputs=Outputs(control), __entering__=_announce)
+    try:
+        exec(_compiled(source, starts), vars(script))
+    except BaseException as error:
+        if isinstance(error, SystemExit) and not error.code:
+            return 0
+        _report(error, source, control)
+        return 1
+    return 0
+
+
+def _announce(number: int) -> None:
+    os.write(2, f"{protocol.ENTERING}{number}\n".encode())
+
+
+def _compiled(source: str, starts: list[int]) -> CodeType:
+    """With a call to `__entering__` before the first statement of each code."""
+    tree, body, current = ast.parse(source, FILE_NAME), list[ast.stmt](), -1
+    for statement in tree.body:
+        number = bisect_right(starts, statement.lineno) - 1
+        is_preamble = getattr(statement, "module", "") == "__future__" or (not body and ast.get_docstring(tree))
+        if number != current and not is_preamble:
+            body += ast.parse(f"__entering__({number})").body
+            current = number
+        body.append(statement)
+    return compile(ast.Module(body, []), FILE_NAME, "exec", dont_inherit=True)
+
+
+def _report(error: BaseException, source: str, control: Path) -> None:
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == FILE_NAME]
+    message = f"{type(error).__name__}: {error}".removesuffix(": ")
+    line, column = 0, 1
+    if isinstance(error, SyntaxError) and error.filename == FILE_NAME:
+        line, column, message = error.lineno or 1, error.offset or 1, f"{type(error).__name__}: {error.msg}"
+    elif own:
+        line = own[-1].lineno or 1
+        column = len(source.split("\n")[line - 1].encode()[: own[-1].colno or 0].decode(errors="ignore")) + 1
+        traceback.print_exception(error.with_traceback(error.__traceback__ and error.__traceback__.tb_next))
+    if isinstance(error, ModuleNotFoundError):
+        message += ". Add its package to the transformation's packages."
+    (control / protocol.FAILURE).write_text(f"{line} {column}\n{message}", encoding="utf-8", errors="replace")
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,46 @@
+"""A job's codes in Python or R, which run in a child process."""
+
+from contextlib import closing
+
+from tablemill.engine.executors.executor import Products
+from tablemill.engine.executors.process.log import Printed
+from tablemill.engine.executors.process.program import Listener, Program
+from tablemill.engine.executors.process.run import ScriptRun
+from tablemill.engine.jobs.recorder import Recorder
+from tablemill.engine.mappings.inputs import Input
+from tablemill.engine.mappings.outputs import Output
+from tablemill.engine.staging.database import Staging
+from tablemill.model.jobs import CodeRun
+from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
+from tablemill.storage.database import Database
+
+
+class ProcessExecutor:
+    def __init__(
+        self, document: Transformation, database: Database, staging: Staging, recorder: Recorder, task: Task
+    ) -> None:
+        self._name, self._count = document.name, len(document.enabled_codes())
+        self._recorder, self._task = recorder, task
+        self._run = ScriptRun(database, staging, Program(document), task)
+
+    def stage(self, inputs: list[Input]) -> None:
+        self._run.lay_out(inputs)
+
+    def execute(self) -> Products:
+        with closing(Printed(self._recorder.log, self._recorder.update)) as printed:
+            self._run.execute(Listener(self._enter, printed.add, printed.show_news))
+        self._recorder.finish_code()
+        self._task.step(f"{self._name}: writing to Storage", self._count, self._count + 1)
+        return Products(self._run.outputs(), self._run.files(), self._run.newest_file_read)
+
+    def salvage(self) -> list[Output]:
+        return self._run.outputs_always_written()
+
+    def close(self) -> None:
+        self._run.close()
+
+    def _enter(self, code_run: CodeRun) -> None:
+        self._recorder.finish_code()
+        self._task.step(f"{self._name}: {code_run.code}", len(self._recorder.job.codes), self._count + 1)
+        self._recorder.start_code(code_run)

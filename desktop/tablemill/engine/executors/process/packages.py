@@ -1,0 +1,62 @@
+"""Each set of declared packages has a folder in the project. Nothing is downloaded until `install` is called."""
+
+import importlib.metadata
+import shutil
+from collections import deque
+from hashlib import blake2b
+from pathlib import Path
+from sysconfig import get_platform, get_python_version
+from tempfile import TemporaryDirectory
+
+from tablemill.engine.executors.process import processes
+from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
+from tablemill.model.packages import check_packages
+from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
+
+_R_MISSING = "for (name in commandArgs(TRUE)) if (!nzchar(system.file(package = name))) writeLines(name)"
+_R_INSTALL = (
+    "arguments <- commandArgs(TRUE); names <- arguments[-1];"
+    "if ('@CRAN@' %in% getOption('repos')) chooseCRANmirror(ind = 1, local.only = TRUE);"
+    "install.packages(names, arguments[1]);"
+    "stopifnot(dir.exists(file.path(arguments[1], names)))"
+)
+
+
+class Packages:
+    def __init__(self, root: Path, document: Transformation) -> None:
+        check_packages(document.packages)
+        self._language, self._names = document.language, sorted(document.packages)
+        recipe = repr([self._language.value, self._names, get_python_version(), get_platform()])
+        self.folder = root / blake2b(recipe.encode(), digest_size=8).hexdigest()
+
+    def missing(self, task: Task) -> list[str]:
+        """Those to download: neither the project nor the computer's Python or R has them."""
+        if not self._names or self.folder.is_dir():
+            return []
+        if self._language is Language.PYTHON:
+            return [name for name in self._names if not any(importlib.metadata.distributions(name=name))]
+        said: list[str] = []
+        processes.run(processes.r_command("-e", _R_MISSING, *self._names), Path.home(), {}, said.append, task.check)
+        return [name for name in self._names if name in said]
+
+    def install(self, task: Task) -> list[str]:
+        """All of the missing ones or none. Returns their names."""
+        if not (names := self.missing(task)):
+            return []
+        task.step(f"Installing {', '.join(names)}")
+        self.folder.parent.mkdir(exist_ok=True)
+        with TemporaryDirectory(dir=self.folder.parent) as scratch:
+            draft, said = Path(scratch, "packages"), deque[str](maxlen=4)
+            draft.mkdir()
+            if processes.run(self._installer(names, draft), Path(scratch), {}, said.append, task.check):
+                raise InvalidInput("\n".join([f"{', '.join(names)} could not be installed.", *said]))
+            shutil.move(draft, self.folder)
+        return names
+
+    def _installer(self, names: list[str], target: Path) -> list[str]:
+        if self._language is Language.R:
+            return processes.r_command("-e", _R_INSTALL, str(target), *names)
+        options = ["--quiet", "--no-input", "--disable-pip-version-check", "--target", str(target)]
+        return processes.python_command("pip", "install", *options, *names)

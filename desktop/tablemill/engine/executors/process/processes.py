@@ -1,0 +1,79 @@
+"""Starts the programs that run scripts and install packages. None of them outlives Tablemill."""
+
+import os
+import queue
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from tablemill.model.errors import NotFound
+
+_POLL_SECONDS = 0.05
+_LONGEST_LINE = 4000  # bytes; a longer one comes in pieces
+_PYTHON_SETTINGS = {"PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8", "MPLBACKEND": "Agg"}
+
+
+def python_command(module: str, *arguments: str) -> list[str]:
+    """The one way in which Tablemill starts its own Python. The bundle's entry.py answers to the same words."""
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def r_command(*arguments: str) -> list[str]:
+    if not (program := shutil.which("Rscript")):
+        raise NotFound(
+            "R is not installed: there is no Rscript on the PATH. Get it from the R Project's site, "
+            "or on Debian and Ubuntu with: sudo apt-get install r-base-core"
+        )
+    return [program, "--no-save", "--no-restore", *arguments]
+
+
+def start(command: Sequence[str], folder: Path, variables: Mapping[str, str], output: int) -> "subprocess.Popen[bytes]":
+    """Closing its `stdin` ends the command and all that it started."""
+    return subprocess.Popen(
+        python_command("tablemill.engine.executors.process.child.keeper", *command),
+        cwd=folder,
+        env={**os.environ, **_PYTHON_SETTINGS, **variables},
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,  # Ctrl+C and a closed terminal reach Tablemill only, which then ends it in order
+    )
+
+
+def run(
+    command: Sequence[str],
+    folder: Path,
+    variables: Mapping[str, str],
+    on_line: Callable[[str], None],
+    check: Callable[[], None],
+) -> int:
+    """Returns the exit status. `check` is called often, and ends the command by raising."""
+    lines = queue.Queue[bytes](1000)
+    with start(command, folder, variables, subprocess.PIPE) as process:
+        assert process.stdin and process.stdout
+        threading.Thread(target=_pass_on, args=[process.stdout, lines], name="script output", daemon=True).start()
+        line = None
+        try:
+            while line != b"":
+                check()
+                try:
+                    line = lines.get(timeout=_POLL_SECONDS)
+                except queue.Empty:
+                    continue
+                if line:
+                    on_line(line.decode(errors="replace").rstrip("\r\n"))
+        finally:
+            process.stdin.close()
+            while line != b"":
+                line = lines.get()
+    return process.returncode
+
+
+def _pass_on(output: IO[bytes], lines: "queue.Queue[bytes]") -> None:
+    while line := output.readline(_LONGEST_LINE):
+        lines.put(line)
+    lines.put(b"")

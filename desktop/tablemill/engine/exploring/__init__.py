@@ -1,1 +1,0 @@
-"""Stagings that stay alive and publish nothing: live checks, previews and workspaces."""

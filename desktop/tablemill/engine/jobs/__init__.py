@@ -1,0 +1,1 @@
+"""One run of a transformation, from its inputs to its published outputs, and the record of it."""

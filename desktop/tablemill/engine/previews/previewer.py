@@ -1,0 +1,134 @@
+"""Shows the result of any code, selection or CTE on all rows, and publishes nothing."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple
+
+from tablemill.engine.mappings.inputs import plan_inputs
+from tablemill.engine.resolving import resolve
+from tablemill.engine.sheets.shared_cursor import SharedCursor
+from tablemill.engine.sheets.sheet import Sheet
+from tablemill.engine.staging.database import Staging
+from tablemill.engine.staging.diagnosis import DISABLED
+from tablemill.engine.staging.signatures import INPUT
+from tablemill.engine.staging.warm import Done, Script, WarmStaging, named_in
+from tablemill.model.jobs import CodeRun, Problem, Status
+from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
+from tablemill.sql.editor.cursor import Probe, probe_at
+from tablemill.sql.effects import Unit, units_of
+from tablemill.storage.catalog import Catalog
+from tablemill.storage.database import Database
+from tablemill.storage.failures import explained
+
+
+class Spot(NamedTuple):
+    """The cursor or selection in a code. Without one, the whole code is meant."""
+
+    code_index: int
+    span: tuple[int, int] | None = None
+
+
+class Preview(NamedTuple):
+    codes: list[CodeRun]  # those that ran to their end or failed, now or in an earlier preview
+    sheet: Sheet | None = None  # readable until the next preview
+    problem: Problem | None = None
+    seconds: float = 0
+    statements_run: int = 0  # the others were still warm
+
+
+class Previewer:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._warm: WarmStaging | None = None
+        self._turns = SharedCursor()
+
+    def preview(self, document: Transformation, spot: Spot, task: Task) -> Preview:
+        """What a clean run from the top would hold at that spot."""
+        resolved = resolve(document)
+        if problem := resolved.problem_up_to(spot.code_index):
+            return Preview([], problem=problem)
+        spot_as_run = spot._replace(span=resolved.span_as_run(*spot))
+        with self._turns.changing(task), self._database.holding(task), explained():
+            self._warm = warm = self._warm or WarmStaging(partial(Staging, self._database))
+            started, ran = time.perf_counter(), warm.statements_run
+            try:
+                preview = _preview(warm, self._turns, resolved.document, spot_as_run, task)
+            finally:
+                warm.end_transaction()
+            return preview._replace(
+                problem=preview.problem and resolved.traced(preview.problem),
+                seconds=time.perf_counter() - started,
+                statements_run=warm.statements_run - ran,
+            )
+
+    def close(self) -> None:
+        with self._turns.changing(Task()):
+            if warm := self._warm:
+                self._warm = None
+                warm.close()
+
+
+def _preview(warm: WarmStaging, turns: SharedCursor, document: Transformation, spot: Spot, task: Task) -> Preview:
+    if spot.code_index not in (index for index, _, _ in document.enabled_codes()):
+        return Preview([], problem=Problem(DISABLED))
+    catalog = Catalog(warm.staging.cursor)
+    script = Script.of(document, plan_inputs(document, catalog), list(catalog))
+    upto, probe = _aim(script, spot)
+    looks_at = script.reach_of(units_of(probe.sql, document.language)[0], upto) if probe else _result_of(script, upto)
+
+    def steps() -> Iterator[Done]:
+        yield from warm.run(script, upto, task, document.query_timeout, looks_at, f"Preview of {document.name}")
+        if probe:
+            yield warm.probe(probe, spot.code_index, named_in([looks_at], list(catalog)))
+
+    done: list[Done] = []
+    for each in steps():
+        done.append(each)
+        if each.error:
+            return Preview(_code_runs(script, done), problem=warm.diagnose(each.error, each.step, document, catalog))
+    if probe:
+        probed = done.pop()
+        if upto < len(script.steps) and script.steps[upto].unit.text == probe.sql:  # it is that step, whole
+            done.append(probed._replace(step=script.steps[upto]))
+        return Preview(_code_runs(script, done), turns.sheet(probe.title, warm.staging.cursor, warm.runner.result()))
+    own = [each for each in done if each.step.code_index == spot.code_index]
+    table = next((each.outcome.table for each in reversed(own) if each.outcome.table), None)
+    relation = warm.runner.output(table) if table else warm.result_of(own[-1].step) if own else None
+    return Preview(_code_runs(script, done), turns.sheet(table or "Result", warm.staging.cursor, relation))
+
+
+def _aim(script: Script, spot: Spot) -> tuple[int, Probe | None]:
+    """How many steps to run, and the query to run after them, if the result is not a table of the script's."""
+    document, steps = script.document, script.steps
+    text = list(document.codes())[spot.code_index][1].script
+    start, end = spot.span or (0, 0)
+    probe = probe_at(text, start, end, document.language) if spot.span else None
+    stop = probe.statement_start if probe else end if start < end else len(text)
+    upto = sum((step.code_index, step.unit.start) < (spot.code_index, stop) for step in steps)
+    last = steps[upto - 1] if upto else None
+    if probe is None and last and last.code_index == spot.code_index and last.unit.is_query:
+        return upto - 1, Probe("Result", last.unit.text, last.unit.start, last.unit.start)
+    return upto, probe
+
+
+def _result_of(script: Script, upto: int) -> Unit:
+    """Stands for a look at what the code that ends at `upto` has written."""
+    own = [step.unit for step in script.steps[:upto] if step.code_index == script.steps[upto - 1].code_index]
+    return script.reach_of(Unit("", 0, frozenset().union(*(unit.writes for unit in own))), upto)
+
+
+def _code_runs(script: Script, done: Sequence[Done]) -> list[CodeRun]:
+    codes, runs = list(script.document.codes()), []
+    of_codes = (each for each in done if each.step.code_index != INPUT)
+    for index, group in groupby(of_codes, lambda each: each.step.code_index):
+        steps, (block, code) = list(group), codes[index]
+        run = partial(CodeRun, index, block.name, code.name, seconds=sum(each.seconds for each in steps))
+        outcomes = [each.outcome for each in steps if each.outcome.table] or [steps[-1].outcome]
+        if steps[-1].error:
+            runs.append(run(Status.ERROR))
+        elif len(steps) == sum(step.code_index == index for step in script.steps):
+            runs.append(run(Status.SUCCESS, table=outcomes[-1].table, rows=outcomes[-1].rows))
+    return runs

@@ -1,0 +1,120 @@
+"""Runs a script to show what it makes. Nothing is published."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from tablemill.engine.executors.process.consent import consent_of
+from tablemill.engine.executors.process.program import Listener, Program
+from tablemill.engine.executors.process.run import ScriptRun
+from tablemill.engine.mappings.inputs import plan_inputs
+from tablemill.engine.previews.previewer import Preview, Spot
+from tablemill.engine.resolving import resolve
+from tablemill.engine.sheets.shared_cursor import SharedCursor
+from tablemill.engine.sheets.sheet import Sheet
+from tablemill.engine.staging.database import Staging
+from tablemill.engine.staging.diagnosis import DISABLED
+from tablemill.model.jobs import CodeRun, Problem, ProblemError, Status
+from tablemill.model.quoting import quote_name
+from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
+from tablemill.storage.catalog import Catalog
+from tablemill.storage.changes import transaction
+from tablemill.storage.database import Database
+from tablemill.storage.failures import explained
+from tablemill.storage.workspace_tables import WorkspaceTables
+
+_MOST_PRINTED = 1000  # lines
+
+
+class ScriptPreviewer:
+    """Each try is a new process that runs from the top, so it never depends on an earlier one."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self._turns = database, SharedCursor()
+        self._staging: Staging | None = None
+
+    def preview(self, document: Transformation, spot: Spot, task: Task) -> Preview:
+        """The table that was written last by the end of that code, else what was printed."""
+        return self._try(document, spot.code_index, task, self._lay_out_inputs, lambda *_: None)
+
+    def run_in_workspace(self, document: Transformation, spots: Sequence[Spot], task: Task) -> Preview:
+        """The workspace's tables are the inputs, and the tables that the script writes join them."""
+
+        def lay_out(run: ScriptRun, staging: Staging, document: Transformation) -> None:
+            run.lay_out_queries(WorkspaceTables(staging.cursor, document.id).queries())
+
+        def keep(staging: Staging, tables: dict[str, str]) -> None:
+            with self._database.writing(task), transaction(staging.cursor, task):
+                for name, relation in tables.items():
+                    WorkspaceTables(staging.cursor, document.id).put(name, relation)
+
+        return self._try(document, spots[-1].code_index, task, lay_out, keep)
+
+    def close(self) -> None:
+        with self._turns.changing(Task()):
+            self._close_staging()
+
+    def _close_staging(self) -> None:
+        if staging := self._staging:
+            self._staging = None
+            staging.close()
+
+    def _lay_out_inputs(self, run: ScriptRun, staging: Staging, document: Transformation) -> None:
+        run.lay_out(plan_inputs(document, Catalog(staging.cursor)))
+
+    def _try(
+        self,
+        written: Transformation,
+        last: int,
+        task: Task,
+        lay_out: Callable[[ScriptRun, Staging, Transformation], None],
+        keep: Callable[[Staging, dict[str, str]], None],
+    ) -> Preview:
+        resolved = resolve(written)
+        if last not in (index for index, _, _ in written.enabled_codes()):
+            return Preview([], problem=Problem(DISABLED))
+        if problem := resolved.problem_up_to(last):
+            return Preview([], problem=problem)
+        consent_of(self._database).obtain(resolved.document, task)
+        started, watch, program = time.perf_counter(), _Watch(), Program(resolved.document, last)
+        with self._turns.changing(task), self._database.holding(task), explained():
+            self._close_staging()
+            self._staging = staging = Staging(self._database, task, written.query_timeout)
+            with closing(ScriptRun(self._database, staging, program, task)) as run:
+                lay_out(run, staging, resolved.document)
+                try:
+                    run.execute(Listener(watch.enter, watch.print))
+                except ProblemError as error:
+                    return Preview(watch.ended(Status.ERROR), problem=resolved.traced(error.problem))
+                codes, tables = watch.ended(Status.SUCCESS), run.tables()
+                keep(staging, tables)
+                sheet = self._sheet(staging, tables, watch.printed)
+        return Preview(codes, sheet, seconds=time.perf_counter() - started)
+
+    def _sheet(self, staging: Staging, tables: dict[str, str], printed: list[str]) -> Sheet | None:
+        if tables:
+            name, relation = tables.popitem()
+            return self._turns.sheet(name, staging.cursor, quote_name(*staging.store_temporary(f"FROM {relation}")))
+        staging.cursor.execute("CREATE TABLE printed AS SELECT unnest(?::VARCHAR[]) AS line", [printed])
+        return self._turns.sheet("Printed", staging.cursor, "printed" if printed else None)
+
+
+class _Watch:
+    def __init__(self) -> None:
+        self.printed: list[str] = []
+        self._codes: list[CodeRun] = []
+        self._since = 0.0
+
+    def print(self, line: str) -> None:
+        if len(self.printed) < _MOST_PRINTED:
+            self.printed.append(line)
+
+    def enter(self, code: CodeRun) -> None:
+        self._codes, self._since = [*self.ended(Status.SUCCESS), code], time.perf_counter()
+
+    def ended(self, status: Status) -> list[CodeRun]:
+        seconds = time.perf_counter() - self._since
+        return [*self._codes[:-1], *(replace(code, status=status, seconds=seconds) for code in self._codes[-1:])]

@@ -1,0 +1,220 @@
+"""The private in-memory database in which a transformation's code runs."""
+
+import math
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from typing import Any
+
+import duckdb
+
+from tablemill.dialects.syntax.statements import Statement, split_statements
+from tablemill.engine.staging.guard import refuse_other_types, refuse_unsafe
+from tablemill.model.errors import SqlError, TimedOut
+from tablemill.model.names import TableId, match_name
+from tablemill.model.quoting import quote_name, quote_text
+from tablemill.model.task import Task
+from tablemill.sql.effects import QUERY_WORDS
+from tablemill.sql.tables import writes
+from tablemill.storage.database import Database
+from tablemill.storage.failures import explained
+from tablemill.storage.layout import view_of
+
+_numbers = count(1)
+
+
+class Staging:
+    """Use it inside `Database.holding`, from one thread at a time."""
+
+    binds_only = False  # statements are only bound, so a script must not act on what it finds in rows
+
+    def __init__(self, database: Database, task: Task | None = None, timeout: float = math.inf) -> None:
+        self.cursor = database.cursor()
+        self._database, self._task, self._timeout = database, task or Task(), timeout
+        self._name = f"staging_{next(_numbers)}"
+        self._private = f"{self._name}._tablemill"
+        self.result = f"{self._private}.result"  # the rows of the last bare query
+        self._links: dict[str, str] = {}  # inputs that are still views of Storage, by lower-case name
+        self._links_at_begin: dict[str, str] = {}
+        self._kept: list[tuple[str, ...]] = []
+        self._buckets: set[str] = set()
+        self._in_transaction = False  # one that the script opened
+        self.cursor.execute(f"""
+            ATTACH ':memory:' AS {self._name};
+            CREATE SCHEMA {self._private};
+            CREATE TABLE {self._private}.marker (written BOOLEAN);
+            SET search_path = {quote_text(f"{self._name}.main")};
+        """)
+
+    def close(self) -> None:
+        self.cursor.close()
+        with self._database.cursor() as cursor:
+            cursor.execute(f"DETACH {self._name}")
+
+    def work_for(self, task: Task, timeout: float) -> None:
+        """Starts the next piece of work of a staging that lasts, and drops the rows that were kept for the last."""
+        self._task, self._timeout = task, timeout
+        while self._kept:
+            self.cursor.execute(f"DROP TABLE IF EXISTS {quote_name(*self._kept.pop())}")
+
+    def stage_input_view(self, name: str, query: str) -> None:
+        """Stages an input without copying it. It becomes a table when a statement first changes it."""
+        with explained():
+            self.cursor.execute(f"CREATE VIEW {quote_name(name)} AS {query}")
+        self._links[name.lower()] = name
+
+    def expose(self, table_id: TableId) -> None:
+        """Lets SQL read a Storage table by its full name."""
+        bucket = f"{self._name}.{quote_name(table_id.bucket.id)}"
+        self.cursor.execute(f"""
+            CREATE SCHEMA IF NOT EXISTS {bucket};
+            CREATE OR REPLACE VIEW {bucket}.{quote_name(table_id.name)} AS FROM {view_of(table_id)};
+        """)
+        self._buckets.add(table_id.bucket.id.lower())
+
+    def execute(self, sql: str) -> int | None:
+        """Runs one untrusted statement, and returns the number of rows if it is a query.
+
+        The offset of a `SqlError` counts from the start of `sql`.
+        """
+        statements = split_statements(sql)
+        for statement in statements:
+            refuse_unsafe(statement)
+        with explained(sql):
+            types = [parsed.type for parsed in self.cursor.extract_statements(sql)]
+        refuse_other_types(types)
+        with self._guarded():
+            self._prepare_writes(statements[0])
+            if statements[0].word(0) not in QUERY_WORDS or any(writes(statements[0])):
+                self._run(statements[0], sql)
+                return None
+            # A query runs to its last row. Keeping the rows in a table lets them spill to disk.
+            self._run(statements[0], sql, f"CREATE OR REPLACE TABLE {self.result} AS ")
+            return int(self.cursor.execute(f"SELECT count(*) FROM {self.result}").fetchall()[0][0])
+
+    def execute_own(self, sql: str) -> list[tuple[Any, ...]]:
+        """Runs SQL that Tablemill wrote, such as a translation, which needs no inspection."""
+        with self._guarded():
+            return self.cursor.execute(sql).fetchall()
+
+    def unlink(self, name: str, with_rows: bool) -> None:
+        """Makes an input a table that `execute_own` can change."""
+        if name.lower() in self._links:
+            with self._guarded():
+                self._copy_input(self._links.pop(name.lower()), with_rows)
+
+    def drop(self, names: Collection[str]) -> None:
+        """Removes the tables, views and inputs of these lower-case names, temporary or not."""
+        for database, name, is_view in self._listing() if names else ():
+            if name.lower() in names:
+                self.cursor.execute(f"DROP {'VIEW' if is_view else 'TABLE'} {quote_name(database, 'main', name)}")
+                self._links.pop(name.lower(), None)
+
+    def store_temporary(self, query: str, as_input: bool = False) -> tuple[str, ...]:
+        """Holds the rows of a query under a name that no script uses, and returns its parts. An input is not copied."""
+        path = (*self._private.split("."), f"kept_{next(_numbers)}")
+        self.execute_own(f"CREATE {'VIEW' if as_input else 'TABLE'} {quote_name(*path)} AS {query}")
+        self._kept += [] if as_input else [path]
+        return path
+
+    def check(self, started: float) -> None:
+        """Applies Cancel and the timeout to a statement that is many queries, and began at `started`."""
+        self._task.check()
+        if time.monotonic() > started + self._timeout:
+            raise TimedOut(f"The statement ran past the query timeout of {self._timeout:g} s.")
+
+    def begin(self) -> None:
+        if self._in_transaction:
+            raise SqlError("A transaction is already open.")
+        self._begin()
+        self._in_transaction = True
+
+    def end(self, commit: bool) -> None:
+        if not self._in_transaction:
+            raise SqlError("No transaction is open.")
+        self._in_transaction = False
+        with explained():
+            self.cursor.execute("COMMIT" if commit else "ROLLBACK")
+        if not commit:
+            self._links = self._links_at_begin
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._in_transaction
+
+    def tables(self) -> dict[str, bool]:
+        """The names that SQL can use unqualified, and whether each is a view. An input that is not copied is one."""
+        return {name: is_view for _, name, is_view in self._listing()}
+
+    def is_input(self, name: str) -> bool:
+        return name.lower() in self._links
+
+    def row_count(self, table: str) -> int | None:
+        """None for a view, which would have to run, and for a name that is gone."""
+        tables = self.tables()
+        if (name := match_name(table, tables)) is None or tables[name]:
+            return None
+        return int(self.cursor.execute(f"SELECT system.main.count_star() FROM {quote_name(name)}").fetchall()[0][0])
+
+    def materialize_output(self, name: str) -> str | None:
+        """The relation to publish for an output, if it exists. A view is run here, under guard."""
+        tables = self.tables()
+        if (found := match_name(name, tables)) is None:
+            return None
+        return quote_name(*self.store_temporary(f"FROM {quote_name(found)}")) if tables[found] else quote_name(found)
+
+    def _listing(self) -> list[tuple[str, str, bool]]:
+        """Temporary tables come last, since they hide the others."""
+        here = f"schema_name = 'main' AND database_name IN ('{self._name}', 'temp') AND NOT internal"
+        return self.cursor.execute(f"""
+            SELECT database_name, table_name, false FROM system.main.duckdb_tables() WHERE {here} UNION ALL
+            SELECT database_name, view_name, true FROM system.main.duckdb_views() WHERE {here} ORDER BY 1
+        """).fetchall()
+
+    def _begin(self) -> None:
+        # A transaction may write to one database only. Once it has written here, DuckDB itself protects Storage.
+        self._links_at_begin = dict(self._links)
+        self.cursor.execute(f"BEGIN; INSERT INTO {self._private}.marker VALUES (true)")
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Inside, only the staging can be written, and Cancel and the timeout apply. A failure rolls back."""
+        try:
+            with explained():
+                if not self._in_transaction:
+                    self._begin()
+                with self._task.watching(self.cursor, self._timeout), explained():
+                    yield
+                if not self._in_transaction:
+                    self.cursor.commit()
+        except BaseException:
+            self._in_transaction, self._links = False, self._links_at_begin
+            with suppress(duckdb.TransactionException):  # a failed commit has rolled back already
+                self.cursor.rollback()
+            raise
+
+    def _prepare_writes(self, statement: Statement) -> None:
+        for write in writes(statement):
+            qualifiers = {part.lower() for part in write.path[:-1]}
+            if qualifiers & self._buckets or any(part.startswith(("in.", "out.")) for part in qualifiers):
+                advice = "Write to a table with a plain name, and map it as an output."
+                raise SqlError(f"SQL cannot change Storage. {advice}", write.offset)
+            if qualifiers <= {"main"} and (name := self._links.pop(write.table.lower(), None)):
+                self._copy_input(name, with_rows=write.verb not in ("DROP", "TRUNCATE"))
+
+    def _copy_input(self, name: str, with_rows: bool) -> None:
+        home, draft = f"{self._name}.main", f"copy_of_input_{self._name}"
+        self.cursor.execute(f"""
+            CREATE TABLE {home}.{draft} AS FROM {home}.{quote_name(name)} WHERE {with_rows};
+            DROP VIEW {home}.{quote_name(name)};
+            ALTER TABLE {home}.{draft} RENAME TO {quote_name(name)};
+        """)
+
+    def _run(self, statement: Statement, sql: str, prefix: str = "") -> None:
+        try:
+            with explained(prefix + sql):
+                self.cursor.execute(prefix + sql).fetchall()
+        except SqlError as error:
+            error.offset = max(0, (error.offset or 0) - len(prefix))
+            raise

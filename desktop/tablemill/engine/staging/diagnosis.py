@@ -1,0 +1,53 @@
+"""Places a failed statement in its transformation, and works out what a missing table needs."""
+
+from tablemill.dialects.syntax.statements import split_statements
+from tablemill.dialects.warehouse.dialects import DIALECTS
+from tablemill.engine.resolving import place_in
+from tablemill.engine.staging.runner import Runner
+from tablemill.model.errors import NotFound, SqlError
+from tablemill.model.jobs import Problem
+from tablemill.model.languages import Language
+from tablemill.model.transformation import Transformation
+from tablemill.sql.tables import name_at
+from tablemill.storage.catalog import Catalog
+
+OPEN_TRANSACTION = "The script ends inside a transaction. Add COMMIT or ROLLBACK."
+DISABLED = "This code is disabled. Enable it to see its result."
+
+
+def diagnose(error: SqlError, document: Transformation, index: int, catalog: Catalog, runner: Runner) -> Problem:
+    """`index` is the code that failed."""
+    codes = list(document.codes())
+    code, place = codes[index][1], place_in(document, index, error.offset or 0)
+    name = error.missing_table
+    if name is None:
+        return Problem(str(error), place)
+    if full_name := _full_name_opening(code.script[error.offset or 0 :], document.language):
+        known = (
+            ".".join(DIALECTS[document.language].full_name(t.id)) if document.language in DIALECTS else str(t.id)
+            for t in catalog
+        )
+        return Problem(str(NotFound.among("Storage table", full_name, known)), place)
+    if name.lower() in map(str.lower, runner.tables()):  # the error says how to spell it
+        return Problem(str(error), place)
+    absent = f'There is no table "{name}" here.'
+    for other_index, (other_block, other) in enumerate(codes):
+        if other_index != index and name.lower() in map(str.lower, runner.made_tables(other.script)):
+            if other.disabled or other_block.disabled:
+                return Problem(f'{absent} The code "{other.name}" creates it, but is disabled.', place)
+            if other_index > index:
+                return Problem(f'{absent} The code "{other.name}" creates it later: move that code up.', place)
+    sources = tuple(str(table.id) for table in catalog if table.id.name.lower() == name.lower())
+    advice = (
+        f"The input mapping {' or '.join(sources)} → {name} is missing."
+        if sources
+        else "No input mapping has that name, and no earlier code creates it."
+    )
+    return Problem(f"{absent} {advice}", place, name, sources)
+
+
+def _full_name_opening(sql: str, language: Language) -> str | None:
+    """The table id, if `sql` opens with a bucket and a table."""
+    path = next((name_at(statement, 0) for statement in split_statements(sql, language)), ())
+    is_full = len(path) == 2 or (len(path) == 3 and language in DIALECTS)
+    return ".".join(path[-2:]) if is_full and path[0].lower() not in ("main", "temp", "_session") else None

@@ -1,0 +1,56 @@
+"""What a job needs from a language."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple, Protocol
+
+from tablemill.model.errors import SqlError
+from tablemill.model.tables import Column, Table
+
+
+class Outcome(NamedTuple):
+    table: str | None = None  # the last one that the code made or changed
+    rows: int | None = None
+
+
+class Runner(Protocol):
+    def stage(self, name: str, query: str) -> None:
+        """Makes the rows of a DuckDB `query` the input called `name`."""
+
+    def expose(self, script: str, tables: Iterable[Table]) -> list[Table]:
+        """Makes readable those of Storage's `tables` that `script` names in full, and returns them."""
+
+    def run(self, script: str) -> Outcome:
+        """Runs one code. The offset of a `SqlError` counts from the start of `script`."""
+
+    def output(self, name: str) -> str | None:
+        """The DuckDB relation that holds the table called `name`, if there is one."""
+
+    def made_tables(self, script: str) -> list[str]:
+        """The names that `script` would create, found without running it."""
+
+    def tables(self, only: Collection[str] | None = None) -> dict[str, tuple[Column, ...]]:
+        """The tables and views that exist now, or those of some lower-case names, as the language's SQL sees them."""
+
+    def stored_tables(self) -> list[str]:
+        """The tables and inputs, without the views."""
+
+    def copy_input(self, name: str) -> None:
+        """Gives the table rows of its own, if it still reads them from where it was staged."""
+
+    def forget(self, names: Collection[str]) -> None:
+        """Removes the tables and views of these lower-case names."""
+
+    def result(self) -> str | None:
+        """The DuckDB relation that holds the rows of the last bare query of the last code, if it had one."""
+
+    def as_run(self) -> list[str]:
+        """The DuckDB statements of the last code."""
+
+
+def run_part(runner: Runner, sql: str, start: int) -> Outcome:
+    """Runs SQL that stands at `start` in its code. The offset of a `SqlError` counts from the code's start."""
+    try:
+        return runner.run(sql)
+    except SqlError as error:
+        error.offset = max(0, start + (error.offset or 0))
+        raise

@@ -1,0 +1,73 @@
+"""Runs the DuckDB SQL that a translation writes."""
+
+import re
+from typing import Any
+
+import duckdb
+
+from tablemill.dialects.warehouse import macros
+from tablemill.dialects.warehouse.refusals import Failure
+from tablemill.engine.staging.database import Staging
+from tablemill.model.errors import SqlError
+from tablemill.model.quoting import quote_name
+
+_ON_ROWS = re.compile(r"INSERT|UPDATE|DELETE|MERGE")
+_MAX_RECORDED = 500  # statements of one code, which a loop could make endless
+
+
+class StagingEngine:
+    def __init__(self, staging: Staging) -> None:
+        self._staging, self.binds_only = staging, staging.binds_only
+        self._macros: set[str] = set()
+        self.recorded: list[str] = []
+
+    def execute(self, sql: str) -> int:
+        self._record(sql)
+        if self.binds_only and _ON_ROWS.match(sql):
+            self.fetch(f"EXPLAIN {sql}")
+            return 0
+        return int(next((row[0] for row in self.fetch(sql)), 0))
+
+    def make(self, path: tuple[str, ...] | None, query: str) -> int:
+        head = f"CREATE OR REPLACE TABLE {quote_name(*path) if path else self._staging.result} AS"
+        self._record(f"{head}\n{query}" if path else query)
+        return int(self.fetch(f"{head} FROM ({query}) LIMIT 0" if self.binds_only else f"{head} {query}")[0][0])
+
+    def unlink(self, path: tuple[str, ...], with_rows: bool = True) -> None:
+        self._staging.unlink(path[-1], with_rows)
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        try:
+            return self._staging.execute_own(";".join([*macros.definitions(sql, self._macros), sql]))
+        except SqlError as error:
+            self._macros.clear()  # a rollback may have taken some away
+            raise _as_warehouse_error(error) from error
+
+    def prepare(self, sql: str) -> None:
+        if definitions := list(macros.definitions(sql, self._macros)):
+            self._staging.execute_own(";".join(definitions))
+
+    def begin(self) -> None:
+        self._staging.begin()
+
+    def end(self, commit: bool) -> None:
+        self._macros.clear()
+        self._staging.end(commit)
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._staging.in_transaction
+
+    def check(self, started: float) -> None:
+        self._staging.check(started)
+
+    def _record(self, sql: str) -> None:
+        if len(self.recorded) < _MAX_RECORDED:
+            self.recorded.append(sql)
+
+
+def _as_warehouse_error(error: SqlError) -> SqlError:
+    """A script may catch what went wrong with its values, but not what Tablemill or DuckDB cannot do."""
+    message = macros.failure_message(str(error))
+    is_about_values = isinstance(error.__cause__, duckdb.DataError | duckdb.InvalidInputException)
+    return (Failure if is_about_values and "Tablemill" not in message else SqlError)(message)

@@ -1,0 +1,146 @@
+"""The Snowflake and BigQuery languages: each statement is translated, and then run."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from tablemill.dialects.syntax import tree
+from tablemill.dialects.syntax.statements import split_statements
+from tablemill.dialects.syntax.tokens import TokenKind
+from tablemill.dialects.syntax.types import from_duckdb
+from tablemill.dialects.warehouse import macros
+from tablemill.dialects.warehouse.casts.published import published
+from tablemill.dialects.warehouse.dialects import DIALECTS
+from tablemill.dialects.warehouse.queries.scope import Relation, fields_for, select_list
+from tablemill.dialects.warehouse.queries.sources import table_rows
+from tablemill.dialects.warehouse.session import Field, Session, StoredTable
+from tablemill.dialects.warehouse.statements.interpreter import Interpreter
+from tablemill.dialects.warehouse.values import Value
+from tablemill.engine.staging.database import Staging
+from tablemill.engine.staging.runner import Outcome
+from tablemill.engine.staging.warehouse_engine import StagingEngine
+from tablemill.model.errors import InvalidInput, SqlError
+from tablemill.model.languages import Language
+from tablemill.model.names import match_name
+from tablemill.model.quoting import quote_name
+from tablemill.model.tables import Column, Table
+from tablemill.sql.tables import created_tables, qualified_names
+from tablemill.storage.catalog import columns_of
+from tablemill.storage.layout import view_of
+
+
+class WarehouseRunner:
+    def __init__(self, language: Language, staging: Staging) -> None:
+        self._language, self._dialect, self._staging = language, DIALECTS[language], staging
+        self._engine = StagingEngine(staging)
+        self._interpreter = Interpreter(self._dialect, self._engine)
+
+    @property
+    def session(self) -> Session:
+        """All that the codes have built up besides the rows in the staging."""
+        return self._interpreter.session
+
+    def stage(self, name: str, query: str) -> None:
+        fields, rows = _in_held_types(columns_of(self._staging.cursor, f"({query})"), f"({query})")
+        stored = self._interpreter.free_name(name)
+        self._staging.stage_input_view(stored, rows)
+        self._interpreter.put("tables", name, StoredTable((stored,), fields))
+
+    def expose(self, script: str, tables: Iterable[Table]) -> list[Table]:
+        names = {(bucket.lower(), name.lower()) for bucket, name in self._full_names(script)}
+        named = [table for table in tables if tuple(map(str.lower, self._dialect.full_name(table.id))) in names]
+        for table in named:
+            fields, rows = _in_held_types(table.columns, view_of(table.id))
+            exposed = {
+                self._dialect.full_name(table.id): StoredTable(
+                    self._staging.store_temporary(rows, as_input=True), fields
+                )
+            }
+            self._interpreter.session = replace(self.session, storage={**self.session.storage, **exposed})
+        return named
+
+    def run(self, script: str) -> Outcome:
+        self._engine.recorded = []
+        self._interpreter.run(script)
+        written, result = self._interpreter.written, self._interpreter.result
+        if written is None:
+            return Outcome(rows=result[1] if result else None)
+        table = self.session.tables.get(written)
+        return Outcome(written, self._staging.row_count(table.path[-1]) if isinstance(table, StoredTable) else None)
+
+    def output(self, name: str) -> str | None:
+        if (found := match_name(name, self.session.tables)) is None:
+            return None
+        relation = self._rows(found)
+        if len({field.name.lower() for field in relation.fields}) < len(relation.fields):
+            raise InvalidInput(f'"{found}" has columns that differ only by letter case, which Storage cannot hold.')
+        table = self.session.tables[found]
+        if isinstance(table, StoredTable) and all(_is_publishable(field) for field in table.fields):
+            return self._staging.materialize_output(table.path[-1])
+        return self._published(relation)
+
+    def made_tables(self, script: str) -> list[str]:
+        return created_tables([script], self._language)
+
+    def tables(self, only: Collection[str] | None = None) -> dict[str, tuple[Column, ...]]:
+        tables = {}
+        for name in (name for name in self.session.tables if only is None or name.lower() in only):
+            with suppress(SqlError, RecursionError):  # a view of a table that is gone, or of itself
+                tables[name] = tuple(
+                    Column(f.name, published(Value("x", f.type)).type.sql) for f in self._rows(name).fields
+                )
+        return tables
+
+    def stored_tables(self) -> list[str]:
+        return [name for name, table in self.session.tables.items() if isinstance(table, StoredTable)]
+
+    def copy_input(self, name: str) -> None:
+        if isinstance(table := self.session.tables[name], StoredTable):
+            self._engine.unlink(table.path)
+
+    def forget(self, names: Collection[str]) -> None:
+        for name, table in self.session.tables.items():
+            if name.lower() in names:
+                self._interpreter.put("tables", name, None)
+                if isinstance(table, StoredTable):
+                    self._staging.drop([each.path[-1].lower() for each in (table, table.hidden) if each])
+
+    def result(self) -> str | None:
+        result = self._interpreter.result
+        return self._published(result[0]._replace(sql=self._staging.result)) if result else None
+
+    def as_run(self) -> list[str]:
+        """The macros that the statements call come first."""
+        return [*macros.definitions(" ".join(self._engine.recorded), set()), *self._engine.recorded]
+
+    def _rows(self, name: str) -> Relation:
+        return table_rows(tree.Name(0, (name,)), self._interpreter.expressions)
+
+    def _published(self, relation: Relation) -> str:
+        values = [published(value) for _, value in relation.columns("t")]
+        fields = [field._replace(stored=field.name or field.stored) for field in relation.fields]
+        query = f"SELECT {select_list(values, fields)} FROM {relation.sql} AS t"
+        self._engine.prepare(query)
+        try:
+            return quote_name(*self._staging.store_temporary(query))
+        except SqlError as error:
+            raise SqlError(macros.failure_message(str(error))) from error
+
+    def _full_names(self, script: str, depth: int = 2) -> Iterator[tuple[str, str]]:
+        """Also from inside strings, for IDENTIFIER and EXECUTE IMMEDIATE."""
+        for statement in split_statements(script, self._language):
+            yield from qualified_names(statement)
+            for token in statement.tokens:
+                if depth and token.kind is TokenKind.STRING and "." in token.text:
+                    yield from self._full_names(token.text.strip(token.text[-1]), depth - 1)
+
+
+def _in_held_types(columns: Sequence[Column], relation: str) -> tuple[tuple[Field, ...], str]:
+    """A table of Storage with the types that stand for the warehouse's."""
+    fields = fields_for((column.name, from_duckdb(column.type)) for column in columns)
+    values = (Value(f"CAST({quote_name(field.name)} AS {field.type.sql})", field.type) for field in fields)
+    return fields, f"SELECT {select_list(values, fields)} FROM {relation}"
+
+
+def _is_publishable(field: Field) -> bool:
+    return field.name == field.stored and published(Value("x", field.type)).sql == "x"

@@ -1,0 +1,1 @@
+"""Generates the SQL of steps, and runs a chain of them as one query."""

@@ -1,0 +1,131 @@
+"""Keeps the SQL of steps true to their forms, their macros, the language and the columns that they find."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from tablemill.dialects.abort import ABORT_VARIABLE
+from tablemill.dialects.functions import functions_of
+from tablemill.engine.checking.checker import Checker, Report
+from tablemill.engine.checking.findings import Finding
+from tablemill.engine.resolving import place_in
+from tablemill.model import edits
+from tablemill.model.errors import InvalidInput, NotFound, TablemillError
+from tablemill.model.jobs import Problem
+from tablemill.model.steps import Step, step_in, steps_of
+from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
+from tablemill.model.wording import counted
+from tablemill.storage.database import Database
+
+if TYPE_CHECKING:
+    from tablemill.catalog.arguments import Setting
+    from tablemill.catalog.library import StepLibrary
+
+_UNFINISHED = f"SET {ABORT_VARIABLE} = 'A step is not finished. Its form says what it needs.';"
+
+
+class StepChecker(Checker):
+    """The document in its report has the steps' SQL generated anew."""
+
+    def __init__(self, database: Database, library: Callable[[], "StepLibrary"]) -> None:
+        super().__init__(database)
+        self._library = library
+
+    def check(self, document: Transformation, others: Sequence[Transformation], task: Task) -> Report:
+        functions_of(
+            document.language
+        )  # slow the first time, and completion asks the report for them as a key is typed
+        report, failures = self.generate(document, others, task)
+        unmade = {step.result.lower() for index, _, step in steps_of(report.document) if index in failures}
+
+        def follows_from_failure(problem: Problem) -> bool:
+            is_in_step = problem.place is not None and problem.place.index in failures
+            return is_in_step or (problem.missing_table or "").lower() in unmade
+
+        own = [Finding(problem) for problem in problems_of(report.document, failures)]
+        rest = [finding for finding in report.findings if not follows_from_failure(finding.problem)]
+        return report._replace(findings=[*own, *rest])
+
+    def generate(
+        self, document: Transformation, others: Sequence[Transformation], task: Task
+    ) -> tuple[Report, dict[int, TablemillError]]:
+        """Also says which steps have no SQL, by index. New SQL can change the columns below it, so it repeats."""
+        report, failures = super().check(document, others, task), dict[int, TablemillError]()
+        if document.language.is_sql and (count := len(steps_of(document))):
+            library = self._library()
+            for _ in range(count + 1):
+                document, failures = _regenerated(library, report)
+                if document == report.document:
+                    break
+                report = super().check(document, others, task)
+        return report, failures
+
+
+def _regenerated(library: "StepLibrary", report: Report) -> tuple[Transformation, dict[int, TablemillError]]:
+    document, failures, unsettled = report.document, {}, set[str]()
+    for index, code, step in steps_of(document):
+        is_waiting = not unsettled.isdisjoint(map(str.lower, step.inputs))
+        try:
+            script = step.script(_statement(library, step.script(), setting_of(library, step, report, index)))
+        except TablemillError as error:
+            failures[index] = error
+            # Old SQL stays where the fault lies above, and for Turn into SQL where the macro is gone.
+            script = code.script if is_waiting or step.id not in library.steps else step.script(_UNFINISHED)
+        if script != code.script:
+            document = edits.change(document, code.key, script=script)
+        if is_waiting or script != code.script or index in failures:
+            unsettled.add(step.result.lower())
+    return document, failures
+
+
+def problems_of(document: Transformation, failures: dict[int, TablemillError]) -> list[Problem]:
+    """Without those that only follow from a step above."""
+    problems, unmade = [], set[str]()
+    for index, _, step in steps_of(document):
+        is_consequence = not unmade.isdisjoint(map(str.lower, step.inputs))
+        if index in failures and not is_consequence:
+            problems.append(Problem(str(failures[index]), place_in(document, index, 0)))
+        if index in failures or is_consequence:
+            unmade.add(step.result.lower())
+    return problems
+
+
+def setting_of(library: "StepLibrary", step: Step, report: Report, index: int) -> "Setting":
+    from tablemill.catalog.arguments import Setting  # only a transformation with steps loads the catalog
+
+    specification, binding = library.get(step.id), report.binding
+    tables, names = binding.before.get(index, {}), [name for name in step.inputs if name]
+    if len(names) < (least := specification.min_number_of_input_blocks):
+        raise InvalidInput(f"{specification.name} needs {counted(least, 'input table')}.")
+    if len(names) > (most := max(least, specification.max_number_of_input_blocks)):
+        raise InvalidInput(f"{specification.name} takes only {counted(most, 'input table')}.")
+    if not step.result.strip():
+        raise InvalidInput("Name the result.")
+    if step.result.lower() in tables:
+        raise InvalidInput(f'There is a table "{step.result}" already. Give the result another name.')
+    for name in names:
+        if name.lower() not in tables:
+            raise NotFound.among("input or earlier result called", name, (table.name for table in tables.values()))
+    inputs = (tables[name.lower()] for name in names)
+    known = tuple(table._replace(columns=()) if table.name.lower() in binding.unsure else table for table in inputs)
+    return Setting(report.document.language, known, frozenset(report.document.variables))
+
+
+def _statement(library: "StepLibrary", form: str, setting: "Setting") -> str:
+    if isinstance(outcome := _rendered(library, form, setting), TablemillError):
+        raise outcome.with_traceback(None)
+    return outcome
+
+
+@lru_cache(maxsize=1024)
+def _rendered(library: "StepLibrary", form: str, setting: "Setting") -> str | TablemillError:
+    """Failures are remembered too: a macro that runs into its time limit does so once."""
+    from tablemill.catalog.rendering import statement_for
+
+    step = step_in(form)
+    assert step
+    try:
+        return statement_for(library, step, setting)
+    except TablemillError as error:
+        return error

@@ -1,0 +1,120 @@
+"""Which Storage tables each transformation reads and writes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tablemill.engine.updates.scanning import FullName, full_name, scan
+from tablemill.model.languages import Language
+from tablemill.model.mappings import OutputMapping, covers, expanded, is_pattern
+from tablemill.model.tables import Table
+from tablemill.model.transformation import Transformation
+from tablemill.sql.tables import created_tables
+
+
+class Access(NamedTuple):
+    """Table ids, each spelled one way throughout the project. A table need not exist yet."""
+
+    reads: tuple[str, ...]  # mapped, covered by a pattern, named in full, or asked which rows to delete
+    sources: tuple[str, ...]  # `reads`, and the tables behind those that are aliases
+    writes: dict[str, OutputMapping]  # each with its mapping, patterns spelled out
+    is_volatile: bool  # it depends on the clock or on chance
+    checked_against: tuple[str, ...] = ()  # only the checks of its outputs look at these
+    tags_read: frozenset[str] = frozenset()  # of files in Storage
+    tags_written: frozenset[str] = frozenset()
+
+
+def table_access(documents: Sequence[Transformation], tables: Iterable[Table]) -> dict[str, Access]:
+    """By transformation id. `documents` are resolved: their shared code and the values of their variables are in."""
+    known = _KnownTables(tables)
+    for document in documents:
+        known.add(m.destination for m in document.outputs if not is_pattern(m.destination))
+    made = {id for id in known.ids.values() if id not in known.stored}
+    for document in documents:
+        known.add(m.source for m in document.inputs if not is_pattern(m.source))
+    unclaimed = [id for id in known.ids.values() if id not in known.stored and id not in made]
+    writes = {document.id: _writes(document, known, unclaimed) for document in documents}
+    return {document.id: _access(document, known, writes[document.id]) for document in documents}
+
+
+class _KnownTables:
+    """Those in Storage, and those that only a mapping names so far."""
+
+    def __init__(self, tables: Iterable[Table]) -> None:
+        self.stored = {str(table.id): table for table in tables}
+        self.ids: dict[str, str] = {}  # by their lower case
+        self._by_bucket = defaultdict[str, list[str]](list)
+        self._by_name = defaultdict[str, list[str]](list)
+        self.add(self.stored)
+
+    def add(self, table_ids: Iterable[str]) -> None:
+        for id in table_ids:
+            if (key := id.lower()) not in self.ids:
+                bucket, _, name = key.rpartition(".")
+                self.ids[key] = id
+                self._by_bucket[bucket].append(id)
+                self._by_name[name].append(id)
+
+    def covered(self, side: str) -> list[str]:
+        """What the Storage side of a mapping stands for."""
+        if is_pattern(side):
+            return [id for id in self._by_bucket[side.lower().rpartition(".")[0]] if covers(side, id)]
+        return [self.ids.get(side.lower(), side)]
+
+    def named(self, name: FullName, language: Language) -> list[str]:
+        return [id for id in self._by_name.get(name[1], ()) if full_name(id, language) == name]
+
+    def behind(self, table_id: str) -> list[str]:
+        """The table, then the source of each alias in turn."""
+        table = self.stored.get(table_id)
+        return [table_id, *(self.behind(str(table.alias.source)) if table and table.alias else ())]
+
+
+def _writes(document: Transformation, known: _KnownTables, unclaimed: list[str]) -> dict[str, OutputMapping]:
+    plain = [each for m in document.outputs for each in expanded(m, _made_under(m, document, known, unclaimed))]
+    known.add(mapping.destination for mapping in plain)
+    return {known.ids[mapping.destination.lower()]: mapping for mapping in plain}
+
+
+def _made_under(
+    pattern: OutputMapping, document: Transformation, known: _KnownTables, unclaimed: list[str]
+) -> list[str]:
+    """The staging tables that a pattern may cover.
+
+    Where the code does not show them, they are those that it wrote before, and those that others want and none makes.
+    """
+    if not is_pattern(pattern.source):
+        return []
+    if document.language.is_sql:
+        scripts = [code.script for _, _, code in document.enabled_codes()]
+        if not any("immediate" in script.lower() for script in scripts):
+            staged = {mapping.destination.lower() for mapping in document.inputs}
+            return [name for name in created_tables(scripts, document.language) if name.lower() not in staged]
+    stored = (known.stored[id] for id in known.covered(pattern.destination) if id in known.stored)
+    ids = [str(table.id) for table in stored if table.updated_by.transformation_id == document.id and not table.alias]
+    ids += [id for id in unclaimed if covers(pattern.destination, id)]
+    return [pattern.source[:-1] + id[len(pattern.destination) - 1 :] for id in ids]
+
+
+def _access(document: Transformation, known: _KnownTables, writes: dict[str, OutputMapping]) -> Access:
+    found = scan(document)
+    filters = (each for m in document.outputs for rule in m.delete_where for each in rule.where_filters)
+    sides = [mapping.source for mapping in document.inputs]
+    sides += [other.full_name for f in filters if (other := f.values_from_storage)]
+    reads = [id for side in sides for id in known.covered(side)]
+    reads += sorted(id for name in found.names for id in known.named(name, document.language))
+    sources = [id for read in reads for id in known.behind(read)]
+    tags = [
+        tag for m in document.input_files for tag in (*m.tags, *(r.name for r in m.source.tags if r.match == "include"))
+    ]
+    checks = (check for mapping in document.outputs for check in mapping.checks if check.table)
+    checked = [id for check in checks for table_id in known.covered(check.table) for id in known.behind(table_id)]
+    return Access(
+        tuple(dict.fromkeys(reads)),
+        tuple(dict.fromkeys(sources)),
+        writes,
+        found.is_volatile,
+        tuple(checked),
+        frozenset(tags),
+        frozenset(tag for m in document.output_files for tag in m.tags),
+    )

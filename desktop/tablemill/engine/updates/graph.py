@@ -1,0 +1,59 @@
+"""The order in which transformations must run."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+from tablemill.engine.updates.access import Access
+
+
+class Graph:
+    """Everything is named by id. Reading one's own output is no dependency."""
+
+    def __init__(self, access: dict[str, Access]) -> None:
+        self.access = access
+        self.writers = defaultdict[str, list[str]](list)  # by table
+        for id, each in access.items():
+            for table_id in each.writes:
+                self.writers[table_id].append(id)
+        self.needs = {id: self._needs(id) for id in access}
+        self.cycles: dict[str, tuple[str, ...]] = {}  # for each that is in one: its members, each feeding the next
+        self.order = self._sorted()
+
+    def replaces(self, id: str, table_id: str) -> bool:
+        """Whether it makes the table anew, where others add to it or rework it."""
+        access = self.access[id]
+        return not (access.writes[table_id].incremental or table_id in access.sources)
+
+    def with_upstream(self, ids: Iterable[str]) -> set[str]:
+        found = set(waiting := list(ids))
+        while waiting:
+            fresh = set(self.needs[waiting.pop()]) - found
+            found |= fresh
+            waiting += fresh
+        return found
+
+    def _needs(self, id: str) -> list[str]:
+        """Of several writers of one table, those that replace it come first."""
+        access = self.access[id]
+        needs = [w for table_id in access.sources if table_id not in access.writes for w in self.writers[table_id]]
+        built_on = [table_id for table_id in access.writes if not self.replaces(id, table_id)]
+        needs += [w for table_id in built_on for w in self.writers[table_id] if self.replaces(w, table_id)]
+        if access.tags_read:
+            needs += [w for w, other in self.access.items() if access.tags_read & other.tags_written]
+        return [other for other in dict.fromkeys(needs) if other != id]
+
+    def _sorted(self) -> list[str]:
+        """A table that a check looks at is made first, unless that would close a cycle."""
+        wishes = {id: [w for t in a.checked_against for w in self.writers[t]] for id, a in self.access.items()}
+        while True:
+            needs = {id: [] if id in self.cycles else needs + wishes[id] for id, needs in self.needs.items()}
+            try:
+                return list(TopologicalSorter(needs).static_order())
+            except CycleError as error:
+                members = tuple(error.args[1][:-1])
+                if wishful := [id for earlier, id in pairwise(error.args[1]) if earlier not in self.needs[id]]:
+                    wishes[wishful[0]] = []
+                else:
+                    self.cycles |= dict.fromkeys(members, members)
