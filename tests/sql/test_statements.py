@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.statements import split_statements
 from tablemill.dialects.syntax.tokens import code_tokens
 from tablemill.model.languages import Language
@@ -90,3 +91,10 @@ def test_created_tables_are_named_as_the_warehouse_stores_them():
 )
 def test_tables_are_told_from_columns_and_aliases(sql, tables):
     assert sorted(set(table_names(split_statements(sql)[0]))) == tables.split()
+
+
+def test_names_are_quoted_where_duckdb_lists_them_as_keywords():
+    keywords = duckdb.sql("SELECT keyword_name, keyword_category = 'unreserved' FROM duckdb_keywords()").fetchall()
+    dialect = dialect_of(Language.DUCKDB)
+    assert [(word, dialect.quoted(word) == word) for word, _ in keywords] == keywords
+    assert dialect.reserved <= {word.upper() for word, _ in keywords}

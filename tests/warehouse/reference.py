@@ -5,10 +5,9 @@ from pathlib import Path
 from tablemill.dialects.warehouse.dialects import DIALECTS
 from tablemill.dialects.warehouse.formats.dates import ELEMENT_NAMES
 from tablemill.dialects.warehouse.functions.refused import REFUSED
+from tablemill.dialects.warehouse.parser import REFUSED_CLAUSES, REFUSED_STATEMENTS
 from tablemill.dialects.warehouse.session import SETTINGS
 from tablemill.dialects.warehouse.statements.settings import WITHOUT_EFFECT
-from tablemill.dialects.warehouse.syntax.queries import REFUSED_CLAUSES
-from tablemill.dialects.warehouse.syntax.scripts import REFUSED_STATEMENTS
 from tablemill.dialects.warehouse.vocabulary import functions_by_topic
 
 PAGE = Path(__file__).parents[2] / "docs" / "warehouse-sql.md"

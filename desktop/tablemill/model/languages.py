@@ -1,39 +1,41 @@
-"""The languages that a script can be written in. Users know them as backends."""
+"""The languages that a script can be written in. Users know them as backends.
+
+This is the one registry of them. A dialect of SQL also has a folder in `dialects`, named after its value here.
+"""
 
 from enum import StrEnum
+from typing import Self
 
 from tablemill.model.errors import InvalidInput
 
 
 class Language(StrEnum):
-    DUCKDB = "duckdb"
-    SNOWFLAKE = "snowflake"
-    BIGQUERY = "bigquery"
-    PYTHON = "python"
-    R = "r"
+    DUCKDB = "duckdb", "DuckDB", ".sql", "--", "keboola.duckdb-transformation"
+    SNOWFLAKE = "snowflake", "Snowflake", ".sql", "-- //", "keboola.snowflake-transformation"
+    BIGQUERY = "bigquery", "BigQuery", ".sql", "-- #", "keboola.google-bigquery-transformation"
+    PYTHON = "python", "Python", ".py", "#", "keboola.python-transformation-v2"
+    R = "r", "R", ".R", "#", "keboola.r-transformation-v2"
 
-    @property
-    def label(self) -> str:
-        return {Language.DUCKDB: "DuckDB", Language.BIGQUERY: "BigQuery"}.get(self, self.value.capitalize())
+    label: str
+    suffix: str  # of a file of its code
+    comment_markers: tuple[str, ...]  # each starts a comment that runs to the end of the line
+    component_id: str  # Keboola's name for transformations in this language
 
-    @property
-    def suffix(self) -> str:
-        """Of a file of its code."""
-        return {Language.PYTHON: ".py", Language.R: ".R"}.get(self, ".sql")
+    def __new__(cls, value: str, *facts: str) -> Self:
+        language = str.__new__(cls, value)
+        language._value_ = value
+        language.label, language.suffix, markers, language.component_id = facts
+        language.comment_markers = tuple(markers.split())
+        return language
 
     @property
     def comment(self) -> str:
-        return "--" if self.is_sql else "#"
+        """The marker of the comments that Tablemill writes."""
+        return self.comment_markers[0]
 
     @property
     def is_sql(self) -> bool:
-        return self in (Language.DUCKDB, Language.SNOWFLAKE, Language.BIGQUERY)
-
-    @property
-    def component_id(self) -> str:
-        """Keboola's name for transformations of this language."""
-        vendor = "google-" if self is Language.BIGQUERY else ""
-        return f"keboola.{vendor}{self.value}-transformation{'' if self.is_sql else '-v2'}"
+        return self.suffix == ".sql"
 
     @classmethod
     def of_component(cls, component_id: str) -> "Language":

@@ -6,6 +6,9 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
+from tablemill.dialects import dialect_of
+from tablemill.dialects.dialect import SPACE
+from tablemill.dialects.script_languages import SCRIPT_LANGUAGES
 from tablemill.model.languages import Language
 
 
@@ -45,56 +48,6 @@ class Token(NamedTuple):
         return self.text if self.kind is TokenKind.WORD else None
 
 
-# DuckDB takes these invisible characters for spaces, and any other non-ASCII character for a letter.
-_SPACE = r"\s\u200b-\u200f\u2060\ufeff"
-_LETTER = rf"(?:[A-Za-z_]|[^\x00-\x7f{_SPACE}])"
-_DUCKDB = rf"""
-      (?P<COMMENT>     --[^\n\r]* | /\* )
-    | (?P<STRING>      [eE]'(?:[^'\\]++|\\.?|'')*+'? | '(?:[^']++|'')*+'?
-                     | (?P<tag>\$(?:{_LETTER}(?:{_LETTER}|[0-9])*+)?\$) .*? (?:(?P=tag)|\Z) )
-    | (?P<QUOTED_NAME> "(?:[^"]++|"")*+"? )
-    | (?P<NUMBER>      (?:[0-9][0-9_]*\.?[0-9_]*|\.[0-9]+) (?:[eE][-+]?[0-9]+)? )
-    | (?P<WORD>        {_LETTER}(?:{_LETTER}|[0-9$])*+ )
-"""
-_SNOWFLAKE = rf"""
-      (?P<COMMENT>     (?:--|//)[^\n\r]* | /\* .*? (?:\*/|\Z) )
-    | (?P<STRING>      '(?:[^'\\]++|\\.?|'')*+'? | \$\$ .*? (?:\$\$|\Z) )
-    | (?P<QUOTED_NAME> "(?:[^"]++|"")*+"? )
-    | (?P<NUMBER>      (?:[0-9]+\.?[0-9]*|\.[0-9]+) (?:[eE][-+]?[0-9]+)? )
-    | (?P<WORD>        {_LETTER}(?:{_LETTER}|[0-9$])*+ )
-"""
-_BIGQUERY = rf"""
-      (?P<COMMENT>     (?:--|\#)[^\n\r]* | /\* .*? (?:\*/|\Z) )
-    | (?P<STRING>      (?i:rb|br|r|b)? (?P<quote>'{{3}}|"{{3}}|'|") (?:\\.?|(?!(?P=quote)).)*+ (?P=quote)? )
-    | (?P<QUOTED_NAME> `(?:[^`\\]++|\\.?)*+`? )
-    | (?P<NUMBER>      0[xX][0-9a-fA-F]+ | (?:[0-9]+\.?[0-9]*|\.[0-9]+) (?:[eE][-+]?[0-9]+)? )
-    | (?P<WORD>        {_LETTER}(?:{_LETTER}|[0-9])*+ )
-"""
-_SCRIPT = r"""
-    | (?P<COMMENT>     \#[^\n\r]* )
-    | (?P<NUMBER>      0[xX][0-9a-fA-F_]+ | (?:[0-9][0-9_]*\.?[0-9_]*|\.[0-9]+) (?:[eE][-+]?[0-9]+)? [jiL]? )
-    | (?P<SPACE>       \s+ )
-"""
-_PYTHON = rf"""
-      (?P<STRING>      (?i:[rbuft]{{0,2}}) (?: (?P<long>'{{3}}|"{{3}}) (?:\\.?|(?!(?P=long)).)*+ (?P=long)?
-                                             | (?P<quote>['"]) (?:\\.?|(?!(?P=quote))[^\n])*+ (?P=quote)? ) )
-    {_SCRIPT}
-    | (?P<NAME>        \w+ )
-"""
-_R = rf"""
-      (?P<STRING>      [rR] (?P<raw>['"]) (?P<dashes>-*+) [(\[{{] .*? (?:[)\]}}] (?P=dashes) (?P=raw) | \Z)
-                     | (?P<quote>['"]) (?:\\.?|(?!(?P=quote)).)*+ (?P=quote)? )
-    | (?P<QUOTED_NAME> `(?:[^`\\]++|\\.?)*+`? )
-    {_SCRIPT}
-    | (?P<NAME>        [\w.]+ )
-"""
-_GRAMMARS = {
-    Language.DUCKDB: _DUCKDB,
-    Language.SNOWFLAKE: _SNOWFLAKE,
-    Language.BIGQUERY: _BIGQUERY,
-    Language.PYTHON: _PYTHON,
-    Language.R: _R,
-}
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 
 
@@ -112,11 +65,13 @@ def code_tokens(sql: str, language: Language = Language.DUCKDB) -> list[Token]:
 
 @cache
 def _pattern(language: Language) -> re.Pattern[str]:
-    return re.compile(rf"{_GRAMMARS[language]} | (?P<SYMBOL> [^{_SPACE}] )", re.VERBOSE | re.DOTALL)
+    pattern = (dialect_of(language) if language.is_sql else SCRIPT_LANGUAGES[language]).token_pattern
+    return re.compile(rf"{pattern} | (?P<SYMBOL> [^{SPACE}] )", re.VERBOSE | re.DOTALL)
 
 
 def _comment_end(sql: str, start: int) -> int:
-    depth = 0  # DuckDB's block comments nest
+    """For a dialect whose block comments nest, and whose pattern therefore matches only their opening."""
+    depth = 0
     for edge in _COMMENT_EDGE.finditer(sql, start):
         depth += 1 if edge[0] == "/*" else -1
         if depth == 0:

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from tablemill.model.errors import SqlError
 
+TOO_DEEP = "This statement is nested too deeply, or refers to itself. Split it up."
+
 
 def unsupported(what: str, instead: str = "", at: int | None = None) -> SqlError:
     return SqlError(f"{what} is not supported in Tablemill. {instead}".strip(), at)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tablemill.dialects.syntax.commands import CreateFunction, CreateView
 from tablemill.dialects.syntax.tree import Query
 from tablemill.dialects.syntax.types import Type
-from tablemill.dialects.warehouse.dialects import Dialect
+from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.values import Value
 
 
@@ -63,7 +63,7 @@ SETTINGS = {
 class Context(NamedTuple):
     """What a translation needs to know."""
 
-    dialect: Dialect
+    dialect: WarehouseDialect
     session: Session
     fetch: Callable[[str], list[tuple[str | None, ...]]]  # runs a DuckDB query whose columns are text
 

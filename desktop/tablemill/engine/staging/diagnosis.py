@@ -1,7 +1,7 @@
 """Places a failed statement in its transformation, and works out what a missing table needs."""
 
+from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.statements import split_statements
-from tablemill.dialects.warehouse.dialects import DIALECTS
 from tablemill.engine.resolving import place_in
 from tablemill.engine.staging.runner import Runner
 from tablemill.model.errors import NotFound, SqlError
@@ -23,10 +23,7 @@ def diagnose(error: SqlError, document: Transformation, index: int, catalog: Cat
     if name is None:
         return Problem(str(error), place)
     if full_name := _full_name_opening(code.script[error.offset or 0 :], document.language):
-        known = (
-            ".".join(DIALECTS[document.language].full_name(t.id)) if document.language in DIALECTS else str(t.id)
-            for t in catalog
-        )
+        known = (".".join(dialect_of(document.language).full_name(table.id)) for table in catalog)
         return Problem(str(NotFound.among("Storage table", full_name, known)), place)
     if name.lower() in map(str.lower, runner.tables()):  # the error says how to spell it
         return Problem(str(error), place)
@@ -49,5 +46,5 @@ def diagnose(error: SqlError, document: Transformation, index: int, catalog: Cat
 def _full_name_opening(sql: str, language: Language) -> str | None:
     """The table id, if `sql` opens with a bucket and a table."""
     path = next((name_at(statement, 0) for statement in split_statements(sql, language)), ())
-    is_full = len(path) == 2 or (len(path) == 3 and language in DIALECTS)
+    is_full = len(path) == 2 or (len(path) == 3 and not dialect_of(language).is_native)  # after a database's name
     return ".".join(path[-2:]) if is_full and path[0].lower() not in ("main", "temp", "_session") else None

@@ -73,7 +73,7 @@ def bound_function(node: tree.Call, expressions: Expressions) -> tuple[CreateFun
     if not fitting:
         raise SqlError(f"The function {node.name} does not take these arguments.")
     function, pairs = min(fitting, key=lambda fit: sum(_differ(p.type, v.type) for p, v in fit[1] if p.type))
-    values = {context.dialect.key(p.name): coerce(v, p.type, context) if p.type else v for p, v in pairs}
+    values = {context.dialect.column_key(p.name): coerce(v, p.type, context) if p.type else v for p, v in pairs}
     return function, {name: value._replace(is_literal=False) for name, value in values.items()}
 
 

@@ -139,7 +139,7 @@ class Expressions:
         raise SqlError(f"A {self.context.dialect.type_name(value.type)} has no field {name}.{advice}")
 
     def _variable(self, name: str) -> Value:
-        key = name.upper() if name[0] == "$" else self.context.dialect.key(name)
+        key = name.upper() if name[0] == "$" else self.context.dialect.column_key(name)
         if key == "@@time_zone":
             return text_value(self.context.time_zone)
         if key not in self.context.session.variables:

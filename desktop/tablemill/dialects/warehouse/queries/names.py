@@ -9,7 +9,6 @@ from tablemill.dialects.syntax.commands import CreateView
 from tablemill.dialects.warehouse.queries.scope import hint
 from tablemill.dialects.warehouse.refusals import Failure, placed, unsupported
 from tablemill.dialects.warehouse.session import StoredTable
-from tablemill.dialects.warehouse.syntax.reader import Reader
 from tablemill.model.errors import SqlError
 
 if TYPE_CHECKING:
@@ -22,8 +21,10 @@ def parts_of(name: tree.Name, expressions: Expressions) -> tuple[str, ...]:
     if name.computed is None:
         return name.parts
     with placed(name.at, always=True):
-        reader = Reader(expressions.value(name.computed).constant or "", expressions.context.dialect)
-        parts = reader.attempt(reader.path)
+        reader = expressions.context.dialect.parser(
+            expressions.value(name.computed).constant or "", expressions.context.dialect
+        )
+        parts: tuple[str, ...] | None = reader.attempt(reader.path)
         if not (parts and reader.done):
             raise SqlError("IDENTIFIER takes a string or a variable that holds a name.")
     return parts

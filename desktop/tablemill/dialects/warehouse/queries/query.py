@@ -26,7 +26,7 @@ def top_level(context: Context) -> Expressions:
 
 
 def translate_query(node: tree.Query, scope: Scope) -> Relation:
-    if len({scope.context.dialect.key(cte.name) for cte in node.ctes}) < len(node.ctes):
+    if len({scope.context.dialect.column_key(cte.name) for cte in node.ctes}) < len(node.ctes):
         raise SqlError("Two CTEs have the same name.", node.at)
     for cte in node.ctes:
         with placed(cte.at):
@@ -36,7 +36,7 @@ def translate_query(node: tree.Query, scope: Scope) -> Relation:
             relation = translate_select(node.body, node, Expressions(scope.inner(), translate_query))
         else:
             relation = _arranged(_operand(node.body, scope), node, scope)
-    opening = with_clause([scope.ctes[scope.context.dialect.key(cte.name)] for cte in node.ctes])
+    opening = with_clause([scope.ctes[scope.context.dialect.column_key(cte.name)] for cte in node.ctes])
     return relation._replace(sql=checked_size(opening + relation.sql))
 
 
@@ -95,7 +95,7 @@ def _conformed(relation: Relation, fields: Sequence[Field], scope: Scope) -> str
 
 def _aligned(relations: Sequence[Relation], kept: str, scope: Scope) -> list[Relation]:
     """BY NAME. A column that is kept is NULL where a query lacks it."""
-    key, alias = scope.context.dialect.key, scope.free_alias("part")
+    key, alias = scope.context.dialect.column_key, scope.free_alias("part")
     names = {key(field.name): field.name for relation in reversed(relations) for field in relation.fields}
     order = list(dict.fromkeys(key(field.name) for relation in relations for field in relation.fields))
     deciding = {"LEFT": relations[:1], "INNER": relations}.get(kept, ())
@@ -121,9 +121,9 @@ def _with_cte(node: tree.Cte, recursive: bool, scope: Scope) -> Scope:
         relation = renamed(relation, node.columns)
         columns = ", ".join(quote_name(field.stored) for field in relation.fields)
         cte = Cte(relation._replace(sql=name, literals=()), f"{name}({columns}) AS (\n{relation.sql}\n)", recurs)
-        return replace(scope, ctes={**scope.ctes, context.dialect.key(node.name): cte})
+        return replace(scope, ctes={**scope.ctes, context.dialect.column_key(node.name): cte})
 
-    is_free = node.name not in context.session.tables and context.dialect.key(node.name) not in scope.ctes
+    is_free = node.name not in context.session.tables and context.dialect.column_key(node.name) not in scope.ctes
     may_recur = recursive or (context.snowflake and is_free)  # Snowflake does not need the word RECURSIVE
     if not (may_recur and isinstance(body, tree.SetOperation) and _mentions(body.operands[-1], node.name, scope)):
         return defined(translate_query(node.query, scope))

@@ -91,7 +91,7 @@ class Scope:
         return unused_name(wanted or "t", self.taken, "_")
 
     def same(self, name: str, other: str | None) -> bool:
-        return other is not None and self.context.dialect.key(name) == self.context.dialect.key(other)
+        return other is not None and self.context.dialect.column_key(name) == self.context.dialect.column_key(other)
 
     def pick(self, name: str, columns: Iterable[Column]) -> Value | None:
         found = {column.value for column in columns if self.same(name, column.name)}
@@ -112,7 +112,7 @@ class Scope:
         for scope in self._chain():
             if found := scope._resolve_here(parts):
                 return found
-        if variable := self.context.session.variables.get(self.context.dialect.key(parts[0])):
+        if variable := self.context.session.variables.get(self.context.dialect.column_key(parts[0])):
             return variable, parts[1:]
         if parts[-1] == "NEXTVAL" and (next_number := self.context.session.sequences.get(parts[0])):
             return next_number, ()
@@ -130,7 +130,7 @@ class Scope:
 
     def _resolve_here(self, parts: Sequence[str]) -> tuple[Value, Sequence[str]] | None:
         name, snowflake = parts[0], self.context.snowflake
-        if parameter := self.parameters.get(self.context.dialect.key(name)):
+        if parameter := self.parameters.get(self.context.dialect.column_key(name)):
             return parameter, parts[1:]
         for at in range(len(parts) - 1 if snowflake else min(1, len(parts) - 1)):  # a schema may stand before a table
             if table := next((each for each in self.ranges if self.same(parts[at], each.name)), None):

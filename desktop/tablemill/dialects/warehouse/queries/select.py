@@ -23,7 +23,9 @@ def translate_select(node: tree.Select, query: tree.Query, expressions: Expressi
         items = {alias: value for value, alias in node.items if alias and context.snowflake}
         source, scope = translate_source(node.source, expressions.within(replace(expressions.scope, items=items)))
         expressions = expressions.within(replace(scope, items={}))
-    scope = replace(expressions.scope, windows={context.dialect.key(name): window for name, window in node.windows})
+    scope = replace(
+        expressions.scope, windows={context.dialect.column_key(name): window for name, window in node.windows}
+    )
     columns, aliases = _columns(node, expressions.within(scope))
     # Snowflake sees the aliases everywhere, but a column goes first. BigQuery sees them late, and they go first.
     aliased = replace(scope, aliases=tuple(aliases), aliases_first=not context.snowflake)

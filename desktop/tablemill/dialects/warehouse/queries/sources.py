@@ -32,7 +32,7 @@ def translate_source(node: tree.Node, expressions: Expressions) -> tuple[str, Sc
 def table_rows(name: tree.Name, expressions: Expressions) -> Relation:
     """Its SQL can stand after FROM."""
     parts, scope = parts_of(name, expressions), expressions.scope
-    if len(parts) == 1 and (cte := scope.ctes.get(scope.context.dialect.key(parts[0]))):
+    if len(parts) == 1 and (cte := scope.ctes.get(scope.context.dialect.column_key(parts[0]))):
         return cte.relation
     table = find_table(name, expressions)
     if isinstance(table, StoredTable):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def expand(star: tree.Star, expressions: Expressions) -> list[Column]:
-    context, key = expressions.context, expressions.context.dialect.key
+    context, key = expressions.context, expressions.context.dialect.column_key
     with placed(star.at):
         columns = _all_columns(star, expressions)
         names = [column.name for column in columns]

@@ -69,7 +69,7 @@ def _partition_key(node: tree.Node, expressions: Expressions) -> str:
 def _with_base(node: tree.Window, expressions: Expressions) -> tree.Window:
     if node.base is None:
         return node
-    if (named := expressions.scope.windows.get(expressions.context.dialect.key(node.base))) is None:
+    if (named := expressions.scope.windows.get(expressions.context.dialect.column_key(node.base))) is None:
         raise SqlError(f"There is no window {node.base}.")
     base = _with_base(named, expressions)
     return tree.Window(None, base.partition or node.partition, base.order or node.order, node.frame or base.frame)

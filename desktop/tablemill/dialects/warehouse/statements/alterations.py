@@ -43,11 +43,11 @@ def _rename(bench: Workbench, name: str, other: tree.Name, swaps: bool) -> str:
 
 
 def _altered(bench: Workbench, table: StoredTable, change: Alteration, column: ColumnDefinition) -> tuple[Field, ...]:
-    by_key = {bench.dialect.key(field.name): field for field in table.fields}
-    field, alter = by_key.get(bench.dialect.key(column.name)), f"ALTER TABLE {quote_name(*table.path)}"
+    by_key = {bench.dialect.column_key(field.name): field for field in table.fields}
+    field, alter = by_key.get(bench.dialect.column_key(column.name)), f"ALTER TABLE {quote_name(*table.path)}"
     if change.optional and (field is None) != (change.verb == "ADD"):
         return table.fields
-    if (field and change.verb == "ADD") or by_key.get(bench.dialect.key(change.new_name), field) is not field:
+    if (field and change.verb == "ADD") or by_key.get(bench.dialect.column_key(change.new_name), field) is not field:
         raise Failure(f"The column {change.new_name or column.name} exists already.")
     if change.verb == "ADD":
         return (*table.fields, _added(bench, table, column))

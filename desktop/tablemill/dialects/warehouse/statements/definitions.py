@@ -152,7 +152,7 @@ def _lasting(type: Type, bench: Workbench) -> Type:
 def _check_names(bench: Workbench, names: Sequence[str]) -> None:
     if "" in names:
         raise SqlError(f"Column {names.index('') + 1} has no name. Give it one with AS.")
-    key, times = Counter(map(bench.dialect.key, names)).most_common(1)[0]
+    key, times = Counter(map(bench.dialect.column_key, names)).most_common(1)[0]
     if times > 1:
         raise SqlError(f"Two columns are called {key}. Give each its own name.")
 

@@ -10,13 +10,12 @@ from tablemill.dialects.abort import ABORT_VARIABLE, aborted
 from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.syntax.types import BOOLEAN, INT64, TEXT, Type
 from tablemill.dialects.warehouse.casts.explicit import cast
-from tablemill.dialects.warehouse.dialects import Dialect
+from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.queries.scope import Relation, packed
-from tablemill.dialects.warehouse.refusals import Failure, placed
+from tablemill.dialects.warehouse.refusals import TOO_DEEP, Failure, placed
 from tablemill.dialects.warehouse.session import Session
 from tablemill.dialects.warehouse.statements import alterations, changes, definitions, merge, settings, variables
 from tablemill.dialects.warehouse.statements.workbench import Engine, Workbench
-from tablemill.dialects.warehouse.syntax.scripts import ScriptReader
 from tablemill.dialects.warehouse.values import Value, text_value
 from tablemill.model.errors import SqlError, TimedOut
 
@@ -60,8 +59,8 @@ def _named_by_origin(node: tree.Node) -> Iterator[None]:
 
 
 class Interpreter(Workbench):
-    def __init__(self, dialect: Dialect, engine: Engine) -> None:
-        declared = {} if dialect.is_snowflake else {dialect.key(ABORT_VARIABLE): text_value("")}
+    def __init__(self, dialect: WarehouseDialect, engine: Engine) -> None:
+        declared = {} if dialect.is_snowflake else {dialect.column_key(ABORT_VARIABLE): text_value("")}
         super().__init__(dialect, Session(variables=declared | variables.preset(dialect)), engine)
         self.written: str | None = None  # the last table that the code made or changed
         self.result: tuple[Relation, int] | None = None  # its last bare query, and the number of rows
@@ -71,10 +70,10 @@ class Interpreter(Workbench):
 
     def run(self, script: str) -> None:
         self.written = self.result = None
-        reader = ScriptReader(script, self.context.dialect)
+        reader = self.dialect.parser(script, self.context.dialect)
         at = reader.at
         try:
-            for statement in reader.statements():
+            for _, _, statement in reader.statements():
                 at, self._started = statement.at, time.monotonic()
                 goes_on = self._run_whole(statement)
                 self._stop_if_aborted(at)
@@ -84,7 +83,7 @@ class Interpreter(Workbench):
         except TimedOut as error:
             raise SqlError(str(error), at) from error
         except RecursionError:
-            raise SqlError("This statement is nested too deeply, or refers to itself. Split it up.", at) from None
+            raise SqlError(TOO_DEEP, at) from None
 
     def _run_whole(self, statement: tree.Node) -> bool:
         """False after a RETURN that ends the code."""
@@ -97,7 +96,7 @@ class Interpreter(Workbench):
         return True
 
     def _stop_if_aborted(self, at: int) -> None:
-        name = f"${ABORT_VARIABLE}" if self.dialect.is_snowflake else self.dialect.key(ABORT_VARIABLE)
+        name = f"${ABORT_VARIABLE}" if self.dialect.is_snowflake else self.dialect.column_key(ABORT_VARIABLE)
         if (message := self.session.variables.get(name)) and message.constant != "" and not self.engine.binds_only:
             raise aborted(message.constant, at)
 
@@ -134,7 +133,7 @@ class Interpreter(Workbench):
                         break
             case commands.For():
                 for item in self._items(node):
-                    with self._locals({self.dialect.key(node.variable): item}):
+                    with self._locals({self.dialect.column_key(node.variable): item}):
                         if not self._round(node.body, node.label):
                             break
             case commands.DeclareCursor():
@@ -171,7 +170,7 @@ class Interpreter(Workbench):
 
     def _block(self, node: commands.Block) -> None:
         declared = (name for each in node.body if isinstance(each, commands.Declare) for name in each.names)
-        with self._locals(dict.fromkeys(map(self.dialect.key, declared))):
+        with self._locals(dict.fromkeys(map(self.dialect.column_key, declared))):
             try:
                 self._run_all(node.body)
             except Failure as error:
@@ -238,12 +237,12 @@ class Interpreter(Workbench):
     def _execute_text(self, node: commands.Execute) -> None:
         script = self._constant(node.text, TEXT) or ""
         given = {
-            self.dialect.key(f"@{name}") if name else f"?{at + 1}": self.settle(self.expressions.value(value))
+            self.dialect.column_key(f"@{name}") if name else f"?{at + 1}": self.settle(self.expressions.value(value))
             for at, (value, name) in enumerate(node.using)
         }
         try:
             with self._locals(given):
-                for statement in ScriptReader(script, self.context.dialect).statements():
+                for _, _, statement in self.context.dialect.parse(script):
                     if node.into and isinstance(statement, tree.Query):
                         variables.assign_each(
                             self, node.into, variables.only_row(self, self.expressions.query(statement))

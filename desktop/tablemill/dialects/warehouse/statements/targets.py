@@ -71,10 +71,10 @@ def change(bench: Workbench, sql: str) -> None:
 
 
 def named_fields(bench: Workbench, table: StoredTable, names: Sequence[tree.Name]) -> Sequence[Field]:
-    by_key, fields = {bench.dialect.key(field.name): field for field in table.fields}, []
+    by_key, fields = {bench.dialect.column_key(field.name): field for field in table.fields}, []
     for name in names:
         with placed(name.at):
-            if (field := by_key.get(bench.dialect.key(name.parts[-1]))) is None:
+            if (field := by_key.get(bench.dialect.column_key(name.parts[-1]))) is None:
                 raise unknown_column(name.parts[-1], [each.name for each in table.fields], bench.context)
             if field in fields:
                 raise SqlError(f"The column {field.name} is named twice.")

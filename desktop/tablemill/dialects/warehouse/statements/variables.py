@@ -8,7 +8,7 @@ from tablemill.dialects.syntax import commands, tree, types
 from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.casts.explicit import cast, field_of
 from tablemill.dialects.warehouse.casts.implicit import coerce
-from tablemill.dialects.warehouse.dialects import Dialect
+from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.queries.scope import Column, Relation
 from tablemill.dialects.warehouse.refusals import Failure
 from tablemill.dialects.warehouse.statements.workbench import Workbench, constant
@@ -16,11 +16,13 @@ from tablemill.dialects.warehouse.values import NULL_VALUE, Value, text_value
 from tablemill.model.errors import SqlError
 
 
-def preset(dialect: Dialect) -> dict[str, Value]:
+def preset(dialect: WarehouseDialect) -> dict[str, Value]:
     """Those of Keboola's variables that mean something here. A run's id is the microsecond in which it began."""
     texts = {"KBC_RUNID": str(time.time_ns() // 1000), "KBC_COMPONENTID": dialect.language.component_id}
     sign = "$" * dialect.is_snowflake
-    return {dialect.key(sign + name): text_value(text)._replace(is_literal=False) for name, text in texts.items()}
+    return {
+        dialect.column_key(sign + name): text_value(text)._replace(is_literal=False) for name, text in texts.items()
+    }
 
 
 def declare(bench: Workbench, node: commands.Declare) -> None:
@@ -28,9 +30,9 @@ def declare(bench: Workbench, node: commands.Declare) -> None:
     settled = _converted(bench, value, node.type or _inferred(bench, value.type))
     for name in node.names:
         is_preset = name.upper().startswith((ABORT_VARIABLE, "KBC_"))
-        if bench.dialect.key(name) in bench.session.variables and not (is_preset or bench.dialect.is_snowflake):
+        if bench.dialect.column_key(name) in bench.session.variables and not (is_preset or bench.dialect.is_snowflake):
             raise SqlError(f"The variable {name} is declared already.")
-        bench.put("variables", bench.dialect.key(name), settled)
+        bench.put("variables", bench.dialect.column_key(name), settled)
 
 
 def assign(bench: Workbench, node: commands.Assign) -> None:
@@ -53,7 +55,7 @@ def assign_each(bench: Workbench, names: Sequence[str], values: Sequence[Value])
         raise SqlError(f"There are {len(values)} values for {len(names)} variables.")
     for name, value in zip(names, values, strict=True):
         settled = bench.settle(value) if name[0] == "$" else _converted(bench, value, _existing(bench, name).type)
-        bench.put("variables", bench.dialect.key(name), settled)
+        bench.put("variables", bench.dialect.column_key(name), settled)
 
 
 def rows_of(bench: Workbench, relation: Relation, limit: str = "") -> list[list[Column]]:
@@ -72,7 +74,7 @@ def only_row(bench: Workbench, relation: Relation) -> list[Value]:
 
 
 def _existing(bench: Workbench, name: str) -> Value:
-    if (variable := bench.session.variables.get(bench.dialect.key(name))) is None:
+    if (variable := bench.session.variables.get(bench.dialect.column_key(name))) is None:
         raise SqlError(f"There is no variable {name}.{'' if name[0] == '$' else ' Declare it first.'}")
     return variable
 

@@ -8,7 +8,7 @@ from tablemill.dialects.syntax.commands import CreateView
 from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.casts.explicit import cast
 from tablemill.dialects.warehouse.casts.implicit import coerce
-from tablemill.dialects.warehouse.dialects import Dialect
+from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.queries.expressions import Expressions
 from tablemill.dialects.warehouse.queries.names import find_table, own_name
@@ -45,7 +45,7 @@ class Engine(Protocol):
 
 
 class Workbench:
-    def __init__(self, dialect: Dialect, session: Session, engine: Engine) -> None:
+    def __init__(self, dialect: WarehouseDialect, session: Session, engine: Engine) -> None:
         self.dialect, self.session, self.engine = dialect, session, engine
 
     @property

@@ -1,0 +1,1 @@
+"""BigQuery's SQL: all that it does not share with the other warehouses."""

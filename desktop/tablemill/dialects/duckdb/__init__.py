@@ -1,0 +1,1 @@
+"""DuckDB's own SQL, which runs as it is written."""

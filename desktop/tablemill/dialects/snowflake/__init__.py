@@ -1,0 +1,1 @@
+"""Snowflake's SQL: all that it does not share with the other warehouses."""

@@ -1,0 +1,298 @@
+"""Snowflake's own grammar."""
+
+import re
+from dataclasses import replace
+
+from tablemill.dialects.syntax import commands, tree, types
+from tablemill.dialects.syntax.tokens import TokenKind
+from tablemill.dialects.syntax.tree import (
+    Call,
+    Cast,
+    Item,
+    Literal,
+    Member,
+    Name,
+    Node,
+    Query,
+    Source,
+    Subquery,
+)
+from tablemill.dialects.syntax.types import TEXT, Kind, Type
+from tablemill.dialects.warehouse.parser import COMPARISON, CONTROLS, ESCAPE, OPERATORS, UNITS, Parser, coded_character
+from tablemill.dialects.warehouse.refusals import placed, unsupported
+
+_STRING = re.compile(r"'((?:[^'\\]++|\\.|'')*+)'|\$\$(.*)\$\$", re.DOTALL)
+_ESCAPE = re.compile("''|" + ESCAPE % "", re.DOTALL)
+
+
+class SnowflakeParser(Parser):
+    operators = OPERATORS | {"||": 9, "%": 10} | dict.fromkeys(["ILIKE", "RLIKE", "REGEXP"], COMPARISON)
+    never_bare_aliases = Parser.never_bare_aliases.union(
+        """ASOF CROSS FULL INNER JOIN LATERAL LEFT NATURAL RIGHT USING EXCEPT LIMIT OFFSET FETCH WINDOW WHEN
+        MATCH_CONDITION MATCH_RECOGNIZE CASE""".split()
+    )
+    safe_cast = "TRY_CAST"
+    has_natural_joins = mixes_set_operations = True
+    enclosed_options = ("OPTIONS", "CLUSTER BY LINEAR", "CLUSTER BY")
+
+    _into: tuple[str, ...] = ()  # the variables that the last SELECT ... INTO named
+
+    def table_name(self) -> Name:
+        at = self.at
+        if self.word(1) == "(" and self.accept("IDENTIFIER"):
+            return Name(at, (), self.enclosed(self.expression))
+        return super().table_name()
+
+    def unquote(self, string: str) -> tuple[Kind, str] | None:
+        def unescaped(escape: re.Match[str]) -> str:
+            other = escape["other"] or "'"
+            return coded_character(escape) or (CONTROLS | {"0": "\0"}).get(other, other)
+
+        if not (match := _STRING.fullmatch(string)):
+            return None
+        return Kind.TEXT, match[2] if match[1] is None else _ESCAPE.sub(unescaped, match[1])
+
+    def decimal_type(self, precision: int, scale: int) -> Type:
+        return types.number(precision, scale)
+
+    # Expressions
+
+    def suffix(self, at: int, node: Node) -> Node | None:
+        if self.accept("::"):
+            return Cast(at, node, self.type())
+        if self.peek(1).name is not None and self.accept(":"):
+            return Member(self.at, node, str(self.take().name))
+        return super().suffix(at, node)
+
+    def compared(self, at: int, left: Node, comparator: str) -> Node:
+        if quantifier := self.quantifier():
+            return Subquery(at, self.enclosed(self.query), f"{comparator} {quantifier}", left)
+        return super().compared(at, left, comparator)
+
+    def predicate(self, at: int, left: Node) -> Node:
+        if self.accept("RLIKE", "REGEXP"):
+            return Call(at, "RLIKE", (left, self.term()))
+        if self.accept("ILIKE"):
+            return self.like(at, left, "ILIKE", self.quantifier())
+        return super().predicate(at, left)
+
+    def like_escape(self) -> Node | None:
+        return self.term() if self.accept("ESCAPE") else None
+
+    def own_operand(self, at: int) -> Node | None:
+        if self.word() == "{":
+            pairs = self.enclosed_list(self._pair, "{}")
+            return Call(at, "OBJECT_CONSTRUCT", tuple(node for pair in pairs for node in pair))
+        if self.accept("$"):
+            is_position = self.peek().kind is TokenKind.NUMBER
+            return Name(at, (f"${self.integer()}",)) if is_position else tree.Variable(at, f"${self.name(True)}")
+        if self.accept(":"):
+            return tree.Variable(at, f"?{self.integer()}" if self.peek().kind is TokenKind.NUMBER else self.name())
+        if self.accept("IDENTIFIER"):
+            return Name(at, (), self.enclosed(self.expression))
+        word = self.accept("INTERVAL", "X") if self.peek(1).kind is TokenKind.STRING else ""
+        if word == "X":
+            return Call(at, "TO_BINARY", (self.string(),))
+        return self._interval(at) if word else None
+
+    def _pair(self) -> tuple[Node, ...]:
+        if self.peek().kind is not TokenKind.STRING:
+            return (self.item().value,)
+        key = self.string()
+        self.expect(":")
+        return key, self.expression()
+
+    def _interval(self, at: int) -> Node:
+        amount, unit = self.string(), self.accept(*UNITS, *(f"{unit}S" for unit in UNITS))
+        if self.accept("TO"):
+            raise unsupported("An INTERVAL with several parts", "Add the parts one by one.", at)
+        return tree.Interval(at, amount, unit or None)
+
+    def end_call(self, call: Call) -> Call:
+        self.expect(")")
+        if self.accept("WITHIN GROUP"):
+            call = replace(call, order=self.enclosed(self.order_by))
+        if call.name == "NTH_VALUE" and self.accept("FROM FIRST", "FROM LAST") == "FROM LAST":
+            call = replace(call, name="NTH_VALUE FROM LAST")
+        return self.null_treatment(call)
+
+    def lambda_function(self, at: int) -> tree.Lambda | None:
+        has_arrow = any(self.word(ahead) == "->" for ahead in range(1, 9))
+        parameters = self.attempt(self._lambda_head) if has_arrow else None
+        return tree.Lambda(at, parameters, self.expression()) if parameters else None
+
+    def _lambda_head(self) -> tree.Parameters:
+        parameters = self.one_or_list(lambda: (self.name(), self.type() if self.peek().name else None))
+        self.expect("->")
+        return parameters
+
+    def star(self, at: int, of: Node | None) -> tree.Star:
+        pattern = self.string().text if self.accept("ILIKE") else None
+        excluded = self.one_or_list(self.name) if self.accept("EXCLUDE") else ()
+        replaced = self.enclosed_list(self.item) if self.accept("REPLACE") else ()
+        renamed = self.one_or_list(lambda: (self.name(), self.alias() or self.name())) if self.accept("RENAME") else ()
+        return tree.Star(at, of, pattern, excluded, replaced, renamed)
+
+    def order_key(self) -> Node:
+        at = self.at
+        return tree.Grouping(at, "ALL") if self.accept("ALL") else self.expression()
+
+    # Queries
+
+    def limit_and_offset(self) -> tuple[Node | None, Node | None]:
+        limit, offset = super().limit_and_offset()
+        self.accept("ROWS", "ROW")
+        if self.accept("FETCH FIRST", "FETCH NEXT", "FETCH"):
+            limit = self.expression()
+            self.accept("ROWS ONLY", "ROW ONLY", "ROWS", "ROW", "ONLY")
+        return limit, offset
+
+    def set_operator(self) -> tuple[int, str, str]:
+        at, verb = self.at, self.take().word.replace("MINUS", "EXCEPT")
+        keeps_all = self.accept("DISTINCT", *["ALL"] * (verb == "UNION")) == "ALL"
+        return at, "UNION ALL" if keeps_all else verb, self.accept("BY NAME") and "FULL"
+
+    def select_list(self) -> tuple[Item, ...]:
+        items = super().select_list()
+        if self.accept("INTO"):
+            self._into = self.listed(lambda: (self.accept(":"), self.name())[1])
+        return items
+
+    def grouping(self, in_sets: bool = False) -> Node:
+        return super().grouping(in_sets=True)  # there are no structs, so values in parentheses are always keys
+
+    def own_source(self, at: int) -> Node | None:
+        if self.sees("( VALUES") or self.sees("VALUES"):
+            return self.enclosed(self.values) if self.word() == "(" else self.values()
+        if self.accept("TABLE"):
+            inside = self.enclosed(self.expression)
+            return inside if isinstance(inside, Call) else Name(at, (), inside)
+        return None
+
+    def after_alias(self, source: Source) -> Source:
+        if source.alias and self.word() == "(":
+            source = replace(source, columns=self.enclosed_list(self.name))
+        if self.accept("TABLESAMPLE", "SAMPLE"):
+            source = replace(source, sample=tree.Sample(self.sample_size(), is_count=bool(self.accept("ROWS"))))
+            self.expect(")")
+        return source
+
+    def pivot_values(self, pivot: tree.Pivot) -> tree.Pivot:
+        if not self.accept("( ANY"):
+            return super().pivot_values(pivot)
+        order, _ = self.order_by(), self.expect(")")
+        return replace(pivot, order=order)
+
+    # Definitions and changes
+
+    def alter(self, at: int) -> Node:
+        if not (verb := self.accept("SESSION SET", "SESSION UNSET")):
+            return super().alter(at)
+        settings: list[tuple[str, Node | None]] = []
+        while not settings or self.accept(",") or self.peek().kind is TokenKind.WORD:
+            name = self.name()
+            settings.append((name, self.term() if verb == "SESSION SET" and self.expect("=") else None))
+        return commands.Configure(at, tuple(settings))
+
+    def identity(self) -> tuple[int, int] | None:
+        return self.numbering() if self.accept("AUTOINCREMENT", "IDENTITY") else None
+
+    def function_body(self, is_table: bool) -> Node:
+        with placed(self.at, always=True):
+            inner = SnowflakeParser(f"({self.string().text.strip().removesuffix(';')}\n)", self.dialect)
+            body = inner.expression()
+            if not inner.done:
+                raise inner.unexpected("the end of the function")
+        return body
+
+    def insert(self, at: int, overwrite: bool = False) -> Node:
+        overwrite = bool(self.accept("OVERWRITE"))
+        if mode := self.accept("ALL", "FIRST"):
+            return commands.InsertSeveral(at, self._insert_targets(at, mode == "FIRST"), self.query(), overwrite)
+        return super().insert(at, overwrite)
+
+    def _insert_targets(self, at: int, only_first: bool) -> tuple[commands.InsertTarget, ...]:
+        """Each gets the whole condition under which a row goes to it."""
+        targets: list[commands.InsertTarget] = []
+        always = Literal(at, Kind.BOOLEAN, "TRUE")
+        condition: Node = always
+        missed: list[Node] = []
+        while not targets or self.word() in ("WHEN", "ELSE", "INTO"):
+            if self.accept("WHEN"):
+                test, _ = self.expression(), self.expect("THEN")
+                condition = Call(at, "AND", (always, test, *missed * only_first))
+                missed.append(Call(at, "NOT", (Call(at, "IS TRUE", (test,)),)))
+            elif self.accept("ELSE"):
+                condition = Call(at, "AND", (always, always, *missed))
+            self.expect("INTO")
+            table, columns = self.table_name(), self.column_names()
+            values = self.enclosed_list(self.value_or_default) if self.accept("VALUES") else None
+            targets.append(commands.InsertTarget(table, columns, values, condition))
+        return tuple(targets)
+
+    def merge_action(self, at: int, when: str, condition: Node | None) -> commands.MergeClause:
+        verb = "UPDATE" if when == "MATCHED" else "INSERT"
+        if self.accept(f"{verb} ALL BY NAME"):
+            return commands.MergeClause(at, when, condition, verb, by_name=True)
+        return super().merge_action(at, when, condition)
+
+    # Scripts
+
+    def statement(self, at: int, label: str | None = None) -> Node:
+        if self.word(1) == ":=":
+            name, _ = self.name(), self.take()
+            return commands.Assign(at, (name,), self.expression())
+        match self.accept("UNSET", "LET", "NULL", "RETURN"):
+            case "UNSET":
+                return commands.Assign(at, self.one_or_list(self.variable), None)
+            case "LET":
+                return self.declaration(at, self.listed(self.name))
+            case "NULL":
+                return commands.NoEffect(at)
+            case "RETURN":
+                if self.word() != ";":  # nothing reads what a script returns
+                    self.skip_group() if self.accept("TABLE") else self.expression()
+                return commands.Jump(at, "RETURN")
+        self._into = ()
+        statement = super().statement(at)
+        if isinstance(statement, Query) and self._into:
+            return commands.Assign(at, self._into, Subquery(at, statement))
+        return statement
+
+    def handlers(self) -> tuple[commands.Handler, ...]:
+        handlers: list[commands.Handler] = []
+        while self.accept("WHEN") if handlers else self.expect("WHEN"):
+            names = [] if self.accept("OTHER") else [self.name()]
+            while names and self.accept("OR"):
+                names.append(self.name())
+            handlers.append(self.handler(tuple(names)))
+        return tuple(handlers)
+
+    def loop_items(self, first: Node) -> Node | tuple[Node, Node]:
+        return (first, self.expression()) if self.accept("TO") else first
+
+    def variable(self) -> str:
+        return f"${self.name().upper()}"
+
+    def declare(self, at: int) -> Node:
+        """DECLARE opens a block."""
+        declarations = []
+        while not self.accept("BEGIN"):
+            declarations.append(super().declare(self.at))
+            self.expect(";")
+        return self.block(at, tuple(declarations))
+
+    def declaration(self, at: int, names: tuple[str, ...]) -> Node:
+        if kind := self.accept("CURSOR FOR", "RESULTSET DEFAULT", "RESULTSET :="):
+            query = self.query() if kind == "CURSOR FOR" else self.enclosed(self.query)
+            return commands.DeclareCursor(at, names[0], query)
+        if self.accept("EXCEPTION"):  # kept as a variable that holds its message
+            details = self.enclosed_list(self.expression) if self.word() == "(" else ()
+            return commands.Declare(at, names, TEXT, details[-1] if details else Literal(at, Kind.TEXT, names[0]))
+        return super().declaration(at, names)
+
+    def raised(self) -> Node | None:
+        return Name(self.at, (self.name(),)) if self.sees_name() else None
+
+    def bound_values(self) -> tuple[Item, ...]:
+        return self.enclosed_list(self.item)
