@@ -14,9 +14,9 @@ from PySide6.QtWidgets import QApplication
 
 from tablemill.api import Project
 from tablemill.model.languages import Language
-from tablemill.ui.grid.selection import Cell
+from tablemill.ui.app.window import MainWindow
+from tablemill.ui.components.grid.geometry import Cell
 from tablemill.ui.kit.memory import Memory
-from tablemill.ui.shell.window import MainWindow
 from tests.benchmarks.measure import report, seconds
 from tests.support import RESULT, command, create
 
@@ -55,7 +55,7 @@ def open_page(kind, id):
 
 def measure_typing(language):
     page = open_page("transformation", language.value).page
-    wait_for(lambda: page.assistant.report)
+    wait_for(lambda: page.analysis.report)
     completions, checks = [], []
     for _, code in list(page.document.value.codes())[::2]:
         editor = page.blocks.editor_of(code.key)
@@ -66,7 +66,7 @@ def measure_typing(language):
             editor.replace(
                 at + 5, editor.span[1], '"amount"' if text and language is Language.SNOWFLAKE else f"am{text}"
             )
-            checks.append(seconds(lambda: wait_for(lambda: page.assistant.report.document == page.document.value)))
+            checks.append(seconds(lambda: wait_for(lambda: page.analysis.report.document == page.document.value)))
     report(f"{language.label}: completion, 95th percentile", milliseconds(completions), 30, "ms")
     report(f"{language.label}: problems after a keystroke, 95th percentile", milliseconds(checks), 200, "ms")
     return page

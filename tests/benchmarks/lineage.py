@@ -16,8 +16,8 @@ from tablemill.model.tables import Origin
 from tablemill.model.task import Task
 from tablemill.storage.changes import changing
 from tablemill.storage.loading import Load
+from tablemill.ui.app.window import MainWindow
 from tablemill.ui.kit.memory import Memory
-from tablemill.ui.shell.window import MainWindow
 from tests.benchmarks.measure import report, seconds
 from tests.support import create
 

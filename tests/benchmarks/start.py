@@ -20,7 +20,7 @@ application.exec()
 """
 WATCHED = """
 import os, sys
-from tablemill.ui.shell.window import MainWindow
+from tablemill.ui.app.window import MainWindow
 
 def painted(window, event):
     del MainWindow.paintEvent

@@ -5,6 +5,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QDialog, QLabel, QMenu, QWidget
 
+from tablemill.ui.components.script.script_page import script_in_front
 from tablemill.ui.kit.background import Background
 
 LEFT = Qt.MouseButton.LeftButton
@@ -22,7 +23,7 @@ class Analyst:
     @property
     def page(self):
         """The transformation or workspace in front."""
-        return self.bench.script_page
+        return script_in_front(self.bench.tabs)
 
     @property
     def dialog(self):

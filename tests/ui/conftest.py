@@ -3,8 +3,8 @@ import os
 import pytest
 from PySide6.QtCore import QEvent
 
+from tablemill.ui.app.window import MainWindow
 from tablemill.ui.kit.memory import Memory
-from tablemill.ui.shell.window import MainWindow
 from tests.ui.analyst import Analyst
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"

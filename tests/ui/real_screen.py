@@ -8,8 +8,9 @@ from pathlib import Path
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QWidget
 
+from tablemill.ui.app.window import MainWindow
+from tablemill.ui.components.script.script_page import script_in_front
 from tablemill.ui.kit.memory import Memory
-from tablemill.ui.shell.window import MainWindow
 
 
 def wait_for(condition):
@@ -38,7 +39,7 @@ window.show()
 window.open_project(project)
 bench = wait_for(lambda: window.workbench)
 bench.session.show("transformation", "t")
-page = wait_for(lambda: bench.script_page)
+page = wait_for(lambda: script_in_front(bench.tabs))
 wait_for(lambda: page.document.version and not bench.session.background.pending)
 xdotool("windowfocus", int(window.winId()))
 wait_for(window.isActiveWindow)

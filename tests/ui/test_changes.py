@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from tablemill.model.checks import Check
 from tablemill.model.mappings import OutputMapping
-from tablemill.ui.changes.view import ChangesView
+from tablemill.ui.features.changes import ChangesView
 from tests.support import RESULT, draft, rows, table_ids, upload
 
 TOTALS = "CREATE TABLE result AS SELECT hen, sum(n)::BIGINT AS n FROM eggs GROUP BY hen"

@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 
 from tablemill.model.jobs import Status
-from tablemill.ui.shell.unexpected import report_unexpected
+from tablemill.ui.app.window import report_unexpected
 from tests.support import ENDLESS, create, table_ids
 
 

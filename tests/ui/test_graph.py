@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from tablemill.ui.graph.layout import HEIGHT, WIDTH, lay_out
-from tablemill.ui.graph.scene import Scene
-from tablemill.ui.graph.values import Edge, Node
-from tablemill.ui.graph.view import GraphView
+from tablemill.ui.components.graph.graph_view import GraphView
+from tablemill.ui.components.graph.layout import HEIGHT, WIDTH, lay_out
+from tablemill.ui.components.graph.scene import GraphEdge, GraphNode, GraphScene
 from tests.ui.analyst import LEFT, NO_KEYS
 
 KEYS = "abcdefghij"
@@ -35,8 +34,8 @@ def test_mouse_and_keys_select_open_pan_and_zoom(qtbot):
     qtbot.addWidget(view)
     view.activated.connect(opened.append)
     view.resize(900, 400)
-    nodes = [Node(key, key, "detail", "table", state="good") for key in "abc"]
-    view.show_scene(Scene(nodes, [Edge("a", "b"), Edge("b", "c")]))
+    nodes = [GraphNode(key, key, "detail", "table", state="good") for key in "abc"]
+    view.show_scene(GraphScene(nodes, [GraphEdge("a", "b"), GraphEdge("b", "c")]))
     view.show()
 
     def centre(key):
@@ -62,7 +61,7 @@ def test_a_large_graph_starts_readable_and_can_be_shown_whole(qtbot):
     view, keys = GraphView(), [str(number) for number in range(30)]
     qtbot.addWidget(view)
     view.resize(800, 400)
-    view.show_scene(Scene((Node(key, key) for key in keys), (Edge(*pair) for pair in pairwise(keys))))
+    view.show_scene(GraphScene((GraphNode(key, key) for key in keys), (GraphEdge(*pair) for pair in pairwise(keys))))
     view.show()
 
     def in_view():

@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 
 from tablemill.model.browsing import Profile
 from tablemill.model.tables import Column
-from tablemill.ui.grid.caption import caption
+from tablemill.ui.components.grid.grid_painting import caption
 from tests.support import run
 from tests.ui.analyst import LEFT, NO_KEYS
 

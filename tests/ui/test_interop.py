@@ -14,7 +14,7 @@ def test_from_an_export_to_a_first_run_and_on_to_dbt(analyst, farm, tmp_path):
     analyst.choose("Import from Keboola…")
     analyst.fill("From", str(tmp_path / "flock.json"))
     analyst.click("Import")
-    assert analyst.sees("which language")
+    assert analyst.sees("which backend")
     analyst.fill("Language", "Snowflake")
     analyst.click("Import")
     assert analyst.find("in.c-barn.hens")

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 
 from tablemill.model.checks import Check
 from tablemill.model.mappings import ColumnType, DeleteFilter, DeleteRule, InputMapping, OtherTable, OutputMapping
-from tablemill.ui.mappings.delete_rules import rule_in_words
+from tablemill.ui.components.mappings.delete_rules import rule_in_words
 from tests.support import RESULT, create, draft, rows, table_ids, upload
 
 IN = {"eggs": "in.c-farm.eggs"}

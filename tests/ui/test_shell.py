@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QLabel
 
 from tablemill.model.names import TableId
 from tablemill.model.steps import Step
+from tablemill.ui.app.help import Manual
 from tablemill.ui.kit.theme import colour
-from tablemill.ui.shell.manual import Manual
 from tests.support import TABLEMILL, create, upload
 
 
@@ -32,7 +32,7 @@ def test_it_reopens_where_the_analyst_left_off(analyst, farm, start_window):
 
 
 def test_the_example_opens_ready_to_run(start_window, tmp_path, monkeypatch):
-    monkeypatch.setattr("tablemill.ui.shell.window.projects_home", lambda: tmp_path)
+    monkeypatch.setattr("tablemill.ui.app.window.projects_home", lambda: tmp_path)
     analyst = start_window()
     analyst.click("Open the example")
     analyst.click("Run")

@@ -4,10 +4,10 @@ from PySide6.QtCore import QMimeData, QPointF, QSizeF
 from PySide6.QtTest import QTest
 
 from tablemill.model.steps import step_in, steps_of
-from tablemill.ui.canvas.scene import WrappedScene
-from tablemill.ui.graph.values import Edge, Node
-from tablemill.ui.grid.selection import Cell
-from tablemill.ui.navigator.nodes import TABLES_MIME
+from tablemill.ui.components.graph.scene import GraphEdge, GraphNode
+from tablemill.ui.components.grid.geometry import Cell
+from tablemill.ui.components.navigation import TABLES_MIME
+from tablemill.ui.features.steps.canvas_view import WrappedScene
 from tests.catalog.steps import chain
 from tests.catalog.test_own_steps import add_doubled
 from tests.support import create, rows, upload
@@ -154,8 +154,8 @@ def test_a_join_takes_its_tables_straight_from_storage(analyst, farm):
 
 
 def test_a_chain_wraps_to_the_shape_of_the_canvas():
-    nodes = [Node(str(at), "") for at in range(6)]
-    edges = [Edge(left.key, right.key) for left, right in pairwise(nodes)]
+    nodes = [GraphNode(str(at), "") for at in range(6)]
+    edges = [GraphEdge(left.key, right.key) for left, right in pairwise(nodes)]
     scenes = (WrappedScene(nodes, edges, QSizeF(width, 400)) for width in (1500, 750, 500))
     assert [len({box.top() for box in scene.boxes.values()}) for scene in scenes] == [1, 2, 3]
 

@@ -1,1 +1,1 @@
-"""The window. Each folder is one feature; only this package imports Qt."""
+"""The window, in four layers: app, features, components and kit. Only this package imports Qt."""

@@ -30,10 +30,9 @@ def _show_window(project: Path | None) -> int:
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
 
+    from tablemill.ui.app.window import MainWindow, report_unexpected
     from tablemill.ui.kit.memory import Memory
     from tablemill.ui.kit.theme import RESOURCES
-    from tablemill.ui.shell.unexpected import report_unexpected
-    from tablemill.ui.shell.window import MainWindow
 
     application = QApplication(["Tablemill"])
     application.setStyle("Fusion")

@@ -1,1 +1,1 @@
-"""What every feature builds on: theme, small widgets, dialogs, actions and background work."""
+"""Widgets and tools that know nothing of a project: theme, fields, dialogs, actions and background work."""

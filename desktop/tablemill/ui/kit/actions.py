@@ -52,7 +52,7 @@ class ActionMenu(QMenu):
             entry.setChecked(action.checked is not None and action.checked())
 
     def _arm_shortcuts(self) -> None:
-        """Conditions are asked when a shortcut fires, so nobody has to keep the entries up to date."""
+        """Enables every entry while the menu is closed. An action's condition is checked when its shortcut fires."""
         for _, entry in self._entries:
             entry.setEnabled(True)
 

@@ -24,7 +24,7 @@ class Lane(Enum):
 
 
 @dataclass(eq=False)
-class Work:
+class PendingWork:
     task: Task
     lane: Lane
     slot: tuple[int, str] | None
@@ -39,7 +39,7 @@ class Background(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.pending: list[Work] = []
+        self.pending: list[PendingWork] = []
         self._closed = False
         self._owners: set[int] = set()
         self._pools = {lane: ThreadPoolExecutor(16 if lane is Lane.READ else 1, lane.name) for lane in Lane}
@@ -62,7 +62,7 @@ class Background(QObject):
         if name:
             self.drop(owner, name)
         task = Task(lambda progress: self.post(partial(self._progressed, entry, progress)))
-        entry = Work(task, lane, (id(owner), name) if name else None)
+        entry = PendingWork(task, lane, (id(owner), name) if name else None)
 
         def attempt() -> T:
             task.check()
@@ -92,12 +92,12 @@ class Background(QObject):
         return task
 
     def clean_up(self, close: Callable[[], object]) -> None:
-        """Lets go of something that its widget has left behind. Closing the project does it otherwise."""
+        """Calls `close` in the background for a widget that is gone. Closing the project makes that unnecessary."""
         if not self._closed:
             self.run(lambda _: close())
 
     def drop(self, owner: QObject | None, name: str) -> bool:
-        """Supersedes the owner's work of that name with nothing, and says whether there was any."""
+        """Cancels the owner's work of that name, so that it never answers, and says whether there was any."""
         dropped = [entry for entry in self.pending if entry.slot == (id(owner), name) and not entry.superseded]
         for entry in dropped:
             entry.superseded = True
@@ -112,7 +112,7 @@ class Background(QObject):
         return any(entry.lane is lane for entry in self.pending)
 
     def finish(self, lane: Lane) -> None:
-        """Blocks until a one-after-the-other lane is idle and all its work has answered."""
+        """Blocks until the WRITE or SAVE lane is idle and all its work has answered."""
         while self.busy_with(lane) and not self._closed:
             self._pools[lane].submit(lambda: None).result()
             QCoreApplication.sendPostedEvents(self)
@@ -127,7 +127,7 @@ class Background(QObject):
             pool.shutdown()
 
     def _disown(self, owner_id: int) -> None:
-        """Named work serves only its owner, and ends with it."""
+        """Cancels the named work of an owner that was destroyed."""
         self._owners.discard(owner_id)
         for entry in self.pending:
             if entry.slot and entry.slot[0] == owner_id:
@@ -137,7 +137,7 @@ class Background(QObject):
         if not self._closed:
             call()
 
-    def _progressed(self, entry: Work, progress: Progress) -> None:
+    def _progressed(self, entry: PendingWork, progress: Progress) -> None:
         if progress.text:
             entry.progress = progress
             self.activity_changed.emit()

@@ -74,7 +74,7 @@ def form(fields: dict[str, QWidget | QLayout]) -> QFormLayout:
 def confirm(
     parent: QWidget, title: str, text: str, verb: str, then: Callable[[], object], is_final: bool = False
 ) -> Dialog:
-    """If the answer `is_final`, with no undo, Enter declines."""
+    """Asks whether to go on. If that `is_final`, because it cannot be undone, Enter cancels."""
     dialog = Dialog(parent, title, verb, then)
     dialog.add(label(text, wrap=True))
     default = dialog.cancel if is_final else dialog.ok
@@ -102,7 +102,7 @@ def choose_files(
 
 
 def choose_destination(parent: QWidget, title: str, name: str, then: Callable[[Path], object]) -> None:
-    """`name` is the proposal; its extension is added to a name that has none."""
+    """Asks where to save a file. `name` is proposed, and its extension is added to a name that has none."""
     dialog = _file_dialog(parent, title, QFileDialog.FileMode.AnyFile, lambda paths: then(paths[0]))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(Path(name).suffix)

@@ -31,7 +31,7 @@ def icon_font(prefix: str) -> tuple[QFont, dict[str, str]]:
 
 class FontIcon(QIconEngine):
     def __init__(self, prefix: str, name: str, ink: QColor, disabled_ink: QColor) -> None:
-        """It keeps the colours, not copies, and so follows a change to them."""
+        """It keeps the colour objects themselves, so that it follows a change of theme."""
         super().__init__()
         font, codes = icon_font(prefix)
         self._font, self._glyph = QFont(font), chr(int(codes[name], 16))

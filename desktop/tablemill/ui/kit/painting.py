@@ -33,7 +33,7 @@ def fill_rounded(painter: QPainter, area: QRect | QRectF, token: str, radius: fl
 
 
 def draw_focus(painter: QPainter, area: QRect, radius: float = 5) -> None:
-    """The outline of what has the keyboard's focus."""
+    """Outlines the area that has the keyboard's focus."""
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(colour("accent"))

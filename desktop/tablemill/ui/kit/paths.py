@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QDropEvent
 
 from tablemill.model.errors import InvalidInput
-from tablemill.ui.kit.line_edit import LineEdit
+from tablemill.ui.kit.fields import LineEdit
 
 
 def typed_path(field: LineEdit) -> Path:
@@ -19,7 +19,7 @@ def typed_path(field: LineEdit) -> Path:
 
 
 def accept_files(event: QDropEvent) -> list[Path]:
-    """The files of a drag, which is accepted if it has any."""
+    """Returns the local files that a drag carries, and accepts the drag if there are any."""
     paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
     event.setDropAction(Qt.DropAction.CopyAction)  # never a move: the file manager would delete the files
     event.setAccepted(bool(paths))

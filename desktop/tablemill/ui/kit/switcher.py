@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QButtonGroup, QFrame, QStackedWidget, QTabBar, QWi
 from tablemill.ui.kit.widgets import STRETCH, button, column, configured, panel, row, rule, styled
 
 
-class Segments(QFrame):
+class SegmentedControl(QFrame):
     chosen = Signal(int)
 
     def __init__(self, *names: str) -> None:

@@ -14,7 +14,6 @@ from tablemill.ui.kit.icon_fonts import FontIcon
 
 RESOURCES = Path(str(resources.files("tablemill_resources")))
 THEMES = ("system", "light", "dark")
-
 _TOKENS: dict[str, list[str]] = tomllib.loads((RESOURCES / "colours.toml").read_text(encoding="utf-8"))
 _COLOURS = {token: QColor(light) for token, (light, _) in _TOKENS.items()}
 _PALETTE = {
@@ -29,7 +28,7 @@ _PALETTE = {
 
 
 def colour(token: str) -> QColor:
-    """The same object for the life of the app. It changes with the theme, so icons and painters follow."""
+    """A token's colour. The object is changed in place when the theme changes, so icons and painters follow."""
     return _COLOURS[token]
 
 

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QProgressBar,
     QPushButton,
     QScrollArea,
     QSplitter,
@@ -21,7 +22,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tablemill.ui.kit.line_edit import LineEdit
 from tablemill.ui.kit.theme import icon
 
 Q = TypeVar("Q", bound=QObject)
@@ -30,6 +30,7 @@ L = TypeVar("L", bound=QBoxLayout)
 Margins = tuple[int, int, int, int]  # left, top, right, bottom
 STRETCH = None
 Item = QWidget | QLayout | int | None  # an int is a gap
+_STEPS = 1000
 
 
 def configured(target: Q, **properties: object) -> Q:
@@ -60,12 +61,12 @@ def restyle(widget: W, name: str, value: object) -> W:
 
 
 def plain_tip(text: str) -> str:
-    """Qt would take a tooltip that looks like HTML for HTML."""
+    """Escapes a text for a tooltip, which Qt would otherwise render as HTML if it looked like it."""
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
 def literal(text: str) -> str:
-    """For buttons, tabs and menus, where `&` would mark a shortcut."""
+    """Escapes a text for a button, tab or menu, where `&` would mark a shortcut."""
     return text.replace("&", "&&")
 
 
@@ -135,14 +136,6 @@ class Glyph(QWidget):
                 icon(self.name, self._token).paint(painter, self.rect())
 
 
-def search_field(placeholder: str) -> LineEdit:
-    made = styled(LineEdit(), "search")
-    made.setPlaceholderText(placeholder)
-    made.setAccessibleName(placeholder)
-    made.addAction(icon("magnifying-glass"), LineEdit.ActionPosition.LeadingPosition)
-    return made
-
-
 def headed_list(name: str, *headers: str) -> QTreeWidget:
     """Rows under column headers, without a frame."""
     made = configured(QTreeWidget(), accessibleName=name, rootIsDecorated=False, uniformRowHeights=True)
@@ -157,7 +150,7 @@ def rule() -> QFrame:
 
 
 class Message(QFrame):
-    """What a panel with nothing to show says: the next thing to do."""
+    """A centred text, with optional buttons, for a panel that has nothing to show."""
 
     def __init__(self, text: str, *buttons: QWidget) -> None:
         super().__init__()
@@ -231,3 +224,16 @@ def _filled(layout: L, items: tuple[Item, ...], spacing: int, margins: Margins, 
         else:
             layout.addSpacing(item)
     return layout
+
+
+class ProgressBar(QProgressBar):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextVisible(False)
+        self.setAccessibleName("Progress")
+        self.setFixedWidth(150)
+
+    def show_fraction(self, fraction: float | None) -> None:
+        """Shows how far the work has come. With None, it shows only that the work goes on."""
+        self.setRange(0, 0 if fraction is None else _STEPS)
+        self.setValue(round((fraction or 0) * _STEPS))

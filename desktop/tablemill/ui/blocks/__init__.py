@@ -1,1 +1,0 @@
-"""The two views of a script: draggable blocks, and all queries as one text."""

@@ -1,1 +1,0 @@
-"""A transformation as connected nodes."""

@@ -1,1 +1,0 @@
-"""Steps in the window: the catalog, their forms, and the menus that add them."""

@@ -1,1 +1,0 @@
-"""What a job changed or a run would, and the rows that failed a check."""

@@ -1,0 +1,1 @@
+"""The grid with its tools: search, filters, profiles, charts and export."""

@@ -1,0 +1,86 @@
+"""The top of the page of a script or a flow: its name, whether it is saved, and Run."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from tablemill.model.errors import InvalidInput
+from tablemill.ui.components.documents.autosave import AutosavedDocument, NamedDocument, check_name
+from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.kit.actions import Action, pop_up
+from tablemill.ui.kit.fields import NameField
+from tablemill.ui.kit.theme import icon
+from tablemill.ui.kit.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Glyph,
+    button,
+    column,
+    icon_button,
+    label,
+    panel,
+    plain_tip,
+    row,
+)
+
+
+class DocumentHeader(QWidget):
+    run_wanted = Signal()
+    cancel_wanted = Signal()
+    renamed = Signal(str)  # to a name that is free
+
+    def __init__(
+        self,
+        session: ProjectSession,
+        document: AutosavedDocument[Any, Any],
+        others: Callable[[], Sequence[NamedDocument]],
+        menu: Callable[[], list[Action]],
+        facts: Sequence[QWidget],
+        tool: QWidget,
+    ) -> None:
+        """`facts` are shown after the name, and `tool` before the Run button."""
+        super().__init__()
+        self._session, self._document, self._others = session, document, others
+        self.name = NameField("title")
+        self.name.renamed.connect(self._rename)
+        self._description = ElidedLabel(role="hint")
+        more = icon_button("dots-three-bold", "More", lambda: pop_up(more, menu()))
+        self.run = button(" Run    F5", self.run_wanted.emit, "primary")
+        self.run.setIcon(icon("mdi6.play", "on_accent"))
+        self.run.setAccessibleName("Run")
+        self.cancel = button("Cancel", self.cancel_wanted.emit, "danger")
+        for each in (self.run, self.cancel):
+            each.setFixedSize(104, 30)
+        self.error = label(role="bad", wrap=True)
+        self._banner = panel(
+            row(Glyph("warning-fill", "bad"), self.error, margins=(12, 8, 12, 8), grow=self.error), "banner"
+        )
+        top = row(self.name, *facts, more, STRETCH, tool, self.run, self.cancel, spacing=14)
+        for fact in facts:
+            top.setAlignment(fact, Qt.AlignmentFlag.AlignVCenter)
+        self.setLayout(column(top, self._description, self._banner, spacing=6))
+        document.save_state_changed.connect(self._show)
+        self._show()
+
+    def show_running(self, is_running: bool) -> None:
+        self.run.setVisible(not is_running)
+        self.cancel.setVisible(is_running)
+
+    def _show(self) -> None:
+        document, value = self._document, self._document.value
+        self.name.label.setText(value.name)
+        self._description.setText(value.description.partition("\n")[0])
+        self._description.setToolTip(plain_tip(value.description))
+        self._description.setVisible(bool(value.description))
+        self.error.setText(f"Changes cannot be saved for now. {document.save_error}")
+        self._banner.setVisible(bool(document.save_error))
+
+    def _rename(self, name: str) -> None:
+        try:
+            check_name(name, self._document.value, self._others())
+        except InvalidInput as error:
+            self._session.warn(str(error))
+        else:
+            self.renamed.emit(name)

@@ -1,0 +1,1 @@
+"""The cards and dialogs for a script's inputs and outputs."""

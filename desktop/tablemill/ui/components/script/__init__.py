@@ -1,0 +1,1 @@
+"""The page that transformations, workspaces and shared code share, and its parts."""

@@ -1,0 +1,83 @@
+"""The pane with the result of the code that was last tried."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QStackedWidget
+
+from tablemill.engine.previews.previewer import Preview
+from tablemill.engine.sheets.sheet import Sheet
+from tablemill.model.errors import explain
+from tablemill.model.jobs import CodeRun, Status
+from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
+from tablemill.model.wording import duration
+from tablemill.ui.components.data_view.data_view import DataView
+from tablemill.ui.components.script.analysis import ScriptAnalysis
+from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.kit.background import Failure, Lane
+from tablemill.ui.kit.widgets import Message, button
+
+
+class PreviewPane(QStackedWidget):
+    ended = Signal(bool)  # whether a code failed
+
+    def __init__(self, session: ProjectSession, analysis: ScriptAnalysis, hint: str) -> None:
+        super().__init__()
+        self._session, self._analysis = session, analysis
+        self.task: Task | None = None
+        self._running_key = 0
+        self.shown_key = 0  # of the code whose result is on show
+        self.data = DataView(session)
+        self._cancel = button("Cancel", self.cancel)
+        self._message = Message(hint, self._cancel)
+        self.addWidget(self._message)
+        self.addWidget(self.data)
+        self._cancel.hide()
+
+    def start(self, document: Transformation, index: int, work: Callable[[Task], Preview], lane: Lane) -> None:
+        """Runs a preview. A newer one cancels it, unless it runs in a lane that changes data."""
+        self._stop_showing_progress()
+        block, code = list(document.codes())[index]
+        self._running_key = code.key
+        self._analysis.show_runs(document, [CodeRun(index, block.name, code.name, Status.RUNNING)], None)
+        self._say(f"Running {code.name}…")
+        self._cancel.show()
+        take, name = partial(self._take, document), "preview" * (lane is Lane.READ)
+        self.task = self._session.background.run(work, take, failed=self._fail, lane=lane, owner=self, name=name)
+
+    def cancel(self) -> None:
+        if self.task:
+            self.task.cancel()
+
+    def show_sheet(self, sheet: Sheet, caption: str = "") -> None:
+        self.shown_key = 0
+        self.data.show_sheet(sheet, caption)
+        self.setCurrentWidget(self.data)
+
+    def _take(self, document: Transformation, preview: Preview) -> None:
+        key = self._running_key
+        self._stop_showing_progress()
+        self._analysis.show_runs(document, preview.codes, preview.problem)
+        if preview.sheet:
+            self.show_sheet(preview.sheet, duration(preview.seconds))
+            self.shown_key = key
+        else:
+            self._say(str(preview.problem or "Done. That made no table to show."))
+        self.ended.emit(bool(preview.problem and preview.problem.place))
+
+    def _fail(self, error: Failure) -> None:
+        self._stop_showing_progress()
+        self._say(explain(error))
+        self.ended.emit(False)
+
+    def _stop_showing_progress(self) -> None:
+        self._analysis.forget_run(self._running_key)
+        self.task, self._running_key = None, 0
+        self._cancel.hide()
+
+    def _say(self, text: str) -> None:
+        self.data.pause()
+        self._message.say(text)
+        self.setCurrentWidget(self._message)

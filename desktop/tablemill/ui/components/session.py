@@ -1,0 +1,170 @@
+"""An open project as the window sees it: its tables, scripts and jobs, read again whenever they change."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from tablemill.api import Project
+from tablemill.api.project import Fingerprints
+from tablemill.api.transformations import Listing, Transformations
+from tablemill.model.jobs import Job
+from tablemill.model.mappings import covers
+from tablemill.model.names import match_name
+from tablemill.model.tables import Table
+from tablemill.model.task import Task
+from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.background import Background
+from tablemill.ui.kit.memory import Memory
+from tablemill.ui.kit.notices import Notice
+from tablemill.ui.kit.widgets import configured
+
+_POLL_MILLISECONDS = 600
+_JOBS_SHOWN = 500
+
+
+class Address(NamedTuple):
+    """Names a page, and the navigator's row for it."""
+
+    kind: str
+    id: str = ""
+
+
+class ScriptLibrary(QObject):
+    """The project's transformations, its workspaces or its shared code."""
+
+    changed = Signal()
+
+    def __init__(self, store: Transformations, parent: QObject) -> None:
+        super().__init__(parent)
+        self.kind, self.store, self.listing = store.noun, store, Listing([], {})
+
+    def holds(self, id: str) -> bool:
+        return any(document.id == id for document in self.listing.documents)
+
+    def take(self, listing: Listing) -> None:
+        self.listing = listing
+        self.changed.emit()
+
+
+class ProjectSession(QObject):
+    tables_changed = Signal()
+    jobs_changed = Signal()
+    noticed = Signal(Notice)
+    page_wanted = Signal(object)  # an Address
+
+    def __init__(self, project: Project, parent: QObject) -> None:
+        super().__init__(parent)
+        self.project = project
+        self.memory = Memory(project.private_folder / "window.ini")
+        self.background = Background(self)
+        self.background.failed.connect(self.warn)
+        self.tables: dict[str, Table] = {}
+        self.storage_size = 0
+        self.storage_is_loaded = False
+        self.libraries = [
+            ScriptLibrary(each, self) for each in (project.transformations, project.workspaces, project.shared_code)
+        ]
+        self.transformations, self.workspaces, self.shared_code = self.libraries
+        self.jobs: list[Job] = []  # newest first
+        self._seen = Fingerprints(None, None, None)
+        self._timer = configured(QTimer(self), interval=_POLL_MILLISECONDS)
+        self._timer.timeout.connect(self._poll)
+        self._timer.start()
+        self._looking = self._look_again = False
+
+    def table(self, table_id: str) -> Table | None:
+        return self.tables.get(table_id) or self.tables.get(match_name(table_id, self.tables) or "")
+
+    def show(self, kind: str, id: str = "") -> None:
+        self.page_wanted.emit(Address(kind, id))
+
+    def show_origin(self, table_id: str) -> None:
+        """Opens the transformation that writes the table, or else the table itself."""
+        makers = (
+            d for d in self.transformations.listing.documents if any(covers(m.destination, table_id) for m in d.outputs)
+        )
+        if maker := next(makers, None):
+            self.show("transformation", maker.id)
+        elif table := self.table(table_id):
+            self.show("table", str(table.id))
+
+    def tell(self, text: str, offer: Action | None = None) -> None:
+        self.noticed.emit(Notice(text, offer))
+
+    def warn(self, text: str) -> None:
+        self.noticed.emit(Notice(text, is_error=True))
+
+    def refresh(self) -> None:
+        """Looks for changes now. Call it after making one: it discards reads that began before the change."""
+        if self.background.drop(self, "storage"):
+            self._seen = self._seen._replace(storage=None)
+        if sum(self.background.drop(library, "listing") for library in self.libraries):
+            self._seen = self._seen._replace(definitions=None)
+        self._poll()
+
+    def reload(self) -> None:
+        """Reads and announces the tables and definitions even if they have not changed."""
+        self._seen = self._seen._replace(storage=None, definitions=None)
+        self._poll()
+
+    def after_change(self, text: str = "", offer: Action | None = None) -> Callable[[object], None]:
+        """Returns a `then` for background work that changes the project. It refreshes, and shows `text`."""
+
+        def done(_: object) -> None:
+            self.refresh()
+            if text:
+                self.tell(text, offer)
+
+        return done
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.background.close()
+        self.memory.flush()
+        self.project.close()
+
+    def _poll(self) -> None:
+        """Reloads whatever any process has changed."""
+        self._look_again = self._looking
+        if not self._looking:
+            self._looking = True
+            self.background.run(lambda _: self.project.fingerprints(), self._compare, failed=self._stop_looking)
+
+    def _compare(self, now: Fingerprints) -> None:
+        seen, self._seen, self._looking = self._seen, now, False
+        project, run = self.project, self.background.run
+        if now.storage != seen.storage:
+            run(self._read_storage, self._take_storage, owner=self, name="storage")
+        if now.definitions != seen.definitions:
+            for library in self.libraries:
+                run(partial(_listing_of, library), library.take, owner=library, name="listing")
+        if now.jobs != seen.jobs:
+            run(lambda task: project.jobs.history(None, _JOBS_SHOWN, task), self._take_jobs, owner=self, name="jobs")
+        if self._look_again:
+            self._poll()
+
+    def _stop_looking(self, error: Exception) -> None:
+        """Warns that the project cannot be read, but only once however long that lasts."""
+        self._looking = False
+        if self._seen.jobs is not False:
+            self._seen = self._seen._replace(jobs=False)
+            self.warn(str(error))
+
+    def _read_storage(self, task: Task) -> tuple[list[Table], int]:
+        return self.project.storage.tables(task), self.project.storage.size()
+
+    def _take_storage(self, state: tuple[list[Table], int]) -> None:
+        tables, self.storage_size = state
+        self.tables, self.storage_is_loaded = {str(table.id): table for table in tables}, True
+        self.tables_changed.emit()
+
+    def _take_jobs(self, jobs: list[Job]) -> None:
+        if jobs != self.jobs:
+            self.jobs = jobs
+            self.jobs_changed.emit()
+
+
+def _listing_of(library: ScriptLibrary, _: Task) -> Listing:
+    return library.store.listing()

@@ -1,0 +1,119 @@
+"""Work on Storage as the window does it: in the background, with progress, and with an offer to undo it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from PySide6.QtWidgets import QWidget
+
+from tablemill.model.changes import Standing, StorageChange
+from tablemill.model.errors import Cancelled, explain
+from tablemill.model.imports import IMPORT_SUFFIXES
+from tablemill.model.tables import Table
+from tablemill.model.task import Task
+from tablemill.model.wording import counted
+from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.background import Failure, Lane
+from tablemill.ui.kit.dialogs import Dialog
+from tablemill.ui.kit.widgets import ElidedLabel, ProgressBar, panel, row
+
+T = TypeVar("T")
+FILE_FILTER = f"Tables ({' '.join(f'*{suffix}' for suffix in IMPORT_SUFFIXES)});;All files (*)"
+
+
+def change_storage(
+    session: ProjectSession,
+    work: Callable[[Task], T],
+    then: Callable[[T], str],
+    failed: Callable[[Failure], object] | None = None,
+    undo_keys: tuple[str, ...] = (),
+) -> Task:
+    """Changes Storage in the background, and offers Undo. `then` turns the result into the notice's text."""
+    history = session.project.storage.history
+
+    def change(task: Task) -> tuple[T, StorageChange | None]:
+        before, result = history.latest(task), work(task)
+        after = history.latest()
+        return result, after if after != before else None
+
+    def announce(outcome: tuple[T, StorageChange | None]) -> None:
+        result, made = outcome
+        session.refresh()
+        session.tell(then(result), Action("Undo", partial(reverse_change, session, made), undo_keys) if made else None)
+
+    return session.background.run(change, announce, failed=failed, lane=Lane.WRITE)
+
+
+def reverse_change(session: ProjectSession, change: StorageChange) -> None:
+    """Undoes a change, or redoes one that is undone."""
+    history, is_redo = session.project.storage.history, change.standing is Standing.UNDONE
+
+    def announce(now: StorageChange) -> None:
+        session.refresh()
+        text = f'{"Redid" if is_redo else "Undid"} "{now.origin.description}"'
+        session.tell(text, Action("Undo" if is_redo else "Redo", partial(reverse_change, session, now)))
+
+    session.background.run(partial(history.redo if is_redo else history.undo, change.id), announce, lane=Lane.WRITE)
+
+
+class WorkDialog(Dialog):
+    """Stays open while its work runs, so that a failure can be mended where it was made. Cancel stops the work."""
+
+    def __init__(
+        self, parent: QWidget, session: ProjectSession, title: str, verb: str, start: Callable[[], object]
+    ) -> None:
+        """`start` checks the fields, and calls `change` or `run`."""
+        super().__init__(parent, title, verb, start)
+        self._session = session
+        self._task: Task | None = None
+        self._activity = ElidedLabel(role="muted")
+        self._bar = ProgressBar()
+        self._progress = panel(row(self._bar, self._activity, spacing=10))
+        self.footer.insertWidget(0, self._progress)
+        self._progress.hide()
+        session.background.activity_changed.connect(self._show_progress)
+
+    def change(self, work: Callable[[Task], T], then: Callable[[T], str], undo_keys: tuple[str, ...] = ()) -> None:
+        """Runs work that changes Storage, as `change_storage` does."""
+        self._set_task(change_storage(self._session, work, partial(self._finish, then), self._fail, undo_keys))
+
+    def run(self, work: Callable[[Task], T], then: Callable[[T], object]) -> None:
+        """Runs work that only reads Storage."""
+        self._set_task(self._session.background.run(work, partial(self._finish, then), failed=self._fail))
+
+    def accept(self) -> None:
+        if self._task is None:
+            self._attempt()
+
+    def reject(self) -> None:
+        if self._task:
+            self._task.cancel()
+        else:
+            super().reject()
+
+    def _finish(self, then: Callable[[Any], T], result: object) -> T:
+        self._set_task(None)
+        self.done(Dialog.DialogCode.Accepted)
+        return then(result)
+
+    def _fail(self, error: Failure) -> None:
+        self._set_task(None)
+        self.show_error("Cancelled. Nothing was changed." if isinstance(error, Cancelled) else explain(error))
+
+    def _set_task(self, task: Task | None) -> None:
+        self._task = task
+        self.ok.setEnabled(task is None)
+        self._show_progress()
+
+    def _show_progress(self) -> None:
+        work = next((work for work in self._session.background.pending if work.task is self._task), None)
+        self._progress.setVisible(work is not None)
+        text, fraction = work.progress if work and work.progress else ("", None)
+        self._activity.setText(text)
+        self._bar.show_fraction(fraction)
+
+
+def import_summary(tables: list[Table]) -> str:
+    what = str(tables[0].id) if len(tables) == 1 else counted(len(tables), "table")
+    return f"Imported {what}: {counted(sum(table.row_count for table in tables), 'row')}"

@@ -1,0 +1,165 @@
+"""The open tabs, and the base class of the page that each one holds."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+
+from tablemill.ui.components.session import Address, ProjectSession
+from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.widgets import (
+    STRETCH,
+    Item,
+    column,
+    configured,
+    icon_button,
+    label,
+    literal,
+    panel,
+    row,
+    rule,
+    styled,
+)
+
+_LONGEST_TITLE = 36
+
+
+class Page(QWidget):
+    """What a tab holds. Its window title is the title of the tab."""
+
+    gone = Signal()  # what it showed no longer exists
+
+    def __init__(self) -> None:
+        super().__init__()
+        styled(self, "canvas")
+
+    def commands(self) -> list[Action]:
+        """While the page is in front, each of these replaces the menu bar's entry with the same label."""
+        return []
+
+    def take_focus(self) -> None:
+        """Focuses the widget where work on the page begins."""
+        self.setFocus()
+
+    def lay_out(self, title: str, *beside_title: Item, body: QWidget) -> None:
+        self.setWindowTitle(title)
+        header = row(label(title, "title"), *beside_title, spacing=14, margins=(21, 12, 20, 12))
+        header.addStrut(32)
+        self.setLayout(column(header, rule(), body, spacing=0, grow=body))
+
+
+class Tabs(QWidget):
+    current_changed = Signal(object)  # an Address, or None
+
+    def __init__(self, session: ProjectSession) -> None:
+        super().__init__()
+        self._session = session
+        self._makers: dict[str, Callable[[str], Page]] = {}
+        self._pages: dict[Address, Page] = {}  # a tab's page is made when it is first shown
+        self._order: list[Address] = []
+        self._restored: set[Address] = set()  # tabs of last time that have no page yet
+        self.bar = styled(configured(QTabBar(), movable=True, expanding=False), "pages")
+        self.bar.setAccessibleName("Open pages")
+        self.bar.currentChanged.connect(self._switch)
+        self.bar.tabMoved.connect(self._moved)
+        self._stack = QStackedWidget()
+        self._strip = panel(row(self.bar, STRETCH), "chrome")
+        self._strip.setFixedHeight(34)
+        self.setLayout(column(self._strip, self._stack, spacing=0))
+        session.page_wanted.connect(self.open)
+
+    @property
+    def address(self) -> Address | None:
+        return self._order[self.bar.currentIndex()] if self._order else None
+
+    @property
+    def page(self) -> Page | None:
+        return self._pages.get(self.address) if self.address else None
+
+    def register(self, kind: str, make: Callable[[str], Page]) -> None:
+        """From now on, `session.show(kind, id)` opens a tab with the page that `make(id)` returns."""
+        self._makers[kind] = make
+
+    def start(self, when_empty: QWidget) -> None:
+        """Reopens the tabs that were open last time. `when_empty` is shown while there are none."""
+        self._stack.addWidget(styled(when_empty, "canvas"))
+        tabs, current = self._session.memory.recall("tabs", tuple[list[tuple[Address, str]], int], ([], 0))
+        self.bar.blockSignals(True)
+        for address, title in tabs:
+            if address.kind in self._makers:
+                self._add(address, title)
+                self._restored.add(address)
+        self.bar.setCurrentIndex(current)
+        self.bar.blockSignals(False)
+        self._switch()
+
+    def open(self, address: Address) -> None:
+        if address not in self._order:
+            self._add(address, "")
+        self.bar.setCurrentIndex(self._order.index(address))
+
+    def close_page(self, address: Address | None) -> None:
+        if address in self._order:
+            index = self._order.index(address)
+            del self._order[index]
+            if page := self._pages.pop(address, None):
+                self._stack.removeWidget(page)
+                page.deleteLater()
+            self.bar.removeTab(index)
+            self._switch()
+
+    def take_focus(self) -> None:
+        if self.page:
+            self.page.take_focus()
+
+    def step(self, by: int) -> None:
+        self.bar.setCurrentIndex((self.bar.currentIndex() + by) % max(1, self.bar.count()))
+
+    def deferring_to_page(self, action: Action) -> Action:
+        """Wraps an action so that the page in front can replace it with its own command of the same label."""
+
+        def current() -> Action:
+            return next(
+                (own for own in (self.page.commands() if self.page else ()) if own.label == action.label), action
+            )
+
+        return replace(action, run=lambda: current().run(), enabled=lambda: current().enabled())
+
+    def _add(self, address: Address, title: str) -> None:
+        self._order.append(address)
+        index = self.bar.addTab(title)
+        close = icon_button("x", "Close tab", lambda: self.close_page(address))
+        close.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keyboard has Ctrl+W
+        holder = panel(row(close, margins=(0, 0, 6, 0)))
+        holder.setParent(self.bar)  # setTabButton does not tell Python that the bar owns it
+        self.bar.setTabButton(index, QTabBar.ButtonPosition.RightSide, holder)
+
+    def _switch(self) -> None:
+        address = self.address
+        if address and address not in self._pages:
+            page = self._pages[address] = self._makers[address.kind](address.id)
+            page.windowTitleChanged.connect(lambda title: self._retitle(address, title))
+            page.gone.connect(lambda: self.close_page(address))
+            self._stack.addWidget(page)
+            self._retitle(address, page.windowTitle())
+            if address in self._restored:
+                self._restored.remove(address)
+                self._session.reload()  # from which the page learns if its subject is gone
+        self._stack.setCurrentIndex(self._stack.indexOf(self._pages[address]) if address else 0)
+        self._remember()
+        self.current_changed.emit(address)
+
+    def _retitle(self, address: Address, title: str) -> None:
+        if address in self._order:
+            short = title if len(title) <= _LONGEST_TITLE else f"{title[:_LONGEST_TITLE]}…"
+            self.bar.setTabText(self._order.index(address), literal(short))
+            self._remember()
+
+    def _moved(self, origin: int, to: int) -> None:
+        self._order.insert(to, self._order.pop(origin))
+        self._remember()
+
+    def _remember(self) -> None:
+        tabs = [(address, self.bar.tabText(index)) for index, address in enumerate(self._order)]
+        self._session.memory.keep("tabs", (tabs, self.bar.currentIndex()))

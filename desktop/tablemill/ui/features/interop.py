@@ -1,0 +1,226 @@
+"""Import from Keboola and Bizzflow, export to Keboola and dbt, and the page that reports on either."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+from uuid import uuid4
+
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+from tablemill.api.files import Upload
+from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
+from tablemill.model.mappings import bucket_of, is_pattern
+from tablemill.model.migration import Report, Section
+from tablemill.model.names import TableId, table_name_from
+from tablemill.model.task import Task
+from tablemill.ui.components.feature import Feature
+from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.storage_work import FILE_FILTER, WorkDialog, change_storage, import_summary
+from tablemill.ui.components.tabs import Page, Tabs
+from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.cards import ListCard
+from tablemill.ui.kit.dialogs import choose_files, choose_folder, form
+from tablemill.ui.kit.fields import Choice, LineEdit
+from tablemill.ui.kit.paths import accept_files, typed_path
+from tablemill.ui.kit.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Glyph,
+    button,
+    column,
+    configured,
+    label,
+    panel,
+    row,
+    scrolling,
+)
+
+_ABOUT = {
+    "keboola": "A configuration's JSON, or the folder that kbc or kbagent keeps. Its token is never read.",
+    "bizzflow": "The folder that holds transformations.json.",
+    "Keboola": "A folder for kbc, with the transformations, variables, shared code and flows. No data goes with it.",
+    "dbt": "A model for each table that the SQL creates. SQL in another dialect is translated, run here and compared.",
+}
+_DIALECTS = {language: language.label for language in Language if language.is_sql}
+_MOST_SHOWN = 500
+_MARKS = {"Left out": ("warning-fill", "bad"), "Worth knowing": ("info", "muted"), "Carried over": ("check", "accent")}
+
+
+class MigrationOutcome(NamedTuple):
+    title: str
+    path: str
+    report: Report
+    is_import: bool
+
+
+class InteropFeature(Feature):
+    def __init__(self, session: ProjectSession, tabs: Tabs, save_all: Callable[[], list[str]]) -> None:
+        """`save_all` is called before an export, and says what could not be saved."""
+        super().__init__(session, tabs)
+        self._save_all = save_all
+        self._reports: dict[str, MigrationOutcome] = {}
+        tabs.register("report", lambda id: MigrationReportPage(session, self._reports.get(id)))
+
+    def commands(self) -> list[Action]:
+        return [
+            Action("Import from Keboola…", partial(self._ask_to_import, "keboola"), (), "File", 5),
+            Action("Import from Bizzflow…", partial(self._ask_to_import, "bizzflow"), (), "File", 5),
+            Action("Export to Keboola…", partial(self._ask_to_export, "Keboola"), (), "File", 5),
+            Action("Export to dbt…", partial(self._ask_to_export, "dbt"), (), "File", 5),
+            Action("Tables to load", partial(self._session.show, "report"), (), "View"),
+        ]
+
+    def _ask_to_import(self, origin: Literal["keboola", "bizzflow"]) -> None:
+        title, path = f"Import from {origin.capitalize()}", configured(LineEdit(), accessibleName="From")
+        others: dict[Language | None, str] = {None: "As the export says", **{each: each.label for each in Language}}
+        warehouses: dict[Language | None, str] = {each: each.label for each in (Language.BIGQUERY, Language.SNOWFLAKE)}
+        language = (
+            Choice(others, None) if origin == "keboola" else Choice[Language | None](warehouses, Language.BIGQUERY)
+        )
+
+        def take(chosen: Path) -> None:
+            path.setText(str(chosen))
+
+        def start() -> None:
+            work = partial(self._session.project.migration.import_from, origin, typed_path(path), language.value)
+            dialog.run(
+                work, lambda report: self._show(MigrationOutcome(title, str(typed_path(path)), report, is_import=True))
+            )
+
+        dialog = WorkDialog(self._tabs, self._session, title, "Import", start)
+        pickers = [button("Folder…", lambda: choose_folder(dialog, title, Path.home(), take))]
+        if origin == "keboola":
+            pickers += [button("File…", lambda: choose_files(dialog, title, "JSON (*.json)", lambda all: take(all[0])))]
+        fields = form({"From": row(path, *pickers, grow=path), "Language": language})
+        dialog.add(label(f"{_ABOUT[origin]} Nothing in this project is overwritten.", wrap=True), fields)
+        _open(dialog, path)
+
+    def _ask_to_export(self, target: str) -> None:
+        project, title = self._session.project, f"Export to {target}"
+        proposal = project.path.with_name(f"{project.name}-{target.lower()}")
+        path = configured(LineEdit(str(proposal)), accessibleName="New folder")
+        own = next((d.language for d in self._session.transformations.listing.documents if d.language.is_sql), None)
+        dialect = Choice(_DIALECTS, own or Language.DUCKDB)
+
+        def start() -> None:
+            if unsaved := self._save_all():
+                raise InvalidInput(unsaved[0])
+            folder, migration = typed_path(path), project.migration
+            work: Callable[[Task], Report] = partial(migration.export_keboola, folder)
+            work = partial(migration.export_dbt, folder, dialect.value) if target == "dbt" else work
+            dialog.run(work, lambda report: self._show(MigrationOutcome(title, str(folder), report, is_import=False)))
+
+        def choose() -> None:
+            choose_folder(dialog, title, proposal.parent, lambda parent: path.setText(str(parent / proposal.name)))
+
+        dialog = WorkDialog(self._tabs, self._session, title, "Export", start)
+        fields = form(
+            {"New folder": row(path, button("Browse…", choose), grow=path)}
+            | ({"Dialect": dialect} if target == "dbt" else {})
+        )
+        dialog.add(label(_ABOUT[target], wrap=True), fields)
+        _open(dialog, path)
+
+    def _show(self, shown: MigrationOutcome) -> None:
+        self._reports[id := uuid4().hex] = shown  # a count would meet the tabs of last time
+        self._session.refresh()
+        self._session.show("report", id)
+
+
+def _open(dialog: WorkDialog, first: QWidget) -> None:
+    dialog.setMinimumWidth(580)
+    dialog.open()
+    first.setFocus()
+
+
+class MigrationReportPage(Page):
+    def __init__(self, session: ProjectSession, shown: MigrationOutcome | None) -> None:
+        """Without a report it shows only the tables to load."""
+        super().__init__()
+        self._session, self._needed = session, list[str]()
+        self.setWindowTitle(shown.title if shown else "Tables to load")
+        about = shown.path if shown else "Those that a transformation reads, and that Storage does not hold."
+        parts: list[QWidget] = [label(self.windowTitle(), "title"), ElidedLabel(about, "hint")]
+        if shown is None or shown.is_import:
+            self._tables = ListCard("Tables to load", "None. Storage has every source table, so you can run.")
+            parts.append(self._tables)
+            self.setAcceptDrops(True)
+            for changed in (session.tables_changed, session.transformations.changed):
+                changed.connect(self._look)
+            self._look()
+        parts += map(_card, shown.report.sections() if shown else ())
+        self.setLayout(column(scrolling(panel(column(*parts, STRETCH, spacing=12, margins=(21, 13, 20, 20))))))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        accept_files(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        """Each file goes to the table that it is named after."""
+        uploads = []
+        for path in accept_files(event):
+            name = _stem(path).lower()
+            fitting = [id for id in self._needed if name in (id.lower(), id.lower().rpartition(".")[2])]
+            fitting = fitting or [id for id in self._needed if is_pattern(id)]
+            if len(fitting) != 1:
+                self._session.warn(f"The name of {path.name} does not tell its table. Drop it on that table's row.")
+                return
+            uploads.append(_upload(fitting[0], path))
+        self._load(uploads)
+
+    def _look(self) -> None:
+        self._session.background.run(
+            self._session.project.migration.needed_tables, self._show, owner=self, name="needed"
+        )
+
+    def _show(self, needed: list[str]) -> None:
+        self._needed = needed
+        hint = label("Drop a file on its table, or many files here if they are named after their tables.", "muted")
+        rows: list[QWidget] = [_TableRow(id, partial(self._load_into, id)) for id in needed[:_MOST_SHOWN]]
+        self._tables.show_entries([panel(row(hint, margins=(7, 0, 7, 4))), *rows] if rows else [])
+
+    def _load_into(self, table_id: str, paths: list[Path]) -> None:
+        self._load([_upload(table_id, path) for path in paths])
+
+    def _load(self, uploads: list[Upload]) -> None:
+        change_storage(self._session, partial(self._session.project.files.upload_all, uploads), import_summary)
+
+
+class _TableRow(QFrame):
+    def __init__(self, table_id: str, take: Callable[[list[Path]], None]) -> None:
+        super().__init__()
+        self._take = take
+        self.setAccessibleName(table_id)
+        self.setAcceptDrops(True)
+        choose = button("Choose a file…", lambda: choose_files(self, f"Load {table_id}", FILE_FILTER, take), "link")
+        self.setLayout(row(Glyph("table"), ElidedLabel(table_id, "mono"), STRETCH, choose, margins=(7, 4, 7, 4)))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        accept_files(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._take(accept_files(event))
+
+
+def _card(section: Section) -> QWidget:
+    card, rows = ListCard(f"{section.title}  {len(section.remarks)}", ""), list[QWidget]()
+    for remark in section.remarks[:_MOST_SHOWN]:
+        subject, text = ElidedLabel(remark.subject), label(remark.text, "hint", wrap=True)
+        subject.setFixedWidth(280)
+        rows.append(panel(row(Glyph(*_MARKS[section.title]), subject, text, margins=(7, 4, 7, 4), grow=text)))
+    rest = "\n".join(map(str, section.remarks[_MOST_SHOWN:]))
+    card.show_entries([*rows, label(rest, "hint", wrap=True)] if rest else rows)
+    return card
+
+
+def _stem(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+def _upload(table_id: str, path: Path) -> Upload:
+    """The upload of a file into a table. If `table_id` is a whole bucket, the file's name names the table."""
+    if is_pattern(table_id):
+        return Upload(TableId(bucket_of(table_id), table_name_from(_stem(path).rpartition(".")[2])), path)
+    return Upload(TableId.parse(table_id), path)

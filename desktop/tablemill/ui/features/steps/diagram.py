@@ -1,0 +1,114 @@
+"""Which nodes and edges a transformation has, and the edits that gestures on them come to."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import structs
+
+from tablemill.dialects.syntax.statements import split_statements
+from tablemill.model import edits, step_edits
+from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
+from tablemill.model.mappings import InputMapping, OutputMapping, covers, is_pattern
+from tablemill.model.names import default_output, unused_name
+from tablemill.model.steps import step_in, with_step
+from tablemill.model.transformation import Code, Transformation
+from tablemill.sql.effects import units_of
+from tablemill.sql.tables import table_names
+from tablemill.ui.components.graph.scene import GraphEdge
+
+Thing = InputMapping | Code | OutputMapping
+
+
+class DiagramPart(NamedTuple):
+    thing: Thing
+    table: str = ""  # that a connection from it carries
+
+
+class Diagram:
+    def __init__(self, document: Transformation, made_by: Callable[[Code], list[str]]) -> None:
+        """`document` has its shared code linked in."""
+        self.parts: dict[str, DiagramPart] = {}
+        self.edges: list[GraphEdge] = []
+        self._makers: dict[str, str] = {}  # the node that last wrote each table, or pattern of tables
+        for mapping in document.inputs:
+            key = self._makers[mapping.destination.lower()] = f"input {mapping.source} {mapping.destination}"
+            self.parts[key] = DiagramPart(mapping, "" if is_pattern(mapping.destination) else mapping.destination)
+        for block, code in document.codes():
+            key, step, made = code_node_key(code.key), step_in(code.script), made_by(code)
+            units = () if step else units_of(code.script, document.language)
+            reads = (
+                enumerate(step.inputs) if step else ((0, name) for name in _tables_in(code.script, document.language))
+            )
+            is_off = block.disabled or code.disabled
+            self.edges += [
+                GraphEdge(maker, key, port, is_off) for port, name in reads for maker in self._making(name, bool(step))
+            ]
+            written = [*(name for unit in units for name in unit.writes if name in self._makers), *made]
+            self.parts[key] = DiagramPart(code, next(reversed(written), ""))
+            self._makers |= {} if is_off else dict.fromkeys(map(str.lower, written), key)
+        for output in document.outputs:
+            self.parts[key := f"output {output.destination}"] = DiagramPart(output)
+            makers = [maker for name, maker in self._makers.items() if covers(output.source, name)]
+            self.edges += [GraphEdge(maker, key) for maker in makers]
+
+    def connected(self, document: Transformation, source: str, target: str, port: int) -> Transformation:
+        table, thing = self.parts[source].table, self.parts[target].thing
+        if isinstance(thing, OutputMapping):
+            if is_pattern(thing.source):
+                raise InvalidInput(f"That output keeps every table named {thing.source}, so it cannot take just one.")
+            outputs = (structs.replace(m, source=table) if m == thing else m for m in document.outputs)
+            return replace(document, outputs=tuple(outputs))
+        if not (isinstance(thing, Code) and (step := step_in(thing.script))):
+            raise InvalidInput("Only a step or an output can be connected to. SQL names the tables that it reads.")
+        if source in (below := self._downstream(target)):
+            raise InvalidInput("That would make a loop.")
+        inputs = [*step.inputs, *[""] * (port + 1 - len(step.inputs))]
+        inputs[port] = table
+        document = with_step(document, thing.key, replace(step, inputs=tuple(inputs)))
+        if isinstance(last := self.parts[source].thing, Code):  # what needs its result must run after it
+            keys = list(self.parts)
+            for key in reversed([key for key in keys[: keys.index(source)] if key in below]):
+                moved = self.parts[key].thing
+                if isinstance(moved, Code) and isinstance(code := edits.find(document, moved.key), Code):
+                    document = step_edits.insert_after(edits.remove(document, code.key), code, last.key)
+        return document
+
+    def kept(self, document: Transformation, key: str) -> Transformation:
+        """The document with the node's table added as an output."""
+        table = self.parts[key].table
+        destination = unused_name(
+            str(default_output(document.name, table)), (m.destination for m in document.outputs), "_"
+        )
+        return replace(document, outputs=(*document.outputs, OutputMapping(table, destination)))
+
+    def removed(self, document: Transformation, key: str) -> Transformation:
+        if isinstance(thing := self.parts[key].thing, Code):
+            return step_edits.remove_bridging(document, thing.key)
+        inputs, outputs = (m for m in document.inputs if m != thing), (m for m in document.outputs if m != thing)
+        return replace(document, inputs=tuple(inputs), outputs=tuple(outputs))
+
+    def _making(self, name: str, is_table: bool) -> Iterator[str]:
+        """The nodes that make a table. Only a step's input matches a bucket's pattern: a name in SQL may be a CTE."""
+        if name.lower() in self._makers:
+            yield self._makers[name.lower()]
+        elif is_table:
+            yield from (maker for pattern, maker in self._makers.items() if covers(pattern, name))
+
+    def _downstream(self, key: str) -> set[str]:
+        reached = {key}
+        for edge in self.edges:  # they are in written order
+            if edge.source in reached:
+                reached.add(edge.target)
+        return reached
+
+
+@lru_cache(maxsize=1024)  # a diagram is made anew at every edit
+def _tables_in(script: str, language: Language) -> tuple[str, ...]:
+    return tuple(sorted({name.lower() for each in split_statements(script, language) for name in table_names(each)}))
+
+
+def code_node_key(code_key: int) -> str:
+    return f"code {code_key}"

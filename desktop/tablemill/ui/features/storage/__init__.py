@@ -1,0 +1,204 @@
+"""Storage: its section of the navigator, and everything that can be done to buckets and tables."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+
+from tablemill.api.files import Upload
+from tablemill.model.names import TableId
+from tablemill.model.quoting import quote_name
+from tablemill.model.tables import Bucket, Table
+from tablemill.ui.components.column_fields import KIND_ICONS
+from tablemill.ui.components.data_view.export_dialog import ExportDialog
+from tablemill.ui.components.feature import Feature
+from tablemill.ui.components.navigation import NavigatorNode
+from tablemill.ui.components.session import Address, ProjectSession
+from tablemill.ui.components.storage_work import FILE_FILTER, change_storage, import_summary, reverse_change
+from tablemill.ui.components.tabs import Tabs
+from tablemill.ui.components.update_states import UpdateStates
+from tablemill.ui.features.storage.history_page import StorageHistoryPage
+from tablemill.ui.features.storage.import_dialog import ImportDialog, last_options, proposed_upload
+from tablemill.ui.features.storage.overview import StorageOverview, undo_and_redo
+from tablemill.ui.features.storage.storage_dialogs import StorageDialogs
+from tablemill.ui.features.storage.table_page import TableActions, TablePage
+from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.dialogs import choose_files
+
+_MOST_TABLES_SHOWN_AT_FIRST = 40
+
+
+class StorageFeature(Feature):
+    SECTION_RANK = 10
+
+    def __init__(
+        self, session: ProjectSession, tabs: Tabs, states: UpdateStates, update: Callable[[TableId], object]
+    ) -> None:
+        """`update` brings one table up to date."""
+        super().__init__(session, tabs)
+        self._states, self._update = states, update
+        self._overview = StorageOverview(session)
+        self._dialogs = StorageDialogs(tabs, session, self._overview)
+        self._import = Action("Import files…", self.choose_files, ("Ctrl+I",), "File", 1)
+        tabs.register("table", lambda table_id: TablePage(session, table_id, self._table_actions, states))
+        tabs.register("history", lambda _: StorageHistoryPage(session, self._overview, self._dialogs))
+        session.tables_changed.connect(self.section_changed)
+        self._overview.changed.connect(self.section_changed)
+
+    def commands(self) -> list[Action]:
+        last = self._overview.last_change
+        return [
+            self._import,
+            Action("Export table…", self._export_open_table, ("Ctrl+Shift+E",), "File", 1, self._open_table),
+            Action("New bucket…", self._dialogs.new_bucket, (), "File", 1),
+            Action("New empty table…", self._dialogs.new_table, (), "File", 1),
+            Action("Undo last change to Storage", partial(self._reverse, False), (), "Edit", 8, partial(last, False)),
+            Action("Redo change to Storage", partial(self._reverse, True), (), "Edit", 8, partial(last, True)),
+            Action("Storage history", partial(self._session.show, "history"), ("Ctrl+Shift+H",), "View"),
+        ]
+
+    def choose_files(self, bucket_id: str = "") -> None:
+        self._choose_files("Import files", partial(self.import_files, bucket_id=bucket_id))
+
+    def import_files(self, paths: list[Path], bucket_id: str) -> None:
+        self._ask_to_import([proposed_upload(self._session, path, bucket_id or "in.c-main") for path in paths])
+
+    def section(self) -> NavigatorNode:
+        tables = defaultdict[str, list[Table]](list)
+        for table in self._session.tables.values():
+            tables[table.id.bucket.id.lower()].append(table)
+        buckets = [self._bucket_node(bucket, tables[bucket.id.id.lower()]) for bucket in self._overview.buckets]
+        if not buckets and self._session.storage_is_loaded:
+            hint = Address("hint", "storage")
+            buckets = [NavigatorNode(hint, "Drop a file here", "upload-simple", is_quiet=True, open=self.choose_files)]
+        return NavigatorNode(Address("storage"), "Storage", children=buckets, add=self._import, menu=self.commands)
+
+    def _bucket_node(self, bucket: Bucket, tables: list[Table]) -> NavigatorNode:
+        dialogs, id = self._dialogs, bucket.id
+        return NavigatorNode(
+            Address("bucket", id.id),
+            id.label,
+            detail=id.stage.upper(),
+            is_badge=True,
+            tip=f"{id}\n{bucket.description}".strip(),
+            children=[self._table_node(table) for table in tables],
+            starts_open=len(self._session.tables) <= _MOST_TABLES_SHOWN_AT_FIRST,
+            menu=lambda: [
+                Action("Import files here…", partial(self.choose_files, id.id)),
+                Action("New empty table…", partial(dialogs.new_table, id.id)),
+                Action("Rename…", partial(dialogs.rename_bucket, bucket), ("F2",), group=1),
+                Action("Describe…", partial(dialogs.describe_bucket, bucket), group=1),
+                Action("Delete…", partial(dialogs.delete_bucket, bucket), ("Del",), group=9),
+            ],
+            bucket_id=id.id,
+        )
+
+    def _table_node(self, table: Table) -> NavigatorNode:
+        table_id = str(table.id)
+        why_behind = self._states.why_behind(table_id)
+        show = partial(self._session.show, "table", table_id)
+        columns = [
+            NavigatorNode(
+                Address("column", f"{table_id}.{column.name}"),
+                column.name,
+                "key" if column.name in table.primary_key else KIND_ICONS[column.kind],
+                detail=column.type_label,
+                is_quiet=True,
+                tip=f"{column.name}: {column.type}",
+                open=show,
+            )
+            for column in table.columns
+        ]
+        return NavigatorNode(
+            Address("table", table_id),
+            table.id.name,
+            "link" if table.alias else "table",
+            "warning" if why_behind else "muted",
+            detail=f"{table.row_count:,}",
+            tip="\n".join(filter(None, [table_id, table.description, why_behind])),
+            children=columns,
+            open=show,
+            menu=lambda: [Action("Open", show), *self._table_actions(table).menu],
+            table_id=table_id,
+            bucket_id=table.id.bucket.id,
+        )
+
+    def _table_actions(self, table: Table) -> TableActions:
+        dialogs, full_name = self._dialogs, quote_name(table.id.bucket.id, table.id.name)
+        export = Action("Export…", partial(self._export, table), group=1)
+        reload = Action("Reload from file", partial(self._reload, table), group=1)
+        settings = Action("Import settings…", partial(self._import_again, table), group=1)
+        update = Action("Update this table", partial(self._update, table.id), group=1)
+        is_linked = bool(table.file and table.file.options.linked)
+        link = Action(
+            "Linked to its file", partial(self._link, table, not is_linked), group=1, checked=lambda: is_linked
+        )
+        writing = [
+            Action("Primary key…", partial(dialogs.set_key, table), group=2),
+            Action("Delete all rows…", partial(dialogs.truncate, table), group=9),
+        ]
+        menu = [
+            Action("Copy its name for SQL", lambda: QGuiApplication.clipboard().setText(full_name)),
+            export,
+            update,
+            *([] if table.alias else [Action("Import into this table…", partial(self._import_into, table), group=1)]),
+            *([reload, link, settings] if table.file else []),
+            Action("Rename…", partial(dialogs.rename_table, table), ("F2",), group=2),
+            Action("Describe…", partial(dialogs.describe_table, table), group=2),
+            *([] if table.alias else writing),
+            Action("Take a snapshot…", partial(dialogs.new_snapshot, table), group=3),
+            Action("Make an alias…", partial(dialogs.new_alias, table), group=3),
+            Action("Storage history", partial(self._session.show, "history"), group=3),
+            Action("Delete…", partial(dialogs.delete_table, table), ("Del",), group=9),
+        ]
+        undoing = undo_and_redo(self._tabs, self._session, self._overview, str(table.id))
+        return TableActions(export, update, reload, settings, menu, undoing)
+
+    def _choose_files(self, title: str, then: Callable[[list[Path]], object]) -> None:
+        choose_files(self._tabs, title, FILE_FILTER, then, self._session.memory.recall("import", str, ""))
+
+    def _import_into(self, table: Table) -> None:
+        self._choose_files(
+            f"Import into {table.id}",
+            lambda paths: self._ask_to_import([Upload(table.id, path, last_options(table)) for path in paths]),
+        )
+
+    def _ask_to_import(self, uploads: list[Upload]) -> None:
+        self._session.memory.keep("import", str(uploads[0].path.parent))
+        ImportDialog(self._tabs, self._session, [bucket.id.id for bucket in self._overview.buckets], uploads).open()
+
+    def _import_again(self, table: Table) -> None:
+        if upload := self._session.project.files.source_of(table):
+            self._ask_to_import([upload])
+
+    def _reload(self, table: Table) -> None:
+        change_storage(
+            self._session, partial(self._session.project.files.reload, table.id), lambda new: import_summary([new])
+        )
+
+    def _link(self, table: Table, is_linked: bool) -> None:
+        text = f"An update {'now' if is_linked else 'no longer'} reloads {table.id} when its file has changed"
+        change_storage(self._session, partial(self._session.project.files.link, table.id, is_linked), lambda _: text)
+
+    def _export(self, table: Table) -> None:
+        download = self._session.project.files.download
+        ExportDialog(
+            self._tabs,
+            self._session,
+            table.id.name,
+            lambda path, exact, task: download(table.id, path, task, exact=exact).row_count,
+        ).open()
+
+    def _open_table(self) -> Table | None:
+        address = self._tabs.address
+        return self._session.table(address.id) if address and address.kind == "table" else None
+
+    def _export_open_table(self) -> None:
+        if table := self._open_table():
+            self._export(table)
+
+    def _reverse(self, undone: bool) -> None:
+        if change := self._overview.last_change(undone):
+            reverse_change(self._session, change)

@@ -1,0 +1,169 @@
+"""A Storage table: its data, its columns and who last updated it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QLayout, QPushButton, QSizePolicy, QStackedWidget, QTreeWidgetItem, QWidget
+
+from tablemill.model.tables import Table
+from tablemill.model.wording import moment
+from tablemill.ui.components.column_fields import KIND_ICONS
+from tablemill.ui.components.data_view.data_view import DataView
+from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.tabs import Page
+from tablemill.ui.components.update_states import UpdateStates
+from tablemill.ui.kit.actions import Action, pop_up
+from tablemill.ui.kit.switcher import SegmentedControl
+from tablemill.ui.kit.theme import icon
+from tablemill.ui.kit.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Glyph,
+    button,
+    column,
+    headed_list,
+    icon_button,
+    label,
+    literal,
+    panel,
+    plain_tip,
+    row,
+    rule,
+    styled,
+)
+
+_NOTE_LINES = 5
+
+
+class TableActions(NamedTuple):
+    export: Action
+    update: Action
+    reload: Action
+    import_settings: Action
+    menu: list[Action]
+    undo_and_redo: list[Action]
+
+
+class TablePage(Page):
+    def __init__(
+        self, session: ProjectSession, table_id: str, actions: Callable[[Table], TableActions], states: UpdateStates
+    ) -> None:
+        super().__init__()
+        self._session, self._table_id, self._actions = session, table_id, actions
+        self._table: Table | None = None
+        self._states = states
+        self.setWindowTitle(table_id.rpartition(".")[2])
+        self.data = DataView(session)
+        self.grid = self.data.grid
+        self._columns = headed_list("Columns", "Column", "Holds", "DuckDB type")
+        self._columns.setColumnWidth(0, 280)
+        self._views = styled(QStackedWidget(), "surface")
+        self._views.addWidget(self.data)
+        self._views.addWidget(self._columns)
+        self._description = label(wrap=True)
+        parts = (self._title_row(), self._description, self._facts_row(), self._behind_row(), self._notes_row())
+        header = column(*parts, spacing=4, margins=(21, 12, 20, 8))
+        self.setLayout(column(header, rule(), self._views, spacing=0, grow=self._views))
+        session.tables_changed.connect(self._table_changed)
+        states.changed.connect(self._show_state)
+        self._show(session.table(table_id))
+        self._show_state()
+
+    def commands(self) -> list[Action]:
+        return [
+            Action("Find", self.data.focus_search),
+            *(self._actions(self._table).undo_and_redo if self._table else ()),
+        ]
+
+    def take_focus(self) -> None:
+        (self.grid if self.grid.isVisible() else self).setFocus()
+
+    def _title_row(self) -> QLayout:
+        bucket, _, name = self._table_id.rpartition(".")
+        switch = SegmentedControl("Data", "Columns")
+        switch.chosen.connect(self._views.setCurrentIndex)
+        switch.chosen.connect(lambda at: self.data.tools.setEnabled(at == 0))
+        switch.choose(0)
+        self._more = icon_button("dots-three-bold", "More", self._show_menu)
+        self._reload = self._button("Reload from file", lambda actions: actions.reload)
+        tools = row(self._reload, self._button("Export…", lambda actions: actions.export), self._more)
+        chip = label(bucket, "chip")
+        chip.setMinimumWidth(60)
+        return row(ElidedLabel(name, "title"), chip, STRETCH, switch, tools, spacing=14)
+
+    def _facts_row(self) -> QLayout:
+        """The row that says who last updated the table. Its text is shortened when the grid's tools need the room."""
+        self._updated, self._facts = ElidedLabel(role="muted"), ElidedLabel(role="muted")
+        self._facts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._origin = button("", self._open_origin, "link")
+        self._origin.setMinimumWidth(60)
+        return row(self._updated, self._origin, self._facts, 16, self.data.tools, spacing=0, grow=self._facts)
+
+    def _behind_row(self) -> QWidget:
+        self._why_behind = label(role="muted", wrap=True)
+        update = self._button("Update this table", lambda actions: actions.update, "link")
+        self._behind = panel(row(Glyph("clock-clockwise", "warning"), self._why_behind, update, grow=self._why_behind))
+        return self._behind
+
+    def _notes_row(self) -> QWidget:
+        self._note_text = label(role="muted", wrap=True)
+        self._settings = self._button("Import settings…", lambda actions: actions.import_settings, "link")
+        parts = (Glyph("info", "warning"), self._note_text, self._settings)
+        self._notes = panel(row(*parts, margins=(0, 4, 0, 2), grow=self._note_text))
+        return self._notes
+
+    def _button(self, text: str, pick: Callable[[TableActions], Action], role: str = "") -> QPushButton:
+        return button(text, lambda: self._table and pick(self._actions(self._table)).run(), role)
+
+    def _show_state(self) -> None:
+        self._why_behind.setText(self._states.why_behind(self._table_id))
+        self._behind.setVisible(bool(self._why_behind.text()))
+
+    def _table_changed(self) -> None:
+        if table := self._session.table(self._table_id):
+            self._show(table)
+        else:
+            self.gone.emit()
+
+    def _show(self, table: Table | None) -> None:
+        if table is None or table == self._table:
+            return
+        self._table, by = table, table.updated_by
+        self.data.show_sheet(self._session.project.storage.sheet(table))
+        self._updated.setText(f"Last updated {moment(table.updated_at)}{' by' * bool(by.job_id)}")
+        self._origin.setText(literal(f"{by.description}, job {by.job_id}"))
+        self._origin.setVisible(by.job_id is not None)
+        facts = [
+            "" if by.job_id else by.description,
+            f"key: {', '.join(table.primary_key)}" * bool(table.primary_key),
+            f"alias of {table.alias}" * bool(table.alias),
+            f"linked to {table.file.path}" if table.file and table.file.options.linked else "",
+        ]
+        self._facts.setText("".join(f" · {fact}" for fact in facts if fact))
+        self._facts.setToolTip(plain_tip("\n".join(filter(None, facts))))
+        self._description.setText(table.description)
+        self._description.setVisible(bool(table.description))
+        self._reload.setVisible(table.file is not None)
+        self._reload.setToolTip(plain_tip(table.file.path if table.file else ""))
+        self._settings.setVisible(table.file is not None)
+        notes = [note.text for note in table.notes]
+        self._note_text.setToolTip(plain_tip("\n".join(notes)))
+        if len(notes) > _NOTE_LINES:
+            notes[_NOTE_LINES - 1 :] = [f"And {len(notes) - _NOTE_LINES + 1} more."]
+        self._note_text.setText("\n".join(notes))
+        self._notes.setVisible(bool(table.notes))
+        self._columns.clear()
+        for each in table.columns:
+            item = QTreeWidgetItem(self._columns, [each.name, each.type_label, each.type])
+            item.setIcon(0, icon("key" if each.name in table.primary_key else KIND_ICONS[each.kind]))
+
+    def _show_menu(self) -> None:
+        if self._table:
+            pop_up(self._more, self._actions(self._table).menu)
+
+    def _open_origin(self) -> None:
+        origin_id = self._table.updated_by.transformation_id if self._table else None
+        if origin_id and self._session.transformations.holds(origin_id):
+            self._session.show("transformation", origin_id)
+        else:
+            self._session.show("jobs")

@@ -1,0 +1,116 @@
+"""Update, which runs whatever is out of date, and the card that says whether a transformation is."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QFrame
+
+from tablemill.model.errors import Cancelled, explain
+from tablemill.model.names import TableId
+from tablemill.model.updates import Cause, Outcome, UpdateStep
+from tablemill.model.wording import counted
+from tablemill.ui.components.feature import Feature
+from tablemill.ui.components.navigation import NavigatorNode
+from tablemill.ui.components.script.script_feature import ScriptFeature
+from tablemill.ui.components.script.script_page import ScriptPage
+from tablemill.ui.components.session import Address, ProjectSession
+from tablemill.ui.components.tabs import Tabs
+from tablemill.ui.components.update_states import UpdateStates, state_colour
+from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.background import Failure, Lane
+from tablemill.ui.kit.notices import Notice
+from tablemill.ui.kit.widgets import STRETCH, Glyph, button, column, label, plain_tip, row, styled
+
+_MOST_FAILURES_TOLD = 3
+_LONGEST_TEXT = 160
+
+
+class UpdateFeature(Feature):
+    def __init__(
+        self,
+        session: ProjectSession,
+        tabs: Tabs,
+        states: UpdateStates,
+        transformations: ScriptFeature,
+        save_all: Callable[[], object],
+    ) -> None:
+        """`save_all` is called before an update, so that it runs what was typed."""
+        super().__init__(session, tabs)
+        self._states, self._save_all = states, save_all
+        self._is_running = False
+        self._action = Action("Update everything", self.start, ("F6",), "Run", 2, lambda: not self._is_running)
+        transformations.page_made.connect(self._extend_page)
+        transformations.section_actions.append(self._action)
+        transformations.section_rows.append(self._navigator_rows)
+
+    def commands(self) -> list[Action]:
+        return [self._action]
+
+    def start(self, table_id: TableId | None = None) -> None:
+        """Updates one table, or the whole project."""
+        if not self._is_running:
+            self._save_all()
+            self._is_running, work = True, partial(self._session.project.updates.run, table_id)
+            self._session.background.run(work, self._announce, failed=self._failed, lane=Lane.WRITE)
+
+    def _extend_page(self, page: ScriptPage) -> None:
+        page.add_card(UpdateCard(self._states, page.document.value.id, self.start), at_top=True)
+
+    def _navigator_rows(self) -> list[NavigatorNode]:
+        update = self._action
+        node = NavigatorNode(
+            Address("hint", "update"), update.label, "arrows-clockwise", "accent", update.shortcut_text
+        )
+        return (
+            [replace(node, tip="Run what is out of date", is_quiet=True, open=update.run)] if self._states.due() else []
+        )
+
+    def _announce(self, steps: list[UpdateStep]) -> None:
+        self._end()
+        session, outcomes = self._session, [step.outcome for step in steps]
+        nouns = {Outcome.RELOADED: "file", Outcome.RAN: "transformation", Outcome.SKIPPED: "transformation"}
+        counts = [f"{each} {counted(outcomes.count(each), noun)}" for each, noun in nouns.items() if each in outcomes]
+        summary = ", ".join(counts).capitalize()
+        if failed := [step for step in steps if step.outcome is Outcome.FAILED]:
+            lines = [f"{step.name} failed. {step.text}" for step in failed[:_MOST_FAILURES_TOLD]]
+            lines += [f"{len(failed) - len(lines)} more failed."] if len(failed) > len(lines) else []
+            kind = "table" if session.table(failed[0].id) else "transformation"
+            show = Action("Show", partial(session.show, kind, failed[0].id))
+            session.noticed.emit(Notice("\n".join([*lines, summary]).strip(), show, is_error=True))
+        else:
+            session.tell(summary or "Everything is up to date")
+
+    def _failed(self, error: Failure) -> None:
+        self._end()
+        if not isinstance(error, Cancelled):
+            self._session.warn(explain(error))
+
+    def _end(self) -> None:
+        self._is_running = False
+        self._session.refresh()
+
+
+class UpdateCard(QFrame):
+    def __init__(self, states: UpdateStates, id: str, update: Callable[[], object]) -> None:
+        super().__init__()
+        self._states, self._id = states, id
+        self._dot, self._label, self._why = Glyph(), label(role="heading"), label(role="muted", wrap=True)
+        self._update = button("Update everything", update, "link", "Run what is out of date in the project (F6)")
+        top = row(self._dot, self._label, STRETCH, self._update, spacing=3)
+        top.addStrut(24)
+        styled(self, "card").setLayout(
+            column(top, row(self._why, margins=(4, 0, 4, 0)), spacing=0, margins=(9, 5, 6, 6))
+        )
+        self._states.changed.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        if state := self._states.of(self._id):
+            text = "Jobs, below, has the log of its last run." if state.cause is Cause.FAILED else state.explanation
+            self._dot.show_icon("mdi6.circle-medium", state_colour(state))
+            self._label.setText(state.label.capitalize())
+            self._why.setText(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…")
+            self.setToolTip(plain_tip(text))
+        self._why.setVisible(state is not None and state.cause not in (None, Cause.NEVER_RUN))
+        self._update.setVisible(state is not None and not state.is_up_to_date)

@@ -1,1 +1,0 @@
-"""Flows: their editor, runs and schedules."""

@@ -1,1 +1,0 @@
-"""The grid with its tools: search, filters, profiles, whole cells and charts."""

@@ -1,1 +1,0 @@
-"""Import from Keboola and Bizzflow, and export to Keboola and dbt."""

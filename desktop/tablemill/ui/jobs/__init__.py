@@ -1,1 +1,0 @@
-"""Running jobs, and their history."""

@@ -1,1 +1,0 @@
-"""What Python and R add to the window."""

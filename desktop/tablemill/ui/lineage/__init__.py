@@ -1,1 +1,0 @@
-"""The graph of a project, and the lineage of a column."""

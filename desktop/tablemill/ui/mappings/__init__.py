@@ -1,1 +1,0 @@
-"""The input and output mapping editors."""

@@ -1,1 +1,0 @@
-"""The tree on the left. Features supply its sections as nodes."""

@@ -1,1 +1,0 @@
-"""Code patterns: forms that generate code together with its mappings."""

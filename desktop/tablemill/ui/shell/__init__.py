@@ -1,1 +1,0 @@
-"""The frame around the features: main window, welcome page, tabs, notices and status bar."""

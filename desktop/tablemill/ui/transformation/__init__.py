@@ -1,1 +1,0 @@
-"""A transformation in the window: its document, its page and its commands."""

@@ -1,1 +1,0 @@
-"""What is out of date, and the action that updates it."""

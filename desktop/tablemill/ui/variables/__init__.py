@@ -1,1 +1,0 @@
-"""Variables: their card, their editor and "Run with"."""

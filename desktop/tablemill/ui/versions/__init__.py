@@ -1,1 +1,0 @@
-"""The past of a document: its versions, and the trash."""

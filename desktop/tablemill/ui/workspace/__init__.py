@@ -1,1 +1,0 @@
-"""Workspaces: named scratch areas whose tables and text last."""
