@@ -20,11 +20,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from tablemill.dialects import dialect_of
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.runners import runner_for
 from tablemill.model.languages import Language
 from tablemill.model.task import Task
 
+WAREHOUSES = [language for language in Language if not dialect_of(language).is_native]
 FOLDER = Path(__file__).parent / "cases"
 _SCRIPT = re.compile(
     r"(SELECT|WITH|CREATE|SET|DECLARE|ALTER|BEGIN|EXECUTE|ASSERT|CALL|DROP|IF|INSERT|UPDATE|DELETE|MERGE|USE) "

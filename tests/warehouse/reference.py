@@ -1,28 +1,33 @@
 """Writes the lists of docs/warehouse-sql.md from the rules: `python -m tests.warehouse.reference`."""
 
+from importlib import import_module
 from pathlib import Path
 
-from tablemill.dialects.warehouse.dialects import DIALECTS
-from tablemill.dialects.warehouse.formats.dates import ELEMENT_NAMES
-from tablemill.dialects.warehouse.functions.refused import REFUSED
+from tablemill.dialects import dialect_of
+from tablemill.dialects.snowflake.settings import SETTINGS, WITHOUT_EFFECT
 from tablemill.dialects.warehouse.parser import REFUSED_CLAUSES, REFUSED_STATEMENTS
-from tablemill.dialects.warehouse.session import SETTINGS
-from tablemill.dialects.warehouse.statements.settings import WITHOUT_EFFECT
-from tablemill.dialects.warehouse.vocabulary import functions_by_topic
+from tablemill.model.languages import Language
+from tests.warehouse.harness import WAREHOUSES
 
 PAGE = Path(__file__).parents[2] / "docs" / "warehouse-sql.md"
 MARK = "<!-- Generated from here on. -->\n"
+_SETTINGS = {
+    Language.SNOWFLAKE: {"Session settings": ["TIMEZONE", *SETTINGS], "Settings without effect": WITHOUT_EFFECT}
+}
+
+
+def own_module(language, name):
+    return import_module(f"tablemill.dialects.{language}.{name}")
 
 
 def current_page():
     sections = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK]
-    for language, dialect in DIALECTS.items():
-        supported = {"Types": dialect.types, **functions_by_topic(language)}
-        supported["Date format elements"] = ELEMENT_NAMES[language.label]
-        if dialect.is_snowflake:
-            supported |= {"Session settings": ["TIMEZONE", *SETTINGS], "Settings without effect": WITHOUT_EFFECT}
+    for language in WAREHOUSES:
+        functions, formats = own_module(language, "functions").FUNCTIONS, own_module(language, "formats")
+        supported = {"Types": dialect_of(language).types, **functions.by_topic()}
+        supported |= {"Date format elements": formats.ELEMENTS, **_SETTINGS.get(language, {})}
         rows = [(topic, _listed(names)) for topic, names in supported.items()]
-        sections += [f"## {language.label}\n", _table(("Topic", "Supported"), rows), _refusals(REFUSED[language])]
+        sections += [f"## {language.label}\n", _table(("Topic", "Supported"), rows), _refusals(functions.refused)]
     sections += ["## Refused in both\n", _refusals(REFUSED_STATEMENTS | dict(REFUSED_CLAUSES.values()))]
     return "\n".join(sections)
 

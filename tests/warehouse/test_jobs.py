@@ -162,7 +162,6 @@ def test_a_duckdb_job_loads_no_rules(project):
     program = f"""
 import sys
 from tablemill.api import Project
-from tablemill.dialects.warehouse import vocabulary
 from tests.support import run
 with Project({str(project.path)!r}) as project:
     assert run(project, "CREATE TABLE result AS SELECT 1").problem is None

@@ -11,10 +11,9 @@ from tablemill.dialects.syntax import commands, tree
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.runners import runner_for
 from tablemill.model.errors import SqlError
-from tablemill.model.languages import Language
 from tablemill.model.task import Task
+from tests.warehouse.harness import WAREHOUSES
 
-WAREHOUSES = [Language.SNOWFLAKE, Language.BIGQUERY]
 ARGUMENTS = ["NULL", "1", "'1'", "DAY", "DATE '2031-04-05'", "INTERVAL '1' DAY", "[1]", "'$.a'"]
 _VOLATILE = "SELECT DISTINCT function_name FROM duckdb_functions() WHERE stability = 'VOLATILE'"
 _CLOCKS = re.compile(r"now|today|age|transaction_timestamp|(get_)?current_\w+")

@@ -1,20 +1,42 @@
-from tablemill.dialects.warehouse.functions.refused import REFUSED
-from tablemill.dialects.warehouse.vocabulary import function_names, signatures
+import subprocess
+import sys
+
+import pytest
+
+from tablemill.dialects import dialect_of
 from tablemill.model.languages import Language
-from tests.warehouse.reference import PAGE, current_page
+from tests.warehouse.harness import WAREHOUSES
+from tests.warehouse.reference import PAGE, current_page, own_module
 
 
 def test_the_page_lists_the_rules_as_they_are():
     assert PAGE.read_text(encoding="utf-8") == current_page(), "Run: python -m tests.warehouse.reference"
 
 
-def test_no_function_is_both_supported_and_refused():
-    assert [name for language, names in REFUSED.items() for name in function_names(language) if name in names] == []
+@pytest.mark.parametrize("language", WAREHOUSES)
+def test_no_function_is_both_supported_and_refused(language):
+    refused = own_module(language, "functions").FUNCTIONS.refused
+    assert [name for name in dialect_of(language).functions() if name.upper() in refused] == []
+
+
+@pytest.mark.parametrize("language", WAREHOUSES)
+def test_a_dialect_loads_no_other_and_has_all_the_macros_that_it_calls(language):
+    program = rf"""
+import inspect, re, sys
+import tablemill.dialects.{language}.statements
+from tablemill.dialects.warehouse import macros
+loaded = [module for name, module in sys.modules.items() if name.startswith("tablemill.dialects.")]
+print(*sorted({{module.__name__.split(".")[2] for module in loaded}} & {set(map(str, Language))}))
+source = "".join(map(inspect.getsource, loaded))
+called = set(re.findall(r"\b(tm_\w+)\(", source)) - {{"tm_fingerprint"}}  # which is defined at its first use
+print(*[name for name in called if not list(macros.definitions(name + "(", set()))])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [language]
 
 
 def test_the_editor_gets_the_arguments_of_each_function():
-    snowflake = signatures(Language.SNOWFLAKE)
+    snowflake = dialect_of(Language.SNOWFLAKE).functions()
     assert snowflake["substr"] == "(text, integer[, integer])"
     assert snowflake["dateadd"] == "(part, count, date)"
     assert snowflake["split_to_table"] == "(string[, delimiter])"
-    assert signatures(Language.BIGQUERY)["trim"] == "(text, text) or (text)"
+    assert dialect_of(Language.BIGQUERY).functions()["trim"] == "(text, text) or (text)"

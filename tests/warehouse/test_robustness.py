@@ -7,14 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.tokens import code_tokens
-from tablemill.dialects.warehouse.dialects import DIALECTS
-from tablemill.dialects.warehouse.vocabulary import function_names
 from tablemill.model.errors import SqlError
 from tablemill.model.languages import Language
-from tests.warehouse.harness import FOLDER, outcome, read_cases, run_script
+from tests.warehouse.harness import FOLDER, WAREHOUSES, outcome, read_cases, run_script
 
-WAREHOUSES = [Language.SNOWFLAKE, Language.BIGQUERY]
 ARGUMENTS = ["NULL", "2", "1.5", "'a'", "TRUE", "DATE '2031-04-05'", "[1]", "PARSE_JSON('{}')", "DAY", "*"]
 
 
@@ -43,7 +41,7 @@ def test_damaged_sql_fails_cleanly(database):
 @pytest.mark.parametrize("language", WAREHOUSES)
 def test_every_function_takes_or_refuses_odd_arguments(database, language):
     chance, accepted = random.Random(2), 0
-    for name in function_names(language):
+    for name in sorted(map(str.upper, dialect_of(language).functions())):
         with suppress(SqlError):
             run_script(
                 database, language, f"SELECT {name}({', '.join(chance.choices(ARGUMENTS, k=chance.randint(1, 2)))})"
@@ -56,7 +54,7 @@ def test_every_function_takes_or_refuses_odd_arguments(database, language):
 @given(st.text("aA'\"`\\$0{}_;-/* \né", min_size=1, max_size=6))
 def test_text_and_names_stay_what_they_are(database, language, text):
     literal = "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
-    name = DIALECTS[language].quoted(text)
+    name = dialect_of(language).quoted(text)
     sql = f"WITH {name} AS (SELECT {literal} AS {name}) SELECT q.{name}, LEFT(q.{name}, 9) AS same FROM {name} q"
     columns, rows = outcome(database, language, sql)
     assert (columns[0], rows) == (text, [[text, text]])

@@ -43,7 +43,6 @@ class BigQuery(WarehouseDialect):
         ("INTERVAL", types.INTERVAL),
         ("JSON", types.VARIANT),
     )
-    parser = BigQueryParser
     time_zone = "UTC"
     name_quote = "`"
     has_nested_paths = True
@@ -65,9 +64,9 @@ class BigQuery(WarehouseDialect):
         return re.sub(r"[.-]", "_", table_id.bucket.id), table_id.name
 
     def functions(self) -> dict[str, str]:
-        from tablemill.dialects.warehouse.vocabulary import signatures  # the rules are slow to load
+        from tablemill.dialects.bigquery.functions import FUNCTIONS  # the rules are slow to load
 
-        return signatures(self.language)
+        return FUNCTIONS.signatures()
 
 
 DIALECT = BigQuery()

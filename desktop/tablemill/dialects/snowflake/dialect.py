@@ -45,7 +45,6 @@ class Snowflake(WarehouseDialect):
         ("OBJECT", types.OBJECT),
         ("ARRAY", types.ARRAY),
     )
-    parser = SnowflakeParser
     time_zone = "America/Los_Angeles"
     plain_name = r"[A-Z_][A-Z0-9_$]*"
     folds_names_to_upper = function_bodies_are_strings = True
@@ -81,9 +80,9 @@ class Snowflake(WarehouseDialect):
         return f"NUMBER({type.precision},{type.scale})" if type.is_exact else super().type_name(type)
 
     def functions(self) -> dict[str, str]:
-        from tablemill.dialects.warehouse.vocabulary import signatures  # the rules are slow to load
+        from tablemill.dialects.snowflake.functions import FUNCTIONS  # the rules are slow to load
 
-        return signatures(self.language)
+        return FUNCTIONS.signatures()
 
 
 DIALECT = Snowflake()

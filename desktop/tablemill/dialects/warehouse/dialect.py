@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, Self
+from typing import Self
 
 from tablemill.dialects.dialect import Dialect
 from tablemill.dialects.syntax.tree import Node
@@ -30,14 +30,6 @@ class WarehouseDialect(Dialect):
     def under(self, settings: Mapping[str, str]) -> Self:
         """The dialect as it is read after a script has changed these settings of its session."""
         return self
-
-    @property
-    def is_snowflake(self) -> bool:
-        return self.language == "snowflake"
-
-    @property
-    @abstractmethod
-    def parser(self) -> Any: ...
 
     def table_key(self, name: str) -> str:
         return name

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 PREFIX = "tm_"
 _CALL = re.compile(rf"\b({PREFIX}\w+)\(")
 _FAILURE = re.compile(r"⟦(.*)⟧", re.DOTALL)
-_definitions: dict[str, tuple[str, str]] = {}
+_definitions: dict[str, str] = {}
 
 
-def macro(signature: str, body: str) -> None:
-    _definitions[signature.partition("(")[0]] = (signature, on_one_line(body))
+def macro(definition: str) -> None:
+    """Takes what follows CREATE MACRO: a name with its parameters, AS, and the body."""
+    _definitions[definition.partition("(")[0]] = on_one_line(definition)
 
 
 def on_one_line(template: str) -> str:
@@ -25,9 +26,8 @@ def definitions(sql: str, known: set[str]) -> Iterator[str]:
     for name in _CALL.findall(sql):
         if name in _definitions and name not in known:
             known.add(name)
-            signature, body = _definitions[name]
-            yield from definitions(body, known)
-            yield f"CREATE OR REPLACE MACRO {signature} AS {body}"
+            yield from definitions(_definitions[name], known)
+            yield f"CREATE OR REPLACE MACRO {_definitions[name]}"
 
 
 def failure_message(duckdb_message: str) -> str:
@@ -37,8 +37,8 @@ def failure_message(duckdb_message: str) -> str:
 
 # A failing cast, because DuckDB's error() cannot stand inside TRY. A NULL message gives NULL and does not fail.
 # The lambda keeps the optimizer from seeing that the result is always NULL, and from dropping the failure with it.
-macro("tm_fail(message)", "list_transform([CAST('⟦' || message || '⟧' AS BOOLEAN)], lambda failed: NULL)[1]")
-macro("tm_reject(x, wanted)", "tm_fail('The value ''' || x || ''' is not recognized as ' || wanted || '.')")
+macro("tm_fail(message) AS list_transform([CAST('⟦' || message || '⟧' AS BOOLEAN)], lambda failed: NULL)[1]")
+macro("tm_reject(x, wanted) AS tm_fail('The value ''' || x || ''' is not recognized as ' || wanted || '.')")
 # Not a plain COALESCE: DuckDB works out its later arguments for all rows when another column has the same ones.
-macro("tm_or_reject(result, x, wanted)", "coalesce(result, CASE WHEN result IS NULL THEN tm_reject(x, wanted) END)")
-macro("tm_at_least(n, least, what)", "CASE WHEN n >= least THEN n ELSE tm_fail(what || ' cannot be ' || n || '.') END")
+macro("tm_or_reject(result, x, wanted) AS coalesce(result, CASE WHEN result IS NULL THEN tm_reject(x, wanted) END)")
+macro("tm_at_least(n, least, what) AS CASE WHEN n >= least THEN n ELSE tm_fail(what || ' cannot be ' || n || '.') END")

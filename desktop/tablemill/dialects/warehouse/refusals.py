@@ -1,4 +1,4 @@
-"""How the translation says no."""
+"""The errors of a translation: what Tablemill refuses, and what the warehouse would raise too."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ def placed(at: int, always: bool = False) -> Iterator[None]:
         raise
 
 
-class Failure(SqlError):
+class WarehouseError(SqlError):
     """An error that the warehouse would raise too. A script may catch these, but never a refusal."""
 
-    exception = "EXPRESSION_ERROR"  # its name in a handler of Snowflake
+    exception = "EXPRESSION_ERROR"  # the name by which a handler catches it

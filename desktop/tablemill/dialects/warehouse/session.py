@@ -1,8 +1,9 @@
-"""All that a script has built up besides rows. It is immutable, so a copy is just a reference."""
+"""All that a script has built up besides rows, and the context in which its SQL is translated."""
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tablemill.dialects.syntax.commands import CreateFunction, CreateView
 from tablemill.dialects.syntax.tree import Query
@@ -11,8 +12,8 @@ from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.values import Value
 
 
-class Field(NamedTuple):
-    """A column. DuckDB ignores case, so it may be stored under another name than the warehouse's."""
+class StoredField(NamedTuple):
+    """A column of a table or a query. DuckDB ignores letter case, so it may store it under another name."""
 
     name: str
     stored: str
@@ -23,13 +24,15 @@ class Field(NamedTuple):
 
 class StoredTable(NamedTuple):
     path: tuple[str, ...]  # in DuckDB
-    fields: tuple[Field, ...]
+    fields: tuple[StoredField, ...]
     is_temporary: bool = False
     hidden: "StoredTable | None" = None  # the lasting table of the same name, which is back when this one is dropped
 
 
 @dataclass(frozen=True)
 class Session:
+    """It is immutable, so a copy is just a reference."""
+
     tables: Mapping[str, StoredTable | CreateView] = field(default_factory=dict)
     storage: Mapping[tuple[str, ...], StoredTable] = field(default_factory=dict)  # by full name, read-only
     functions: Mapping[str, tuple[CreateFunction, ...]] = field(default_factory=dict)
@@ -39,45 +42,78 @@ class Session:
     settings: Mapping[str, str] = field(default_factory=dict)  # those that the script has changed
 
 
-SETTINGS = {
-    "WEEK_START": "0",
-    "WEEK_OF_YEAR_POLICY": "0",
-    "TWO_DIGIT_CENTURY_START": "1970",
-    "DATE_INPUT_FORMAT": "AUTO",
-    "TIME_INPUT_FORMAT": "AUTO",
-    "TIMESTAMP_INPUT_FORMAT": "AUTO",
-    "DATE_OUTPUT_FORMAT": "YYYY-MM-DD",
-    "TIME_OUTPUT_FORMAT": "HH24:MI:SS",
-    "TIMESTAMP_OUTPUT_FORMAT": "YYYY-MM-DD HH24:MI:SS.FF3 TZHTZM",
-    "TIMESTAMP_NTZ_OUTPUT_FORMAT": "YYYY-MM-DD HH24:MI:SS.FF3",
-    "TIMESTAMP_LTZ_OUTPUT_FORMAT": "",
-    "TIMESTAMP_TZ_OUTPUT_FORMAT": "",
-    "TIMESTAMP_TYPE_MAPPING": "TIMESTAMP_NTZ",
-    "QUOTED_IDENTIFIERS_IGNORE_CASE": "FALSE",
-    "DEFAULT_NULL_ORDERING": "LAST",
-    "ERROR_ON_NONDETERMINISTIC_MERGE": "TRUE",
-    "ERROR_ON_NONDETERMINISTIC_UPDATE": "FALSE",
-}
-
-
-class Context(NamedTuple):
-    """What a translation needs to know."""
+@dataclass(frozen=True)
+class Context(ABC):
+    """The session, and how the warehouse treats values. Each dialect has a subclass in its `casts` module."""
 
     dialect: WarehouseDialect
     session: Session
     fetch: Callable[[str], list[tuple[str | None, ...]]]  # runs a DuckDB query whose columns are text
 
-    @property
-    def snowflake(self) -> bool:
-        return self.dialect.is_snowflake
+    numbers_have_precision: ClassVar[
+        bool
+    ]  # whole and fixed-point numbers are one type, with the digits that each needs
+    quotes_keywords: ClassVar[bool]  # a date part may be given as a string or a variable
+    nan_is_unordered: ClassVar[bool]  # it equals nothing and sorts first; otherwise it is the largest, as in DuckDB
 
     @property
     def time_zone(self) -> str:
         return self.session.settings.get("TIMEZONE", self.dialect.time_zone)
 
-    def setting(self, name: str) -> str:
-        return self.session.settings.get(name, SETTINGS[name])
+    @property
+    @abstractmethod
+    def week_start(self) -> int:
+        """The first day of a week, from 1 for Monday."""
+
+    @property
+    @abstractmethod
+    def nulls_are_largest(self) -> bool: ...
 
     def text_of(self, value: Value) -> str | None:
         """Works out a value that does not depend on a row."""
         return self.fetch(f"SELECT CAST({value.sql} AS VARCHAR)")[0][0] if value.constant is None else value.constant
+
+    @abstractmethod
+    def number_literal(self, text: str) -> Value: ...
+
+    @abstractmethod
+    def read_text(self, text: Value, type: Type, zone: Value | None = None) -> str | None:
+        """SQL that gives NULL for text that is no such value. None if text is never read as that type."""
+
+    @abstractmethod
+    def own_cast(self, value: Value, type: Type) -> str | None:
+        """The SQL of a cast that is not the same in every warehouse, such as any to text. None for all others."""
+
+    def before_safe_cast(self, value: Value, type: Type) -> Value:
+        return value
+
+    @abstractmethod
+    def converts_unasked(self, value: Value, type: Type) -> bool:
+        """Whether the value may stand where a type of another kind is needed."""
+
+    @abstractmethod
+    def assigned(self, value: Value, type: Type) -> Value:
+        """The value as a variable of that type takes it, or as a function returns it."""
+
+    @abstractmethod
+    def as_number(self, value: Value, beside_exact: bool = False) -> Value:
+        """For arithmetic. `beside_exact` says that the other operand is a whole or a fixed-point number."""
+
+    @abstractmethod
+    def common_type(self, values: Sequence[Value]) -> Type: ...
+
+    @abstractmethod
+    def before_comparison(self, values: Sequence[Value]) -> Sequence[Value]:
+        """Converts or refuses values that are about to be compared with each other."""
+
+    @abstractmethod
+    def sort_key(self, value: Value, ordered: bool = True) -> str:
+        """SQL that DuckDB sorts as the warehouse sorts the value. Unless `ordered`, only equality matters."""
+
+    @abstractmethod
+    def check_key(self, type: Type, clause: str) -> None:
+        """Raises if rows cannot be told apart by this type in GROUP BY, PARTITION BY, DISTINCT or a set operation."""
+
+    @abstractmethod
+    def for_storage(self, value: Value) -> Value:
+        """The value in a type that Storage has."""

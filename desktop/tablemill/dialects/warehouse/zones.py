@@ -6,27 +6,21 @@ from tablemill.dialects.warehouse.session import Context
 from tablemill.dialects.warehouse.values import Value, fill, text_value
 
 # The minutes of an offset such as +02:00, -0530 or Z; NULL for the name of a zone.
-macro(
-    "tm_shift(zone)",
-    r"""CASE WHEN upper(zone) = 'Z' THEN 0 WHEN regexp_full_match(zone, '(UTC)?[-+]\d\d?(:?\d\d)?') THEN
+macro(r"""tm_shift(zone) AS
+    CASE WHEN upper(zone) = 'Z' THEN 0 WHEN regexp_full_match(zone, '(UTC)?[-+]\d\d?(:?\d\d)?') THEN
         CASE WHEN contains(zone, '-') THEN -1 ELSE 1 END
         * (CAST(regexp_extract(zone, '[-+](\d\d??)(:?\d\d)?$', 1) AS BIGINT) * 60
-           + coalesce(TRY_CAST(regexp_extract(zone, '\d:?(\d\d)$', 1) AS BIGINT), 0)) END""",
-)
-macro("tm_zone_name(zone)", "CASE WHEN tm_shift(zone) IS NULL THEN zone ELSE 'UTC' END")
-macro("tm_clock(t, zone)", "timezone(tm_zone_name(zone), t) + to_minutes(coalesce(tm_shift(zone), 0))")
+           + coalesce(TRY_CAST(regexp_extract(zone, '\d:?(\d\d)$', 1) AS BIGINT), 0)) END""")
+macro("tm_zone_name(zone) AS CASE WHEN tm_shift(zone) IS NULL THEN zone ELSE 'UTC' END")
+macro("tm_clock(t, zone) AS timezone(tm_zone_name(zone), t) + to_minutes(coalesce(tm_shift(zone), 0))")
 # Of an hour that comes twice, the warehouses take the first and DuckDB the second.
-macro(
-    "tm_instant_in(clock, zone)",
-    """CASE WHEN timezone(zone, timezone(zone, clock) - INTERVAL 1 HOUR) = clock
-       THEN timezone(zone, clock) - INTERVAL 1 HOUR ELSE timezone(zone, clock) END""",
-)
-macro("tm_instant(clock, zone)", "tm_instant_in(clock, tm_zone_name(zone)) - to_minutes(coalesce(tm_shift(zone), 0))")
-macro(
-    "tm_zoned(clock, minutes)",
-    """CASE WHEN clock IS NOT NULL AND minutes IS NOT NULL
-       THEN {utc: clock - to_minutes(minutes), shift: CAST(minutes AS BIGINT)} END""",
-)
+macro("""tm_instant_in(clock, zone) AS
+    CASE WHEN timezone(zone, timezone(zone, clock) - INTERVAL 1 HOUR) = clock
+        THEN timezone(zone, clock) - INTERVAL 1 HOUR ELSE timezone(zone, clock) END""")
+macro("tm_instant(clock, zone) AS tm_instant_in(clock, tm_zone_name(zone)) - to_minutes(coalesce(tm_shift(zone), 0))")
+macro("""tm_zoned(clock, minutes) AS
+    CASE WHEN clock IS NOT NULL AND minutes IS NOT NULL
+        THEN {utc: clock - to_minutes(minutes), shift: CAST(minutes AS BIGINT)} END""")
 
 
 def session_zone(context: Context) -> Value:

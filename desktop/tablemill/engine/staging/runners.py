@@ -8,8 +8,8 @@ from tablemill.model.languages import Language
 
 
 def runner_for(language: Language, staging: Staging) -> Runner:
-    if dialect_of(language).is_native:
+    if (dialect := dialect_of(language)).is_native:
         return DuckDbRunner(staging)
     from tablemill.engine.staging.warehouse_runner import WarehouseRunner  # its rules load only for a warehouse's SQL
 
-    return WarehouseRunner(language, staging)
+    return WarehouseRunner(dialect, staging)

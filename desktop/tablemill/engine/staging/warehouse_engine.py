@@ -6,7 +6,7 @@ from typing import Any
 import duckdb
 
 from tablemill.dialects.warehouse import macros
-from tablemill.dialects.warehouse.refusals import Failure
+from tablemill.dialects.warehouse.refusals import WarehouseError
 from tablemill.engine.staging.database import Staging
 from tablemill.model.errors import SqlError
 from tablemill.model.quoting import quote_name
@@ -70,4 +70,4 @@ def _as_warehouse_error(error: SqlError) -> SqlError:
     """A script may catch what went wrong with its values, but not what Tablemill or DuckDB cannot do."""
     message = macros.failure_message(str(error))
     is_about_values = isinstance(error.__cause__, duckdb.DataError | duckdb.InvalidInputException)
-    return (Failure if is_about_values and "Tablemill" not in message else SqlError)(message)
+    return (WarehouseError if is_about_values and "Tablemill" not in message else SqlError)(message)

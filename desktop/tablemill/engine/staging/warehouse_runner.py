@@ -1,26 +1,26 @@
-"""The Snowflake and BigQuery languages: each statement is translated, and then run."""
+"""Runs the SQL of a warehouse: each statement is translated, and then run."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from tablemill.dialects.dialect import Dialect
 from tablemill.dialects.syntax import tree
 from tablemill.dialects.syntax.statements import split_statements
 from tablemill.dialects.syntax.tokens import TokenKind
 from tablemill.dialects.syntax.types import from_duckdb
 from tablemill.dialects.warehouse import macros
-from tablemill.dialects.warehouse.casts.published import published
-from tablemill.dialects.warehouse.dialects import DIALECTS
-from tablemill.dialects.warehouse.queries.scope import Relation, fields_for, select_list
+from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.queries.sources import table_rows
-from tablemill.dialects.warehouse.session import Field, Session, StoredTable
+from tablemill.dialects.warehouse.scope import TranslatedQuery, fields_for, select_list
+from tablemill.dialects.warehouse.session import Session, StoredField, StoredTable
 from tablemill.dialects.warehouse.statements.interpreter import Interpreter
+from tablemill.dialects.warehouse.statements.warehouse import warehouse_for
 from tablemill.dialects.warehouse.values import Value
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.runner import Outcome
 from tablemill.engine.staging.warehouse_engine import StagingEngine
 from tablemill.model.errors import InvalidInput, SqlError
-from tablemill.model.languages import Language
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Table
@@ -30,21 +30,23 @@ from tablemill.storage.layout import view_of
 
 
 class WarehouseRunner:
-    def __init__(self, language: Language, staging: Staging) -> None:
-        self._language, self._dialect, self._staging = language, DIALECTS[language], staging
+    def __init__(self, dialect: Dialect, staging: Staging) -> None:
+        assert isinstance(dialect, WarehouseDialect)
+        self._language, self._dialect, self._staging = dialect.language, dialect, staging
         self._engine = StagingEngine(staging)
-        self._interpreter = Interpreter(self._dialect, self._engine)
+        self._warehouse = warehouse_for(dialect, self._engine)
+        self._interpreter = Interpreter(self._warehouse)
 
     @property
     def session(self) -> Session:
         """All that the codes have built up besides the rows in the staging."""
-        return self._interpreter.session
+        return self._warehouse.session
 
     def stage(self, name: str, query: str) -> None:
         fields, rows = _in_held_types(columns_of(self._staging.cursor, f"({query})"), f"({query})")
-        stored = self._interpreter.free_name(name)
+        stored = self._warehouse.free_name(name)
         self._staging.stage_input_view(stored, rows)
-        self._interpreter.put("tables", name, StoredTable((stored,), fields))
+        self._warehouse.set_entry("tables", name, StoredTable((stored,), fields))
 
     def expose(self, script: str, tables: Iterable[Table]) -> list[Table]:
         names = {(bucket.lower(), name.lower()) for bucket, name in self._full_names(script)}
@@ -56,7 +58,7 @@ class WarehouseRunner:
                     self._staging.store_temporary(rows, as_input=True), fields
                 )
             }
-            self._interpreter.session = replace(self.session, storage={**self.session.storage, **exposed})
+            self._warehouse.session = replace(self.session, storage={**self.session.storage, **exposed})
         return named
 
     def run(self, script: str) -> Outcome:
@@ -75,9 +77,9 @@ class WarehouseRunner:
         if len({field.name.lower() for field in relation.fields}) < len(relation.fields):
             raise InvalidInput(f'"{found}" has columns that differ only by letter case, which Storage cannot hold.')
         table = self.session.tables[found]
-        if isinstance(table, StoredTable) and all(_is_publishable(field) for field in table.fields):
+        if isinstance(table, StoredTable) and all(map(self._fits_storage, table.fields)):
             return self._staging.materialize_output(table.path[-1])
-        return self._published(relation)
+        return self._stored_copy(relation)
 
     def made_tables(self, script: str) -> list[str]:
         return created_tables([script], self._language)
@@ -86,9 +88,7 @@ class WarehouseRunner:
         tables = {}
         for name in (name for name in self.session.tables if only is None or name.lower() in only):
             with suppress(SqlError, RecursionError):  # a view of a table that is gone, or of itself
-                tables[name] = tuple(
-                    Column(f.name, published(Value("x", f.type)).type.sql) for f in self._rows(name).fields
-                )
+                tables[name] = tuple(Column(f.name, self._for_storage(f).type.sql) for f in self._rows(name).fields)
         return tables
 
     def stored_tables(self) -> list[str]:
@@ -101,23 +101,30 @@ class WarehouseRunner:
     def forget(self, names: Collection[str]) -> None:
         for name, table in self.session.tables.items():
             if name.lower() in names:
-                self._interpreter.put("tables", name, None)
+                self._warehouse.set_entry("tables", name, None)
                 if isinstance(table, StoredTable):
                     self._staging.drop([each.path[-1].lower() for each in (table, table.hidden) if each])
 
     def result(self) -> str | None:
         result = self._interpreter.result
-        return self._published(result[0]._replace(sql=self._staging.result)) if result else None
+        return self._stored_copy(result[0]._replace(sql=self._staging.result)) if result else None
 
     def as_run(self) -> list[str]:
         """The macros that the statements call come first."""
         return [*macros.definitions(" ".join(self._engine.recorded), set()), *self._engine.recorded]
 
-    def _rows(self, name: str) -> Relation:
-        return table_rows(tree.Name(0, (name,)), self._interpreter.expressions)
+    def _rows(self, name: str) -> TranslatedQuery:
+        return table_rows(tree.Name(0, (name,)), self._warehouse.translator)
 
-    def _published(self, relation: Relation) -> str:
-        values = [published(value) for _, value in relation.columns("t")]
+    def _for_storage(self, field: StoredField) -> Value:
+        return self._warehouse.context.for_storage(Value("x", field.type))
+
+    def _fits_storage(self, field: StoredField) -> bool:
+        return field.name == field.stored and self._for_storage(field).sql == "x"
+
+    def _stored_copy(self, relation: TranslatedQuery) -> str:
+        """A temporary table of the rows, with the names and types that Storage is to get."""
+        values = [self._warehouse.context.for_storage(value) for _, value in relation.columns("t")]
         fields = [field._replace(stored=field.name or field.stored) for field in relation.fields]
         query = f"SELECT {select_list(values, fields)} FROM {relation.sql} AS t"
         self._engine.prepare(query)
@@ -135,12 +142,8 @@ class WarehouseRunner:
                     yield from self._full_names(token.text.strip(token.text[-1]), depth - 1)
 
 
-def _in_held_types(columns: Sequence[Column], relation: str) -> tuple[tuple[Field, ...], str]:
+def _in_held_types(columns: Sequence[Column], relation: str) -> tuple[tuple[StoredField, ...], str]:
     """A table of Storage with the types that stand for the warehouse's."""
     fields = fields_for((column.name, from_duckdb(column.type)) for column in columns)
     values = (Value(f"CAST({quote_name(field.name)} AS {field.type.sql})", field.type) for field in fields)
     return fields, f"SELECT {select_list(values, fields)} FROM {relation}"
-
-
-def _is_publishable(field: Field) -> bool:
-    return field.name == field.stored and published(Value("x", field.type)).sql == "x"

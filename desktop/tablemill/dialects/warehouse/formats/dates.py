@@ -1,12 +1,17 @@
-"""The elements of date and time formats: how each is printed, and how it is read."""
+"""Prints and reads dates and times by a format, which is a list of elements and plain texts."""
 
 import re
+from collections.abc import Callable, Container, Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-from tablemill.dialects.syntax.types import Kind
+from tablemill.dialects.syntax.types import DATETIME, TEXT, Kind, Type
+from tablemill.dialects.warehouse import zones
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.refusals import unsupported
-from tablemill.model.errors import SqlError
+from tablemill.dialects.warehouse.session import Context
+from tablemill.dialects.warehouse.values import Value, bind, fill, sharing
+from tablemill.model.quoting import quote_text
 
 
 class Element(NamedTuple):
@@ -19,11 +24,15 @@ class Element(NamedTuple):
 
 Piece = Element | str  # a text stands for itself
 
-macro("tm_offset_hours(minutes)", "CASE WHEN minutes < 0 THEN '-' ELSE '+' END || printf('%02d', abs(minutes) // 60)")
-macro("tm_offset(minutes, colon)", "tm_offset_hours(minutes) || colon || printf('%02d', abs(minutes) % 60)")
+macro("tm_offset_hours(minutes) AS CASE WHEN minutes < 0 THEN '-' ELSE '+' END || printf('%02d', abs(minutes) // 60)")
+macro("tm_offset(minutes, colon) AS tm_offset_hours(minutes) || colon || printf('%02d', abs(minutes) % 60)")
+macro(r"""tm_microseconds(x) AS
+    CASE WHEN regexp_matches(x, ':\d\d?\.\d{6}0*[1-9]')
+        THEN tm_fail('Tablemill keeps times to the microsecond, and ''' || x || ''' is finer. '
+            || 'A cast to TIMESTAMP(6) cuts it off.') ELSE x END""")
 
 _TWO = r"\d{1,2}"
-_OFFSET = r"Z|[-+]\d\d?(?::?\d\d)?"
+ZONE_PATTERN = r"Z|[-+]\d\d?(?::?\d\d)?"
 _MONTHS = "January February March April May June July August September October November December".split()
 _MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS)])
 _WEEKDAY = "(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?"
@@ -33,119 +42,149 @@ def _fraction(digits: int) -> Element:
     return Element(f"rpad(strftime($0, '%f'), {digits}, '0')", "fraction", r"\d{1,9}")
 
 
-def _padded(code: str, field: str) -> Element:
-    return Element(f"lpad(strftime($0, '%-{code}'), 2, ' ')", field, r" ?\d{1,2}")
-
-
-_PERCENT = {
-    "Y": Element("%Y", "year", r"\d{1,4}"),
-    "y": Element("%y", "short_year", _TWO),
-    "m": Element("%m", "month", _TWO),
-    "d": Element("%d", "day", _TWO),
-    "H": Element("%H", "hour", _TWO),
-    "I": Element("%I", "hour12", _TWO),
-    "M": Element("%M", "minute", _TWO),
-    "S": Element("%S", "second", _TWO),
-    "j": Element("%j", "day_of_year", r"\d{1,3}"),
-    "p": Element("%p", "meridiem", "[AP]M"),
-    "P": Element("lower(strftime($0, '%p'))"),
-    "e": _padded("d", "day"),
-    "k": _padded("H", "hour"),
-    "l": _padded("I", "hour12"),
-    "B": Element("%B", "month_name", _MONTH),
-    **dict.fromkeys("bh", Element("%b", "month_name", _MONTH)),
-    **{code: Element(f"%{code}", "", _WEEKDAY) for code in "aA"},
-    **{code: Element(f"%{code}") for code in ("U", "W", "w", "-d", "-m", "-H", "-I")},
-    "G": Element("%G", "iso_year", r"\d{1,4}"),
-    "V": Element("%V", "iso_week", _TWO),
-    "u": Element("%u", "iso_day", "[1-7]"),
-    "g": Element("right(strftime($0, '%G'), 2)"),
-    "C": Element("left(strftime($0, '%Y'), 2)"),
-    "Q": Element("CAST(quarter($0) AS VARCHAR)"),
-    "s": Element("CAST(CAST(floor(epoch($0)) AS BIGINT) - $1 * 60 AS VARCHAR)", "epoch", r"-?\d{1,12}"),
-    "z": Element("tm_offset($1, '')", "zone", _OFFSET),
-    "Ez": Element("tm_offset($1, ':')", "zone", _OFFSET),
-    "Z": Element(
-        "CASE WHEN $1 = 0 THEN 'UTC' ELSE tm_fail('Tablemill has no %Z for ' || tm_offset($1, ':')) END",
-        "zone",
-        r"[A-Za-z][\w/+-]*",
-    ),
-    "E4Y": Element("%Y", "year", r"\d{4}"),
-    "E0S": Element("%S", "second", _TWO),
-    "E*S": Element(r"regexp_replace(strftime($0, '%S.%f'), '\.0*$|(\.\d*?)0*$', '\1')", "second", rf"{_TWO}(?:\.\d+)?"),
-    **{
-        f"E{n}S": Element(f"rpad(strftime($0, '%S.%f'), {3 + n}, '0')", "second", rf"{_TWO}(?:\.\d+)?")
-        for n in range(1, 10)
-    },
-}
-_PERCENT_SHORTHANDS = {
-    **{"F": "%Y-%m-%d", "T": "%H:%M:%S", "X": "%H:%M:%S", "R": "%H:%M", "D": "%m/%d/%y", "x": "%m/%d/%y"},
-    **{"c": "%a %b %e %H:%M:%S %Y", "r": "%I:%M:%S %p", "n": "\n", "t": "\t"},
-}
-_LACKS = {Kind.DATE: "HIklMPpSsZz", Kind.TIME: "AaBbhCdeGgjmQsUuVWwYyZz", Kind.DATETIME: "Zz"}  # by their last letter
-_NAMED = {
-    **{name: _PERCENT[code] for name, code in {"YY": "y", "MM": "m", "DD": "d", "MON": "b", "DY": "a"}.items()},
-    **{name: _PERCENT[code] for name, code in {"HH24": "H", "HH12": "I", "MI": "M", "SS": "S"}.items()},
-    **dict.fromkeys(["AM", "PM"], _PERCENT["p"]),
-    "YYYY": _PERCENT["Y"],
+# The elements of formats such as YYYY-MM-DD that mean the same in every warehouse.
+NAMED_ELEMENTS = {
+    "YY": Element("%y", "short_year", _TWO),
+    "MM": Element("%m", "month", _TWO),
+    "DD": Element("%d", "day", _TWO),
+    "MON": Element("%b", "month_name", _MONTH),
+    "DY": Element("%a", "", _WEEKDAY),
+    "HH24": Element("%H", "hour", _TWO),
+    "HH12": Element("%I", "hour12", _TWO),
+    "MI": Element("%M", "minute", _TWO),
+    "SS": Element("%S", "second", _TWO),
+    **dict.fromkeys(["AM", "PM"], Element("%p", "meridiem", "[AP]M")),
+    "YYYY": Element("%Y", "year", r"\d{1,4}"),
     **{f"FF{n}": _fraction(n) for n in range(10)},
     "TZH": Element("tm_offset_hours($1)", "zone", r"Z|[-+]\d\d?"),
 }
-_SNOWFLAKE = _NAMED | {
-    "HH": _PERCENT["H"],
-    "MMMM": _PERCENT["B"],
-    "FF": _fraction(9),
-    "TZH:TZM": Element("CASE WHEN $1 = 0 THEN 'Z' ELSE tm_offset($1, ':') END", "zone", _OFFSET),
-    "TZHTZM": Element("CASE WHEN $1 = 0 THEN 'Z' ELSE tm_offset($1, '') END", "zone", _OFFSET),
-    "UUUU": _PERCENT["E4Y"],
-}
-_BIGQUERY = _NAMED | {
-    **{name: _PERCENT[code] for name, code in {"HH": "I", "MONTH": "B", "DAY": "A", "DDD": "j"}.items()},
-    "D": Element("CAST(dayofweek($0) + 1 AS VARCHAR)"),
-    "Q": _PERCENT["Q"],
-    "TZH:TZM": _PERCENT["Ez"],
-    "TZM": Element("printf('%02d', abs($1) % 60)"),
-}
-ELEMENT_NAMES = {
-    "Snowflake": list(_SNOWFLAKE),
-    "BigQuery": [f"%{code}" for code in (*_PERCENT, *_PERCENT_SHORTHANDS) if code[0] != "-"] + list(_BIGQUERY),
-}
+MONTH_NAME = Element("%B", "month_name", _MONTH)
+FOUR_DIGIT_YEAR = Element("%Y", "year", r"\d{4}")
 
 
-def percent_format(format: str, kind: Kind) -> list[Piece]:
-    """BigQuery's formats for FORMAT_DATE, PARSE_TIMESTAMP and their kin, for a value of that kind."""
-    pieces: list[Piece] = []
-    for code, text in re.findall(r"%(E[\d*]+.|[-E].|.|$)|([^%]+)", format, re.DOTALL):
-        if text or code == "%":
-            pieces.append(text or code)
-        elif code in _PERCENT_SHORTHANDS:
-            pieces += percent_format(_PERCENT_SHORTHANDS[code], kind)
-        elif code in _PERCENT and code[-1] in _LACKS.get(kind, ""):
-            raise SqlError(f"A {kind.name} has no %{code}. Leave it out, or use a DATETIME or a TIMESTAMP that has it.")
-        elif code in _PERCENT:
-            pieces.append(_PERCENT[code])
-        else:
-            raise unsupported(f"The format element %{code}", "Build that part with EXTRACT.")
-    return pieces
-
-
-def named_format(format: str, snowflake: bool) -> list[Piece]:
-    """Formats such as YYYY-MM-DD: Snowflake's, and those of BigQuery's CAST."""
-    elements = _SNOWFLAKE if snowflake else _BIGQUERY
-    names = "|".join(sorted(elements, key=len, reverse=True))
+def named_format(
+    format: str, known: Iterable[str], element: Callable[[str], Element], plain_words: Container[str] = ()
+) -> list[Piece]:
+    """`element` gives that of a `known` name, which it gets as written. `plain_words` are text even without quotes."""
+    names = "|".join(sorted(known, key=len, reverse=True))
     pieces: list[Piece] = []
     for quoted, name, word, other in re.findall(rf'(?is)"([^"]*)"|({names})|([a-z]+?(?={names}|[^a-z]|$))|(.)', format):
-        if word and not (snowflake and word in ("T", "Z")):
+        if word and word not in plain_words:
             raise unsupported(f"The format element {word}", "Put plain text in double quotes, or use EXTRACT.")
-        if name:
-            pieces.append(elements[name.upper()] if snowflake else _in_case_of(name, elements[name.upper()]))
-        else:
-            pieces.append(quoted or word or other)
+        pieces.append(element(name) if name else quoted or word or other)
     return pieces
 
 
-def _in_case_of(name: str, element: Element) -> Element:
-    """BigQuery prints MON as JAN, Mon as Jan and mon as jan."""
-    if element.printed not in ("%a", "%A", "%b", "%B", "%p") or name[:2].istitle():
-        return element
-    return element._replace(printed=f"{'upper' if name[0].isupper() else 'lower'}(strftime($0, '{element.printed}'))")
+def printed(value: Value, pieces: Sequence[Piece], context: Context, zone: Value | None = None) -> Value:
+    def build(clock: str, shift: str = "0") -> str:
+        parts = []
+        for is_sql, run in groupby(pieces, _is_sql):
+            codes = [piece.replace("%", "%%") if isinstance(piece, str) else piece.printed for piece in run]
+            if is_sql:
+                parts += [fill(code, clock, shift) for code in codes]
+            else:
+                parts.append(f"strftime({clock}, {quote_text(''.join(codes))})")
+        return f"({' || '.join(parts or [f'left(CAST({clock} AS VARCHAR), 0)'])})"
+
+    operands = [zones.clock(value, context, zone)]
+    if any(isinstance(piece, Element) and "$1" in piece.printed for piece in pieces):
+        operands.append(zones.shift(value, context, zone))
+    return Value(sharing(operands, build) if any(map(_is_sql, pieces)) else build(*operands), TEXT)
+
+
+def parsed(
+    text: Value,
+    pieces: Sequence[Piece],
+    type: Type,
+    context: Context,
+    zone: Value | None = None,
+    *,
+    century_start: int = 1969,
+    refuses_nanoseconds: bool = False,
+) -> str:
+    """NULL where the text does not fit the format. A year of two digits is `century_start` or one of the next 99."""
+    fields = [piece.field for piece in pieces if isinstance(piece, Element) and piece.field]
+    if not fields or len(set(fields)) < len(fields):
+        raise unsupported("A format that reads no part of a date, or one part twice,")
+    pattern = quote_text(rf"(?i)^\s*{_pattern(pieces)}\s*$")
+
+    def build(match: str) -> str:
+        found = {field: f"{match}.{field}" for field in fields}
+        own_zone = "'UTC'" if "epoch" in found else found.get("zone")
+        clock = _clock(found, century_start, refuses_nanoseconds)
+        return in_zone(clock, own_zone and f"nullif({own_zone}, '')", type, context, zone)
+
+    return bind([f"regexp_extract({text.sql}, {pattern}, {fields})"], build)
+
+
+def in_zone(clock: str, own_zone: str | None, type: Type, context: Context, zone: Value | None = None) -> str:
+    """A wall-clock time read from text, as `type`. The zone that the text named goes before `zone`."""
+    if type.kind not in (Kind.INSTANT, Kind.ZONED):
+        return f"CAST({clock} AS {type.sql})"
+    zone = zone or zones.session_zone(context)
+    if own_zone:
+        zone = Value(f"coalesce({own_zone}, {zone.sql})", TEXT)
+
+    def build(wall: str, name: str) -> str:
+        place = zone._replace(sql=name)
+        moment = zones.instant(Value(wall, DATETIME), context, place)
+        return (zones.zoned(moment, context, place) if type.kind is Kind.ZONED else moment).sql
+
+    return sharing([clock, zone.sql], build)
+
+
+def _is_sql(piece: Piece) -> bool:
+    return isinstance(piece, Element) and not piece.printed.startswith("%")
+
+
+def _pattern(pieces: Sequence[Piece]) -> str:
+    """The warehouses take all the digits that they can and never give one back, as a regular expression would."""
+    parts = []
+    for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):
+        if isinstance(piece, str):
+            gap = r"\s+" if _is_number(before) and _is_number(after) and piece.isspace() else r"\s*"
+            literal = "".join(gap if letter.isspace() else re.escape(letter) for letter in piece)
+            parts.append("" if piece == "." and _is_fraction(after) else literal)
+        elif piece.field is None:
+            raise unsupported("Reading a quarter, or a week other than %V, from text", "Take the text apart.")
+        elif _is_fraction(piece) and before == ".":
+            parts.append(rf"(?:\.({piece.pattern}))?")
+        else:
+            own = piece.pattern.replace("{1,", "{") if _is_number(after) else piece.pattern
+            parts.append(f"({own})" if piece.field else own)
+    return "".join(parts)
+
+
+def _is_number(piece: Piece) -> bool:
+    return isinstance(piece, Element) and piece.pattern.lstrip(" ?").startswith(r"\d")
+
+
+def _is_fraction(piece: Piece) -> bool:
+    return isinstance(piece, Element) and piece.field == "fraction"
+
+
+def _clock(found: dict[str, str], start: int, refuses_nanoseconds: bool) -> str:
+    """The TIMESTAMP that the matched parts make. Without a match they are empty, which makes NULL."""
+    number = {field: f"TRY_CAST({sql} AS INTEGER)" for field, sql in found.items()}
+    if "epoch" in found:
+        return f"make_timestamp(TRY_CAST({found['epoch']} AS BIGINT) * 1000000)"
+    if "short_year" in found:
+        number["year"] = f"({start} + ({number['short_year']} + {100 - start % 100}) % 100)"
+    if "month_name" in found:
+        number["month"] = f"month(try_strptime(left({found['month_name']}, 3), '%b'))"
+    if "hour12" in number:
+        afternoon = f"CAST(upper({found['meridiem']}) = 'PM' AS INTEGER)" if "meridiem" in found else "0"
+        number["hour"] = f"CASE WHEN {number['hour12']} <= 12 THEN {number['hour12']} % 12 + 12 * {afternoon} END"
+    year, month, day = f"nullif({number.get('year', '1970')}, 0)", number.get("month", "1"), number.get("day", "1")
+    date = f"make_date({year}, {month}, {day})"
+    if "day_of_year" in found:
+        date = f"CAST(strptime({year} || ' ' || {found['day_of_year']}, '%Y %j') AS DATE)"
+    if iso_fields := {field for field in found if field.startswith("iso_")}:
+        if "iso_year" not in found or len(found) > len(iso_fields):
+            raise unsupported("Reading %V or %u without %G, or beside other parts,", "Use %G with %V and %u alone.")
+        day = f"{found['iso_year']} || ' ' || {found.get('iso_week', '1')} || ' ' || {found.get('iso_day', '1')}"
+        read = f"CAST(strptime({day}, '%G %V %u') AS DATE)"
+        date = f"CASE WHEN isoyear({read}) = {number['iso_year']} THEN {read} END"
+    seconds = found.get("second", "'0'") + (f" || '.' || {found['fraction']} || '0'" if "fraction" in found else "")
+    time = f"nullif({number.get('hour', '0')}, 24) || ':' || {number.get('minute', '0')} || ':' || {seconds}"
+    return f"(TRY({date}) + TRY_CAST({f'tm_microseconds({time})' if refuses_nanoseconds else time} AS TIME))"

@@ -1,4 +1,4 @@
-"""Number formats such as $9,990.00: Snowflake's, and those of BigQuery's CAST."""
+"""Prints numbers by a format such as $9,990.00."""
 
 import re
 from typing import NamedTuple
@@ -43,16 +43,18 @@ def number_format(format: str) -> NumberFormat:
     return NumberFormat(prefix, compact, sign, dollar, whole, point, fraction, last_sign, suffix, is_percentage)
 
 
-def printed_number(value: Value, format: NumberFormat, snowflake: bool) -> str:
+def printed_number(value: Value, format: NumberFormat, trims_fraction: bool = False) -> str:
+    """With `trims_fraction`, a 9 prints a trailing zero as a space, and a digit always stands before the point."""
+
     def build(rounded: str) -> str:
         digits = f"CAST(abs({rounded}) AS VARCHAR)"
         whole = f"ltrim(split_part({digits}, '.', 1), '0')"
         fraction = f"split_part({digits}, '.', 2)"
-        if snowflake:  # where the format has 9, it prints trailing zeros as spaces
+        if trims_fraction:
             kept = len(format.fraction.rstrip("9"))
             fraction = f"(left({fraction}, {kept}) || rtrim(substr({fraction}, {kept + 1}), '0'))"
         zeros = len(format.whole.replace(",", "").lstrip("9"))
-        least = max(zeros, 1 if format.whole and (snowflake or not format.fraction) else 0)
+        least = max(zeros, 1 if format.whole and (trims_fraction or not format.fraction) else 0)
         with_zeros = f"lpad({whole}, CAST(greatest(length({whole}), {least}) AS INTEGER), '0')"
         filled = f"lpad({with_zeros}, {format.whole_digits}, ' ')"
         groups, start = [], 1
@@ -73,21 +75,3 @@ def printed_number(value: Value, format: NumberFormat, snowflake: bool) -> str:
         return f"({quote_text(format.prefix)} || {aligned} || {quote_text(format.suffix)})"
 
     return bind([f"CAST({value.sql}{' * 100' * format.is_percentage} AS DECIMAL(38, {len(format.fraction)}))"], build)
-
-
-def plain_number(text: Value, format: NumberFormat) -> str:
-    """The digits, point and sign of a text that fits the format; else an empty text."""
-    if format.is_percentage:
-        raise unsupported("Reading a percentage", "Take the % off with RTRIM, and divide by 100.")
-    if format.prefix:
-        raise unsupported("Reading a number after quoted text", "Take the text off with LTRIM.")
-    first, *groups = format.whole.split(",")
-    whole = rf"\d{{0,{len(first)}}}"
-    for group in groups:
-        whole = rf"(?:{whole},\d{{{len(group)}}}|\d{{0,{len(group)}}})"
-    whole = rf"(?:{whole}|\d{{0,{format.whole_digits}}})"
-    fraction = rf"(?:\.\d{{0,{len(format.fraction)}}})?" if format.point else ""
-    body = re.escape(format.dollar) + whole + fraction
-    pattern = rf"^\s*{f'{body}[-+]?' if format.last_sign else f'[-+]?{body}'}\s*{re.escape(format.suffix)}\s*$"
-    fitting = f"regexp_extract({text.sql}, {quote_text(pattern)})"
-    return rf"regexp_replace(regexp_replace({fitting}, '[^-0-9.]', '', 'g'), '^(.*)-$', '-\1')"

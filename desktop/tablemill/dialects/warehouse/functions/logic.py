@@ -3,11 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from tablemill.dialects.syntax.types import BOOLEAN, NULL, TEXT, Kind
-from tablemill.dialects.warehouse.casts.explicit import field_of
-from tablemill.dialects.warehouse.casts.implicit import comparable, sort_key, unify
-from tablemill.dialects.warehouse.functions.call import Call
-from tablemill.dialects.warehouse.functions.rules import BIGQUERY, BOTH, SNOWFLAKE, Topic
+from tablemill.dialects.syntax.types import BOOLEAN, Kind
+from tablemill.dialects.warehouse.casts import comparable, field_of, unify
+from tablemill.dialects.warehouse.functions.rules import Call, Topic
 from tablemill.dialects.warehouse.session import Context
 from tablemill.dialects.warehouse.values import NULL_VALUE, Value, fill, sharing
 
@@ -15,24 +13,14 @@ topic = Topic("Conditions")
 
 _CANNOT_FAIL = re.compile(r"(CAST\()?[^()]*( AS \w+(\([\d, ]+\))?\))?")  # a column or a literal, perhaps made wider
 
-topic.define(BOTH, {"NOT(boolean) boolean": "(NOT $0)", "IS NULL(any) boolean": "($0 IS NULL)"})
-topic.define(BOTH, {f"IS {truth}(boolean) boolean": f"($0 IS {truth})" for truth in ("TRUE", "FALSE")})
-topic.define(BIGQUERY, {"IS UNKNOWN(boolean) boolean": "($0 IS NULL)"})
-topic.define(
-    SNOWFLAKE,
-    {
-        "BOOLAND(boolean, boolean) boolean": "($0 AND $1)",
-        "BOOLOR(boolean, boolean) boolean": "($0 OR $1)",
-        "BOOLXOR(boolean, boolean) boolean": "($0 <> $1)",
-        "BOOLNOT(boolean) boolean": "(NOT $0)",
-    },
-)
+topic.define({"NOT(boolean) boolean": "(NOT $0)", "IS NULL(any) boolean": "($0 IS NULL)"})
+topic.define({f"IS {truth}(boolean) boolean": f"($0 IS {truth})" for truth in ("TRUE", "FALSE")})
 
 
 def compare(operator: str, a: Value, b: Value, context: Context) -> str:
     is_equality = operator in ("=", "<>")
     if a.type.kind is b.type.kind is Kind.STRUCT and len(a.type.members) == len(b.type.members) and is_equality:
-        # Field by field, because DuckDB takes two NULL fields to be equal.
+        # StoredField by field, because DuckDB takes two NULL fields to be equal.
         def build(x: str, y: str) -> str:
             fields = range(len(a.type.members))
             pairs = ((field_of(a._replace(sql=x), at), field_of(b._replace(sql=y), at)) for at in fields)
@@ -46,23 +34,18 @@ def compare(operator: str, a: Value, b: Value, context: Context) -> str:
     return fill(f"($0 {operator} $1 {'OR' if operator == '<>' else 'AND NOT'} isnan(${larger}))", left, right)
 
 
-@topic.rule(BOTH, "=, <>, <, <=, >, >=, IS DISTINCT FROM", "value, value")
+@topic.rule("=, <>, <, <=, >, >=, IS DISTINCT FROM", "value, value")
 def _compare(call: Call) -> Value:
     return Value(compare(call.name, call[0], call[1], call.context), BOOLEAN)
 
 
-@topic.rule(SNOWFLAKE, "EQUAL_NULL", "value, value")
-def _equal_null(call: Call) -> Value:
-    return Value(compare("IS NOT DISTINCT FROM", call[0], call[1], call.context), BOOLEAN)
-
-
-@topic.rule(BOTH, "BETWEEN", "value, low, high")
+@topic.rule("BETWEEN", "value, low, high")
 def _between(call: Call) -> Value:
     template = f"($0 BETWEEN $1 AND $2{' AND NOT isnan($2)' * _may_be_nan(call[2], call.context)})"
     return Value(fill(template, *comparable(call.values(), call.context, ordered=True)), BOOLEAN)
 
 
-@topic.rule(BOTH, "IN", "value, candidate[, ...]")
+@topic.rule("IN", "value, candidate[, ...]")
 def _among(call: Call) -> Value:
     if call[0].type.kind is Kind.STRUCT:
         return Value(f"({' OR '.join(compare('=', call[0], row, call.context) for row in call.values(1))})", BOOLEAN)
@@ -72,79 +55,68 @@ def _among(call: Call) -> Value:
     return Value(f"({sought} IN ({', '.join(others)}))", BOOLEAN)
 
 
-@topic.rule(BOTH, "AND, OR", "boolean, boolean[, ...]")
+@topic.rule("AND, OR", "boolean, boolean[, ...]")
 def _connect(call: Call) -> Value:
     return Value(f"({f' {call.name} '.join(call.typed(at, BOOLEAN).sql for at in range(len(call)))})", BOOLEAN)
 
 
-@topic.rule(BOTH, "CASE WHEN", "condition, then, else[, ...]")
-@topic.rule(SNOWFLAKE, "IFF", "condition, then, else")
-@topic.rule(BIGQUERY, "IF", "condition, then, else")
-def _first_true(call: Call) -> Value:
+@topic.rule("CASE WHEN", "condition, then, else[, ...]")
+def first_true(call: Call) -> Value:
     conditions = [call.typed(at, BOOLEAN).sql for at in range(0, len(call) - 1, 2)]
-    return _choice(conditions, [*call.values()[1::2], call[len(call) - 1]], call.context)
+    return choice(conditions, [*call.values()[1::2], call[len(call) - 1]], call.context)
 
 
-@topic.rule(BOTH, "CASE OF", "value, match, result, else[, ...]")
-@topic.rule(SNOWFLAKE, "DECODE", "value, match, result[, ...]")
-def _first_equal(call: Call) -> Value:
+def first_equal(call: Call, operator: str = "=") -> Value:
     subject, *rest = call.values()
     otherwise = rest.pop() if len(rest) % 2 else NULL_VALUE
-    operator = "IS NOT DISTINCT FROM" if call.name == "DECODE" else "="
     results = unify([*rest[1::2], otherwise], call.context)
 
     def build(sql: str) -> str:
         tests = [compare(operator, subject._replace(sql=sql), case, call.context) for case in rest[::2]]
-        return _choice(tests, results, call.context).sql
+        return choice(tests, results, call.context).sql
 
     if subject.is_volatile:  # it must be drawn once for all the branches
         return Value(sharing([subject.sql], build), results[0].type)
     return Value(build(subject.sql), results[0].type)
 
 
-@topic.rule(SNOWFLAKE, "NVL2", "value, present, absent")
-def _if_present(call: Call) -> Value:
-    return _choice([f"{call[0].sql} IS NOT NULL"], call.values(1), call.context)
+topic.add("CASE OF", "value, match, result, else[, ...]", first_equal)
 
 
-@topic.rule(BOTH, "COALESCE", "value[, ...]")
-@topic.rule(BOTH, "IFNULL", "value, fallback")
-@topic.rule(SNOWFLAKE, "NVL", "value, fallback")
-def _coalesce(call: Call) -> Value:
+@topic.rule("COALESCE", "value[, ...]")
+@topic.rule("IFNULL", "value, fallback")
+def coalesce(call: Call) -> Value:
     values = unify(call.values(), call.context)
     if all(_CANNOT_FAIL.fullmatch(value.sql) for value in values[1:]) or any(value.is_volatile for value in values):
         return Value(f"coalesce({', '.join(value.sql for value in values)})", values[0].type)
     # DuckDB's COALESCE may work out an argument that a row does not need, and fail on it.
-    return _choice([f"{value.sql} IS NOT NULL" for value in values[:-1]], values, call.context)
+    return choice([f"{value.sql} IS NOT NULL" for value in values[:-1]], values, call.context)
 
 
-@topic.rule(BOTH, "NULLIF", "value, value")
-def _null_if(call: Call) -> Value:
-    a, b = call.values() if call.snowflake else unify(call.values(), call.context)
-
+def null_if(a: Value, b: Value, context: Context) -> Value:
     def build(x: str, y: str) -> str:
-        return f"CASE WHEN {compare('=', a._replace(sql=x), b._replace(sql=y), call.context)} THEN NULL ELSE {x} END"
+        return f"CASE WHEN {compare('=', a._replace(sql=x), b._replace(sql=y), context)} THEN NULL ELSE {x} END"
 
     return Value(sharing([a.sql, b.sql], build), a.type)
 
 
-@topic.rule(BOTH, "NULLIFZERO, ZEROIFNULL", "number")
+@topic.rule("NULLIFZERO, ZEROIFNULL", "number")
 def _zero_and_null(call: Call) -> Value:
     value = call.number(0)
     template = "CASE WHEN $0 <> 0 THEN $0 END" if call.name == "NULLIFZERO" else "coalesce($0, 0)"
     return Value(f"CAST({fill(template, value)} AS {value.type.sql})", value.type)
 
 
-@topic.rule(BOTH, "GREATEST, LEAST", "value[, ...]")
-@topic.rule(SNOWFLAKE, "GREATEST_IGNORE_NULLS, LEAST_IGNORE_NULLS", "value[, ...]")
-def _extreme(call: Call) -> Value:
+@topic.rule("GREATEST, LEAST", "value[, ...]")
+def extreme(call: Call) -> Value:
+    """A NULL makes the result NULL, unless the name goes on, as in GREATEST_IGNORE_NULLS."""
     values = unify(call.values(), call.context)
     function, _, ignoring = call.name.lower().partition("_")
 
     def build(*sqls: str) -> str:
-        keys = [sort_key(Value(sql, values[0].type), call.context) for sql in sqls]
+        keys = [call.context.sort_key(Value(sql, values[0].type)) for sql in sqls]
         extreme = f"{function}({', '.join(sqls)})"
-        if function == "least" and values[0].type.kind is Kind.FLOAT and not call.snowflake:
+        if function == "least" and values[0].type.kind is Kind.FLOAT and call.context.nan_is_unordered:
             extreme = f"CASE WHEN isnan(greatest({', '.join(sqls)})) THEN CAST('nan' AS DOUBLE) ELSE {extreme} END"
         if values[0].type.is_json:
             extreme = f"[{', '.join(sqls)}][list_position([{', '.join(keys)}], {function}({', '.join(keys)}))]"
@@ -153,17 +125,11 @@ def _extreme(call: Call) -> Value:
     return Value(sharing([value.sql for value in values], build), values[0].type)
 
 
-@topic.rule(BIGQUERY, "ERROR", "message")
-def _error(call: Call) -> Value:
-    return Value(f"tm_fail(coalesce({call.typed(0, TEXT).sql}, 'ERROR(NULL)'))", NULL)
-
-
 def _may_be_nan(value: Value, context: Context) -> bool:
-    """In BigQuery NaN equals nothing, and is no bound."""
-    return not context.snowflake and value.type.kind is Kind.FLOAT and not value.is_literal
+    return context.nan_is_unordered and value.type.kind is Kind.FLOAT and not value.is_literal
 
 
-def _choice(conditions: Sequence[str], results: Sequence[Value], context: Context) -> Value:
+def choice(conditions: Sequence[str], results: Sequence[Value], context: Context) -> Value:
     *chosen, otherwise = unify(results, context)
     branches = " ".join(f"WHEN {test} THEN {value.sql}" for test, value in zip(conditions, chosen, strict=True))
     return Value(f"CASE {branches} ELSE {otherwise.sql} END", otherwise.type)

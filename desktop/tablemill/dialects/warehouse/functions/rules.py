@@ -1,27 +1,127 @@
-"""The allow-list: a function or operator is accepted only if it has a rule here.
+"""How a rule for a function or an operator is written, and the call that it gets.
 
 Most rules are a signature and a template of DuckDB SQL. The others are Python functions of a `Call`.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from tablemill.dialects.syntax import types
-from tablemill.dialects.syntax.types import Kind, Type
-from tablemill.dialects.warehouse.casts.implicit import coerce, coerces
-from tablemill.dialects.warehouse.functions.call import Call, Role
+from tablemill.dialects.syntax import tree, types
+from tablemill.dialects.syntax.types import INT64, TEXT, Kind, Type
+from tablemill.dialects.warehouse.casts import coerce, coerces
+from tablemill.dialects.warehouse.refusals import placed, unsupported
+from tablemill.dialects.warehouse.scope import TranslatedQuery
+from tablemill.dialects.warehouse.session import Context
 from tablemill.dialects.warehouse.values import Value, fill
 from tablemill.model.errors import SqlError
-from tablemill.model.languages import Language
 
-SNOWFLAKE, BIGQUERY = (Language.SNOWFLAKE,), (Language.BIGQUERY,)
-BOTH = SNOWFLAKE + BIGQUERY
 
-Languages = tuple[Language, ...]
+class Role(Enum):
+    SCALAR = auto()
+    AGGREGATE = auto()  # also over a window
+    ORDERED = auto()  # an aggregate that may have ORDER BY and LIMIT
+    WINDOW = auto()
+
+
+class CallSite(Protocol):
+    """Translates the expressions around a call."""
+
+    @property
+    def context(self) -> Context: ...
+    @property
+    def row_filter(self) -> str: ...
+    def value(self, node: tree.Node) -> Value: ...
+    def star(self, node: tree.Star) -> Sequence[tuple[str, Value]]: ...
+    def ordering(self, order: Sequence[tree.Ordering]) -> str: ...
+    def window(self, window: tree.Window, whole_by_default: bool) -> str: ...
+    def early_window(self, sql: str) -> str: ...
+
+    def with_values(self, values: dict[str, Value]) -> "CallSite": ...
+
+
+class Call:
+    """Arguments are translated on request, because some are words, such as MONTH, and not values."""
+
+    def __init__(self, node: tree.Call, translator: CallSite) -> None:
+        self.node, self.name, self.translator, self.context = node, node.name, translator, translator.context
+        self.translated: dict[int, Value] = {}
+
+    def __len__(self) -> int:
+        return len(self.node.arguments)
+
+    def __getitem__(self, index: int) -> Value:
+        if index not in self.translated:
+            self.translated[index] = self.translator.value(self.node.arguments[index])
+        return self.translated[index]
+
+    def has(self, index: int) -> bool:
+        return index < len(self) and not isinstance(self.node.arguments[index], tree.Default)
+
+    def values(self, start: int = 0) -> list[Value]:
+        return [self[index] for index in range(start, len(self))]
+
+    def typed(self, index: int, type: Type) -> Value:
+        with placed(self.node.arguments[index].at):
+            return coerce(self[index], type, self.context)
+
+    def optional(self, index: int, type: Type) -> Value | None:
+        return self.typed(index, type) if self.has(index) else None
+
+    def number(self, index: int, beside_exact: bool = False) -> Value:
+        with placed(self.node.arguments[index].at):
+            return self.context.as_number(self[index], beside_exact)
+
+    def operands(self) -> tuple[Value, Value]:
+        """The two sides of an arithmetic operator."""
+        a, b = self.values()
+        return self.number(0, b.type.is_exact), self.number(1, a.type.is_exact)
+
+    def constant(self, index: int, default: str | None = None, type: Type = TEXT) -> str:
+        """An argument that decides the translation, such as a format."""
+        if default is not None and not self.has(index):
+            return default
+        value = self.typed(index, type)
+        try:
+            text = self.context.text_of(value)
+        except SqlError:
+            text = None
+        if text is None:
+            what = f"{self.name} with a column or NULL as argument {index + 1}"
+            raise unsupported(
+                what, "Write a constant, with CASE to choose among several.", self.node.arguments[index].at
+            )
+        return text
+
+    def integer(self, index: int, default: int | None = None) -> int:
+        return int(self.constant(index, None if default is None else str(default), INT64))
+
+    def word(self, index: int) -> str:
+        """A date part or a mode, in upper case. WEEK(MONDAY) keeps its parentheses."""
+        match self.node.arguments[index]:
+            case tree.Name(parts=(word,)):
+                return word.upper()
+            case tree.Call(name="WEEK", arguments=(tree.Name(parts=(day,)),)):
+                return f"WEEK({day.upper()})"
+            case tree.Literal(kind=Kind.TEXT) | tree.Variable() if self.context.quotes_keywords:
+                return self.constant(index).upper()
+        raise SqlError(f"{self.name} needs a keyword here, such as DAY.", self.node.arguments[index].at)
+
+    def aggregate(self, function: str, *operands: str, where: str = "", order: str = "") -> str:
+        """A DuckDB aggregate with this call's DISTINCT and window."""
+        where = " AND ".join(filter(None, [where, self.translator.row_filter]))
+        inside = "DISTINCT " * self.node.distinct + ", ".join(operands) + f" ORDER BY {order}" * bool(order)
+        over = f" OVER ({self.translator.window(self.node.window, False)})" if self.node.window else ""
+        return f"{function}({inside}){f' FILTER (WHERE {where})' * bool(where)}{over}"
+
+    def mismatch(self, index: int, wanted: str) -> SqlError:
+        given = self.context.dialect.type_name(self[index].type)
+        return SqlError(f"{self.name} needs {wanted} here, but this is {given}.", self.node.arguments[index].at)
+
+
 Translate = Callable[[Call], Value]
-
 _TYPES = {kind.value: Type(kind) for kind in Kind} | {
     "integer": types.number(18),
     "small": types.number(9),
@@ -48,9 +148,6 @@ class Rule(NamedTuple):
         return any(_fits(signature, count) for signature in self.signatures)
 
 
-RULES: dict[Language, dict[str, Rule]] = {language: {} for language in BOTH}
-
-
 class _Overload(NamedTuple):
     parameters: list[Type | None]  # None takes any type
     defaults: list[str]  # of the last parameters, as DuckDB SQL
@@ -66,38 +163,60 @@ class _Overload(NamedTuple):
         return self.parameters[:count] + self.parameters[-1:] * (count - size)
 
 
+class TableFunction(NamedTuple):
+    rows: Callable[[Call], TranslatedQuery]
+    parameters: list[str]  # all but the first are optional
+
+    @property
+    def usage(self) -> str:
+        first, *optional = self.parameters
+        return f"({first}{''.join(f'[, {each}' for each in optional)}{']' * len(optional)})".lower()
+
+
 class Topic:
-    """The rules of one module, under one heading of the documentation."""
+    """The rules of one module, under one heading of the manual. Several names are separated by commas."""
 
     def __init__(self, title: str) -> None:
-        self._title = title
-        self._overloads: dict[tuple[Language, str], list[_Overload]] = {}
+        self.title = title
+        self.rules: list[tuple[str, Rule]] = []
+        self.overloads: list[tuple[str, _Overload]] = []
+
+    def add(self, names: str, signature: str, translate: Translate, role: Role = Role.SCALAR, named: str = "") -> None:
+        """The signature has what is optional in brackets, and ... for any more."""
+        rule = Rule(self.title, translate, [signature], role, tuple(named.split()))
+        self.rules += [(name, rule) for name in names.split(", ")]
 
     def rule(
-        self, languages: Languages, names: str, signature: str, role: Role = Role.SCALAR, named: str = ""
+        self, names: str, signature: str, role: Role = Role.SCALAR, named: str = ""
     ) -> Callable[[Translate], Translate]:
-        """`names` are separated by commas. The signature has what is optional in brackets, and ... for any more."""
+        """`add` as a decorator."""
 
         def register(translate: Translate) -> Translate:
-            for language in languages:
-                for name in names.split(", "):
-                    assert name not in RULES[language], name
-                    RULES[language][name] = Rule(self._title, translate, [signature], role, tuple(named.split()))
+            self.add(names, signature, translate, role, named)
             return translate
 
         return register
 
-    def define(self, languages: Languages, templates: dict[str, str]) -> None:
+    def define(self, templates: dict[str, str]) -> None:
         """Keys are signatures such as `LPAD, RPAD(text, integer, text=' ') text`. A name may have several."""
         for signature, template in templates.items():
             names, overload = _read_signature(signature, template)
-            for key in ((language, name) for language in languages for name in names):
-                if key in self._overloads:
-                    RULES[key[0]][key[1]].signatures.append(overload.signature)
-                else:
-                    self._overloads[key] = []
-                    self.rule(key[:1], key[1], overload.signature)(partial(_apply, self._overloads[key]))
-                self._overloads[key].append(overload)
+            self.overloads += [(name, overload) for name in names]
+
+
+def rules_of(topics: Sequence[Topic]) -> dict[str, Rule]:
+    """The templates of one name become one rule within a heading. Any other name may come only once."""
+    templates: dict[tuple[str, str], list[_Overload]] = {}
+    for topic in topics:
+        for name, overload in topic.overloads:
+            templates.setdefault((name, topic.title), []).append(overload)
+    pairs = [pair for topic in topics for pair in topic.rules] + [
+        (name, Rule(title, partial(_apply, overloads), [overload.signature for overload in overloads]))
+        for (name, title), overloads in templates.items()
+    ]
+    rules = dict(pairs)
+    assert len(rules) == len(pairs), [name for name, rule in pairs if rules[name] is not rule]
+    return rules
 
 
 def _read_signature(signature: str, template: str) -> tuple[list[str], _Overload]:

@@ -1,35 +1,181 @@
-"""Translates one SELECT, with each warehouse's rules for where its aliases are seen."""
+"""Translates a whole query: its CTEs, set operations, SELECTs, order and limit."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
-from tablemill.dialects.syntax import tree
-from tablemill.dialects.syntax.types import Kind
-from tablemill.dialects.warehouse.queries import instants
-from tablemill.dialects.warehouse.queries.expressions import Expressions
-from tablemill.dialects.warehouse.queries.scope import Column, Relation, fields_for, packed, select_list
-from tablemill.dialects.warehouse.queries.sources import translate_source
-from tablemill.dialects.warehouse.queries.windows import direction, row_key, with_early_windows
+from tablemill.dialects.syntax import tree, types
+from tablemill.dialects.syntax.types import Kind, Type
+from tablemill.dialects.warehouse.casts import coerce
+from tablemill.dialects.warehouse.queries.sources import renamed, translate_source
+from tablemill.dialects.warehouse.queries.translator import Translator, direction, early_column, row_key
 from tablemill.dialects.warehouse.refusals import placed, unsupported
-from tablemill.dialects.warehouse.values import Value
+from tablemill.dialects.warehouse.scope import (
+    FromTable,
+    NamedValue,
+    NameScope,
+    TranslatedCte,
+    TranslatedQuery,
+    fields_for,
+    packed,
+    select_list,
+    selected,
+    with_clause,
+)
+from tablemill.dialects.warehouse.session import Context, StoredField, StoredTable
+from tablemill.dialects.warehouse.values import NULL_VALUE, Value, checked_size
 from tablemill.model.errors import SqlError
+from tablemill.model.names import unused_name
 from tablemill.model.quoting import quote_name
 
+_WIDENINGS = 4  # how often a recursive CTE's types may grow
 
-def translate_select(node: tree.Select, query: tree.Query, expressions: Expressions) -> Relation:
-    context, source = expressions.context, ""
+
+def translate_query(node: tree.Query, translator: Translator) -> TranslatedQuery:
+    scope = translator.scope
+    if len({scope.context.dialect.column_key(cte.name) for cte in node.ctes}) < len(node.ctes):
+        raise SqlError("Two CTEs have the same name.", node.at)
+    for cte in node.ctes:
+        with placed(cte.at):
+            scope = _with_cte(cte, node.recursive, translator.within(scope))
+    with placed(node.at):
+        if isinstance(node.body, tree.Select):
+            relation = _translate_select(node.body, node, translator.within(scope.inner()))
+        else:
+            relation = _arranged(node, translator.within(scope))
+    opening = with_clause([scope.ctes[scope.context.dialect.column_key(cte.name)] for cte in node.ctes])
+    return relation._replace(sql=checked_size(opening + relation.sql))
+
+
+def _operand(node: tree.Node, translator: Translator) -> TranslatedQuery:
+    if isinstance(node, tree.SetOperation):
+        with placed(node.at):
+            relations = [_operand(operand, translator) for operand in node.operands]
+            relations = _aligned(relations, node.by_name, translator.scope) if node.by_name else relations
+            return _combined(node.operator, relations, translator.scope)
+    return translate_query(node if isinstance(node, tree.Query) else tree.Query(node.at, node), translator)
+
+
+def _arranged(node: tree.Query, translator: Translator) -> TranslatedQuery:
+    """A set operation or a query in parentheses, with the order and limit that follow it."""
+    relation, scope = _operand(node.body, translator), translator.scope
+    alias = scope.free_alias("combined")
+    columns = relation.columns(alias)
+    translator = translator.within(scope.inner().with_table(FromTable(None, alias, columns)))
+    clauses = _order_and_limit(node, columns, translator)
+    return relation._replace(sql=f"SELECT * FROM ({relation.sql}) AS {quote_name(alias)} {clauses}".strip())
+
+
+def _combined(
+    operator: str, relations: Sequence[TranslatedQuery], scope: NameScope, fields: Sequence[StoredField] = ()
+) -> TranslatedQuery:
+    fields = fields or _common_fields(relations, scope)
+    for field in fields if operator != "UNION ALL" else ():
+        scope.context.check_key(field.type, operator)
+    if operator != "UNION ALL" and any(field.type.kind is Kind.ZONED for field in fields):
+        if operator != "UNION":
+            raise unsupported(f"{operator} with a TIMESTAMP_TZ", "Cast it to TIMESTAMP_LTZ.")
+        rows = _combined("UNION ALL", relations, scope, fields)
+        return rows._replace(sql=f"SELECT {_distinct(rows.values('every'))} * FROM ({rows.sql}) AS every")
+    operands = [f"({_conformed(relation, fields, scope)})" for relation in relations]
+    while operator == "UNION ALL" and len(operands) > 100:  # in groups, or DuckDB finds it too deep
+        operands = [f"({' UNION ALL '.join(operands[at : at + 100])})" for at in range(0, len(operands), 100)]
+    return TranslatedQuery(f" {operator} ".join(operands), tuple(fields), is_value=relations[0].is_value)
+
+
+def _common_fields(relations: Sequence[TranslatedQuery], scope: NameScope) -> list[StoredField]:
+    if len({len(relation.fields) for relation in relations}) > 1:
+        raise SqlError("The queries of a set operation must give the same number of columns.")
+    columns = zip(*(relation.values("t") for relation in relations), strict=True)
+    pairs = zip(relations[0].fields, columns, strict=True)
+    return [field._replace(type=scope.context.common_type(values)) for field, values in pairs]
+
+
+def _conformed(relation: TranslatedQuery, fields: Sequence[StoredField], scope: NameScope) -> str:
+    if [field.type.sql for field in relation.fields] == [field.type.sql for field in fields] and not any(
+        field.type.kind is Kind.NULL for field in relation.fields
+    ):
+        return relation.sql
+    alias = scope.free_alias("part")
+    values = [
+        coerce(value, field.type, scope.context) for value, field in zip(relation.values(alias), fields, strict=True)
+    ]
+    return f"SELECT {select_list(values, fields)} FROM ({relation.sql}) AS {quote_name(alias)}"
+
+
+def _aligned(relations: Sequence[TranslatedQuery], kept: str, scope: NameScope) -> list[TranslatedQuery]:
+    """BY NAME. A column that is kept is NULL where a query lacks it."""
+    key, alias = scope.context.dialect.column_key, scope.free_alias("part")
+    names = {key(field.name): field.name for relation in reversed(relations) for field in relation.fields}
+    order = list(dict.fromkeys(key(field.name) for relation in relations for field in relation.fields))
+    deciding = {"LEFT": relations[:1], "INNER": relations}.get(kept, ())
+    order = [name for name in order if all(scope.find(names[name], each.columns(alias)) for each in deciding)]
+    aligned = []
+    for relation in relations:
+        if "" in names or not order or (kept == "STRICT" and len(relation.fields) != len(order)):
+            raise SqlError("BY NAME needs the same named columns in every query.")
+        columns = [(names[name], scope.find(names[name], relation.columns(alias)) or NULL_VALUE) for name in order]
+        aligned.append(selected(columns, f"({relation.sql}) AS {quote_name(alias)}"))
+    return aligned
+
+
+def _with_cte(node: tree.Cte, recursive: bool, translator: Translator) -> NameScope:
+    scope, context, body = translator.scope, translator.context, node.query.body
+    tables = [table.path[-1] for table in context.session.tables.values() if isinstance(table, StoredTable)]
+    name = quote_name(unused_name(node.name, [*tables, *(cte.relation.sql[1:-1] for cte in scope.ctes.values())], "_"))
+
+    def defined(relation: TranslatedQuery, recurs: bool = False) -> NameScope:
+        relation = renamed(relation, node.columns)
+        columns = ", ".join(quote_name(field.stored) for field in relation.fields)
+        definition = f"{name}({columns}) AS (\n{relation.sql}\n)"
+        cte = TranslatedCte(relation._replace(sql=name, literals=()), definition, recurs)
+        return replace(scope, ctes={**scope.ctes, context.dialect.column_key(node.name): cte})
+
+    is_free = node.name not in context.session.tables and context.dialect.column_key(node.name) not in scope.ctes
+    may_recur = recursive or (context.dialect.has_implicit_recursion and is_free)
+    if not (may_recur and isinstance(body, tree.SetOperation) and _mentions(body.operands[-1], node.name, scope)):
+        return defined(translate_query(node.query, translator))
+    if body.operator != "UNION ALL" or node.query != tree.Query(node.query.at, body):
+        raise SqlError("A recursive CTE is a first query, UNION ALL, and a query that reads the CTE.")
+    anchor = _combined("UNION ALL", [_operand(operand, translator) for operand in body.operands[:-1]], scope)
+    fields = [field._replace(type=_widened(field.type, context)) for field in anchor.fields]
+    for _ in range(_WIDENINGS):
+        step = _operand(body.operands[-1], translator.within(defined(anchor._replace(fields=tuple(fields)))))
+        common = _common_fields([TranslatedQuery("", tuple(fields)), step], scope)
+        wider = [field._replace(type=_widened(field.type, context)) for field in common]
+        if wider == fields:
+            break
+        fields = wider
+    return defined(_combined("UNION ALL", [anchor, step], scope, fields), recurs=True)
+
+
+def _widened(type: Type, context: Context) -> Type:
+    return types.number(types.MAX_PRECISION, type.scale) if context.numbers_have_precision and type.is_exact else type
+
+
+def _mentions(node: object, table: str, scope: NameScope) -> bool:
+    if isinstance(node, tree.Source) and isinstance(node.of, tree.Name):
+        return len(node.of.parts) == 1 and scope.same(table, node.of.parts[0])
+    children = vars(node).values() if isinstance(node, tree.Node) else node if isinstance(node, tuple) else ()
+    return any(_mentions(child, table, scope) for child in children)
+
+
+# One SELECT
+
+
+def _translate_select(node: tree.Select, query: tree.Query, translator: Translator) -> TranslatedQuery:
+    context, source, is_lateral = translator.context, "", translator.context.dialect.has_lateral_aliases
     if node.source:
-        items = {alias: value for value, alias in node.items if alias and context.snowflake}
-        source, scope = translate_source(node.source, expressions.within(replace(expressions.scope, items=items)))
-        expressions = expressions.within(replace(scope, items={}))
-    scope = replace(
-        expressions.scope, windows={context.dialect.column_key(name): window for name, window in node.windows}
-    )
-    columns, aliases = _columns(node, expressions.within(scope))
-    # Snowflake sees the aliases everywhere, but a column goes first. BigQuery sees them late, and they go first.
-    aliased = replace(scope, aliases=tuple(aliases), aliases_first=not context.snowflake)
-    early, late = expressions.within(aliased if context.snowflake else scope), expressions.within(aliased)
+        items = {alias: value for value, alias in node.items if alias and is_lateral}
+        source, scope = translate_source(node.source, translator.within(replace(translator.scope, items=items)))
+        translator = translator.within(replace(scope, items={}))
+    windows = {context.dialect.column_key(name): window for name, window in node.windows}
+    scope = replace(translator.scope, windows=windows)
+    columns, aliases = _columns(node, translator.within(scope))
+    # Lateral aliases are seen everywhere, but a column goes first. Others are seen late, and go before columns.
+    aliased = replace(scope, aliases=tuple(aliases), aliases_first=not is_lateral)
+    early, late = translator.within(aliased if is_lateral else scope), translator.within(aliased)
     numbered = _Numbering(columns, is_kept=node.packing != "STRUCT")
     clauses = {
         "FROM": source,
@@ -38,46 +184,48 @@ def translate_select(node: tree.Select, query: tree.Query, expressions: Expressi
         "HAVING": node.having and late.condition(node.having),
         "QUALIFY": node.qualify and late.condition(node.qualify),
     }
-    ordering = expressions.within(replace(aliased, aliases_first=True))
-    arranged = order_and_limit(replace(query, limit=query.limit or node.top), columns, ordering, numbered.is_kept)
+    ordering = translator.within(replace(aliased, aliases_first=True))
+    arranged = _order_and_limit(replace(query, limit=query.limit or node.top), columns, ordering, numbered.is_kept)
     if node.distinct:
-        if not context.snowflake and any(value.type.kind is Kind.VARIANT for _, value in columns):
-            raise SqlError("BigQuery's DISTINCT cannot compare JSON.", node.at)
+        with placed(node.at):
+            for _, value in columns:
+                context.check_key(value.type, "DISTINCT")
         _check_distinct_order(_spelled_out(query.order, columns), numbered, ordering)
     if scope.early_windows:
-        if len(scope.ranges) != 1 or node.group:
+        if len(scope.tables) != 1 or node.group:
             raise unsupported("This window function beside a join or GROUP BY", "Put those in a subquery.", node.at)
-        clauses["FROM"] = with_early_windows(source, str(clauses.pop("WHERE") or "true"), scope)
-    shown = [Column("", packed(columns))] if node.packing == "STRUCT" else columns
+        clauses["FROM"] = _with_early_windows(source, str(clauses.pop("WHERE") or "true"), scope)
+    shown = [NamedValue("", packed(columns))] if node.packing == "STRUCT" else columns
     if node.packing and len(shown) != 1:
         raise SqlError("SELECT AS VALUE must give one column.", node.at)
     fields, values = fields_for((name, value.type) for name, value in shown), [value for _, value in shown]
-    head = f"SELECT {f'{instants.distinct(values)} ' * node.distinct}{select_list(values, fields)}"
-    grouped = partial(instants.of_any_row, keys=numbered.zoned_keys, aggregates=scope.aggregates)
+    head = f"SELECT {f'{_distinct(values)} ' * node.distinct}{select_list(values, fields)}"
+    grouped = partial(_of_any_row, keys=numbered.zoned_keys, aggregates=scope.aggregates)
     lines = [f"{keyword} {sql}" for keyword, sql in clauses.items() if sql]
     lines = [grouped(line) if line.startswith(("HAVING", "QUALIFY")) else line for line in lines]
     sql = "\n".join([grouped(head), *lines, grouped(arranged)]).strip()
-    return Relation(sql, fields, tuple(value if value.is_literal else None for value in values), bool(node.packing))
+    literals = tuple(value if value.is_literal else None for value in values)
+    return TranslatedQuery(sql, fields, literals, is_value=bool(node.packing))
 
 
-def order_and_limit(
-    query: tree.Query, columns: Sequence[Column], expressions: Expressions, by_number: bool = True
+def _order_and_limit(
+    query: tree.Query, columns: Sequence[NamedValue], translator: Translator, by_number: bool = True
 ) -> str:
-    numbered, context, keys = _Numbering(columns, by_number), expressions.context, []
+    numbered, context, keys = _Numbering(columns, by_number), translator.context, []
     for ordering in _spelled_out(query.order, columns):
         with placed(ordering.key.at):
-            value = numbered.value(ordering.key, expressions, by_name=True)
+            value = numbered.value(ordering.key, translator, by_name=True)
             keys.append(f"{numbered.key(value, row_key(value, context))} {direction(ordering, context)}")
     clauses = [f"ORDER BY {', '.join(keys)}"] if keys else []
     for keyword, node in (("LIMIT", query.limit), ("OFFSET", query.offset)):
-        if node and (count := expressions.value(node)).type.kind is not Kind.NULL and count.constant != "":
+        if node and (count := translator.value(node)).type.kind is not Kind.NULL and count.constant != "":
             if not (count.type.is_exact and (count.constant or "").isdigit()):
                 raise SqlError(f"{keyword} takes a whole number.", node.at)
             clauses.append(f"{keyword} {count.constant}")
     return " ".join(clauses)
 
 
-def _spelled_out(order: Sequence[tree.Ordering], columns: Sequence[Column]) -> Sequence[tree.Ordering]:
+def _spelled_out(order: Sequence[tree.Ordering], columns: Sequence[NamedValue]) -> Sequence[tree.Ordering]:
     """ORDER BY ALL goes by each column in turn."""
     if len(order) != 1 or not isinstance(order[0].key, tree.Grouping):
         return order
@@ -87,26 +235,26 @@ def _spelled_out(order: Sequence[tree.Ordering], columns: Sequence[Column]) -> S
 class _Numbering:
     """GROUP BY 2 and ORDER BY 2: from the user's numbers to values, and from values to DuckDB's numbers."""
 
-    def __init__(self, columns: Sequence[Column], is_kept: bool) -> None:
+    def __init__(self, columns: Sequence[NamedValue], is_kept: bool) -> None:
         self._columns, self.is_kept = columns, is_kept
         self.zoned_keys: list[str] = []
 
-    def value(self, node: tree.Node, expressions: Expressions, by_name: bool) -> Value:
+    def value(self, node: tree.Node, translator: Translator, by_name: bool) -> Value:
         if isinstance(node, tree.Literal) and node.kind is Kind.DECIMAL and node.text.isdigit():
             if not 0 < float(node.text) <= len(self._columns):
                 raise SqlError(f"The query has no column number {node.text}.", node.at)
             return self._columns[int(node.text) - 1].value
         if by_name and isinstance(node, tree.Name) and len(node.parts) == 1:
-            return expressions.scope.pick(node.parts[0], self._columns) or expressions.value(node)
-        return expressions.value(node)
+            return translator.scope.find(node.parts[0], self._columns) or translator.value(node)
+        return translator.value(node)
 
     def unaggregated(self, aggregates: Sequence[str]) -> str:
         plain = (value for _, value in self._columns if not any(sql in value.sql for sql in aggregates))
         return ", ".join(self.grouped_by(value) for value in plain if '"' in value.sql and not value.is_literal)
 
     def grouped_by(self, value: Value) -> str:
-        self.zoned_keys += [value.sql] * instants.is_zoned(value)
-        return self.key(value, instants.grouping_key(value))
+        self.zoned_keys += [value.sql] * _is_zoned(value)
+        return self.key(value, _grouping_key(value))
 
     def unshown(self, value: Value) -> str:
         """The SQL of a value without those of its parts that are columns of the query."""
@@ -122,42 +270,75 @@ class _Numbering:
         return f"coalesce({sql})" if value.is_literal or value.constant is not None else sql
 
 
-def _columns(node: tree.Select, expressions: Expressions) -> tuple[list[Column], list[Column]]:
+def _columns(node: tree.Select, translator: Translator) -> tuple[list[NamedValue], list[NamedValue]]:
     """All columns, and those that have an alias."""
-    columns: list[Column] = []
-    aliases: list[Column] = []
+    columns: list[NamedValue] = []
+    aliases: list[NamedValue] = []
+    is_lateral = translator.context.dialect.has_lateral_aliases
     for item in node.items:
         if isinstance(item.value, tree.Star):
-            columns += expressions.star(item.value)
+            columns += translator.star(item.value)
             continue
-        columns.append(expressions.column(item))
-        if item.alias or not expressions.context.snowflake:
+        columns.append(translator.column(item))
+        if item.alias or not is_lateral:
             aliases.append(columns[-1])
-        if item.alias and expressions.context.snowflake:
-            expressions = expressions.within(replace(expressions.scope, aliases=tuple(aliases)))
+        if item.alias and is_lateral:
+            translator = translator.within(replace(translator.scope, aliases=tuple(aliases)))
     if not columns:
         raise SqlError("This query has no columns left.", node.at)
     return columns, aliases
 
 
-def _check_distinct_order(order: Sequence[tree.Ordering], numbered: _Numbering, expressions: Expressions) -> None:
+def _check_distinct_order(order: Sequence[tree.Ordering], numbered: _Numbering, translator: Translator) -> None:
     """DuckDB would sort by the value of whichever row it kept."""
     for key, _, _ in order:
-        rest = numbered.unshown(numbered.value(key, expressions, by_name=True))
-        if any(f"{quote_name(table.alias)}." in rest for table in expressions.scope.ranges):
+        rest = numbered.unshown(numbered.value(key, translator, by_name=True))
+        if any(f"{quote_name(table.alias)}." in rest for table in translator.scope.tables):
             raise SqlError("With DISTINCT, ORDER BY can use only what is selected.", key.at)
 
 
-def _group_key(node: tree.Node, numbered: _Numbering, expressions: Expressions) -> str:
+def _group_key(node: tree.Node, numbered: _Numbering, translator: Translator) -> str:
     if isinstance(node, tree.Grouping):
         if node.kind == "ALL":
-            return numbered.unaggregated(expressions.scope.aggregates) or "()"
-        keys = ", ".join(_group_key(key, numbered, expressions) for key in node.keys)
+            return numbered.unaggregated(translator.scope.aggregates) or "()"
+        keys = ", ".join(_group_key(key, numbered, translator) for key in node.keys)
         if node.kind and numbered.zoned_keys:
             raise unsupported(f"{node.kind} with a TIMESTAMP_TZ", "Cast it to TIMESTAMP_LTZ.", node.at)
         return f"{node.kind} ({keys})".strip()
     with placed(node.at):
-        value = numbered.value(node, expressions, by_name=not expressions.context.snowflake)
-        if value.type.kind is Kind.VARIANT and not expressions.context.snowflake:
-            raise SqlError("BigQuery cannot group by JSON.")
+        value = numbered.value(node, translator, by_name=not translator.context.dialect.has_lateral_aliases)
+        translator.context.check_key(value.type, "GROUP BY")
     return numbered.grouped_by(value)
+
+
+def _with_early_windows(source: str, where: str, scope: NameScope) -> str:
+    """The one table of a query, filtered, and with a column for each window that another reads."""
+    columns = ", ".join(f"{sql} AS {early_column(at)}" for at, sql in enumerate(scope.early_windows))
+    return f"(SELECT *, {columns} FROM {source} WHERE {where}) AS {quote_name(scope.tables[0].alias)}"
+
+
+# Rows with the same instant of a TIMESTAMP_TZ belong together, whatever their offsets. DuckDB would tell them apart.
+
+
+def _is_zoned(value: Value) -> bool:
+    return value.type.kind is Kind.ZONED
+
+
+def _grouping_key(value: Value) -> str:
+    return f"({value.sql}).utc" if _is_zoned(value) else value.sql
+
+
+def _distinct(values: Sequence[Value]) -> str:
+    """What follows SELECT to give each row once."""
+    if not any(map(_is_zoned, values)):
+        return "DISTINCT"
+    return f"DISTINCT ON ({', '.join(_grouping_key(value) for value in values if not value.is_literal)})"
+
+
+def _of_any_row(sql: str, keys: Sequence[str], aggregates: Iterable[str]) -> str:
+    """`sql` of a grouped query, where each of these keys stands for its value in one row of the group."""
+    if not keys:
+        return sql
+    parts = [*keys, *(aggregate for aggregate in aggregates if " OVER (" not in aggregate)]
+    pattern = "|".join(map(re.escape, sorted(parts, key=len, reverse=True)))
+    return re.sub(pattern, lambda part: f"any_value({part[0]})" if part[0] in keys else part[0], sql)

@@ -1,171 +1,240 @@
-"""CREATE and DROP. Views, functions, defaults and NOT NULL live in the session; DuckDB holds only rows."""
+"""CREATE, DROP and ALTER. Views, functions, defaults and NOT NULL live in the session; DuckDB holds only rows."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from uuid import uuid4
 
 from tablemill.dialects.syntax import commands, tree, types
+from tablemill.dialects.syntax.commands import Alteration, ColumnDefinition
 from tablemill.dialects.syntax.types import Kind, Type
-from tablemill.dialects.warehouse.queries.expressions import Expressions
-from tablemill.dialects.warehouse.queries.names import own_name, parts_of
-from tablemill.dialects.warehouse.queries.scope import Relation, fields_for, select_list
 from tablemill.dialects.warehouse.queries.sources import renamed, table_rows
-from tablemill.dialects.warehouse.refusals import Failure, placed, unsupported
-from tablemill.dialects.warehouse.session import Field, StoredTable
-from tablemill.dialects.warehouse.statements.workbench import Workbench
+from tablemill.dialects.warehouse.queries.translator import Translator, find_table, writable_name
+from tablemill.dialects.warehouse.refusals import WarehouseError, placed, unsupported
+from tablemill.dialects.warehouse.scope import TranslatedQuery, fields_for, select_list, unknown_column
+from tablemill.dialects.warehouse.session import StoredField, StoredTable
+from tablemill.dialects.warehouse.statements.warehouse import Warehouse
 from tablemill.dialects.warehouse.values import Value
 from tablemill.model.errors import SqlError
 from tablemill.model.quoting import quote_name
 
 
-def create_table(bench: Workbench, node: commands.CreateTable) -> str | None:
-    name = own_name(node.name, bench.expressions)
-    existing, hidden = bench.session.tables.get(name), None
-    if isinstance(existing, StoredTable) and bench.dialect.is_snowflake:
-        if existing.is_temporary and not node.is_temporary:
-            raise unsupported(f"A lasting table under the temporary {name}", "Drop that first, or write TEMPORARY.")
-        if existing.is_temporary == node.is_temporary:
-            hidden = existing.hidden
-        else:
-            existing, hidden = None, existing
-    if not _makes(node, name, existing, StoredTable):
+def create_table(warehouse: Warehouse, node: commands.CreateTable) -> str | None:
+    name = writable_name(node.name, warehouse.translator)
+    existing, hidden = warehouse.replaced_table(name, node.is_temporary)
+    if not _should_create(node, name, existing, StoredTable):
         return None
-    model = table_rows(node.model, bench.expressions) if node.model else None
+    model = table_rows(node.model, warehouse.translator) if node.model else None
     if node.query:
-        relation = _spread(bench.expressions.query(node.query))
-        fields = model.fields if model else _declared(bench, node.columns, relation.fields)
+        relation = _spread(warehouse.translator.query(node.query))
+        fields = model.fields if model else _declared(warehouse, node.columns, relation.fields)
         _check_width(fields, relation.fields)
-        values = (bench.stored(*pair) for pair in zip(relation.values("made"), fields, strict=True))
+        values = (warehouse.stored_value(*pair) for pair in zip(relation.values("made"), fields, strict=True))
         rows = f"SELECT {select_list(values, fields)}\nFROM (\n{relation.sql}\n) AS made"
     elif model:
         fields, rows = model.fields, f"SELECT * FROM {model.sql}{'' if node.with_rows else ' LIMIT 0'}"
     else:
-        fields = _declared(bench, node.columns, None)
+        fields = _declared(warehouse, node.columns, None)
         rows = f"SELECT {select_list((Value(f'CAST(NULL AS {f.type.sql})', f.type) for f in fields), fields)} LIMIT 0"
-    path = existing.path if isinstance(existing, StoredTable) else (bench.free_name(name),)
-    bench.engine.unlink(path)
-    bench.engine.make(path, rows)
-    bench.put("tables", name, StoredTable(path, fields, node.is_temporary, hidden))
+    path = existing.path if isinstance(existing, StoredTable) else (warehouse.free_name(name),)
+    warehouse.engine.unlink(path)
+    warehouse.engine.make(path, rows)
+    warehouse.set_entry("tables", name, StoredTable(path, fields, node.is_temporary, hidden))
     return name
 
 
-def create_view(bench: Workbench, node: commands.CreateView) -> str | None:
-    name = own_name(node.name, bench.expressions)
-    if not _makes(node, name, bench.session.tables.get(name), commands.CreateView):
+def create_view(warehouse: Warehouse, node: commands.CreateView) -> str | None:
+    name = writable_name(node.name, warehouse.translator)
+    if not _should_create(node, name, warehouse.session.tables.get(name), commands.CreateView):
         return None
-    relation = renamed(bench.expressions.query(node.query), node.columns)
-    _check_names(bench, [field.name for field in relation.fields])
-    bench.engine.fetch(f"SELECT NULL FROM ({relation.sql}) LIMIT 0")
-    bench.put("tables", name, node)
+    relation = renamed(warehouse.translator.query(node.query), node.columns)
+    _check_names(warehouse, [field.name for field in relation.fields])
+    warehouse.engine.fetch(f"SELECT NULL FROM ({relation.sql}) LIMIT 0")
+    warehouse.set_entry("tables", name, node)
     return name
 
 
-def create_function(bench: Workbench, node: commands.CreateFunction) -> None:
-    name = _function_name(node.name, bench.expressions)
-    overloads = bench.session.functions.get(name, ())
-    others = [each for each in overloads if bench.dialect.is_snowflake and _signature(each) != _signature(node)]
-    if _makes(node, name, node if len(others) < len(overloads) else None, commands.CreateFunction):
-        bench.put("functions", name, (*others, node))
+def create_function(warehouse: Warehouse, node: commands.CreateFunction) -> None:
+    name = _function_name(node.name, warehouse.translator)
+    overloads = warehouse.session.functions.get(name, ())
+    others = [each for each in overloads if warehouse.overloads_functions and _signature(each) != _signature(node)]
+    if _should_create(node, name, node if len(others) < len(overloads) else None, commands.CreateFunction):
+        warehouse.set_entry("functions", name, (*others, node))
 
 
-def create_sequence(bench: Workbench, node: commands.CreateSequence) -> None:
-    name = own_name(node.name, bench.expressions)
-    if _makes(node, name, bench.session.sequences.get(name), Value):
-        bench.put("sequences", name, _counter(bench, node.start, node.step))
+def create_sequence(warehouse: Warehouse, node: commands.CreateSequence) -> None:
+    name = writable_name(node.name, warehouse.translator)
+    if _should_create(node, name, warehouse.session.sequences.get(name), Value):
+        warehouse.set_entry("sequences", name, _counter(warehouse, node.start, node.step))
 
 
-def drop(bench: Workbench, node: commands.Drop) -> None:
-    name = (_function_name if node.kind == "FUNCTION" else own_name)(node.name, bench.expressions)
+def drop(warehouse: Warehouse, node: commands.Drop) -> None:
+    name = (_function_name if node.kind == "FUNCTION" else writable_name)(node.name, warehouse.translator)
     part = {"FUNCTION": "functions", "SEQUENCE": "sequences"}.get(node.kind, "tables")
-    if (found := getattr(bench.session, part).get(name)) is None:
+    if (found := getattr(warehouse.session, part).get(name)) is None:
         if node.if_exists:
             return
-        raise Failure(f"There is no {node.kind.lower()} {name} here.", node.name.at, name if part == "tables" else None)
+        missing_table = name if part == "tables" else None
+        raise WarehouseError(f"There is no {node.kind.lower()} {name} here.", node.name.at, missing_table)
     if isinstance(found, StoredTable) != (node.kind == "TABLE"):
-        raise Failure(f"{name} is not a {node.kind.lower()}.", node.name.at)
+        raise WarehouseError(f"{name} is not a {node.kind.lower()}.", node.name.at)
     if isinstance(found, StoredTable):
-        bench.engine.unlink(found.path, with_rows=False)
-        bench.engine.execute(f"DROP TABLE {quote_name(*found.path)}")
-    bench.put(part, name, found.hidden if isinstance(found, StoredTable) else None)
+        warehouse.engine.unlink(found.path, with_rows=False)
+        warehouse.engine.execute(f"DROP TABLE {quote_name(*found.path)}")
+    warehouse.set_entry(part, name, found.hidden if isinstance(found, StoredTable) else None)
 
 
-def defined(bench: Workbench, field: Field, column: commands.ColumnDefinition) -> Field:
+def _with_constraints(warehouse: Warehouse, field: StoredField, column: ColumnDefinition) -> StoredField:
     """`field` with the default and NOT NULL of its definition."""
-    default = bench.expressions.value(column.default) if column.default else None
+    default = warehouse.translator.value(column.default) if column.default else None
     if column.identity:
-        default = _counter(bench, *column.identity)
+        default = _counter(warehouse, *column.identity)
     with placed(column.at):
-        return field._replace(required=column.required, default=bench.stored(default, field).sql if default else "NULL")
+        sql = warehouse.stored_value(default, field).sql if default else "NULL"
+    return field._replace(required=column.required, default=sql)
 
 
-def _makes(node: commands.Create, name: str, existing: object, kind: type) -> bool:
+def _should_create(node: commands.Create, name: str, existing: object, kind: type) -> bool:
+    """False if what exists is to be kept. Raises if it is in the way."""
     if existing is not None and node.if_exists != "KEEP" and not isinstance(existing, kind):
-        raise Failure(f"{name} exists already as another kind of object. Drop it first.", node.name.at)
+        raise WarehouseError(f"{name} exists already as another kind of object. Drop it first.", node.name.at)
     if existing is not None and node.if_exists == "FAIL":
-        raise Failure(f"{name} exists already. Use CREATE OR REPLACE, or another name.", node.name.at)
+        raise WarehouseError(f"{name} exists already. Use CREATE OR REPLACE, or another name.", node.name.at)
     return existing is None or node.if_exists == "REPLACE"
 
 
-def _spread(relation: Relation) -> Relation:
+def _spread(relation: TranslatedQuery) -> TranslatedQuery:
     """The rows of SELECT AS STRUCT are stored field by field."""
     type = relation.fields[0].type
     if not (relation.is_value and type.kind is Kind.STRUCT):
         return relation
-    fields = tuple(Field(name, type.field(at), member) for at, (name, member) in enumerate(type.members))
-    return Relation(f"SELECT unnest({quote_name(relation.fields[0].stored)}) FROM ({relation.sql})", fields)
+    fields = tuple(StoredField(name, type.field(at), member) for at, (name, member) in enumerate(type.members))
+    return TranslatedQuery(f"SELECT unnest({quote_name(relation.fields[0].stored)}) FROM ({relation.sql})", fields)
 
 
 def _declared(
-    bench: Workbench, columns: Sequence[commands.ColumnDefinition], given: Sequence[Field] | None
-) -> tuple[Field, ...]:
+    warehouse: Warehouse, columns: Sequence[ColumnDefinition], given: Sequence[StoredField] | None
+) -> tuple[StoredField, ...]:
     """The fields of a new table, from its column list and from those that its query gives."""
     if given is None and not (columns and all(column.type for column in columns)):
         raise SqlError("A table needs columns with types, or AS and a query.")
     if given is not None and columns:
         _check_width(columns, given)
-    found = [(field.name, _lasting(field.type, bench)) for field in given or ()]
+    found = [(field.name, _column_type(field.type, warehouse)) for field in given or ()]
     named = [(column.name, column.type or found[at][1]) for at, column in enumerate(columns)] or found
-    _check_names(bench, [name for name, _ in named])
+    _check_names(warehouse, [name for name, _ in named])
     fields = fields_for(named)
-    return tuple(defined(bench, *pair) for pair in zip(fields, columns, strict=True)) if columns else fields
+    return tuple(map(partial(_with_constraints, warehouse), fields, columns)) or fields
 
 
-def _check_width(columns: Sequence[object], given: Sequence[Field]) -> None:
+def _check_width(columns: Sequence[object], given: Sequence[StoredField]) -> None:
     if len(columns) != len(given):
         raise SqlError(f"The table has {len(columns)} columns, but the query gives {len(given)}.")
 
 
-def _lasting(type: Type, bench: Workbench) -> Type:
+def _column_type(type: Type, warehouse: Warehouse) -> Type:
     """The type of a column made by a query. Numbers get room for whatever is put in later."""
     if type.members and type.kind is not Kind.FOREIGN:
-        return Type(type.kind, members=tuple((name, _lasting(member, bench)) for name, member in type.members))
-    if type.kind is Kind.NULL:
-        return types.TEXT if bench.dialect.is_snowflake else types.INT64
-    if type.kind is Kind.INTEGER:
-        return types.INT64
-    if type.kind is Kind.DECIMAL:
-        return types.number(max(type.precision, 18), type.scale) if bench.dialect.is_snowflake and type.scale else type
-    return type if bench.dialect.is_snowflake else replace(type, limit=None)
+        return Type(type.kind, members=tuple((name, _column_type(member, warehouse)) for name, member in type.members))
+    return types.INT64 if type.kind is Kind.INTEGER else warehouse.column_type(type)
 
 
-def _check_names(bench: Workbench, names: Sequence[str]) -> None:
+def _check_names(warehouse: Warehouse, names: Sequence[str]) -> None:
     if "" in names:
         raise SqlError(f"Column {names.index('') + 1} has no name. Give it one with AS.")
-    key, times = Counter(map(bench.dialect.column_key, names)).most_common(1)[0]
+    key, times = Counter(map(warehouse.dialect.column_key, names)).most_common(1)[0]
     if times > 1:
         raise SqlError(f"Two columns are called {key}. Give each its own name.")
 
 
-def _function_name(name: tree.Name, expressions: Expressions) -> str:
-    return ".".join(parts_of(name, expressions)).upper()
+def _function_name(name: tree.Name, translator: Translator) -> str:
+    return ".".join(translator.name_parts(name)).upper()
 
 
 def _signature(function: commands.CreateFunction) -> list[Kind | None]:
     return [parameter.type.kind if parameter.type else None for parameter in function.parameters]
 
 
-def _counter(bench: Workbench, start: int, step: int) -> Value:
+def _counter(warehouse: Warehouse, start: int, step: int) -> Value:
     name = f"sequence_{uuid4().hex}"
-    bench.engine.execute(f"CREATE SEQUENCE {name}")
+    warehouse.engine.execute(f"CREATE SEQUENCE {name}")
     return Value(f"({start} + (nextval('{name}') - 1) * {step})", types.INT64)
+
+
+def alter_table(warehouse: Warehouse, node: commands.AlterTable) -> str | None:
+    name = writable_name(node.name, warehouse.translator)
+    if node.if_exists and name not in warehouse.session.tables:
+        return None
+    find_table(node.name, warehouse.translator)
+    for alteration in node.alterations:
+        with placed(alteration.at):
+            if isinstance(alteration.subject, tree.Name):
+                name = _rename(warehouse, name, alteration.subject, swaps=alteration.verb == "SWAP")
+            else:
+                _, table = warehouse.writable(node.name)
+                fields = _altered(warehouse, table, alteration, alteration.subject)
+                warehouse.set_entry("tables", name, table._replace(fields=fields))
+    return name
+
+
+def _rename(warehouse: Warehouse, name: str, other: tree.Name, swaps: bool) -> str:
+    """Only the session's name changes; the rows stay where they are."""
+    new_name, table = writable_name(other, warehouse.translator), warehouse.session.tables[name]
+    if any(isinstance(each, StoredTable) and each.hidden for each in (table, warehouse.session.tables.get(new_name))):
+        raise unsupported("Renaming a temporary table that hides another", "Give it a name of its own.")
+    if not swaps and new_name in warehouse.session.tables:
+        raise WarehouseError(f"{new_name} exists already.", other.at)
+    warehouse.set_entry("tables", name, warehouse.writable(other)[1] if swaps else None)
+    warehouse.set_entry("tables", new_name, table)
+    return new_name
+
+
+def _altered(
+    warehouse: Warehouse, table: StoredTable, change: Alteration, column: ColumnDefinition
+) -> tuple[StoredField, ...]:
+    key = warehouse.dialect.column_key
+    by_key = {key(field.name): field for field in table.fields}
+    field, alter = by_key.get(key(column.name)), f"ALTER TABLE {quote_name(*table.path)}"
+    if change.optional and (field is None) != (change.verb == "ADD"):
+        return table.fields
+    if (field and change.verb == "ADD") or by_key.get(key(change.new_name), field) is not field:
+        raise WarehouseError(f"The column {change.new_name or column.name} exists already.")
+    if change.verb == "ADD":
+        return (*table.fields, _added(warehouse, table, column))
+    if field is None:
+        raise unknown_column(column.name, [each.name for each in table.fields], warehouse.context)
+    if change.verb == "DROP":
+        warehouse.engine.execute(f"{alter} DROP COLUMN {quote_name(field.stored)}")
+        return tuple(each for each in table.fields if each is not field)
+    changed = {
+        "RENAME": lambda: field._replace(name=change.new_name),
+        "DEFAULT": lambda: _with_constraints(warehouse, field, column)._replace(required=field.required),
+        "REQUIRED": lambda: field._replace(required=column.required),
+        "TYPE": lambda: field._replace(type=_retyped(warehouse, field, column.type or field.type)),
+    }[change.verb]()
+    if change.verb in ("REQUIRED", "TYPE"):
+        kept = warehouse.stored_value(Value(stored := quote_name(field.stored), field.type), changed).sql
+        warehouse.engine.execute(f"{alter} ALTER COLUMN {stored} TYPE {changed.type.sql} USING {kept}")
+    return tuple(changed if each is field else each for each in table.fields)
+
+
+def _added(warehouse: Warehouse, table: StoredTable, column: ColumnDefinition) -> StoredField:
+    if column.type is None:
+        raise SqlError(f"The column {column.name} needs a type.")
+    warehouse.check_added(column)
+    field = _with_constraints(warehouse, fields_for([(column.name, column.type)], table.fields)[0], column)
+    path, stored = quote_name(*table.path), quote_name(field.stored)
+    if field.required and field.default == "NULL" and warehouse.engine.fetch(f"SELECT NULL FROM {path} LIMIT 1"):
+        raise WarehouseError(f"The column {column.name} cannot be NULL, so it needs a default.")
+    warehouse.engine.execute(f"ALTER TABLE {path} ADD COLUMN {stored} {field.type.sql}")
+    if field.default != "NULL":
+        warehouse.engine.execute(f"UPDATE {path} SET {stored} = {field.default}")
+    return field
+
+
+def _retyped(warehouse: Warehouse, field: StoredField, type: Type) -> Type:
+    old = field.type
+    if not warehouse.may_retype(old, type) or (old.limit and type.limit and type.limit < old.limit):
+        before, after = map(warehouse.dialect.type_name, (old, type))
+        raise SqlError(f"A column cannot change from {before} to {after}. Create the table again with a CAST.")
+    return type

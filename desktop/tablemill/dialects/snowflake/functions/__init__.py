@@ -1,0 +1,36 @@
+"""Snowflake's functions and operators: those of all warehouses, and its own by topic."""
+
+from tablemill.dialects.snowflake.functions import (
+    aggregates,
+    arrays,
+    conversions,
+    dates,
+    encodings,
+    logic,
+    numbers,
+    objects,
+    patterns,
+    tables,
+    text,
+    windows,
+)
+from tablemill.dialects.warehouse.functions.table import FunctionTable
+
+_MODULES = [aggregates, arrays, conversions, dates, encodings, logic, numbers, objects, patterns, text, windows]
+
+FUNCTIONS = FunctionTable(
+    [module.topic for module in _MODULES],
+    tables.TABLE_FUNCTIONS,
+    treat_nulls="ARRAY_AGG, PERCENTILE_CONT, PERCENTILE_DISC, LAG, LEAD, FIRST_VALUE, LAST_VALUE, NTH_VALUE, "
+    "NTH_VALUE FROM LAST",
+    refused={
+        "HASH, HASH_AGG": "Snowflake does not publish its hash. Use MD5 or SHA2.",
+        "APPROX_TOP_K": "Use GROUP BY with COUNT, ORDER BY and LIMIT.",
+        "SEQ1, SEQ2": "Use SEQ4 or ROW_NUMBER.",
+        "COLLATE": "Compare LOWER() of both sides.",
+        "CURRENT_USER, CURRENT_ROLE, CURRENT_DATABASE, CURRENT_SCHEMA, CURRENT_WAREHOUSE": "There is no account here.",
+        "RESULT_SCAN, LAST_QUERY_ID": "Keep the result in a table.",
+        "PARSE_XML, XMLGET": "Use REGEXP_SUBSTR.",
+        "NORMAL, RANDSTR, ZIPF": "Use UNIFORM or UUID_STRING.",
+    },
+)
