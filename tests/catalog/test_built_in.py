@@ -43,6 +43,13 @@ def test_any_name_and_any_value_works(project, language):
     assert [c.name for c in project.storage.table(TableId.parse(RESULT)).columns] == [name, "select", "1 from"]
 
 
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_a_column_may_be_named_like_a_keyword(project, language):
+    upload(project, "in.c-farm.eggs", "Check,at\n1,2\n")
+    document = chain(project, ("add_columns", {"columns": "Check,at", "result_name": "both"}), language=language)
+    assert outcome(project, document) == [("1", "2", "3")]
+
+
 def test_a_variable_can_stand_for_a_value(farm):
     document = chain(
         farm,

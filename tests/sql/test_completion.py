@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tablemill.model.languages import Language
 from tablemill.model.tables import Column
 from tablemill.sql.editor.completion import Known, complete
 from tablemill.sql.editor.scope import Relation, by_name
@@ -51,6 +52,19 @@ def offered(text):
 )
 def test_suggestions(text, expected):
     assert offered(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "expected"),
+    [
+        (Language.SNOWFLAKE, "BEGIN CREATE OR REPLACE TEMP TABLE a AS SELECT 1 AS k; SELECT a.| FROM a", ["K"]),
+        (Language.BIGQUERY, "CREATE TABLE IF NOT EXISTS `_SESSION.a` (`k 1` INT64); SELECT a.| FROM a", ["`k 1`"]),
+        (Language.DUCKDB, 'CREATE VIEW main.a AS SELECT 1 AS "at"; SELECT a.| FROM a', ['"at"']),
+    ],
+)
+def test_a_table_that_the_script_makes_is_known_as_its_dialect_spells_it(language, text, expected):
+    suggestions = complete(text.replace("|", ""), text.index("|"), KNOWN._replace(language=language)).suggestions
+    assert [suggestion.insert for suggestion in suggestions] == expected
 
 
 def test_a_quote_is_completed_whether_or_not_it_is_closed():

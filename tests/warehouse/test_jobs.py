@@ -161,6 +161,8 @@ def test_the_command_line_takes_a_component_id(project):
 def test_a_duckdb_job_loads_no_rules(project):
     program = f"""
 import sys
+import tablemill.engine.executors.local.executor
+assert not [name for name in sys.modules if name.endswith((".warehouse", ".snowflake", ".bigquery"))]
 from tablemill.api import Project
 from tests.support import run
 with Project({str(project.path)!r}) as project:

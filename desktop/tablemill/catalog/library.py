@@ -29,7 +29,7 @@ class StepLibrary:
     broken: dict[str, str] = field(default_factory=dict)  # what is wrong, by file
 
     def macros_for(self, id: str) -> dict[str, MacroFile]:
-        """A helper of the project's own never changes a built-in step."""
+        """The macros that a step can call. A built-in step sees none of the project's, so those cannot change it."""
         return self.macros if id in self.own else self.built_in
 
     def get(self, id: str) -> Specification:

@@ -7,17 +7,16 @@ letters. Afterwards each token shows how they must be spelled: as a name, inside
 import re
 from collections.abc import Container
 
+from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.tokens import Token, TokenKind, tokenize
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
 from tablemill.model.variables import PLACEHOLDER
-from tablemill.sql.editor.completion import spelled
 
 _PLANE = 0x100000
 _NAME = chr(_PLANE + 0xFFFD)  # stands before every name
 _MASKED = re.compile(f"[{chr(_PLANE)}-{_NAME}]")
 _PRINTED = re.compile(r"\\U(0010[0-9a-f]{4})")  # a masked character in a list that a macro printed whole
-_BACKSLASHED = {"\\": "\\\\", "'": "\\'", '"': '\\"', "`": "\\`", "\n": "\\n", "\r": "\\r"}
 
 
 def masked_name(name: str) -> str:
@@ -31,10 +30,12 @@ def masked_text(text: str, variables: Container[str]) -> str:
 
 
 def plain(text: str) -> str:
+    """A masked name or text as it was given."""
     return _MASKED.sub(lambda found: "" if found[0] == _NAME else chr(ord(found[0]) - _PLANE), text)
 
 
 def unmasked(sql: str, language: Language) -> str:
+    """Spells each masked value as its place in the SQL needs."""
     sql = _PRINTED.sub(lambda found: chr(int(found[1], 16)), sql)
     parts, done = [], 0
     for token in tokenize(sql, language):
@@ -52,7 +53,7 @@ def _masked(pattern: str, text: str) -> str:
 
 def _spelled(token: Token, language: Language) -> str:
     if token.kind is TokenKind.WORD and _NAME in token.text:
-        return spelled(plain(token.text), language)
+        return dialect_of(language).quoted(plain(token.text))
     if token.kind is TokenKind.COMMENT:
         return _MASKED.sub(" ", token.text.replace(_NAME, ""))
     if token.kind is TokenKind.WORD:
@@ -60,11 +61,11 @@ def _spelled(token: Token, language: Language) -> str:
     quote = token.text[-1]
     if quote not in "'\"`":
         raise InvalidInput("Write a parameter between plain quotes, where any value is safe.")
-    if language is Language.BIGQUERY and token.text[0] in "rR":  # a raw string, which cannot hold its own quote
-        token = token._replace(text=token.text[1:].replace("\\", "\\\\"))
-    if language is Language.BIGQUERY or (quote == "'" and (language is Language.SNOWFLAKE or token.text[0] != "'")):
-        escapes = {key: value for key, value in _BACKSLASHED.items() if key in f"\\\n\r{quote}"} | {"{": "\\x7b"}
-    else:
-        escapes = {quote: quote * 2} | ({"{": "{' || '"} if quote == "'" else {})
+    dialect, (prefix, _, _) = dialect_of(language), token.text.partition(quote)
+    if (escapes := dialect.escapes(quote, prefix)) is None:  # a raw string cannot hold its own quote, so it turns plain
+        token = token._replace(text=re.sub("[rR]", "", token.text, count=1).replace("\\", "\\\\"))
+        escapes = dialect.escapes(quote) or {}
+    if "\\" in escapes or quote == "'":  # a brace must not open a placeholder
+        escapes["{"] = "\\x7b" if "\\" in escapes else "{' || '"
     text = _MASKED.sub(lambda found: escapes.get(plain(found[0]), plain(found[0])), token.text)
     return f"({text})" if "||" in escapes.get("{", "") and chr(_PLANE + ord("{")) in token.text else text

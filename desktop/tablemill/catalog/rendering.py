@@ -15,6 +15,7 @@ from tablemill.catalog.library import MacroFile, StepLibrary
 from tablemill.catalog.masking import masked_name, plain, unmasked
 from tablemill.catalog.sandbox import Returned, Sandbox, return_
 from tablemill.catalog.specification import type_of
+from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.statements import split_statements
 from tablemill.model.errors import DamagedFile, InvalidInput, TablemillError
 from tablemill.model.languages import Language
@@ -22,11 +23,11 @@ from tablemill.model.names import match_name, unused_name
 from tablemill.model.steps import Step
 from tablemill.model.tables import Column
 from tablemill.model.variables import PLACEHOLDER
-from tablemill.sql.editor.completion import spelled
 from tablemill.sql.editor.formatting import format_sql
 
 _REFERENCE = re.compile(r"""\{\{\s*ref\(\s*(['"])([^'"]*)\1\s*\)\s*\}\}""")
-_SANDBOX, _TURN = Sandbox(), threading.Lock()
+_IN_KUWALA = {Language.DUCKDB: "postgres"}  # its steps know no DuckDB, so their branch for PostgreSQL is taken
+_SANDBOX, _SANDBOX_LOCK = Sandbox(), threading.Lock()
 _SANDBOX.tests["numeral"] = lambda text: bool(re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", str(text)))
 
 
@@ -36,7 +37,8 @@ class ColumnsUnknown(InvalidInput):
 
 def statement_for(library: StepLibrary, step: Step, setting: Setting) -> str:
     query = query_for(library, step, setting, step.id)
-    return format_sql(f"CREATE TABLE {spelled(step.result, setting.language)} AS\n{query};", setting.language)
+    table = dialect_of(setting.language).quoted(step.result)
+    return format_sql(f"CREATE TABLE {table} AS\n{query};", setting.language)
 
 
 def query_for(library: StepLibrary, step: Step, setting: Setting, macro: str) -> str:
@@ -44,8 +46,8 @@ def query_for(library: StepLibrary, step: Step, setting: Setting, macro: str) ->
     models = [masked_name(table.name) for table in setting.inputs]
     given = {"dbt_model": models[0], "dbt_model_left": models[0], "dbt_model_right": models[-1], "dbt_models": models}
     wanted, macros = library.get(step.id).macro_parameters, library.macros_for(step.id)
-    with _TURN:
-        call = _Call(macros, setting)
+    with _SANDBOX_LOCK:
+        call = _MacroRun(macros, setting)
         declared = call.run(macro, lambda found: found.arguments)
         parameters = [each for each in wanted if macro == step.id or each.id in declared]
         values = {id: value for id, value in step.parameters.items() if macro == step.id or id in declared}
@@ -70,19 +72,19 @@ def compiled(file: MacroFile) -> Template:
 
 
 class _Target(str):
-    """Kuwala knows no DuckDB, so its branch for PostgreSQL is taken there."""
+    """The `target.type` of a macro. It equals the name of its language, and the name that Kuwala has for that."""
 
     __hash__ = str.__hash__
 
     def __eq__(self, other: object) -> bool:
-        return other in (str(self), "postgres" if str(self) == Language.DUCKDB else str(self))
+        return other in (str(self), _IN_KUWALA.get(Language(str(self)), str(self)))
 
     def __ne__(self, other: object) -> bool:
         return not self == other
 
 
-class _Call:
-    """What the macros of one step can see. Names and texts are masked."""
+class _MacroRun:
+    """One run of a step's macros, with all that they can see. Names and texts are masked."""
 
     def __init__(self, macros: dict[str, MacroFile], setting: Setting) -> None:
         self._macros, self._setting = macros, setting

@@ -29,7 +29,7 @@ def return_(value: object) -> NoReturn:
 
 
 class Sandbox(SandboxedEnvironment):
-    """For one thread at a time."""
+    """It counts the time and the text of one run, so only one thread may use it at a time."""
 
     intercepted_binops = frozenset(["*", "**", "%"])
 
@@ -119,7 +119,7 @@ def _guarded(name: str, filter: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _refuse_huge(operation: str, *operands: object) -> None:
-    """Before an operation whose result can be far larger than its operands."""
+    """Raises if the result of the operation would be far too large, before it is worked out."""
     is_wide = operation == "format" and re.search(r"[%:][^%{}\w]{0,2}(\d{7}|\*)", str(operands[0]))
     sizes = sorted(abs(each) if isinstance(each, int) else _size(each) for each in operands)
     if is_wide or (operation in _MULTIPLYING and math.prod(sizes[-2:]) > _MOST_WRITTEN):
@@ -127,7 +127,7 @@ def _refuse_huge(operation: str, *operands: object) -> None:
 
 
 def _size(value: object) -> int:
-    """With what a list holds, as far as the limit."""
+    """The characters and items of a value and of all that it holds. Counting stops at the limit."""
     size, waiting = 1, [value]
     while waiting and size <= _LARGEST_VALUE:
         each = waiting.pop()

@@ -31,8 +31,8 @@ class Parameter(Struct, frozen=True):
     name: str
     type: Type
     options: tuple[Option, ...] = ()
-    column_types: tuple[str, ...] = ()  # that its picker offers; none means all
-    input: Annotated[int, Meta(ge=0)] = 0  # whose columns it names
+    column_types: tuple[str, ...] = ()  # of the columns that its picker offers; none means all
+    input: Annotated[int, Meta(ge=0)] = 0  # the index of the input whose columns it names
     fields: tuple["Parameter", ...] = ()  # of each of its rows
     default: Value | None = None  # without one, it must be filled in
     hint: str = ""
@@ -51,7 +51,7 @@ class Parameter(Struct, frozen=True):
         return self.type.removeprefix("list[").removesuffix("]")
 
     def item(self) -> "Parameter":
-        """One item of a list."""
+        """The parameter for one item of this list."""
         return replace(self, type=self.item_type, default=None)
 
     def fits(self, column: Column) -> bool:
@@ -121,7 +121,7 @@ class Specification(Struct, frozen=True):
 
 
 def type_of(column: Column) -> str:
-    """In a specification's words."""
+    """The column's type as specifications name it: numeric, text, date, and so on."""
     return "numeric" if column.kind.is_number else column.kind.value
 
 

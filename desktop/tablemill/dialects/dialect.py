@@ -30,6 +30,7 @@ class Dialect(ABC):
     has_implicit_recursion = False  # a CTE can read itself without the word RECURSIVE
     using_columns_come_first = True  # in the * of a join; otherwise they keep their places in the left table
     function_bodies_are_strings = False  # in CREATE FUNCTION
+    capitalizes_functions = True  # by custom, which the editor follows
 
     @property
     def comment_markers(self) -> tuple[str, ...]:

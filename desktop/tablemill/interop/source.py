@@ -22,7 +22,7 @@ class Source:
         self.root = root.resolve()
 
     def within(self, path: Path | str) -> Path:
-        """Links are followed, so that none leads to a token or out of the folder."""
+        """The real path, with links followed. Raises if it lies outside the folder or is hidden."""
         try:
             parts = (self.root / path).resolve().relative_to(self.root).parts
         except (ValueError, RuntimeError) as error:
@@ -38,7 +38,7 @@ class Source:
         return next((folder / name for name in names if self.has(folder / name)), None)
 
     def children(self, folder: Path) -> list[Path]:
-        """By name, character by character."""
+        """What the folder holds that is not hidden, sorted by name."""
         return [folder / name for name in sorted(path.name for path in self.within(folder).glob("[!.]*"))]
 
     def text(self, path: Path | str) -> str:
@@ -48,7 +48,7 @@ class Source:
         return read_text(file, _LARGEST_FILE)
 
     def data(self, path: Path | str, shape: type[T]) -> T:
-        """JSON, or YAML where the name says so."""
+        """Reads JSON, or YAML if the name says so, as that shape."""
         import yaml
 
         text = self.text(path)
@@ -68,7 +68,7 @@ class Source:
 
 
 def shaped(value: Any, shape: type[T]) -> T:
-    """Leaves out the options that are empty, as PHP writes an empty object as a list."""
+    """Converts to that shape. Empty options are left out first, since PHP writes an empty object as a list."""
     return msgspec.convert(_without_empty(value), shape, strict=False)
 
 

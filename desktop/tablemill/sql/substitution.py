@@ -2,16 +2,17 @@
 
 import re
 from bisect import bisect_right
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from tablemill.dialects import dialect_of
+from tablemill.dialects.script_languages import FORMATTED_STRING, SCRIPT_LANGUAGES
 from tablemill.dialects.syntax.tokens import Token, TokenKind, tokenize
 from tablemill.model.errors import SqlError
 from tablemill.model.languages import Language
 from tablemill.model.variables import PLACEHOLDER, Values
-from tablemill.sql.script_values import has_own_braces, in_script
 
 _COMMENT_OPENERS = ("--", "/*", "//")
-_BACKSLASHED = {"\\": "\\\\", "'": "\\'", '"': '\\"', "`": "\\`", "\n": "\\n", "\r": "\\r"}
 
 
 class Unset(NamedTuple):
@@ -26,14 +27,14 @@ class Substitution(NamedTuple):
 
     def as_written(self, offset: int) -> int:
         """For an offset in `text`. One inside a value becomes the start of its placeholder."""
-        return _carried(offset, [(new, old) for old, new in self.edges])
+        return _moved_offset(offset, [(new, old) for old, new in self.edges])
 
     def as_run(self, offset: int) -> int:
-        return _carried(offset, list(self.edges))
+        return _moved_offset(offset, list(self.edges))
 
 
 def substitute(script: str, values: Values, language: Language) -> Substitution:
-    """Comments are left alone."""
+    """Placeholders in comments are left alone."""
     if "{{" not in script:
         return Substitution(script)
     tokens, text, done = list(tokenize(script, language)), "", 0
@@ -44,13 +45,13 @@ def substitute(script: str, values: Values, language: Language) -> Substitution:
         if token.kind is TokenKind.COMMENT:
             continue
         if found[1] not in values:
-            unset += [] if has_own_braces(token, script, language) else [Unset(found[1], found.start())]
+            unset += [] if _has_own_braces(token, script, language) else [Unset(found[1], found.start())]
             continue
         text += script[done : found.start()]
         if language.is_sql:
-            value = _spelled(values[found[1]], token, language, is_dynamic)
+            value = _in_sql(values[found[1]], token, language, is_dynamic)
         else:
-            value = in_script(values[found[1]], token, found.start(), language)
+            value = _in_script(values[found[1]], token, found.start(), language)
         if value is None:
             raise SqlError(f'The value of "{found[1]}" cannot stand here: {_reason(token, language)}', found.start())
         if token.kind is TokenKind.SYMBOL and language.is_sql:  # 1-{{ x }} must not become the comment 1--5
@@ -64,7 +65,7 @@ def substitute(script: str, values: Values, language: Language) -> Substitution:
     return Substitution(text, tuple(edges), tuple(unset))
 
 
-def _spelled(value: str, around: Token, language: Language, is_dynamic: bool) -> str | None:
+def _in_sql(value: str, around: Token, language: Language, is_dynamic: bool) -> str | None:
     """The value as it must be written inside that token, or None if it cannot be."""
     if around.kind is TokenKind.SYMBOL:
         return value if _skeleton(f"{value}\n;", language) == [";"] else None
@@ -74,13 +75,9 @@ def _spelled(value: str, around: Token, language: Language, is_dynamic: bool) ->
     prefix, quote = (opener[1], opener[2]) if opener else (None, None)
     if quote is None:
         return None if re.search(r"\$\w*(\$|\Z)", value) else value
-    if language is Language.BIGQUERY and "r" in (prefix or "").lower():
+    if (escapes := dialect_of(language).escapes(quote, prefix or "")) is None:
         return None if quote in value or "\n" in value or value.endswith("\\") else value
-    uses_backslash = language is Language.BIGQUERY or (
-        quote == "'" and (language is Language.SNOWFLAKE or bool(prefix))
-    )
-    escapes = {key: escaped for key, escaped in _BACKSLASHED.items() if key in f"\\\n\r{quote}"}
-    return value.translate(str.maketrans(escapes)) if uses_backslash else value.replace(quote, quote * 2)
+    return value.translate(str.maketrans(escapes))
 
 
 def _reason(around: Token, language: Language) -> str:
@@ -92,12 +89,68 @@ def _reason(around: Token, language: Language) -> str:
 
 
 def _skeleton(sql: str, language: Language) -> list[str]:
+    """The semicolons and comments, which no value may add or take away."""
     return [t.text for t in tokenize(sql, language) if t.word == ";" or t.kind is TokenKind.COMMENT]
 
 
-def _carried(offset: int, edges: list[tuple[int, int]]) -> int:
+def _moved_offset(offset: int, edges: list[tuple[int, int]]) -> int:
     passed = bisect_right([origin for origin, _ in edges], offset)
     if passed == 0:
         return offset
     origin, target = edges[passed - 1]
     return target if passed % 2 else target + offset - origin
+
+
+# In Python and R a value stays a value, and never becomes code.
+
+_OPENER = re.compile(r"""(\w*)(['"`])""")
+_ESCAPES = {"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\r": "\\r", "\0": "\\x00"}
+_IN_A_LITERAL = set("[](){},:+-.")
+
+
+def _in_script(value: str, around: Token, offset: int, language: Language) -> str | None:
+    """The value as it must stand at `offset`, which lies in that token, or None if it cannot."""
+    if not (opener := _OPENER.match(around.text)):
+        return value if _is_literal(value, language) else None
+    prefix, before = opener[1].lower(), around.text[: offset - around.start]
+    if _is_formatted(around):
+        fields = re.sub(r"\{\{|\}\}(?!\})", "", before)
+        if fields.count("{") > fields.count("}") or before.endswith("{"):  # among the code of a replacement field
+            return value if re.fullmatch(r"-?[0-9.]+", value) else None
+        value = value.replace("{", "{{").replace("}", "}}")
+    if (len(before) - len(before.rstrip("\\"))) % 2:  # the backslash would take the first character for its own
+        return value if "r" in prefix and re.fullmatch(r"[\w .-]+", value) else None
+    if "r" in prefix:
+        return None if re.search(rf"{opener[2]}|[\n\r\0]|\\\Z", value) else value
+    return value.translate(str.maketrans(_ESCAPES | ({"`": "\\`"} if opener[2] == "`" else {})))
+
+
+def _has_own_braces(around: Token, script: str, language: Language) -> bool:
+    """Whether `{{ x }}` means something there in the language itself, so that it needs no variable."""
+    if not (rules := SCRIPT_LANGUAGES.get(language)):
+        return False
+    is_filled = rules.format_call is not None and script.startswith(rules.format_call, around.end)
+    return is_filled or bool(re.match(rules.own_braces, around.text))
+
+
+def _is_formatted(token: Token) -> bool:
+    return bool(re.match(FORMATTED_STRING, token.text))
+
+
+def _is_literal(value: str, language: Language) -> bool:
+    """Numbers, quoted texts, single words, and lists of them."""
+    *tokens, last = (token for token in tokenize(f"{value};", language) if token.kind is not TokenKind.SPACE)
+    is_plain = all(
+        token.text in _IN_A_LITERAL if token.kind is TokenKind.SYMBOL else token.kind is not TokenKind.COMMENT
+        for token in tokens
+    )
+    list_opening = SCRIPT_LANGUAGES[language].list_function, "("
+    is_apart = all(
+        left.text in "[({,:+-" or right.text in "])},:" or (left.text, right.text) == list_opening
+        for left, right in pairwise(tokens)
+    )
+    depths = list(accumulate(((token.text in "[({") - (token.text in "])}") for token in tokens), initial=0))
+    is_one_line = last.text == ";" and not re.search(r"[\n\r]", value)
+    return (
+        is_plain and is_apart and is_one_line and min(depths) == depths[-1] == 0 and not any(map(_is_formatted, tokens))
+    )

@@ -48,7 +48,7 @@ class DuckDb(Dialect):
     )
     is_native = True
     has_lateral_aliases = has_lateral_subqueries = True
-    using_columns_come_first = False
+    using_columns_come_first = capitalizes_functions = False
 
     def escapes(self, quote: str, prefix: str = "") -> dict[str, str] | None:
         return backslash_escapes(quote) if prefix else super().escapes(quote)  # the only prefix is E

@@ -152,11 +152,9 @@ class SnowflakeParser(Parser):
         keeps_all = self.accept("DISTINCT", *["ALL"] * (verb == "UNION")) == "ALL"
         return at, "UNION ALL" if keeps_all else verb, self.accept("BY NAME") and "FULL"
 
-    def select_list(self) -> tuple[Item, ...]:
-        items = super().select_list()
+    def after_select_list(self) -> None:
         if self.accept("INTO"):
             self._into = self.listed(lambda: (self.accept(":"), self.name())[1])
-        return items
 
     def grouping(self, in_sets: bool = False) -> Node:
         return super().grouping(in_sets=True)  # there are no structs, so values in parentheses are always keys

@@ -588,7 +588,10 @@ class Parser(ABC):
         distinct = self.accept("DISTINCT", "ALL") == "DISTINCT"
         top = self.operand() if self.peek(1).kind is TokenKind.NUMBER and self.accept("TOP") else None
         packing = self.packing()
-        items = self.select_list()
+        items = [self.item()]
+        while self.accept(",") and not (self.done or self.word() in ("FROM", ")", ";", "UNION")):
+            items.append(self.item())
+        self.after_select_list()
         source = self.sources() if self.accept("FROM") else None
         where = self.expression() if self.accept("WHERE") else None
         self._refuse_clauses()
@@ -597,17 +600,14 @@ class Parser(ABC):
         windows = self._windows()
         qualify = self.expression() if self.accept("QUALIFY") else None
         windows += self._windows()
-        return tree.Select(at, items, distinct, packing, source, where, group, having, qualify, windows, top)
+        return tree.Select(at, tuple(items), distinct, packing, source, where, group, having, qualify, windows, top)
 
     def packing(self) -> str | None:
         """Reads the words that make one value of each row."""
         return None
 
-    def select_list(self) -> tuple[Item, ...]:
-        items = [self.item()]
-        while self.accept(",") and not (self.done or self.word() in ("FROM", ")", ";", "UNION")):
-            items.append(self.item())
-        return tuple(items)
+    def after_select_list(self) -> None:
+        return None
 
     def _windows(self) -> tuple[tuple[str, tree.Window], ...]:
         if not self.accept("WINDOW"):

@@ -6,16 +6,15 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from tablemill.dialects import dialect_of
+from tablemill.dialects.dialect import Dialect
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.source import shaped
 from tablemill.model.errors import InvalidInput
-from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping, covers, expanded, is_pattern
 from tablemill.model.migration import subject
-from tablemill.model.quoting import quote_text
 from tablemill.model.transformation import Block, Code, Transformation
 from tablemill.sql.bizzflow import without_tr
-from tablemill.sql.editor.completion import spelled
 from tablemill.sql.tables import created_tables
 
 _KINDS = ("union", "whitelist", "filter", "copy")
@@ -63,7 +62,7 @@ class _Rule(Struct, forbid_unknown_fields=True):
 
 
 def table_id(table: _Table | str) -> str:
-    """Without the project."""
+    """The kex and the table, without a project before them."""
     return f"{table.kex}.{table.table}" if isinstance(table, _Table) else ".".join(table.split(".")[-2:])
 
 
@@ -109,7 +108,7 @@ class Rules:
                     self._bundle.report.note(subject("transformation", document.name), text)
                 if name != each.destination or not is_pattern(mapping.source):
                     inputs.append(InputMapping(each.source, name))
-                codes += _reshaping(name, rule, inputs, document.language)
+                codes += _reshaping(name, rule, inputs, dialect_of(document.language))
         return inputs, codes
 
     def _outputs(self, document: Transformation, inputs: list[InputMapping]) -> tuple[list[OutputMapping], list[Code]]:
@@ -123,7 +122,7 @@ class Rules:
         outputs, codes = list[OutputMapping](), list[Code]()
         for mapping in expanded(document.outputs[0], made):
             rule = rules[mapping.source]
-            codes += _reshaping(mapping.source, rule, inputs, document.language)
+            codes += _reshaping(mapping.source, rule, inputs, dialect_of(document.language))
             if copy := rule.copy:
                 key = (copy.primary_key,) if isinstance(copy.primary_key, str) else tuple(copy.primary_key)
                 options = {"incremental": copy.incremental, "primary_key": tuple(filter(None, key)) * copy.incremental}
@@ -138,32 +137,29 @@ class Rules:
         return outputs, codes
 
 
-def _reshaping(name: str, rule: _Rule, inputs: list[InputMapping], language: Language) -> list[Code]:
+def _reshaping(name: str, rule: _Rule, inputs: list[InputMapping], dialect: Dialect) -> list[Code]:
     """The code that puts the table in place of itself, if one is needed. Adds the inputs that a union reads."""
     if not (rule.union or rule.whitelist or rule.filter):
         return []
-    table = rows = spelled(name, language, quoted=True)
+    table = rows = dialect.quoted(name, always=True)
     if rule.union:
         parts = []
         for source in map(table_id, rule.union.sources):
             is_staged = source.startswith("tr.")
             staged = source.removeprefix("tr.") if is_staged else f"union_{source.replace('.', '_')}"
             inputs += [] if is_staged else [InputMapping(source, staged)]
-            parts.append(spelled(staged, language, quoted=True))
+            parts.append(dialect.quoted(staged, always=True))
         operator = f"\n    UNION {'DISTINCT' if rule.union.distinct else 'ALL'}\n    "
         rows = f"(\n    {operator.join(f'SELECT * FROM {part}' for part in [*parts, table])}\n)"
-    columns = ", ".join(spelled(c, language, quoted=True) for c in rule.whitelist.columns) if rule.whitelist else "*"
-    where = rule.filter and (rule.filter.custom_query or " AND ".join(_sql(c, language) for c in rule.filter.columns))
+    columns = ", ".join(dialect.quoted(c, always=True) for c in rule.whitelist.columns) if rule.whitelist else "*"
+    where = rule.filter and (rule.filter.custom_query or " AND ".join(_sql(c, dialect) for c in rule.filter.columns))
     query = f"SELECT {columns}\nFROM {rows}" + (f"\nWHERE {where}\n" if where else "")
     return [Code(name, f"CREATE OR REPLACE TABLE {table} AS\n{query};")]
 
 
-def _sql(condition: _Condition, language: Language) -> str:
+def _sql(condition: _Condition, dialect: Dialect) -> str:
     if not _OPERATOR.fullmatch(condition.condition.strip()):
         raise InvalidInput(f'A filter in step.json has the unknown condition "{condition.condition}".')
-    column, text = spelled(condition.column, language, quoted=True), str(condition.value)
-    escaped = re.sub(r"['\\]", r"\\\g<0>", text).replace("\n", r"\n")
-    value = quote_text(text) if language is Language.DUCKDB else f"'{escaped}'"
-    return (
-        f"{f'CAST({column} AS STRING)' if condition.type.lower() == 'date' else column} {condition.condition} {value}"
-    )
+    column = dialect.quoted(condition.column, always=True)
+    column = f"CAST({column} AS STRING)" if condition.type.lower() == "date" else column
+    return f"{column} {condition.condition} {dialect.text_literal(str(condition.value))}"

@@ -6,12 +6,13 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from statistics import mode
 
+from tablemill.dialects import dialect_of
 from tablemill.engine.resolving import resolve
 from tablemill.interop.bundle import Bundle
-from tablemill.interop.dbt.layout import Layout
-from tablemill.interop.dbt.parts import Model, Plan, Refused
+from tablemill.interop.dbt.layout import ADAPTERS, Layout
+from tablemill.interop.dbt.models import Model, Plan, Refused
 from tablemill.interop.dbt.planning import Planner
-from tablemill.interop.dbt.proof import prove
+from tablemill.interop.dbt.translation import verify_translation
 from tablemill.interop.target import new_folder, write_files
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
@@ -32,20 +33,24 @@ def write_dbt(
     bundle: Bundle, name: str, dialect: Language | None, database: Database, path: Path, task: Task
 ) -> Report:
     documents, report = [linked(each, bundle.shared_code) for each in bundle.transformations], bundle.report
-    dialect = dialect or mode([each.language for each in documents if each.language.is_sql] or [Language.DUCKDB])
-    if not dialect.is_sql:
-        raise InvalidInput(f"{dialect.label} is no dialect of SQL. Choose duckdb, snowflake or bigquery.")
+    dialect = dialect or mode([each.language for each in documents if each.language in ADAPTERS] or [Language.DUCKDB])
+    if dialect not in ADAPTERS:
+        *others, last = ADAPTERS
+        what = "has no dbt adapter here" if dialect.is_sql else "is no dialect of SQL"
+        raise InvalidInput(f"{dialect.label} {what}. Choose {', '.join(others)} or {last}.")
     with new_folder(path) as draft:
         tables, plans = _tables(documents, database, task), list[Plan]()
         for document in documents:
             with bundle.attempt(title := subject("transformation", document.name)):
+                if document.language.is_sql and document.language not in ADAPTERS:
+                    raise Refused(f"It is written in {document.language.label}, which has no dbt adapter here.")
                 plan = Planner(document, dialect, tables).plan()
                 _refuse_clashes(plan, plans)
                 if document.language is not dialect:
                     if missing := [id for id in plan.tables_read(with_tests=False) if not tables.get(id)]:
                         reason = f"Its translation to {dialect.label} is checked on data, and Storage lacks"
                         raise Refused(f"{reason} {', '.join(missing)}. Load or make that first.")
-                    prove(plan, dialect, database, task)
+                    verify_translation(plan, dialect, database, task)
                 plans.append(plan)
                 report.done.append(
                     Remark(title, f"{counted(len(plan.models), 'model')}, {counted(len(plan.tests), 'test')}")
@@ -63,13 +68,13 @@ def write_dbt(
         with suppress(ValueError):  # on another drive it stays absolute
             storage = Path(os.path.relpath(storage, path.resolve()))
         write_files(draft, layout.files(name, storage.as_posix()))
-    if dialect is not Language.DUCKDB:
+    if not dialect_of(dialect).is_native:
         report.note("Sources", f"Load these into {dialect.label}: {', '.join(map(str, layout.sources)) or 'none'}.")
     return report
 
 
 def _tables(documents: list[Transformation], database: Database, task: Task) -> dict[str, Table | None]:
-    """Storage's, and with None those that a transformation has yet to write."""
+    """The tables of Storage by id, and None for each that a transformation has yet to write."""
     with database.reading(task) as cursor:
         tables: dict[str, Table | None] = {str(table.id): table for table in Catalog(cursor)}
     for document in (resolve(each).document for each in documents):

@@ -3,9 +3,10 @@
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.statements import Statement
 from tablemill.dialects.syntax.tokens import TokenKind, code_tokens
-from tablemill.interop.dbt.parts import Refused
+from tablemill.interop.dbt.models import Refused
 from tablemill.model.languages import Language
 from tablemill.sql.editor.outline import Group, Items, outline
 
@@ -33,8 +34,10 @@ class Functions:
         as_at = words.index("AS", at)
         between, last = words[at + 1 : as_at], items[-1]
         body = _text(script, items[as_at + 1 :])
-        if self._language is Language.SNOWFLAKE and not isinstance(last, Group) and last.kind is TokenKind.STRING:
-            body = last.text[2:-2] if last.text[0] == "$" else last.text[1:-1].replace("''", "'")
+        is_string = not isinstance(last, Group) and last.kind is TokenKind.STRING
+        if is_string and dialect_of(self._language).function_bodies_are_strings:
+            text = script[last.start : last.end]
+            body = text[2:-2] if text[0] == "$" else text[1:-1].replace("''", "'")
         parts = _split(group.items)
         is_plain = not any(item.word in (":", "=", "DEFAULT", "ANY") for part in parts for item in part)
         has_query = any(token.word in ("SELECT", "TABLE") for token in code_tokens(body, self._language))

@@ -1,6 +1,6 @@
 """Mappings and checks as queries, written in DuckDB's dialect."""
 
-from tablemill.interop.dbt.parts import Plan, Refused, Variable
+from tablemill.interop.dbt.models import Plan, Refused, Variable
 from tablemill.model.checks import Check
 from tablemill.model.column_types import duckdb_type
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping

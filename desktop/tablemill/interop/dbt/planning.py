@@ -7,15 +7,15 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from tablemill.dialects import dialect_of
 from tablemill.dialects.abort import ABORT_VARIABLE
 from tablemill.dialects.syntax.statements import Statement, split_statements
 from tablemill.dialects.syntax.tokens import TokenKind, code_tokens, tokenize
-from tablemill.dialects.warehouse.dialects import DIALECTS
 from tablemill.engine.resolving import place_in, resolve
 from tablemill.interop.dbt import mappings
-from tablemill.interop.dbt.dialects import translated
 from tablemill.interop.dbt.functions import Functions
-from tablemill.interop.dbt.parts import Model, Plan, Refused, Test, Variable
+from tablemill.interop.dbt.models import Model, Plan, Refused, Test, Variable
+from tablemill.interop.dbt.translation import translated
 from tablemill.model.checks import Check
 from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping, expanded, is_pattern
@@ -24,7 +24,7 @@ from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import PLACEHOLDER, filled
 from tablemill.sql.bizzflow import MESSAGE_COLUMN, without_tr
-from tablemill.sql.editor.completion import spelled
+from tablemill.sql.editor.keywords import RESERVED
 from tablemill.sql.editor.outline import outline
 from tablemill.sql.tables import writes
 
@@ -102,7 +102,7 @@ class Planner:
             at = words.index("AS")
             if "(" in words[:at] or self._plan.used_in(write.table):
                 raise Refused(f"The table {write.table} has a column list, options or a variable in its name.")
-            name = write.table.upper() if self._language is Language.SNOWFLAKE and items[at - 1].word else write.table
+            name = dialect_of(self._language).stored_name(write.table, is_quoted=not items[at - 1].word)
             model = Model(name, self._query(script[items[at].end : items[-1].end].strip()), self._place)
             model.is_view, model.is_created = "VIEW" in words[:at], True
             self._forget(name)
@@ -149,20 +149,17 @@ class Planner:
         prefixes = {f"{(a.name or '').lower()}{b.word}" for a, b in pairwise(tokens) if b.word in (".", "(")}
         for word in sorted(mentioned & {CHANGE_TIME} | prefixes & _NOT_IN_MODELS):
             raise Refused(f"It uses {word.rstrip('(')}, which a model does not have.")
-        read = [
-            f"{spelled(name, language)} AS ({rows})" for name, rows in self._scope.items() if name.lower() in mentioned
-        ]
+        quoted = dialect_of(language).quoted
+        read = [f"{quoted(name)} AS ({rows})" for name, rows in self._scope.items() if name.lower() in mentioned]
         if read:
             body = f"SELECT * FROM (\n{sql}\n) AS result" if tokens[0].word == "WITH" else sql
             sql = "WITH " + ",\n     ".join(read) + f"\n\n{body}"
         return translated(sql, language, self._target, self._names)
 
     def _with_storage_marked(self, sql: str, language: Language) -> str:
-        """For the tables that it names in full."""
-        dialect = DIALECTS.get(language)
-        full_names = {
-            ".".join(dialect.full_name(TableId.parse(id)) if dialect else [id]).lower(): id for id in self._tables
-        }
+        """Puts a marker in place of each table of Storage that the query names in full."""
+        dialect = dialect_of(language)
+        full_names = {".".join(dialect.full_name(TableId.parse(id))).lower(): id for id in self._tables}
         tokens, pieces, done = code_tokens(sql, language), [], 0
         for at, token in enumerate(tokens):
             is_dotted = at > 1 and tokens[at - 1].word == "."
@@ -171,7 +168,7 @@ class Planner:
                 first = at - 2 * is_dotted
                 first -= 2 * (first > 1 and tokens[first - 1].word == ".")
                 is_aliased = at + 1 < len(tokens) and (tokens[at + 1].word == "AS" or _is_alias(tokens[at + 1].text))
-                alias = "" if is_aliased else f" AS {spelled(id.rpartition('.')[2], language)}"
+                alias = "" if is_aliased else f" AS {dialect.quoted(id.rpartition('.')[2])}"
                 pieces += [sql[done : tokens[first].start], self._plan.marker(id) + alias]
                 done = token.end
         return "".join([*pieces, sql[done:]])
@@ -189,7 +186,8 @@ class Planner:
             made.output, made.is_view = mapping, False
             return made
         if not made:
-            made = Model(name, self._query(f"SELECT * FROM {spelled(name, self._language)}"), f"The input {name}")
+            table = dialect_of(self._language).quoted(name)
+            made = Model(name, self._query(f"SELECT * FROM {table}"), f"The input {name}")
             self._plan.models.append(made)
         query = mappings.output_query(mapping, self._plan.marker(made))
         model = Model(
@@ -221,4 +219,4 @@ class Planner:
 
 
 def _is_alias(text: str) -> bool:
-    return text[0] in '"`' or (text.isidentifier() and spelled(text, Language.DUCKDB) == text)
+    return text[0] in '"`' or (text.isidentifier() and text.isascii() and text.upper() not in RESERVED)

@@ -43,7 +43,7 @@ class Config:
 
 
 def key_of(component: str, id: Id) -> str:
-    """An id is unique only within its component."""
+    """Names one configuration. Its id alone would not, being unique only within its component."""
     return f"{component}/{id}"
 
 
@@ -92,7 +92,7 @@ def _config(wrapped: _Wrapped, component: str, name: str, number: int) -> Config
 
 
 def _component(wrapped: _Wrapped, language: Language | None) -> str:
-    """All but a transformation can be told by the body."""
+    """Guesses the component from the body. That of a transformation does not show its language."""
     telltales = {"variables": VARIABLES, "componentId": SHARED_CODE, "schedule": SCHEDULER, "phases": ORCHESTRATOR}
     body = wrapped.configuration
     if "blocks" not in shaped(body.get("parameters") or {}, dict[str, Any]):

@@ -10,20 +10,24 @@ from typing import Any
 
 import msgspec
 
+from tablemill.engine.executors.process.inputs import forms_for
+from tablemill.engine.executors.process.program import Program
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.keboola.configs import FOLDER_KEY, ORCHESTRATOR, SCHEDULER, SHARED_CODE, VARIABLES, key_of
 from tablemill.interop.keboola.directory import MANIFEST
 from tablemill.interop.keboola.importing import read_keboola
 from tablemill.interop.keboola.originals import ORIGINALS, originals_file
-from tablemill.interop.keboola.plain import plain_storage, runnable_script
 from tablemill.interop.relinking import with_snippet_ids, with_transformation_ids
 from tablemill.interop.target import new_folder, write_files
 from tablemill.model.flows import Flow, RunTask
 from tablemill.model.languages import Language
+from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, expanded, is_pattern
 from tablemill.model.migration import Remark, Report, subject
 from tablemill.model.names import unused_name
 from tablemill.model.shared_code import linked, linked_id, snippet_sql
-from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, Transformation
+from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, Block, Code, Transformation
+from tablemill.sql.bizzflow import without_tr
+from tablemill.sql.tables import created_tables
 
 _CODE_FILES = {Language.SNOWFLAKE: "code.sql", Language.BIGQUERY: "code.sql", Language.PYTHON: "code.py"}
 _COMMENTS = {"code.sql": "--", "code.py": "#", "code.txt": "//"}
@@ -42,7 +46,7 @@ Entry = dict[str, Any]  # of the manifest
 
 
 def write_keboola(bundle: Bundle, table_ids: list[str], path: Path) -> Report:
-    """`table_ids` spell out the mappings of whole buckets."""
+    """Keboola cannot map a whole bucket, so such a mapping becomes one for each of the `table_ids` that it covers."""
     export = _Export(bundle, table_ids)
     with new_folder(path) as draft:
         write_files(draft, export.files)
@@ -78,7 +82,7 @@ class _Export:
             self._libraries[snippet.language] = self._entry(SHARED_CODE, f"_shared/{component}")
             self._config(f"_shared/{component}", "Shared code", {"componentId": component})
         library = self._libraries[snippet.language]
-        row = {"id": self._id(), "path": self._free(f"{library['path']}/codes", snippet.name).split("/", 2)[2]}
+        row = {"id": self._id(), "path": self._unused_path(f"{library['path']}/codes", snippet.name).split("/", 2)[2]}
         library["rows"].append(row)
         self._config(f"{library['path']}/{row['path']}", snippet.name, {}, snippet.description)
         self.files[f"main/{library['path']}/{row['path']}/{_code_file(snippet)}"] = f"{snippet_sql(snippet)}\n"
@@ -88,9 +92,9 @@ class _Export:
 
     def _add_transformation(self, document: Transformation) -> None:
         component, name = document.language.component_id, subject("transformation", document.name)
-        entry = self._entry(component, path := self._free(f"transformation/{component}", document.name))
+        entry = self._entry(component, path := self._unused_path(f"transformation/{component}", document.name))
         entry |= {"metadata": {FOLDER_KEY: document.folder}} if document.folder else {}
-        storage = plain_storage(linked(document, self._bundle.shared_code), self._table_ids, self._report)
+        storage = _storage_section(linked(document, self._bundle.shared_code), self._table_ids, self._report)
         parameters: Entry = {"packages": document.packages} if document.packages else {}
         parameters |= (
             {"query_timeout": document.query_timeout} if document.query_timeout != DEFAULT_QUERY_TIMEOUT else {}
@@ -113,20 +117,20 @@ class _Export:
                 text = (
                     f"{_COMMENTS[file]} {{{{:{link[1]}}}}}"
                     if link
-                    else runnable_script(document, block, code, self._report)
+                    else _runnable_script(document, block, code, self._report)
                 )
                 self._json(f"{folder}/meta.json", {"name": code.name})
                 self.files[f"{folder}/{file}"] = f"{text}\n"
 
     def _add_variables(self, document: Transformation, owner: Entry) -> dict[str, str]:
-        """A set holds every value, since in Keboola it takes the place of the defaults."""
+        """Returns the row id of each value set. A row holds every value, since Keboola takes no default beside it."""
         if not document.variables:
             return {}
         entry, path = self._entry(VARIABLES, "variables", ("variablesFor", owner)), f"{owner['path']}/variables"
         self._config(path, "Variables", {"variables": [{"name": n, "type": "string"} for n in document.variables]})
         rows = {}
         for title in ["", *document.value_sets]:
-            folder, rows[title] = self._free(f"{path}/values", title or "default"), self._id()
+            folder, rows[title] = self._unused_path(f"{path}/values", title or "default"), self._id()
             values = [{"name": name, "value": value} for name, value in document.values(title).items()]
             self._config(folder, title or "Default", {"values": values})
             relations = {} if title else {"relations": [{"type": "variablesValuesFor"}]}
@@ -135,7 +139,7 @@ class _Export:
 
     def _add_flow(self, flow: Flow) -> None:
         name, earlier = subject("flow", flow.name), list[str]()
-        entry = self._entry(ORCHESTRATOR, path := self._free(f"other/{ORCHESTRATOR}", flow.name))
+        entry = self._entry(ORCHESTRATOR, path := self._unused_path(f"other/{ORCHESTRATOR}", flow.name))
         self._config(path, flow.name, {}, flow.description)
         for phase in flow.phases:
             for tasks in [[task] for task in phase.in_order()] if any(t.after for t in phase.tasks) else [phase.tasks]:
@@ -150,7 +154,7 @@ class _Export:
                     else:
                         self._report.leave_out(name, f'Its task "{task.id}" runs no exported transformation.')
         for schedule in flow.schedules:
-            folder = self._free(f"{path}/schedules", "schedule")
+            folder = self._unused_path(f"{path}/schedules", "schedule")
             self._entry(SCHEDULER, folder.removeprefix(f"{path}/"), ("schedulerFor", entry))
             cron = {"cronTab": schedule.cron, "timezone": schedule.timezone, "state": "enabled"}
             self._config(folder, f"Schedule of {flow.name}", {"schedule": cron, "target": {"mode": "run"}})
@@ -181,7 +185,7 @@ class _Export:
         self._entries.append(entry)
         return entry
 
-    def _free(self, folder: str, name: str) -> str:
+    def _unused_path(self, folder: str, name: str) -> str:
         self._paths.append(unused_name(f"{folder}/{_slug(name)}", self._paths, "-"))
         return self._paths[-1]
 
@@ -201,3 +205,62 @@ def _code_file(document: Transformation) -> str:
 def _slug(name: str) -> str:
     ascii_name = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     return re.sub(r"[^a-z0-9]+", "-", ascii_name.lower())[:60].strip("-") or "unnamed"
+
+
+# Mappings and code in the words that Keboola has. What differs is reported.
+
+_ONLY_HERE = ("as_text", "checks")
+
+
+def _storage_section(document: Transformation, table_ids: list[str], report: Report) -> dict[str, Any]:
+    name = subject("transformation", document.name)
+    made = created_tables((code.script for _, _, code in document.enabled_codes()), document.language)
+    inputs = [each for mapping in document.inputs for each in expanded(mapping, table_ids)]
+    outputs = [each for mapping in document.outputs for each in expanded(mapping, made)]
+    for side in [m.source for m in document.inputs] + [m.source for m in document.outputs]:
+        if is_pattern(side):
+            report.note(name, f"Keboola has no {side}, so the tables that it covers now are mapped one by one.")
+    if forms_for(Program(document)).frames:
+        report.note(
+            name, "Keboola has no inputs and outputs frames. Use in/tables and out/tables before you run it there."
+        )
+    if document.bizzflow:
+        report.note(name, "Keboola does not act on Bizzflow's message checks.")
+    storage: dict[str, Any] = {
+        "input": {"tables": [_mapping_entry(mapping, name, report) for mapping in inputs]},
+        "output": {"tables": [_mapping_entry(mapping, name, report) for mapping in outputs]},
+    }
+    for key, files in (("input", document.input_files), ("output", document.output_files)):
+        storage[key] |= {"files": files} if files else {}
+    return storage
+
+
+def _runnable_script(document: Transformation, block: Block, code: Code, report: Report) -> str:
+    if block.disabled or code.disabled:
+        report.note(
+            subject("transformation", document.name), f'The disabled code "{code.name}" is written as comments.'
+        )
+        lines = (f"{document.language.comment} {line}" for line in code.script.splitlines())
+        return "\n".join(lines).replace("{{", "{ {")
+    return without_tr(code.script, document.language) if document.bizzflow else code.script
+
+
+def _mapping_entry(mapping: InputMapping | OutputMapping, name: str, report: Report) -> dict[str, Any]:
+    plain: dict[str, Any] = msgspec.to_builtins(mapping)
+    dropped = [option for option in _ONLY_HERE if plain.pop(option, None)]
+    if isinstance(mapping, OutputMapping):
+        dropped += ["keeping the last row of a key"] * (plain.get("deduplication_strategy") == "keep_last")
+        plain = {key: value for key, value in plain.items() if value != "keep_last" or key != "deduplication_strategy"}
+        if plain.pop("column_types", None):
+            plain["column_metadata"] = {c.source: _metadata(c) for c in mapping.column_types if c.type}
+            dropped += ["new column names"] * any(column.destination for column in mapping.column_types)
+    if dropped:
+        report.leave_out(
+            name, f"Keboola has no {' or '.join(dropped)}, as on {mapping.source} → {mapping.destination}."
+        )
+    return plain
+
+
+def _metadata(column: ColumnType) -> list[dict[str, str]]:
+    facts = {"KBC.datatype.basetype": column.type, "KBC.datatype.length": column.length}
+    return [{"key": key, "value": value} for key, value in facts.items() if value]

@@ -99,7 +99,7 @@ def flow(config: Config, others: dict[str, Config], report: Report) -> Flow:
 
 
 def schedule(config: Config) -> tuple[str, Schedule]:
-    """With the key of what it runs."""
+    """The key of the configuration that it runs, and the schedule."""
     body = shaped(config.body, _Scheduler)
     if body.schedule.state != "enabled":
         raise InvalidInput(f"It is switched off in Keboola. It was {body.schedule.cronTab}.")

@@ -38,7 +38,7 @@ class _Originals(msgspec.Struct):
 
 
 def originals_file(own: Bundle, read_back: Bundle) -> str:
-    """`own` has the ids that reading its export gives."""
+    """The file for the parts that come back changed when the export is read. Both bundles have the same ids."""
     originals = _Originals(own.text_uploads)
     exported = {document.id: document for document in (*read_back.transformations, *read_back.shared_code)}
     for document in (*own.transformations, *own.shared_code):

@@ -11,8 +11,7 @@ from msgspec import Struct, field
 
 from tablemill.dialects.syntax.tokens import TokenKind, tokenize
 from tablemill.interop.keboola.configs import LANGUAGES, SHARED_CODE, VARIABLES, Config, Id, key_of
-from tablemill.interop.keboola.layouts import LINK_PATH
-from tablemill.interop.keboola.scripts import adapted
+from tablemill.interop.keboola.directory import LINK_PATH
 from tablemill.interop.source import shaped
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.languages import Language
@@ -76,7 +75,7 @@ def snippet(library: Config, row: Config, report: Report) -> Transformation:
     language = Language.of_component(str(library.body.get("componentId")))
     items = shaped({"script": row.body.get("code_content")}, _Code).script
     document = Transformation(snippet_id(library, row), one_line(row.name), row.description, language=language)
-    return adapted(holding(document, _joined(_listed(items), language)), row.subject, report)
+    return _outside_container(holding(document, _joined(_listed(items), language)), row.subject, report)
 
 
 class Converter:
@@ -113,7 +112,7 @@ class Converter:
             output_files,
         )
         self._note_the_rest(document)
-        return adapted(document, config.subject, self._report)
+        return _outside_container(document, config.subject, self._report)
 
     def _note(self, text: str) -> None:
         self._report.note(self._config.subject, text)
@@ -203,3 +202,41 @@ def _joined(items: list[str], language: Language) -> str:
 def _ended(sql: str, language: Language) -> str:
     last = [token for token in tokenize(sql, language) if token.kind is not TokenKind.COMMENT][-1:]
     return f"{sql[: last[0].end]};{sql[last[0].end :]}" if last and last[0].word != ";" else sql
+
+
+# What a Python or R script took for granted in Keboola's container
+
+_DATA_FOLDER = re.compile(r"""^(\w*['"]+)/data(?:/+(?=[^'"/])|(/?)(?=['"]))""")
+_IMPORT = re.compile(r"^[ \t]*(?:import|from)[ \t]+(keboola\.component|\w+)", re.MULTILINE)
+# Keboola's container has these, so scripts import them without declaring them. Each has its name as a package.
+_USUAL_PACKAGES = {
+    Language.PYTHON: {name: name for name in ("pandas", "scipy", "matplotlib", "requests", "keboola.component")}
+    | {"sklearn": "scikit-learn"}
+}
+
+
+def _outside_container(document: Transformation, subject: str, report: Report) -> Transformation:
+    """With relative paths in place of /data, and with the packages that it did not have to declare."""
+    if document.language.is_sql:
+        return document
+
+    def relative(code: Code) -> Code:
+        script = "".join(
+            _DATA_FOLDER.sub(_in_place_of_data, token.text) if token.kind is TokenKind.STRING else token.text
+            for token in tokenize(code.script, document.language)
+        )
+        if script != code.script:
+            report.note(subject, f'Paths that began with /data/ are now relative, in the code "{code.name}".')
+        return replace(code, script=script)
+
+    blocks = tuple(replace(block, codes=tuple(map(relative, block.codes))) for block in document.blocks)
+    text = "\n".join(code.script for _, code in document.codes())
+    declared = {re.split(r"[^\w.-]", package)[0].lower() for package in document.packages}
+    imported = (_USUAL_PACKAGES.get(document.language, {}).get(name, "") for name in _IMPORT.findall(text))
+    if added := [name for name in dict.fromkeys(imported) if name and name not in declared]:
+        report.note(subject, f"It imports {', '.join(added)} without declaring that. Added to its packages.")
+    return replace(document, blocks=blocks, packages=(*document.packages, *added))
+
+
+def _in_place_of_data(found: re.Match[str]) -> str:
+    return found[1] if found[2] is None else f"{found[1]}.{found[2]}"

@@ -5,21 +5,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from tablemill.dialects.syntax.statements import split_statements
+from tablemill.dialects import dialect_of
+from tablemill.dialects.dialect import Dialect
+from tablemill.dialects.syntax.statements import Statement, split_statements
 from tablemill.dialects.syntax.tokens import Token, TokenKind, tokenize
-from tablemill.dialects.warehouse.dialects import DIALECTS
 from tablemill.model.languages import Language
-from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Table
 from tablemill.model.variables import Values
-from tablemill.sql.editor.keywords import KEYWORDS, RESERVED, TYPES, WAREHOUSE_TYPES
+from tablemill.sql.editor.keywords import KEYWORDS
 from tablemill.sql.editor.outline import outline
-from tablemill.sql.editor.scope import Relation, Relations, Scope, by_name, scope_at, tables_after
-from tablemill.sql.tables import as_stored
+from tablemill.sql.editor.scope import Relation, Relations, VisibleNames, by_name, scope_at, tables_after
 
 _MOST_SUGGESTIONS = 100
 _BLANK = "_"
-_QUOTES = {Language.DUCKDB: '"', Language.SNOWFLAKE: '"', Language.BIGQUERY: "`"}
+_BEFORE_A_BODY = ("BEGIN", "THEN", "ELSE", "DO", "LOOP", "REPEAT")  # in a script
 _BEFORE_A_TABLE = ("FROM", "JOIN", "INTO", "UPDATE", "TABLE", "VIEW", "TRUNCATE", "PIVOT", "UNPIVOT", "DESCRIBE")
 
 
@@ -45,20 +44,14 @@ class Known(NamedTuple):
     language: Language = Language.DUCKDB
     variables: Values = MappingProxyType({})
 
+    @property
+    def dialect(self) -> Dialect:
+        return dialect_of(self.language)
+
 
 def stored_relations(tables: Iterable[Table], language: Language) -> Relations:
     """Storage's tables under the full names that the language gives them."""
-    dialect = DIALECTS.get(language)
-    return by_name([Relation(".".join(dialect.full_name(t.id)) if dialect else str(t.id), t.columns) for t in tables])
-
-
-def spelled(name: str, language: Language, quoted: bool = False) -> str:
-    """A stored name as the language's SQL must have it: in quotes where it needs them, or is asked for in them."""
-    if language not in DIALECTS:
-        is_plain = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name.upper() not in RESERVED
-        return name if is_plain and not quoted else quote_name(name)
-    typed = DIALECTS[language].quoted(name)
-    return f"{_QUOTES[language]}{name}{_QUOTES[language]}" if quoted and typed == name else typed
+    return by_name([Relation(".".join(dialect_of(language).full_name(t.id)), t.columns) for t in tables])
 
 
 def complete_variable(script: str, offset: int, known: Known) -> Completions | None:
@@ -77,7 +70,7 @@ def complete(script: str, offset: int, known: Known) -> Completions:
     typed = next((token for token in tokenize(script, known.language) if token.start < offset <= token.end), None)
     if typed and typed.kind in (TokenKind.COMMENT, TokenKind.STRING, TokenKind.NUMBER):
         return Completions(offset, offset)
-    is_quoted, quote = typed is not None and typed.kind is TokenKind.QUOTED_NAME, _QUOTES[known.language]
+    is_quoted, quote = typed is not None and typed.kind is TokenKind.QUOTED_NAME, known.dialect.name_quote
     start = typed.start if typed and typed.name is not None else offset
     prefix = script[start + is_quoted : offset]
     if is_quoted and quote in prefix:
@@ -90,26 +83,36 @@ def complete(script: str, offset: int, known: Known) -> Completions:
     return Completions(start, end, ranked(candidates, prefix.lower()))
 
 
-def context_at(script: str, offset: int, known: Known) -> tuple[list[Token], Scope]:
+def context_at(script: str, offset: int, known: Known) -> tuple[list[Token], VisibleNames]:
     """The tokens of the statement up to `offset`, and the scope there."""
     tables = known.tables
     for written in split_statements(script, known.language):
-        statement = as_stored(written, known.language)
+        statement = _as_stored(written, known.dialect)
         if statement.tokens[-1].end > offset:
             before = [token for token in statement.tokens if token.end <= offset]
-            return before, scope_at(outline(statement.tokens), offset, Scope(tables))
+            return before, scope_at(outline(statement.tokens), offset, VisibleNames(tables))
         tables = tables_after(statement, tables)
-    return [], Scope(tables)
+    return [], VisibleNames(tables)
+
+
+def _as_stored(statement: Statement, dialect: Dialect) -> Statement:
+    """Without the head of a block that stands before CREATE or DROP, and with names as the dialect stores them."""
+    heads = (at for at, token in enumerate(statement.tokens) if token.word in ("CREATE", "ALTER", "DROP"))
+    start = next((at for at in heads if statement.word(at - 1) in _BEFORE_A_BODY), 0)
+    tokens = (t._replace(text=dialect.stored_name(t.text, False)) if t.word else t for t in statement.tokens[start:])
+    return Statement(statement.text, tuple(tokens))
 
 
 class _Offers(NamedTuple):
-    scope: Scope
+    """Makes the suggestions for one place."""
+
+    scope: VisibleNames
     known: Known
     is_quoted: bool
 
     def after(self, before: list[Token], has_prefix: bool) -> Iterator[Suggestion]:
-        words, dialect = ["", "", *(token.word for token in before)], DIALECTS.get(self.known.language)
-        types = frozenset(dialect.types) if dialect else TYPES - WAREHOUSE_TYPES
+        words, dialect = ["", "", *(token.word for token in before)], self.known.dialect
+        types = frozenset(dialect.type_names())
         if words[-1] == "." and len(before) > 1:
             yield from self._members((before[-2].name or "").lower())
         elif words[-1] in _BEFORE_A_TABLE and words[-2] != "DISTINCT" and words[-4:-2] != ["EXTRACT", "("]:
@@ -122,7 +125,7 @@ class _Offers(NamedTuple):
             yield from self._names_in_scope()
             yield from self._tables() if self.is_quoted else _words(KEYWORDS, "keyword")
             for name, signature in self.known.functions.items() if has_prefix and not self.is_quoted else ():
-                usual = name.upper() if dialect else name
+                usual = name.upper() if dialect.capitalizes_functions else name
                 yield Suggestion(usual, f"{usual}(", signature)
 
     def _names_in_scope(self) -> Iterator[Suggestion]:
@@ -144,7 +147,7 @@ class _Offers(NamedTuple):
     def _tables(self) -> Iterator[Suggestion]:
         for table in sorted(self.scope.tables.values(), key=lambda table: "." in table.name):
             if "." in table.name:
-                parts = (spelled(part, self.known.language, quoted=True) for part in table.name.rsplit(".", 1))
+                parts = (self.known.dialect.quoted(part, always=True) for part in table.name.rsplit(".", 1))
                 yield Suggestion(table.name, ".".join(parts), "Storage")
             else:
                 yield self._name(table.name, "table")
@@ -153,7 +156,7 @@ class _Offers(NamedTuple):
         return self._name(column.name, column.type_label or "column")
 
     def _name(self, name: str, detail: str) -> Suggestion:
-        return Suggestion(name, spelled(name, self.known.language, self.is_quoted), detail)
+        return Suggestion(name, self.known.dialect.quoted(name, always=self.is_quoted), detail)
 
 
 def _words(words: frozenset[str], detail: str) -> Iterator[Suggestion]:

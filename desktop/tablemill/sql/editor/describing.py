@@ -4,9 +4,9 @@ from difflib import get_close_matches
 
 from tablemill.dialects.syntax.tokens import Token, code_tokens
 from tablemill.model.tables import Column
-from tablemill.sql.editor.completion import Known, context_at, spelled
+from tablemill.sql.editor.completion import Known, context_at
 from tablemill.sql.editor.cursor import token_at
-from tablemill.sql.editor.scope import Relation, Scope
+from tablemill.sql.editor.scope import Relation, VisibleNames
 
 
 def meaning_at(script: str, offset: int, known: Known) -> Relation | Column | str | None:
@@ -43,12 +43,12 @@ def correction(script: str, offset: int, known: Known, is_table: bool) -> tuple[
         names = [column.name for column in _columns(scope, owner) if column.type or column.name.lower() != wrong]
     by_lower = {name.lower(): name for name in names}
     for near in get_close_matches(wrong, by_lower, n=1):
-        spellings = [spelled(by_lower[near], known.language, quoted) for quoted in (False, True)]
+        spellings = [known.dialect.quoted(by_lower[near], always) for always in (False, True)]
         return None if token.text in spellings else (token, spellings[0])
     return None
 
 
-def _columns(scope: Scope, owner: Token | None) -> list[Column]:
+def _columns(scope: VisibleNames, owner: Token | None) -> list[Column]:
     if owner:
         return list(scope.sources.get((owner.name or "").lower(), Relation("")).columns)
     return [*(column for source in scope.sources.values() for column in source.columns), *scope.aliases]

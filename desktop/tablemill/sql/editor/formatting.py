@@ -46,10 +46,11 @@ def format_sql(script: str, language: Language) -> str:
     if pieces is None:
         return script
     tidy = "\n\n".join(_query(statement, "") for statement in _statements(pieces))
-    return tidy if _essence(tidy, language) == _essence(script, language) else script
+    return tidy if _bare_tokens(tidy, language) == _bare_tokens(script, language) else script
 
 
-def _essence(sql: str, language: Language) -> list[str]:
+def _bare_tokens(sql: str, language: Language) -> list[str]:
+    """What formatting must leave as it is."""
     return [token.word or token.text for token in tokenize(sql, language)]
 
 
@@ -123,9 +124,9 @@ def _clause(pieces: list[_Piece], indent: str) -> str:
     inner = indent + _INDENT
     head = next((at for at, piece in enumerate(pieces) if at and piece.word not in _CLAUSE_TAILS), len(pieces))
     if pieces[0].word == "WITH":
-        return f"\n{indent}".join(_flow(part, indent) for part in _parts(pieces))
+        return f"\n{indent}".join(_in_a_row(part, indent) for part in _parts(pieces))
     if pieces[0].word in _CLAUSE_WORDS and len(parts := _parts(pieces[head:])) > 1:
-        return f"\n{inner}".join([_flow(pieces[:head], indent), *(_conditions(part, inner) for part in parts)])
+        return f"\n{inner}".join([_in_a_row(pieces[:head], indent), *(_conditions(part, inner) for part in parts)])
     return _conditions(pieces, indent)
 
 
@@ -152,7 +153,7 @@ def _conditions(pieces: list[_Piece], indent: str) -> str:
             cuts.append(at)
         in_between = piece.word == "BETWEEN" or (in_between and piece.word != "AND")
     spans = pairwise([0, *cuts, len(pieces)])
-    return f"\n{indent}{_INDENT}".join(_flow(pieces[a:b], indent + _INDENT * bool(a)) for a, b in spans)
+    return f"\n{indent}{_INDENT}".join(_in_a_row(pieces[a:b], indent + _INDENT * bool(a)) for a, b in spans)
 
 
 def _one_line(pieces: list[_Piece], indent: str) -> str | None:
@@ -174,15 +175,15 @@ def _holds_query(piece: _Piece) -> bool:
     return piece.word == "(" and first in ("SELECT", "WITH", "FROM")
 
 
-def _flow(pieces: list[_Piece], indent: str) -> str:
-    """One after the other, opening up the brackets that do not fit."""
+def _in_a_row(pieces: list[_Piece], indent: str) -> str:
+    """Puts the pieces one after the other, and breaks up the brackets that do not fit on the line."""
     text, before = "", None
     for piece in pieces:
         is_own_line = before and (before.ends_line or (piece.ends_line and "\n" in piece.gap))
         text += f"\n{indent}" if is_own_line else _space(before, piece)
         used = " " * len(text.rpartition("\n")[2] if "\n" in text else indent + text)
         text += (
-            (_one_line([piece], used) or _opened(piece, indent))
+            (_one_line([piece], used) or _broken_up(piece, indent))
             if piece.inside
             else _one_line([piece], "") or piece.text
         )
@@ -190,7 +191,7 @@ def _flow(pieces: list[_Piece], indent: str) -> str:
     return text
 
 
-def _opened(piece: _Piece, indent: str) -> str:
+def _broken_up(piece: _Piece, indent: str) -> str:
     inner, inside = indent + _INDENT, piece.inside
     if _holds_query(piece):
         lines = [_query(inside, inner)]

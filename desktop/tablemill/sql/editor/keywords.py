@@ -1,15 +1,10 @@
 """The words that the editor colours and completes."""
 
-import keyword
+from tablemill.dialects.script_languages import SCRIPT_LANGUAGES
 
-from tablemill.model.languages import Language
+SCRIPT_KEYWORDS = {language: script.keywords for language, script in SCRIPT_LANGUAGES.items()}
 
-SCRIPT_KEYWORDS = {
-    Language.PYTHON: frozenset(keyword.kwlist),
-    Language.R: frozenset("if else repeat while function for in next break TRUE FALSE NULL Inf NaN NA".split()),
-}
-
-# These end a table's or column's name, so none can be an alias.
+# In SQL that is half written, these end a table's or a column's name, and are never taken for its alias.
 RESERVED = frozenset(
     """ALL AND ANTI ANY AS ASC ASOF BETWEEN BY CASE CAST CREATE CROSS DEFAULT DESC DISTINCT ELSE END EXCEPT EXISTS
     FALSE FETCH FOR FROM FULL GROUP HAVING ILIKE IN INNER INTERSECT INTO IS JOIN LATERAL LEFT LIKE LIMIT NATURAL NOT
@@ -21,8 +16,7 @@ KEYWORDS = RESERVED | frozenset(
     IF IGNORE INSERT INTERVAL LOOP MACRO MATCHED MERGE NULLS PARTITION PRECEDING RECURSIVE RENAME REPLACE RETURNS
     ROLLBACK ROLLUP ROW ROWS TEMP TEMPORARY TRANSACTION TRUNCATE UNBOUNDED UPDATE VARIABLE VIEW WHILE WITHIN""".split()
 )
-WAREHOUSE_TYPES = frozenset("FLOAT64 NUMBER".split())
-TYPES = WAREHOUSE_TYPES | frozenset(
-    """BIGINT BOOL BOOLEAN DATE DATETIME DECIMAL DOUBLE FLOAT INT INT64 INTEGER JSON NUMERIC STRING TEXT TIME TIMESTAMP
-    TIMESTAMPTZ VARCHAR VARIANT""".split()
+TYPES = frozenset(
+    """BIGINT BOOL BOOLEAN DATE DATETIME DECIMAL DOUBLE FLOAT FLOAT64 INT INT64 INTEGER JSON NUMBER NUMERIC STRING TEXT
+    TIME TIMESTAMP TIMESTAMPTZ VARCHAR VARIANT""".split()
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import dropwhile
 from typing import NamedTuple
 
 from tablemill.dialects.syntax.statements import Statement
@@ -9,12 +10,12 @@ from tablemill.dialects.syntax.tokens import Token
 from tablemill.model.tables import Column
 from tablemill.sql.editor.keywords import RESERVED
 from tablemill.sql.editor.outline import Group, Items, outline, split_at, word_at
-from tablemill.sql.tables import writes
 
 _SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT")
 _SOURCE_OPENERS = ("FROM", "JOIN", "UPDATE", "INTO", "USING", "PIVOT", "UNPIVOT")
 _AFTER_ITEMS = frozenset("FROM SELECT WHERE GROUP HAVING QUALIFY WINDOW ORDER LIMIT SET VALUES".split())
 _CLAUSES = _AFTER_ITEMS | {"WHEN"}
+_VARIETIES = "OR REPLACE TEMP TEMPORARY LOCAL GLOBAL TRANSIENT VOLATILE SECURE MATERIALIZED".split()  # of a table
 
 
 class Relation(NamedTuple):
@@ -26,6 +27,8 @@ class Relation(NamedTuple):
 
 
 class Cte(NamedTuple):
+    """A CTE as it stands in the text."""
+
     name: Token
     columns: tuple[Column, ...]  # where it lists them
     body: Group
@@ -35,7 +38,7 @@ Relations = Mapping[str, Relation]  # by lower-case name; a Storage table is und
 
 
 @dataclass(frozen=True)
-class Scope:
+class VisibleNames:
     tables: Relations  # what FROM may name
     sources: Relations = field(default_factory=dict)  # what FROM has named, by alias, innermost first
     aliases: tuple[Column, ...] = ()  # what the select list makes
@@ -45,14 +48,14 @@ def by_name(relations: Iterable[Relation]) -> dict[str, Relation]:
     return {relation.name.lower(): relation for relation in relations}
 
 
-def scope_at(items: Items, offset: int, outer: Scope, is_query: bool = True) -> Scope:
+def scope_at(items: Items, offset: int, outer: VisibleNames, is_query: bool = True) -> VisibleNames:
     scope = outer
     if is_query:
         tables = _with_ctes(items, outer.tables, before=offset)
         branch = next((b for b in reversed(_branches(items)) if b and b[0].start <= offset), items)
         own = _sources(branch, tables)
         sources = own | {name: source for name, source in outer.sources.items() if name not in own}
-        scope = Scope(tables, sources, tuple(_selected(branch, own)))
+        scope = VisibleNames(tables, sources, tuple(_selected(branch, own)))
     for at, item in enumerate(items):
         if isinstance(item, Group) and item.holds(offset):
             stands_alone = item.is_query and word_at(items, at - 1) in ("AS", "MATERIALIZED", "FROM")
@@ -64,15 +67,22 @@ def scope_at(items: Items, offset: int, outer: Scope, is_query: bool = True) -> 
 
 def tables_after(statement: Statement, tables: Relations) -> Relations:
     """The tables once `statement` has run."""
-    for write in writes(statement):
-        if write.verb == "DROP":
-            return {name: table for name, table in tables.items() if name != write.table.lower()}
-        if write.verb == "CREATE":
-            return {**tables, write.table.lower(): Relation(write.table, _defined(outline(statement.tokens), tables))}
-    return tables
+    items = list(dropwhile(lambda item: item.word in _VARIETIES, outline(statement.tokens[1:])))
+    if statement.word(0) not in ("CREATE", "DROP") or word_at(items, 0) not in ("TABLE", "VIEW"):
+        return tables
+    items = list(dropwhile(lambda item: item.word in ("IF", "NOT", "EXISTS"), items[1:]))
+    while word_at(items, 1) == ".":
+        del items[:2]
+    if not (items and isinstance(token := items[0], Token) and token.name):
+        return tables
+    name = token.name.rpartition(".")[2] if token.text[0] == "`" else token.name  # backticks may hold a whole path
+    if statement.word(0) == "DROP":
+        return {key: table for key, table in tables.items() if key != name.lower()}
+    return {**tables, name.lower(): Relation(name, _defined(items, tables))}
 
 
 def _defined(items: Items, tables: Relations) -> tuple[Column, ...]:
+    """The columns of a new table, from their list or from its query."""
     for at, item in enumerate(items):
         if isinstance(item, Group):
             return _listed(item)

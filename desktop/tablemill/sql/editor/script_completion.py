@@ -3,19 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from tablemill.dialects.script_languages import SCRIPT_LANGUAGES
 from tablemill.dialects.syntax.tokens import TokenKind, tokenize
-from tablemill.model.languages import Language
 from tablemill.model.mappings import is_pattern
 from tablemill.model.transformation import Transformation
 from tablemill.sql.editor.completion import Completions, Known, Suggestion, complete_variable, ranked
-from tablemill.sql.editor.keywords import SCRIPT_KEYWORDS
 
-_FRAMES = {"inputs": "Polars frames, by name", "outputs": "frames to keep, by name"}
 _WRITTEN = re.compile(r"""(?:out/tables/|\boutputs\[['"])([\w.-]+)['"]""")
 
 
 def written_tables(scripts: Iterable[str]) -> list[str]:
-    """As far as plain names in the text tell."""
+    """The tables that the scripts write, as far as plain names in their text tell."""
     return list(dict.fromkeys(name for script in scripts for name in _WRITTEN.findall(script)))
 
 
@@ -54,8 +52,8 @@ def _is_input(name: str, document: Transformation) -> bool:
 
 
 def _words(typed: str, document: Transformation) -> Iterator[Suggestion]:
-    words = dict.fromkeys(sorted(SCRIPT_KEYWORDS[document.language]), "keyword")
-    words |= _FRAMES if document.language is Language.PYTHON else {}
+    script = SCRIPT_LANGUAGES[document.language]
+    words = dict.fromkeys(sorted(script.keywords), "keyword") | script.given_names
     for _, code in document.codes():
         for token in tokenize(code.script, document.language):
             if token.kind is TokenKind.NAME and token.text != typed:

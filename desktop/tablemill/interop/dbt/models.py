@@ -23,7 +23,7 @@ class Model:
     place: str
     output: OutputMapping | None = None
     is_view: bool = False
-    is_created: bool = False  # by a statement, where the others serve a mapping
+    is_created: bool = False  # by a statement of the script, and not for a mapping
 
 
 @dataclass(eq=False)
@@ -38,12 +38,12 @@ class Variable:
     name: str
 
 
-Meaning = Model | Variable | str  # a text is the id of a Storage table
+Meaning = Model | Variable | str  # what a marker stands for; a text is the id of a Storage table
 
 
 @dataclass
 class Plan:
-    """One transformation."""
+    """The models and tests that one transformation becomes."""
 
     document: Transformation
     models: list[Model] = field(default_factory=list)
