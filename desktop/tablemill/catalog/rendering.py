@@ -138,7 +138,7 @@ class _MacroRun:
         return [masked_name(column.name) for column in self._columns(model)]
 
     def _column_type(self, model: str, name: str) -> str:
-        """Empty if there is no such column."""
+        """The column's type as specifications name it, or an empty text if there is no such column."""
         types = {column.name: type_of(column) for column in self._columns(model)}
         return types.get(match_name(plain(name), types) or "", "")
 

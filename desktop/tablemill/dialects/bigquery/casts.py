@@ -145,7 +145,7 @@ class BigQueryContext(Context):
 
 
 def as_text(value: Value, context: Context, zone: Value | None = None) -> str | None:
-    """None if the type is never printed."""
+    """The SQL that casts the value to STRING, or None if its type has no such cast."""
     kind = value.type.kind
     if kind is Kind.DECIMAL:
         return f"tm_short_decimal(CAST({value.sql} AS DECIMAL(38, {value.type.scale})))"

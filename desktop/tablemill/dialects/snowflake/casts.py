@@ -177,7 +177,7 @@ class SnowflakeContext(Context):
         return zones.instant(value, self).sql if value.type.kind is Kind.ZONED else value.sql
 
     def check_key(self, type: Type, clause: str) -> None:
-        """Every type will do."""
+        """Snowflake can group by any type."""
 
     def for_storage(self, value: Value) -> Value:
         """Storage has no offset for each timestamp."""
@@ -193,7 +193,7 @@ class SnowflakeContext(Context):
         return fill(_TO_TEXT[kind], value) if kind in _TO_TEXT else None
 
     def _beside(self, value: Value, others: Sequence[Value]) -> Value:
-        """Text or a variant as what it is compared with."""
+        """Converts a text or a variant to the type of the values that it is compared with."""
         if value.type.kind not in (Kind.TEXT, Kind.VARIANT):
             return value
         if any(other.type.is_number for other in others):

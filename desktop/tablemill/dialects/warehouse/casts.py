@@ -179,7 +179,7 @@ def _number(value: Value, type: Type, context: Context) -> str:
 
 
 def _struct(value: Value, type: Type, context: Context) -> str:
-    """Fields go by position."""
+    """Casts a struct to another, matching their fields by position."""
 
     def build(sql: str) -> str:
         fields = (

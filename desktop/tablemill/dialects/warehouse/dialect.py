@@ -38,7 +38,7 @@ class WarehouseDialect(Dialect):
         return self.types.keys()
 
     def type_name(self, type: Type) -> str:
-        """For messages."""
+        """The type as this dialect's messages name it."""
         if type.kind is Kind.LIST:
             return f"ARRAY<{self.type_name(type.element)}>"
         names = (name for name, named in self.types.items() if named.kind is type.kind)

@@ -135,7 +135,7 @@ class Parser(ABC):
         raise self.unexpected(" or ".join(phrases))
 
     def attempt(self, read: Callable[[], T]) -> T | None:
-        """Steps back when `read` fails."""
+        """What `read` gives, or None with no token taken if it fails."""
         start = self._index
         try:
             return read()

@@ -31,7 +31,7 @@ class StoredTable(NamedTuple):
 
 @dataclass(frozen=True)
 class Session:
-    """It is immutable, so a copy is just a reference."""
+    """The tables, functions, variables and settings of a script. It is immutable, so a copy is just a reference."""
 
     tables: Mapping[str, StoredTable | CreateView] = field(default_factory=dict)
     storage: Mapping[tuple[str, ...], StoredTable] = field(default_factory=dict)  # by full name, read-only

@@ -41,7 +41,7 @@ class _Piece:
 
 
 def format_sql(script: str, language: Language) -> str:
-    """SQL with a bracket left open comes back as it is."""
+    """The script laid out tidily, or as it is if a bracket is left open."""
     pieces = _nested(_pieces(script, language))
     if pieces is None:
         return script

@@ -133,7 +133,7 @@ def _whole_quotient(call: Call) -> Value:
 @topic.rule("POW, POWER", "base, exponent")
 @topic.rule("LOG", "number[, base]")
 def _real(call: Call) -> Value:
-    """Of a NUMERIC these give a NUMERIC."""
+    """These are worked out as floats, but give a NUMERIC when they are given one."""
     templates = {"EXP": "tm_finite(exp($0))", "POW": "tm_power($0, $1)", "POWER": "tm_power($0, $1)"}
     templates["LOG"] = "log($1, $0)" if len(call) == 2 else "ln($0)"
     operands = [call.typed(at, FLOAT) for at in range(len(call))]

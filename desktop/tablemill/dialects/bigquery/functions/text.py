@@ -173,6 +173,6 @@ def _slot(call: Call, index: int, piece: re.Match[str]) -> str:
 
 
 def _decimal(value: Value, places: int, is_grouped: bool) -> str:
-    """Its own digits, which a float would change."""
+    """Prints a NUMERIC from its own digits, which a detour through a float would change."""
     text = f"CAST(CAST({value.sql} AS DECIMAL(38, {places})) AS VARCHAR)"
     return fill("tm_grouped($0)", text) if is_grouped else text

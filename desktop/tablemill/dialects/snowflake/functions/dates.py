@@ -211,7 +211,7 @@ def date_operator(call: Call) -> Value | None:
 
 
 def interval_steps(interval: tree.Interval, amount: Value, context: Context) -> list[tuple[Value, str]]:
-    """Each count with its unit."""
+    """The counts and units of an interval such as '1 day, 2 hours'."""
     steps = [re.fullmatch(r"\s*([-+]?[0-9]+)\s*([A-Za-z]*)\s*", step) for step in str(amount.constant).split(",")]
     if not all(steps):
         raise unsupported("This INTERVAL", "Write whole numbers with units, such as '1 day, 2 hours'.", interval.at)
@@ -270,7 +270,7 @@ def _of_weeks(call: Call, part: str) -> str | None:
 
 
 def _temporal(call: Call, index: int) -> Value:
-    """Text is read as a TIMESTAMP_NTZ."""
+    """The argument as a date, a time or a timestamp. Text is read as a TIMESTAMP_NTZ."""
     value = call[index]
     return value if value.type.has_date or value.type.kind is Kind.TIME else call.typed(index, DATETIME)
 

@@ -22,7 +22,7 @@ topic.add("NTH_VALUE", "value, position", partial(positioned, whole=True), Role.
 
 @topic.rule("SEQ4, SEQ8", "")
 def _sequence(_: Call) -> Value:
-    """Beside GENERATOR these are its row numbers instead."""
+    """Numbers the rows from 0. In a query of GENERATOR, the translator gives that table's numbers instead."""
     return Value("(row_number() OVER () - 1)", COUNT)
 
 

@@ -56,7 +56,7 @@ def native_aggregate(function: str, type: Type) -> Translate:
 
 
 def at_extreme(call: Call) -> Value:
-    """MIN_BY and MAX_BY."""
+    """The rule of MIN_BY and MAX_BY: the first argument in the row with the least or greatest second."""
     function = f"arg_{call.name[:3].lower()}_null"
     return Value(call.aggregate(function, call[0].sql, call.context.sort_key(call[1])), call[0].type)
 

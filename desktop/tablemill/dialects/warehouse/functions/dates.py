@@ -35,7 +35,7 @@ def unfit_part(call: Call, part: str, value: Value) -> SqlError:
 
 
 def first_weekday(call: Call, part: str) -> int | None:
-    """From 1 for Monday, if the part is a week."""
+    """The day on which such a week starts, from 1 for Monday. None if the part is no week."""
     if part == "WEEK":
         return call.context.week_start
     return 1 if part == "ISOWEEK" else WEEKDAYS.index(part[5:-1]) + 1 if part.startswith("WEEK(") else None

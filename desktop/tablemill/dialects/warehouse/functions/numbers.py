@@ -75,7 +75,7 @@ def in_smallest_units(value: Value, scale: int) -> str:
 
 
 def rounds_to_even(call: Call, value: Value) -> bool:
-    """By the mode that is the third argument of ROUND."""
+    """Whether the third argument of ROUND asks for halves to go to even. Raises for a mode that does not fit."""
     mode = call.constant(2, "HALF_AWAY_FROM_ZERO").upper()
     if mode not in _MODES or (call.has(2) and not value.type.is_exact):
         raise SqlError("A rounding mode needs a fixed-point number, and is half to even or half away from zero.")

@@ -33,7 +33,7 @@ def like_several(call: Call, likeness: Callable[[str, str, int], str]) -> Value:
 
 
 def match_place(call: Call, pattern: str, is_for_group: bool) -> Value:
-    """REGEXP_INSTR."""
+    """The rule of REGEXP_INSTR, given the SQL of its pattern. The place of a group is refused."""
     if is_for_group:
         raise unsupported("REGEXP_INSTR for a group", "Match only the part whose place you want.")
     numbers = integer_or(call, 2, 1), integer_or(call, 3, 1), integer_or(call, 4, 0)

@@ -32,6 +32,6 @@ class FunctionTable:
         return dict(sorted(topics.items()))
 
     def signatures(self) -> dict[str, str]:
-        """As `Dialect.functions` gives them."""
+        """Each function's name in lower case, shortest first, with its arguments."""
         usages = {name: usage for topic in self.by_topic().values() for name, usage in topic.items()}
         return {name.lower(): usages[name] for name in sorted(usages, key=lambda name: (len(name), name))}

@@ -17,7 +17,7 @@ def rank(call: Call, needs_order: bool = True) -> Value:
 
 
 def neighbour(call: Call, offset_template: str = "$0") -> Value:
-    """LAG and LEAD."""
+    """The rule of LAG and LEAD. `offset_template` may wrap the offset in a check."""
     value, default = unify([call[0], call[2] if call.has(2) else NULL_VALUE], call.context)
     distance = fill(offset_template, call.typed(1, INT64)) if call.has(1) else "1"
     return Value(over(call, call.name.lower(), value.sql, distance, default.sql), value.type)

@@ -290,7 +290,7 @@ def _columns(node: tree.Select, translator: Translator) -> tuple[list[NamedValue
 
 
 def _check_distinct_order(order: Sequence[tree.Ordering], numbered: _Numbering, translator: Translator) -> None:
-    """DuckDB would sort by the value of whichever row it kept."""
+    """Refuses to order distinct rows by what is not selected: DuckDB would go by whichever row it kept."""
     for key, _, _ in order:
         rest = numbered.unshown(numbered.value(key, translator, by_name=True))
         if any(f"{quote_name(table.alias)}." in rest for table in translator.scope.tables):

@@ -33,7 +33,7 @@ from tablemill.model.quoting import quote_name
 
 
 def translate_source(node: tree.Node, translator: Translator) -> tuple[str, NameScope]:
-    """Its SQL, and the scope with its tables added."""
+    """The SQL of a FROM clause or of a part of one, and the scope with its tables added."""
     with placed(node.at):
         if isinstance(node, tree.Join):
             return _join(node, translator)
@@ -42,7 +42,7 @@ def translate_source(node: tree.Node, translator: Translator) -> tuple[str, Name
 
 
 def table_rows(name: tree.Name, translator: Translator) -> TranslatedQuery:
-    """Its SQL can stand after FROM."""
+    """The rows of a CTE, a table or a view, as SQL that can stand after FROM."""
     parts, scope = translator.name_parts(name), translator.scope
     if len(parts) == 1 and (cte := scope.ctes.get(scope.context.dialect.column_key(parts[0]))):
         return cte.relation

@@ -135,7 +135,7 @@ class Translator(ABC):
 
     @abstractmethod
     def pivot_heading(self, text: str, type: Type) -> str:
-        """For a value without an alias that is neither NULL nor a Boolean."""
+        """Names a value of a PIVOT that has no alias, and that is neither NULL nor a Boolean."""
 
     @abstractmethod
     def pivot_column_name(self, heading: str, aggregate_alias: str | None) -> str: ...

@@ -64,7 +64,7 @@ class Interpreter:
             raise SqlError(TOO_DEEP, at) from None
 
     def _run_whole(self, statement: tree.Node) -> bool:
-        """False after a RETURN that ends the code."""
+        """Runs a top-level statement. Returns False after a RETURN that ends the code."""
         try:
             self._execute(statement)
         except _Jumped as jumped:

@@ -38,7 +38,7 @@ class Engine(Protocol):
         """Keeps the rows of a query in a table, or else as the result, and returns their number."""
 
     def unlink(self, path: tuple[str, ...], with_rows: bool = True) -> None:
-        """Lets a table be changed that may still be an input."""
+        """Gives a table rows of its own if it is still a view of an input, so that it can be changed."""
 
     def fetch(self, sql: str) -> list[tuple[str | None, ...]]: ...
     def begin(self) -> None: ...
@@ -86,7 +86,7 @@ class Warehouse(ABC):
         self.session = replace(self.session, **{part: {key: each for key, each in entries.items() if each is not None}})
 
     def session_variable(self, name: str) -> str:
-        """The key under which the session has it."""
+        """The key in `Session.variables` of the session variable of that name."""
         return self.dialect.column_key(self.session_variable_prefix + name)
 
     def set_time_zone(self, name: str | None) -> None:
@@ -153,11 +153,11 @@ class Warehouse(ABC):
 
     @abstractmethod
     def column_type(self, given: Type) -> Type:
-        """Of a column that a query makes, for a type without members."""
+        """The type of a new table's column whose query gives this type, which has no members."""
 
     @abstractmethod
     def variable_type(self, given: Type) -> Type:
-        """Of a variable that is declared with only a value."""
+        """The type of a variable that is declared with only a value of the type `given`."""
 
     def replaced_table(self, name: str, is_temporary: bool) -> tuple[object, StoredTable | None]:
         """What is in the way of a new table, and the table that the new one only hides."""
