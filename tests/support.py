@@ -4,7 +4,9 @@ import subprocess
 import sys
 from dataclasses import replace
 
+from tablemill.api.operations.files import UploadFiles
 from tablemill.model.browsing import View
+from tablemill.model.imports import Upload
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.markers import parse_script
 from tablemill.model.names import TableId
@@ -19,7 +21,7 @@ TABLEMILL = [sys.executable, "-m", "tablemill"]
 def upload(project, table_id, csv_text):
     path = project.path.parent / "upload.csv"
     path.write_text(csv_text, encoding="utf-8")
-    project.files.upload(TableId.parse(table_id), path)
+    project.apply(UploadFiles((Upload(table_id, path),)))
 
 
 def rows(project, table_id=RESULT):

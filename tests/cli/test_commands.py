@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import command, create, rows
+from tests.support import TABLEMILL, command, create, rows
 
 
 def answer(project, *arguments):
@@ -80,3 +80,12 @@ def test_the_command_line_does_not_load_qt():
 def test_an_odd_argument_gets_a_message(project, arguments, said):
     done = command(project, *arguments)
     assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
+def test_the_help_lists_every_noun_although_a_command_loads_only_its_own(project):
+    listed = subprocess.run([*TABLEMILL, "--help"], capture_output=True, text=True).stdout.split()
+    assert {"init", "open", "storage", "transformation", "job", "update", "flow", "import", "lineage"} <= set(listed)
+    line = [sys.executable, "-X", "importtime", *TABLEMILL[1:], "job", "list", "--project", project.path]
+    loaded = subprocess.run(line, capture_output=True, text=True).stderr.split()
+    assert "tablemill.api.operations.jobs" in loaded
+    assert not {"tablemill.api.operations.files", "tablemill.api.flows", "tablemill.interop"} & set(loaded)

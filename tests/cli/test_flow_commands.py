@@ -46,3 +46,27 @@ def test_a_flow_is_built_run_and_scheduled(cli, tmp_path):
     cli("flow delete --config-id nightly")
     cli("flow restore --config-id nightly")
     assert cli("flow list")[1] == [{"id": "nightly", "name": "Nightly", "next_run": None}]
+
+
+def test_a_flow_has_versions_and_a_trash(cli):
+    cli("flow create --name Nightly")
+    cli("flow add-task --config-id nightly --run t")
+    assert '+do = "run"' in cli("flow diff --config-id nightly --version 1")[1]["diff"]
+    assert cli("flow rollback --config-id nightly --version 1")[1] == {"id": "nightly", "version": 3}
+    assert cli("flow copy --flow-id nightly --version 2 --name Daily")[1] == {"id": "daily"}
+    assert ["phases" in cli(f"flow show --config-id {id}")[1] for id in ("nightly", "daily")] == [False, True]
+    cli("flow delete --config-id nightly")
+    assert [each["name"] for each in cli("flow trash")[1]] == ["Nightly"]
+    assert cli("flow restore --config-id nightly")[1] == {"id": "nightly", "name": "Nightly"}
+    changes = [each["description"] for each in cli("flow versions --config-id nightly")[1]]
+    assert changes == ["Roll back to version 1", "Add a task", "Created"]
+
+
+@pytest.mark.parametrize("dry_run", ["", "--dry-run"])
+def test_a_dry_run_refuses_what_the_command_would(cli, dry_run):
+    cli("transformation create --name Other")
+    cli("storage create-alias --table-id in.c-farm.eggs --alias-id in.c-farm.alias")
+    taken = (1, 'A transformation named "T" exists already.')
+    assert cli(f"transformation create --name T {dry_run}") == taken
+    assert cli(f"transformation edit --config-id other --name T {dry_run}") == taken
+    assert "is an alias" in cli(f"storage truncate-table --table-id in.c-farm.alias {dry_run}")[1]

@@ -5,10 +5,11 @@ from dataclasses import replace
 from itertools import count
 
 from tablemill.api import Project
-from tablemill.api.files import Upload
+from tablemill.api.operations.files import UploadFiles
+from tablemill.api.operations.storage import ReclaimSpace, Redo, Undo
 from tablemill.engine.executors.local import executor as sql_work
+from tablemill.model.imports import Upload
 from tablemill.model.markers import parse_script
-from tablemill.model.names import TableId
 
 PAIR = {"a": "out.c-pair.a", "b": "out.c-pair.b"}
 ROWS = 20_000
@@ -30,17 +31,17 @@ def run_large(project, edition):
 def upload(project, edition):
     file = project.path.parent / "pair.csv"
     file.write_text("edition,pad\n" + f"{edition},x\n" * ROWS)
-    project.files.upload_all([Upload(TableId.parse(table_id), file) for table_id in PAIR.values()])
+    project.apply(UploadFiles(tuple([Upload(table_id, file) for table_id in PAIR.values()])))
 
 
 def undo(project, edition):
     run(project, edition)
-    for step in (project.storage.history.undo, project.storage.history.redo) * 3:
-        step()
+    for operation in (Undo(), Redo()) * 3:
+        project.apply(operation)
 
 
 def compact(project, edition):
-    project.storage.history.reclaim_space()
+    project.apply(ReclaimSpace())
 
 
 def save(project, edition):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from tablemill.model import edits
+from tablemill.model.documents import merge
 from tablemill.model.transformation import Block, Code, Transformation
 
 
@@ -57,4 +58,4 @@ def test_parsed_blocks_inherit_keys_by_name():
 def test_merge_keeps_both_sides_and_names_a_clash():
     base = build("A:a")
     mine, theirs = replace(base, name="mine", folder="f"), replace(build("A:b"), name="theirs")
-    assert edits.merge(base, mine, theirs) == (replace(theirs, folder="f"), ["name"])
+    assert merge(base, mine, theirs) == (replace(theirs, folder="f"), ["name"])

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from tablemill.api import Project
+from tablemill.api.operations.flows import RunFlow
+from tablemill.api.operations.storage import Undo
 from tablemill.model.browsing import View
 from tablemill.model.flow_runs import FlowStatus
 from tablemill.model.jobs import Status
@@ -48,12 +50,12 @@ def test_history_is_whole_and_can_be_undone(stored):
     assert [run.status for run in stored.flows.runs()] == [FlowStatus.SUCCESS]
     assert stored.transformations.restore(stored.transformations.last_deleted("discarded")).document.name == "Discarded"
     assert rows(stored, TOTALS) == [("Pier", "50.00")]
-    stored.storage.history.undo(stored.storage.history.of_job(jobs[1].id).id)
+    stored.apply(Undo(stored.storage.history.of_job(jobs[1].id).id))
     assert rows(stored, TOTALS) == [("Pier", "50.00"), ("Žitná", "15.50")]
 
 
 def test_its_definitions_still_run(stored):
     stored.run("totals")
     assert rows(stored, TOTALS) == [("Pier", "50.00"), ("Žitná", "15.50")]
-    assert stored.flows.run(stored.flows.get("nightly")).status is FlowStatus.SUCCESS
+    assert stored.apply(RunFlow("nightly")).result.status is FlowStatus.SUCCESS
     assert rows(stored, LOG) == [("Pier", "4.000000"), ("Pier", "2.666667"), ("Žitná", "1.666667")]  # not read twice

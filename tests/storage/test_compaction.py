@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tablemill.api import Project
+from tablemill.api.operations.storage import ReclaimSpace
 from tests.support import create, rows
 
 DIE_AFTER_A_JOB = "import os, sys; from tablemill.api import Project; Project(sys.argv[1]).run('t'); os._exit(0)"
@@ -22,6 +23,6 @@ def test_the_old_log_does_not_outlive_the_file_that_it_belongs_to(project, share
     log = project.path / "storage.duckdb.wal"
     os.truncate(log, int(share_written * log.stat().st_size))
     with Project(project.path) as reopened:
-        reopened.storage.history.reclaim_space(forget)
+        reopened.apply(ReclaimSpace(forget_history=forget))
     with Project(project.path) as reopened:
         assert rows(reopened) == [(kept,)]

@@ -8,16 +8,32 @@ import duckdb
 import pytest
 
 from tablemill.api import Project
+from tablemill.api.operations.storage import (
+    CreateAlias,
+    CreateBucket,
+    CreateSnapshot,
+    CreateTable,
+    DeleteBucket,
+    DeleteTable,
+    DescribeTable,
+    ReclaimSpace,
+    Redo,
+    RenameBucket,
+    RenameTable,
+    RestoreSnapshot,
+    SetPrimaryKey,
+    Undo,
+)
 from tablemill.model.browsing import View
 from tablemill.model.errors import InvalidInput
-from tablemill.model.names import BucketId, TableId
+from tablemill.model.names import TableId
 from tablemill.model.tables import Column, RowFilter
 from tablemill.model.task import Task
 from tablemill.storage.instances import MEMORY_VARIABLE
 from tablemill.storage.ledger import KEPT_VERSIONS
 from tests.support import EGGS, RESULT, command, create, result_of, rows, run, table_ids, upload
 
-EGGS_ID, OTHER = TableId.parse("in.c-farm.eggs"), TableId.parse("out.c-shop.eggs")
+EGGS_ID, OTHER = "in.c-farm.eggs", "out.c-shop.eggs"
 FILL_THE_DISK = """
 import resource, sys
 from tablemill.__main__ import main
@@ -29,44 +45,64 @@ main()
 def test_a_rename_moves_the_mappings_and_undo_moves_them_back(farm):
     create(farm, "", {"eggs": "in.c-farm.EGGS"}, {"eggs": "in.c-farm.more"}, name="mapped")
     create(farm, 'FROM "in.c-farm"."eggs"', name="named")
-    assert farm.storage.usage([EGGS_ID]).transformations == ["mapped", "named"]
-    assert farm.storage.rename_table(EGGS_ID, TableId.parse("in.c-farm.laid")) == ["named"]
-    farm.storage.rename_bucket(EGGS_ID.bucket, BucketId("hens"))
+    assert farm.storage.usage([TableId.parse(EGGS_ID)]).transformations == ["mapped", "named"]
+    assert farm.apply(RenameTable(EGGS_ID, "in.c-farm.laid")).result == ["named"]
+    farm.apply(RenameBucket("in.c-farm", "hens"))
     document = farm.transformations.get("mapped")
     assert (document.inputs[0].source, document.outputs[0].destination) == ("hens.laid", "hens.more")
-    farm.storage.history.undo()
-    farm.storage.history.undo()
-    assert (farm.transformations.get("mapped").inputs[0].source, table_ids(farm)) == (str(EGGS_ID), [str(EGGS_ID)])
+    farm.apply(Undo())
+    farm.apply(Undo())
+    assert (farm.transformations.get("mapped").inputs[0].source, table_ids(farm)) == (EGGS_ID, [EGGS_ID])
 
 
 def test_buckets_and_tables_are_created_described_and_deleted(project):
-    project.storage.create_bucket(OTHER.bucket, "For sale")
-    project.storage.create_table(OTHER, [Column("id", "integer"), Column("price", "NUMERIC(6,2)")], ["ID"])
-    project.storage.describe_table(OTHER, "By the dozen")
+    project.apply(CreateBucket("out.c-shop", "For sale"))
+    project.apply(
+        CreateTable(
+            OTHER,
+            (
+                Column("id", "integer"),
+                Column("price", "NUMERIC(6,2)"),
+            ),
+            ("ID",),
+        )
+    )
+    project.apply(DescribeTable(OTHER, "By the dozen"))
     upload(project, "out.c-SHOP.Eggs", "id,price\n1,2\n")
-    table = project.storage.table(OTHER)
+    table = project.storage.table(TableId.parse(OTHER))
     assert (table.description, table.primary_key) == ("By the dozen", ("id",))
-    project.storage.delete_bucket(OTHER.bucket)
+    project.apply(DeleteBucket("out.c-shop", force=True))
     assert project.storage.buckets() == []
-    project.storage.history.undo()
-    assert (project.storage.buckets()[0].description, project.storage.table(OTHER)) == ("For sale", table)
+    project.apply(Undo())
+    assert (project.storage.buckets()[0].description, project.storage.table(TableId.parse(OTHER))) == (
+        "For sale",
+        table,
+    )
 
 
 def test_a_key_must_hold(farm):
     with pytest.raises(InvalidInput, match="hen = a"):
-        farm.storage.set_primary_key(EGGS_ID, ["hen"])
-    assert farm.storage.set_primary_key(EGGS_ID, ["hen", "n"]).primary_key == ("hen", "n")
+        farm.apply(SetPrimaryKey(EGGS_ID, ("hen",)))
+    assert farm.apply(
+        SetPrimaryKey(
+            EGGS_ID,
+            (
+                "hen",
+                "n",
+            ),
+        )
+    ).result.primary_key == ("hen", "n")
 
 
 def test_an_alias_follows_its_source_and_cannot_be_written(farm):
-    farm.storage.create_alias(OTHER, EGGS_ID, RowFilter("hen", ("a",)))
+    farm.apply(CreateAlias(OTHER, EGGS_ID, RowFilter("hen", ("a",))))
     with pytest.raises(InvalidInput, match="alias"):
-        farm.storage.history.undo(farm.storage.history.changes()[-1].id)
-    upload(farm, str(EGGS_ID), "hen,n,size\na,9,L\nb,1,S\n")
-    assert result_of(farm, "CREATE TABLE result AS FROM a", {"a": str(OTHER)}) == [("a", "9", "L")]
-    assert "is an alias" in run(farm, "CREATE TABLE a (n INT)", outputs={"a": str(OTHER)}).problem.message
-    farm.storage.rename_bucket(EGGS_ID.bucket, BucketId("hens"))
-    farm.storage.delete_table(TableId.parse("hens.eggs"))
+        farm.apply(Undo(farm.storage.history.changes()[-1].id))
+    upload(farm, EGGS_ID, "hen,n,size\na,9,L\nb,1,S\n")
+    assert result_of(farm, "CREATE TABLE result AS FROM a", {"a": OTHER}) == [("a", "9", "L")]
+    assert "is an alias" in run(farm, "CREATE TABLE a (n INT)", outputs={"a": OTHER}).problem.message
+    farm.apply(RenameBucket("in.c-farm", "hens"))
+    farm.apply(DeleteTable("hens.eggs", force=True))
     assert table_ids(farm) == [RESULT]
 
 
@@ -74,26 +110,26 @@ def test_an_undo_that_would_discard_a_later_change_stops(farm):
     first = run(farm, "CREATE TABLE result AS SELECT 1")
     upload(farm, RESULT, "n\n2\n")
     with pytest.raises(InvalidInput, match=r"later change to out.c-farm.result: \"Upload of upload.csv"):
-        farm.storage.history.undo(farm.storage.history.of_job(first.id).id)
+        farm.apply(Undo(farm.storage.history.of_job(first.id).id))
     assert rows(farm) == [("2",)]
 
 
 def test_a_jobs_tables_can_be_read_as_before_and_after(farm):
-    job = run(farm, "CREATE TABLE a AS SELECT 1", outputs={"a": str(EGGS_ID)})
+    job = run(farm, "CREATE TABLE a AS SELECT 1", outputs={"a": EGGS_ID})
     [pair] = farm.storage.history.tables(farm.storage.history.of_job(job.id))
     assert [farm.storage.sheet(table).rows(View(), range(9), Task()) for table in pair] == [EGGS, [("1",)]]
 
 
 def test_history_is_bounded_but_a_snapshot_stays(farm):
-    snapshot = farm.storage.create_snapshot(EGGS_ID, "Spring")
+    snapshot = farm.apply(CreateSnapshot(EGGS_ID, "Spring")).result
     for n in range(KEPT_VERSIONS + 3):
-        run(farm, f"CREATE TABLE a AS SELECT {n}", outputs={"a": str(EGGS_ID)})
+        run(farm, f"CREATE TABLE a AS SELECT {n}", outputs={"a": EGGS_ID})
     for _ in range(KEPT_VERSIONS):
-        farm.storage.history.undo()
+        farm.apply(Undo())
     with pytest.raises(InvalidInput, match="too old"):
-        farm.storage.history.undo()
-    farm.storage.restore_snapshot(snapshot.id, OTHER)
-    assert (rows(farm, str(EGGS_ID)), rows(farm, str(OTHER))) == ([("2",)], EGGS)
+        farm.apply(Undo())
+    farm.apply(RestoreSnapshot(snapshot.id, OTHER))
+    assert (rows(farm, EGGS_ID), rows(farm, OTHER)) == ([("2",)], EGGS)
     farm.close()
     with duckdb.connect(farm.path / "storage.duckdb") as client:
         kept = client.sql("FROM duckdb_tables() WHERE table_name LIKE 'rows%'").fetchall()
@@ -102,23 +138,23 @@ def test_history_is_bounded_but_a_snapshot_stays(farm):
 
 def test_space_is_given_back(farm):
     run(farm, "CREATE TABLE result AS SELECT md5(range::TEXT) FROM range(300000)")
-    farm.storage.delete_table(TableId.parse(RESULT))
-    farm.storage.history.reclaim_space()
-    farm.storage.history.undo()
+    farm.apply(DeleteTable(RESULT, force=True))
+    farm.apply(ReclaimSpace())
+    farm.apply(Undo())
     assert farm.storage.table(TableId.parse(RESULT)).row_count == 300_000
-    farm.storage.history.redo()
-    assert farm.storage.history.reclaim_space(forget=True) > 3_000_000
-    assert result_of(farm, "CREATE TABLE result AS FROM eggs", {"eggs": str(EGGS_ID)}) == EGGS
+    farm.apply(Redo())
+    assert farm.apply(ReclaimSpace(forget_history=True)).result > 3_000_000
+    assert result_of(farm, "CREATE TABLE result AS FROM eggs", {"eggs": EGGS_ID}) == EGGS
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
 @pytest.mark.parametrize("count", [100_000, 1_000_000], ids=["in the log", "in the file"])
 def test_a_disk_that_takes_no_more_fails_cleanly(farm, count):
     script = f"CREATE TABLE a AS SELECT sha256(range::TEXT), md5(range::TEXT) FROM range({count})"
-    create(farm, script, outputs={"a": str(EGGS_ID)})
+    create(farm, script, outputs={"a": EGGS_ID})
     line = [sys.executable, "-c", FILL_THE_DISK, "job", "run", "--config-id", "t", "--project", farm.path]
     done = subprocess.run(line, capture_output=True, text=True)
-    assert (done.returncode, "Traceback" in done.stderr, rows(farm, str(EGGS_ID))) == (1, False, EGGS)
+    assert (done.returncode, "Traceback" in done.stderr, rows(farm, EGGS_ID)) == (1, False, EGGS)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
@@ -140,9 +176,9 @@ def test_the_command_line(farm):
     def answer(*arguments):
         return json.loads(command(farm, "--json", *arguments).stdout)
 
-    create(farm, "", {"eggs": str(EGGS_ID)}, {})
+    create(farm, "", {"eggs": EGGS_ID}, {})
     wrong = answer("job", "run", "--config-id", "t", "--component-id", "keboola.snowflake-transformation")
     assert "keboola.duckdb-transformation" in wrong["error"]["message"]
     assert answer("storage", "delete-table", "--table-id", EGGS_ID)["data"]["used_by"] == ["t"]
-    assert answer("job", "undo")["data"]["tables"] == [str(EGGS_ID)]
-    assert (answer("job", "list")["data"], rows(farm, str(EGGS_ID))) == ([], EGGS)
+    assert answer("job", "undo")["data"]["tables"] == [EGGS_ID]
+    assert (answer("job", "list")["data"], rows(farm, EGGS_ID)) == ([], EGGS)

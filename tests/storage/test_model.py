@@ -9,18 +9,18 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from tablemill.api import Project
+from tablemill.api.operations.storage import DeleteTable, Redo, RenameTable, TruncateTable, Undo
 from tablemill.model.errors import TablemillError
 from tablemill.model.mappings import OutputMapping
-from tablemill.model.names import TableId
 from tests.support import draft, rows
 
 NAMES = st.sampled_from(["out.c-m.a", "out.c-m.b"])
 BATCHES = st.lists(st.tuples(st.integers(0, 3), st.sampled_from([1, 2, 0.5])), max_size=3)
 
 
-def refused(action, *arguments):
+def refused(project, operation):
     try:
-        action(*arguments)
+        project.apply(operation)
     except TablemillError:
         return True
     return False
@@ -79,8 +79,9 @@ class StorageMachine(RuleBasedStateMachine):
 
     @rule(name=NAMES, truncate=st.booleans())
     def delete(self, name, truncate):
-        action = self.project.storage.truncate_table if truncate else self.project.storage.delete_table
-        assert refused(action, TableId.parse(name)) == (name not in self.tables)
+        assert refused(self.project, TruncateTable(name) if truncate else DeleteTable(name)) == (
+            name not in self.tables
+        )
         if name in self.tables:
             self.record({name: ([], self.tables[name][1], object()) if truncate else None})
 
@@ -88,24 +89,24 @@ class StorageMachine(RuleBasedStateMachine):
     def rename(self, old, new):
         is_possible = old in self.tables and new not in self.tables
         if old != new:
-            assert refused(self.project.storage.rename_table, TableId.parse(old), TableId.parse(new)) != is_possible
+            assert refused(self.project, RenameTable(old, new)) != is_possible
         if is_possible:
             self.record({old: None, new: self.tables[old]})
 
     @precondition(lambda self: self.done)
     @rule(back=st.integers(1, 3))
     def undo(self, back):
-        self.reverse(self.project.storage.history.undo, self.done, self.undone, min(back, len(self.done)))
+        self.reverse(Undo, self.done, self.undone, min(back, len(self.done)))
 
     @precondition(lambda self: self.undone)
     @rule()
     def redo(self):
-        self.reverse(self.project.storage.history.redo, self.undone, self.done, 1)
+        self.reverse(Redo, self.undone, self.done, 1)
 
     def reverse(self, action, source, target, back):
         id, wanted, expected = source[-back]
         would_discard = any(self.tables.get(name) != table for name, table in expected.items())
-        assert refused(action, id if back > 1 else None) == would_discard
+        assert refused(self.project, action(id if back > 1 else None)) == would_discard
         if not would_discard:
             del source[-back]
             target.append((id, expected, wanted))

@@ -13,8 +13,8 @@ from PySide6.QtWidgets import (
 )
 
 from tablemill.api import Project
+from tablemill.api.operations.storage import SetPrimaryKey
 from tablemill.model.browsing import Filter, Test
-from tablemill.model.names import TableId
 from tests.support import run, upload
 
 LEAVING = {"Quit", "Close project", "Close tab", "Open the example", "Manual"}
@@ -67,7 +67,7 @@ def test_every_control_has_a_name_and_everything_fits_a_small_laptop(start_windo
 def test_long_names_and_many_filters_do_not_widen_the_window(analyst, farm):
     name = "a_long_name_" * 5
     upload(farm, f"in.c-{name}.{name}", f"{name}\n1\n")
-    farm.storage.set_primary_key(TableId.parse(f"in.c-{name}.{name}"), [name])
+    farm.apply(SetPrimaryKey(f"in.c-{name}.{name}", (name,)))
     analyst.look()
     analyst.bench.session.show("table", f"in.c-{name}.{name}")
     analyst.bench.tabs.page.grid.rows.narrow(*(Filter(name, Test.IS_NOT, str(n)) for n in range(8)))

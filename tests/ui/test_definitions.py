@@ -94,11 +94,13 @@ def test_the_trash_gives_back(analyst, farm):
 
 
 def test_the_trash_gives_a_flow_back(analyst, farm):
-    flow = farm.flows.create(farm.flows.draft("Nightly"))
+    flow = farm.flows.create(farm.flows.draft("Nightly")).document
     farm.flows.delete(flow.id)
     analyst.choose("Trash")
-    analyst.click("Restore nightly")
-    assert farm.flows.listing().flows == [flow] and analyst.sees("Nothing.")
+    analyst.click("Restore Nightly")
+    assert farm.flows.listing().documents == [flow] == [analyst.bench.tabs.page.page.document.value]
+    analyst.choose("Trash")
+    assert analyst.sees("Nothing.")
 
 
 def test_search_finds_code_text_and_actions(analyst, farm):
@@ -134,3 +136,16 @@ def test_a_roll_back_does_not_take_the_name_of_another(analyst, farm):
     analyst.press("Down")
     analyst.click("Roll back to it")
     assert analyst.page.document.value == replace(first, name="u")
+
+
+def test_undoing_a_rename_to_a_name_that_is_taken_by_now_blocks_no_later_edit(analyst, farm):
+    open_script(analyst, farm, "SELECT 1")
+    document = analyst.page.document
+    document.edit("Rename to u", replace(document.value, name="u"))
+    analyst.wait(lambda: document.is_saved)
+    create(farm, "SELECT 2")
+    document.undo_stack.undo()
+    analyst.wait(lambda: analyst.sees('The name "t" is taken by now'))
+    document.edit("Describe", replace(document.value, description="Later"))
+    analyst.wait(lambda: document.is_saved)
+    assert [(d.name, d.description) for d in farm.transformations.listing().documents] == [("t", ""), ("u", "Later")]

@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QPoint, QUrl
 from PySide6.QtWidgets import QLabel
 
-from tablemill.model.names import TableId
+from tablemill.api.operations.storage import DeleteTable
 from tablemill.model.steps import Step
 from tablemill.ui.app.help import Manual
 from tablemill.ui.kit.theme import colour
@@ -113,7 +113,7 @@ def test_a_tab_from_last_time_closes_when_its_table_is_gone(analyst, farm, start
     analyst.open("eggs")
     analyst.press("Ctrl+J")
     analyst.window.close()
-    farm.storage.delete_table(TableId.parse("in.c-farm.eggs"))
+    farm.apply(DeleteTable("in.c-farm.eggs", force=True))
     again = start_window()
     again.press("Ctrl+Tab")
     assert (again.bench.tabs.bar.count(), again.bench.tabs.page.windowTitle()) == (1, "Jobs")

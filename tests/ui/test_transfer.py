@@ -73,7 +73,7 @@ def test_files_with_one_table_name_are_stacked_and_undone_together(analyst, farm
 
 def test_cancel_stops_an_import_and_keeps_the_dialog(analyst, farm, drop):
     drop(late="n\n1\n")
-    with farm.storage._database.holding(Task()):  # another program is at work on Storage
+    with farm.database.holding(Task()):  # another program is at work on Storage
         analyst.click("Import", settle=False)
         analyst.wait(lambda: analyst.sees("Waiting for another program"))
         analyst.click("Cancel", settle=False)

@@ -22,7 +22,7 @@ def node(analyst, label):
 
 
 def stored_flow(analyst, project, *tasks, **fields):
-    flow = project.flows.create(replace(project.flows.draft("Daily"), phases=(Phase("One", tasks),), **fields))
+    flow = project.flows.create(replace(project.flows.draft("Daily"), phases=(Phase("One", tasks),), **fields)).document
     analyst.wait(lambda: "Daily" in analyst.tree())
     return flow
 
@@ -81,7 +81,7 @@ def test_a_schedule_is_off_until_switched_on_and_fires_while_the_window_is_open(
     analyst.click("Switched on")
     assert farm.flows.switched_on() == {"daily"}
     analyst.click("Switched on")
-    farm.flows.switch(flow, True, datetime.now(UTC) - timedelta(days=800))
+    farm.flows.timetable.switch(flow, True, datetime.now(UTC) - timedelta(days=800))
     analyst.wait(lambda: analyst.sees("Daily has run"))
     analyst.click("Add a schedule")
     analyst.fill("Cron", "99 * * * *")
@@ -114,8 +114,34 @@ def test_a_phase_keeps_the_focus_as_it_moves_and_a_clash_loses_neither_side(anal
     analyst.press("Ctrl+Down", "Ctrl+Down")
     assert [phase.name for phase in farm.flows.get("daily").phases] == ["Phase 2", "Phase 3", "One"]
 
-    farm.flows.save(farm.flows.get("daily"), flow)
+    farm.flows.save(farm.flows.get("daily"), flow, "Elsewhere")
     analyst.press("Ctrl+Up")
     assert (analyst.sees("Undo brings yours back"), farm.flows.get("daily")) == (True, flow)
     analyst.press("Ctrl+Z")
     assert [phase.name for phase in farm.flows.get("daily").phases] == ["Phase 2", "One", "Phase 3"]
+
+
+def test_a_flow_is_rolled_back_copied_and_deleted_like_any_document(analyst, farm):
+    first = stored_flow(analyst, farm, RunTask(id="t", transformation="totals"))
+    analyst.open("Daily")
+    analyst.click("+ Phase")
+    assert analyst.find("Versions").text() == "Version 2 · saved"
+    analyst.click("Versions")
+    page = analyst.bench.tabs.page
+    assert ("Phase 2" in page.comparison.old.toPlainText(), "Phase 2" in page.comparison.new.toPlainText()) == (
+        False,
+        True,
+    )
+    page.list.setCurrentItem(page.list.topLevelItem(1))
+    analyst.click("Roll back to it")
+    assert (farm.flows.get("daily"), analyst.find("Versions").text()) == (first, "Version 3 · saved")
+    analyst.press("Ctrl+Z")
+    changes = [version.description for version in farm.flows.versions("daily")]
+    assert changes == ["Undo: Roll back to version 1", "Roll back to version 1", "Add a phase", "Created"]
+
+    analyst.row_menu("Daily", "Duplicate")
+    analyst.row_menu("Daily", "Delete…")
+    analyst.click("Delete")
+    assert [flow.name for flow in farm.flows.listing().documents] == ["Daily copy"]
+    analyst.click("Undo")
+    assert len(analyst.bench.tabs.page.page.document.value.phases) == 2

@@ -1,8 +1,9 @@
-"""The project's catalog of steps. Its machinery loads only when a step is met."""
+"""The project's catalog of steps, and the checker that generates their SQL. Both load only when they are needed."""
 
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from hashlib import blake2b
 from importlib import resources
 from pathlib import Path
@@ -10,12 +11,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from tablemill.api.transformations import Transformations
-from tablemill.engine.checking.checker import Report
-from tablemill.engine.previews.previewer import Previewer, Spot
 from tablemill.engine.resolving import Resolved, resolve
-from tablemill.engine.steps.chains import fused
-from tablemill.engine.steps.generation import StepChecker, problems_of, setting_of
 from tablemill.model import edits
 from tablemill.model.browsing import View
 from tablemill.model.errors import Cancelled, DamagedFile, InvalidInput, TablemillError, explain
@@ -26,26 +22,42 @@ from tablemill.model.steps import Value, steps_of
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import Values
+from tablemill.project.documents import DocumentStore
 from tablemill.project.folder import fingerprint
 from tablemill.storage.database import Database
 
 if TYPE_CHECKING:
     from tablemill.catalog.library import StepLibrary
+    from tablemill.engine.checking.checker import Report
+    from tablemill.engine.steps.generation import StepChecker
 
 _MOST_ANSWERS = 200  # rows
 
 
 class StepCatalog:
     def __init__(
-        self, path: Path, database: Database, transformations: Transformations, shared_code: Transformations
+        self,
+        path: Path,
+        database: Database,
+        transformations: DocumentStore[Transformation],
+        shared_code: DocumentStore[Transformation],
     ) -> None:
         self.folder = path / "catalog"
         self._database, self._transformations, self._shared_code = database, transformations, shared_code
         self._read: tuple[object, StepLibrary] | None = None
-        self.checker = StepChecker(database, self.library)
+
+    @cached_property
+    def checker(self) -> "StepChecker":
+        from tablemill.engine.steps.generation import StepChecker
+
+        return StepChecker(self._database, self.library)
+
+    def close(self) -> None:
+        if "checker" in vars(self):  # it was used
+            self.checker.close()
 
     def library(self) -> "StepLibrary":
-        """The same object for as long as the project's files stay the same."""
+        """The built-in steps and the project's own. It is the same object for as long as their files stay the same."""
         from tablemill.catalog.library import files_in, read_library
 
         paths = files_in(self.folder)
@@ -57,7 +69,7 @@ class StepCatalog:
         return read[1]
 
     def digest_of_macros(self, document: Transformation) -> str:
-        """Of the project's own steps, if `document` has one of them."""
+        """A digest of the project's own steps, or an empty text if `document` uses none of them."""
         if not (self.folder.exists() and (steps := steps_of(document))):
             return ""
         library = self.library()
@@ -65,11 +77,20 @@ class StepCatalog:
         sources = sorted({*library.macros.values()} - {*library.built_in.values()})
         return blake2b(msgspec.json.encode((own, sources)), digest_size=16).hexdigest() if own else ""
 
+    def check(self, document: Transformation, task: Task) -> "Report":
+        """Finds its problems without running it, given the other transformations and the shared code on disk."""
+        return self.checker.check(
+            linked(document, self._shared_code.listing().documents), self._linked_transformations(), task
+        )
+
     def ready_to_run(self, resolved: Resolved, values: Values | None, task: Task) -> Resolved:
-        """With the SQL of its steps generated for the tables as they are now."""
+        """Returns it with the SQL of its steps generated for the tables as they are now."""
         written = resolved.written
         if not (written.language.is_sql and steps_of(written)):
             return resolved
+        from tablemill.engine.steps.chains import fused
+        from tablemill.engine.steps.generation import problems_of
+
         try:
             report, failures = self._generate(written if values is None else replace(written, variables=values), task)
         except Cancelled:
@@ -80,11 +101,13 @@ class StepCatalog:
         return ready._replace(problems=[*problems_of(report.document, failures), *ready.problems])
 
     def regenerated(self, document: Transformation) -> Transformation:
-        """For a trial run. `document` has its shared code linked in."""
+        """Returns it with the SQL of its steps generated anew. `document` has its shared code linked in."""
         return self._generate(document, Task())[0].document if steps_of(document) else document
 
     def for_export(self, document: Transformation, task: Task) -> tuple[Transformation, list[Problem]]:
-        """With the SQL that its steps would run now. One that cannot be generated keeps the SQL that it had."""
+        """Returns it with the SQL that its steps would run now. A step that fails keeps the SQL that it had."""
+        from tablemill.engine.steps.generation import problems_of
+
         if not steps_of(document):
             return document, []
         report, failures = self._generate(linked(document, self._shared_code.listing().documents), task)
@@ -107,9 +130,12 @@ class StepCatalog:
                 return edits.change(document, key, script=code.script)
         return document
 
-    def ask(self, report: Report, key: int, macro: str, task: Task) -> list[dict[str, str | None]]:
+    def ask(self, report: "Report", key: int, macro: str, task: Task) -> list[dict[str, str | None]]:
         """The rows of a query that a macro makes from a step's form, such as the summary of a join."""
         from tablemill.catalog.rendering import query_for
+        from tablemill.engine.previews.previewer import Previewer, Spot
+        from tablemill.engine.steps.chains import fused
+        from tablemill.engine.steps.generation import setting_of
 
         library, document = self.library(), report.document
         for index, _, step in (found for found in steps_of(document) if found[1].key == key):
@@ -128,14 +154,16 @@ class StepCatalog:
 
         return fault_in_example(self._database, self.library(), id, language, parameters, task)
 
-    def _generate(self, document: Transformation, task: Task) -> tuple[Report, dict[int, TablemillError]]:
+    def _generate(self, document: Transformation, task: Task) -> tuple["Report", dict[int, TablemillError]]:
+        return self.checker.generate(document, self._linked_transformations(), task)
+
+    def _linked_transformations(self) -> list[Transformation]:
         snippets = self._shared_code.listing().documents
-        others = [linked(other, snippets) for other in self._transformations.listing().documents]
-        return self.checker.generate(document, others, task)
+        return [linked(each, snippets) for each in self._transformations.listing().documents]
 
 
 def _note_syntax_errors(library: "StepLibrary", labels: set[str]) -> None:
-    """In the project's own macros. Their steps leave the library."""
+    """Marks the project's own macros that do not compile as broken, and takes their steps out of the library."""
     for name, file in library.macros.items():
         if file.label in labels:
             from tablemill.catalog.rendering import compiled

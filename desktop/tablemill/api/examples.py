@@ -7,10 +7,11 @@ import shutil
 from importlib import resources
 from pathlib import Path
 
-from tablemill.api.files import Files
+from tablemill.api.operations.files import UploadFiles
+from tablemill.api.parts import ProjectParts
 from tablemill.model.errors import NotFound
-from tablemill.model.imports import ImportOptions
-from tablemill.model.names import TableId
+from tablemill.model.imports import ImportOptions, Upload
+from tablemill.model.task import Task
 from tablemill.project.folder import MANIFEST
 
 
@@ -22,15 +23,15 @@ def find_example(name: str) -> Path:
     return root / name
 
 
-def install_example(example: Path, project_path: Path, files: Files) -> None:
-    """Files that the project already has stay as they are."""
+def install_example(example: Path, project: ProjectParts) -> None:
+    """Copies the example into the project and loads its tables. Files that the project has stay as they are."""
     original = example.with_name(example.name.partition("-")[0])
     sources = {path.relative_to(original): path for path in original.glob("data/*")}
     sources |= {path.relative_to(example): path for path in example.rglob("*") if path.is_file()}
     for place, source in sorted(sources.items()):
-        copy = project_path / place
+        copy = project.path / place
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, copy)
             if source.parent.name == "data":
-                files.upload(TableId.parse(copy.stem), copy, options=ImportOptions(linked=True))
+                UploadFiles((Upload(copy.stem, copy, ImportOptions(linked=True)),)).perform(project, Task())

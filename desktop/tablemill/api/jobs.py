@@ -2,20 +2,26 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from tablemill.api.catalog import StepCatalog
 from tablemill.api.storage import Storage
-from tablemill.api.transformations import Transformations
 from tablemill.engine.jobs.run import JobRun
+from tablemill.engine.mappings.inputs import plan_inputs
+from tablemill.engine.resolving import Resolved
 from tablemill.engine.updates.definition import Definition, Repair
-from tablemill.model.jobs import Job, LogLine, Problem, Status
+from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.jobs import Job, LogLine, Problem, Status, TableRows
+from tablemill.model.mappings import check_mappings
 from tablemill.model.shared_code import linked
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import Values
+from tablemill.project.documents import DocumentStore
 from tablemill.project.jobs import JobRecords
+from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import was_published
 from tablemill.storage.database import Database
 from tablemill.storage.stored_files import StoredFiles
@@ -27,8 +33,8 @@ class Jobs:
         database: Database,
         records: JobRecords,
         storage: Storage,
-        transformations: Transformations,
-        shared_code: Transformations,
+        transformations: DocumentStore[Transformation],
+        shared_code: DocumentStore[Transformation],
         catalog: StepCatalog,
     ) -> None:
         self._database, self._catalog = database, catalog
@@ -44,23 +50,30 @@ class Jobs:
         repair: Repair | None = None,
     ) -> Job:
         """Runs `document` to its end, with `values` from `document.values`. A failure is in the job, not raised."""
+        task = task or Task()
 
         def record(job: Job) -> None:
             self._records.save(job)
             on_change(job)
 
         resolved, digest, recipe = self.definition_of(document, self._snippets_for(document), values)
+        version, variables = (
+            self._transformations.version_of(document, task),
+            dict(document.variables if values is None else values),
+        )
+        if task.is_preview:
+            job = Job(0, document.id, document.name, version, datetime.now(UTC), Status.WAITING, variables=variables)
+            return self._foresee(job, self._catalog.ready_to_run(resolved, values, task), task)
         recipe = replace(recipe, kept=repair.kept if repair else (), files=self._files_for(resolved.document, task))
         if self._records.has_foreign_bookmarks(document.id) or (repair and repair.reads_all_rows):
             self._storage.reset_bookmarks(document.id, task)
             self._records.note_bookmarks_removed(document.id)
-        job = self._records.start(document, self._transformations.version_of(document), recipe)
-        job = replace(job, variables=dict(document.variables if values is None else values), definition=digest)
+        job = replace(self._records.start(document, version, recipe), variables=variables, definition=digest)
         on_change(job)
-        resolved = self._catalog.ready_to_run(resolved, values, task or Task())
+        resolved = self._catalog.ready_to_run(resolved, values, task)
         if repair:
             resolved = resolved._replace(document=dataclasses.replace(resolved.document, outputs=repair.outputs))
-        return JobRun(job, resolved, task or Task(), record).run(self._database)
+        return JobRun(job, resolved, task, record).run(self._database)
 
     def definition_of(
         self, document: Transformation, snippets: Sequence[Transformation], values: Values | None = None
@@ -71,13 +84,13 @@ class Jobs:
         )
 
     def linked(self, document: Transformation) -> Transformation:
-        """With the shared code in it that the files hold now, and the SQL of its steps generated anew."""
+        """Returns it with the shared code that the files hold now, and the SQL of its steps generated anew."""
         return self._catalog.regenerated(linked(document, self._snippets_for(document)))
 
     def history(
         self, transformation_id: str | None = None, limit: int | None = None, task: Task | None = None
     ) -> list[Job]:
-        """Newest first."""
+        """Past and running jobs, newest first."""
         self.close_abandoned(task or Task())
         return self._records.newest(transformation_id, limit)
 
@@ -99,10 +112,24 @@ class Jobs:
                 replace(job, status=Status.INTERRUPTED, problem=problem, codes=codes, written=(), log=log)
             )
 
-    def _files_for(self, document: Transformation, task: Task | None) -> tuple[int, ...]:
+    def _foresee(self, job: Job, resolved: Resolved, task: Task) -> Job:
+        """Makes the checks with which a run begins, and notes in the job what it would read and write."""
+        if resolved.problems:
+            return replace(job, status=Status.ERROR, problem=resolved.problems[0])
+        try:
+            check_mappings(resolved.document.inputs, resolved.document.outputs)
+            with self._database.reading(task) as cursor:
+                tables = [each.table for each in plan_inputs(resolved.document, Catalog(cursor))]
+        except (InvalidInput, NotFound) as error:
+            return replace(job, status=Status.ERROR, problem=Problem(str(error)))
+        read = tuple(dict.fromkeys(TableRows(str(table.id), table.row_count, table.version) for table in tables))
+        log = tuple(LogLine(f"Would write {mapping.destination}") for mapping in resolved.document.outputs)
+        return replace(job, read=read, log=log)
+
+    def _files_for(self, document: Transformation, task: Task) -> tuple[int, ...]:
         if not document.input_files:
             return ()
-        with self._database.reading(task or Task()) as cursor:
+        with self._database.reading(task) as cursor:
             return tuple(f.id for f in StoredFiles(cursor).all() if any(m.takes(f) for m in document.input_files))
 
     def _snippets_for(self, document: Transformation) -> list[Transformation]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from tablemill.api.project import Project
+from tablemill.api.parts import ProjectParts
 from tablemill.engine.resolving import resolve
 from tablemill.model.errors import NotFound
 from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef
@@ -26,11 +26,11 @@ class Item(NamedTuple):
 
 
 class Lineage:
-    """The project at the moment that this was made. It runs nothing and reads no rows."""
+    """The graph of the project at the moment that this was made. It runs nothing and reads no rows."""
 
     def __init__(
         self,
-        project: Project,
+        project: ProjectParts,
         task: Task | None = None,
         documents: Sequence[Transformation] | None = None,
         snippets: Sequence[Transformation] | None = None,
@@ -52,7 +52,7 @@ class Lineage:
         self._changed_files = set(survey.changed_files)
 
     def state(self, item: Item) -> str:
-        """In a few words. A table that only people write has none."""
+        """Whether it is up to date, in a few words. A table that no transformation writes has no state."""
         if item.kind == TRANSFORMATION:
             return self.states[item.id].label
         is_written = bool(self._graph.writers.get(item.id))
@@ -63,7 +63,7 @@ class Lineage:
         return "out of date" if item in self._outdated else "up to date" if is_written else ""
 
     def related(self, item: Item) -> set[Item]:
-        """It, all that it is made from, and all that is made from it."""
+        """The item, all that it is made from, and all that is made from it."""
         return self._beyond([item], is_onward=False) | self._beyond([item], is_onward=True)
 
     def table_id(self, wanted: str) -> str:
@@ -75,7 +75,7 @@ class Lineage:
         return self._columns.names(self.table_id(table_id), task or Task())
 
     def column(self, table_id: str, name: str, task: Task | None = None) -> ColumnLineage:
-        """The name `ROWS` asks what decides which rows the table has."""
+        """Traces a column. The name `ROWS` asks what decides which rows the table has."""
         names = [*self.columns(table_id, task), ROWS]
         if (found := match_name(name, names)) is None:
             raise NotFound.among(f"column of {table_id} called", name, names)

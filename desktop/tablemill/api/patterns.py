@@ -4,24 +4,24 @@ from collections.abc import Mapping
 from dataclasses import replace
 from zlib import crc32
 
-from tablemill.api.project import Project
+from tablemill.api.parts import ProjectParts
 from tablemill.catalog.arguments import as_boolean
 from tablemill.model import step_edits
 from tablemill.model.errors import InvalidInput
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.names import BucketId, TableId, table_name_from
-from tablemill.model.steps import SCD, Step, Value, step_in, with_step
+from tablemill.model.steps import SCD, SCD_SOURCE, Step, Value, step_in, with_step
 from tablemill.model.tables import Column, Table
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 
-SCD_SOURCE, _HISTORY, _RESULT = "input_table", "current_snapshot", "new_snapshot"
+_HISTORY, _RESULT = "current_snapshot", "new_snapshot"
 _NAMED_AS = {"TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ", "HUGEINT": "DECIMAL(38,0)"}  # in a mapping
 _FLAG_TYPES = {"0/1": "BIGINT", "false/true": "BOOLEAN"}
 
 
 def generate_scd(
-    project: Project, document: Transformation, source: TableId, values: Mapping[str, Value], task: Task
+    project: ProjectParts, document: Transformation, source: TableId, values: Mapping[str, Value], task: Task
 ) -> tuple[Transformation, TableId]:
     """Adds or replaces the pattern's code and mappings, and creates its history table empty if that is new."""
     table = project.storage.table(source, task)
@@ -43,14 +43,15 @@ def generate_scd(
     document = project.catalog.finish(document, code.key, task)
     stored = next((each for each in project.storage.tables(task) if str(each.id).lower() == str(history).lower()), None)
     if stored is None:
-        project.storage.create_table(history, columns, ["snapshot_pk"], task)
+        with project.storage.changing(f"Creation of {history}", task) as change:
+            change.create_table(history, columns, ["snapshot_pk"])
     elif [column.name for column in stored.columns] != [column.name for column in columns]:
         raise InvalidInput(f"{history} holds a history with other columns. Choose another suffix.")
     return document, history
 
 
-def _history_of(project: Project, table: Table, values: Mapping[str, Value]) -> tuple[list[Column], str]:
-    """Its columns, and a text that differs when its rows would mean something else."""
+def _history_of(project: ProjectParts, table: Table, values: Mapping[str, Value]) -> tuple[list[Column], str]:
+    """The columns of the history table, and a text that differs when its rows would mean something else."""
     parameters = {each.id: each for each in project.catalog.library().get(SCD).macro_parameters}
     given = {id: values.get(id) or each.default or "" for id, each in parameters.items()}
 

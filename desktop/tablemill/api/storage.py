@@ -1,36 +1,61 @@
-"""The project's buckets and tables. Every change made here can be undone through `history`."""
+"""Reads the project's buckets, tables and history of changes, and opens a change for an operation."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import NamedTuple
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from tablemill.api.history import StorageHistory
-from tablemill.api.references import References
-from tablemill.engine.sheets.sheet import Sheet
-from tablemill.model.column_types import duckdb_type
-from tablemill.model.errors import InvalidInput
-from tablemill.model.names import CHANGE_TIME, BucketId, TableId, one_line
-from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Bucket, Column, Origin, RowFilter, Snapshot, Table
+from tablemill.engine.resolving import resolve
+from tablemill.model.changes import StorageChange, TableChange
+from tablemill.model.errors import NotFound
+from tablemill.model.mappings import covers
+from tablemill.model.names import BucketId, TableId
+from tablemill.model.shared_code import linked
+from tablemill.model.tables import Bucket, Origin, Snapshot, Table, Usage
 from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
+from tablemill.project.documents import DocumentStore
 from tablemill.storage.catalog import Catalog
-from tablemill.storage.changes import Change, changing
-from tablemill.storage.database import Database
+from tablemill.storage.changes import Change, changing, transaction
+from tablemill.storage.database import Cursor, Database
 from tablemill.storage.layout import rows_of
-from tablemill.storage.loading import Load
+from tablemill.storage.ledger import Ledger, table_changes
+
+if TYPE_CHECKING:
+    from tablemill.engine.sheets.sheet import Sheet
 
 
-class Usage(NamedTuple):
-    """What depends on some tables."""
+class StorageHistory:
+    """Every change to Storage, by a job or by hand."""
 
-    transformations: list[str]  # by name
-    aliases: list[TableId]
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def changes(self, task: Task | None = None) -> list[StorageChange]:
+        """The changes, beginning with the one that was last made, undone or redone."""
+        with self._database.reading(task or Task()) as cursor:
+            return Ledger(cursor).changes()
+
+    def of_job(self, job_id: int, task: Task | None = None) -> StorageChange:
+        with self._database.reading(task or Task()) as cursor:
+            for change in Ledger(cursor).changes(f"job_id = {job_id:d}", 1):
+                return change
+        raise NotFound(f"Job {job_id} changed nothing in Storage, or is too old to undo.")
+
+    def tables(self, change: StorageChange, task: Task | None = None) -> list[TableChange]:
+        """Each table of a change, before and after. Both can be read until the change is final."""
+        with self._database.reading(task or Task()) as cursor:
+            return table_changes(Ledger(cursor).edits(change))
 
 
 class Storage:
-    def __init__(self, database: Database, references: References) -> None:
-        self._database, self._references = database, references
-        self.history = StorageHistory(database, references)
+    def __init__(
+        self,
+        database: Database,
+        transformations: DocumentStore[Transformation],
+        shared_code: DocumentStore[Transformation],
+    ) -> None:
+        self._database, self._transformations, self._shared_code = database, transformations, shared_code
+        self.history = StorageHistory(database)
 
     def tables(self, task: Task | None = None) -> list[Table]:
         return list(self._catalog(task))
@@ -46,7 +71,7 @@ class Storage:
         return catalog.tables_in(catalog.bucket(bucket_id).id)
 
     def snapshots(self, table_id: TableId | None = None, task: Task | None = None) -> list[Snapshot]:
-        """Newest first. They outlive their table, and follow it through a rename."""
+        """The snapshots, newest first. They outlive their table, and follow it through a rename."""
         catalog = self._catalog(task)
         table = table_id and catalog.find(table_id)
         return [
@@ -56,126 +81,61 @@ class Storage:
         ]
 
     def usage(self, table_ids: Iterable[TableId], task: Task | None = None) -> Usage:
+        """The aliases of those tables, and the transformations that use the tables or the aliases."""
         catalog = self._catalog(task)
         asked = [catalog.get(table_id).id for table_id in table_ids]
         reached = list(asked)
         for table_id in reached:
             reached += [alias.id for alias in catalog.aliases_of(table_id) if alias.id not in reached]
-        return Usage(self._users_of(map(catalog.get, reached)), reached[len(asked) :])
+        documents = self._transformations.listing().documents
+        return Usage(self.users_of(map(catalog.get, reached), documents), reached[len(asked) :])
+
+    def users_of(self, tables: Iterable[Table], documents: Sequence[Transformation]) -> list[str]:
+        """The names of those `documents` that read or write one of the tables."""
+        from tablemill.engine.updates.access import table_access
+
+        asked, snippets = {str(table.id): table for table in tables}, self._shared_code.listing().documents
+        access = table_access([resolve(linked(each, snippets)).document for each in documents], asked.values())
+        used = {id: {*each.reads, *each.writes, *each.checked_against} for id, each in access.items()}
+        return [document.name for document in documents if asked.keys() & used[document.id]]
+
+    def needed_tables(self, task: Task, added: Iterable[Transformation] = ()) -> list[str]:
+        """The tables that transformations, stored or `added`, read but that Storage lacks and none of them writes."""
+        documents = [resolve(document).document for document in (*self._transformations.listing().documents, *added)]
+        have = [str(table.id) for table in self.tables(task)]
+        have += [mapping.destination for document in documents for mapping in document.outputs]
+        sources = dict.fromkeys(mapping.source for document in documents for mapping in document.inputs)
+        return sorted(s for s in sources if not any(covers(s, other) or covers(other, s) for other in have))
 
     def size(self) -> int:
         """Bytes on disk."""
         return self._database.size()
 
-    def sheet(self, table: Table) -> Sheet:
-        """Exactly this version of the table, to look at."""
+    def sheet(self, table: Table) -> "Sheet":
+        """A handle for reading the rows of exactly this version of the table."""
+        from tablemill.engine.sheets.sheet import Sheet
+
         return Sheet(table.id.name, table.columns, table.row_count, rows_of(table.version), self._database.reading)
 
-    def create_bucket(self, bucket_id: BucketId, description: str = "", task: Task | None = None) -> None:
-        with self._changing(f"Creation of {bucket_id}", task) as change:
-            if bucket := change.catalog.find_bucket(bucket_id):
-                raise InvalidInput(f"The bucket {bucket.id} exists already.")
-            change.put(Bucket(bucket_id, description))
+    @contextmanager
+    def changing(self, description: str, task: Task) -> Iterator[Change]:
+        """One change made by hand, which the history lists under `description`."""
+        origin = Origin(description)
+        with self._database.writing(task), self._database.cursor() as cursor, changing(cursor, origin, task) as change:
+            yield change
 
-    def describe_bucket(self, bucket_id: BucketId, description: str, task: Task | None = None) -> None:
-        with self._changing(f"Description of {bucket_id}", task) as change:
-            change.put(Bucket(change.catalog.bucket(bucket_id).id, description))
-
-    def rename_bucket(self, bucket_id: BucketId, new_id: BucketId, task: Task | None = None) -> list[str]:
-        """Mappings follow. Returns the transformations that still use the old name, in their SQL."""
-        with self._changing(f"Renaming of {bucket_id} to {new_id}", task) as change:
-            old_tables = change.catalog.tables_in(bucket_id)
-            change.rename_bucket(bucket_id, new_id)
-        return self._follow(bucket_id.id, new_id.id, old_tables)
-
-    def delete_bucket(self, bucket_id: BucketId, task: Task | None = None) -> None:
-        """With its tables, and their aliases."""
-        with self._changing(f"Deletion of {bucket_id}", task) as change:
-            change.delete_bucket(bucket_id)
-
-    def create_table(
-        self, table_id: TableId, columns: Sequence[Column], primary_key: Sequence[str] = (), task: Task | None = None
-    ) -> Table:
-        """An empty one. Types are named as in mappings."""
-        names = {column.name.strip().lower() for column in columns} - {"", CHANGE_TIME}
-        if not columns or len(names) < len(columns):
-            raise InvalidInput(f"A table needs columns, each with a name of its own other than {CHANGE_TIME}.")
-        values = ", ".join(f"NULL::{duckdb_type(c.type)} AS {quote_name(c.name.strip())}" for c in columns)
-        with self._changing(f"Creation of {table_id}", task) as change:
-            return change.load(change.unused(table_id), f"(SELECT {values} LIMIT 0)", Load(primary_key=primary_key))
-
-    def describe_table(self, table_id: TableId, description: str, task: Task | None = None) -> None:
-        with self._changing(f"Description of {table_id}", task) as change:
-            change.describe(table_id, description)
-
-    def set_primary_key(self, table_id: TableId, columns: Sequence[str], task: Task | None = None) -> Table:
-        """No columns removes the key."""
-        with self._changing(f"Primary key of {table_id}", task) as change:
-            return change.set_primary_key(table_id, columns)
-
-    def rename_table(self, table_id: TableId, new_id: TableId, task: Task | None = None) -> list[str]:
-        """Mappings follow. Returns the transformations that still use the old name, in their SQL or through a `*`."""
-        with self._changing(f"Renaming of {table_id} to {new_id}", task) as change:
-            old = change.catalog.get(table_id)
-            new_id = change.rename_table(table_id, new_id).id
-        return self._follow(str(table_id), str(new_id), [old])
-
-    def truncate_table(self, table_id: TableId, task: Task | None = None) -> Table:
-        with self._changing(f"Emptying of {table_id}", task) as change:
-            return change.truncate(table_id)
-
-    def delete_table(self, table_id: TableId, task: Task | None = None) -> None:
-        """With its aliases."""
-        with self._changing(f"Deletion of {table_id}", task) as change:
-            change.delete_table(table_id)
-
-    def create_alias(
-        self, alias_id: TableId, source_id: TableId, filter: RowFilter | None = None, task: Task | None = None
-    ) -> Table:
-        with self._changing(f"Creation of the alias {alias_id}", task) as change:
-            return change.create_alias(alias_id, source_id, filter)
-
-    def create_snapshot(self, table_id: TableId, name: str, task: Task | None = None) -> Snapshot:
-        with self._changing(f"Snapshot of {table_id}", task) as change:
-            return change.create_snapshot(table_id, one_line(name))
-
-    def restore_snapshot(
-        self, snapshot_id: int, table_id: TableId, replace: bool = False, task: Task | None = None
-    ) -> Table:
-        with self._changing(f"Restoring of {table_id} from a snapshot", task) as change:
-            return change.restore(
-                change.catalog.snapshot(snapshot_id), table_id if replace else change.unused(table_id)
-            )
-
-    def delete_snapshot(self, snapshot_id: int, task: Task | None = None) -> None:
-        with self._changing(f"Deletion of snapshot {snapshot_id}", task) as change:
-            change.remove(change.catalog.snapshot(snapshot_id))
+    @contextmanager
+    def transaction(self, task: Task) -> Iterator[Cursor]:
+        """One transaction that adds no entry to the history."""
+        with self._database.writing(task), self._database.cursor() as cursor, transaction(cursor, task):
+            yield cursor
 
     def reset_bookmarks(self, transformation_id: str, task: Task | None = None) -> None:
-        """The next run reads all rows of the inputs that take only what changed since the last run."""
-        with self._changing(f"Reset of what {transformation_id} has read", task) as change:
+        """Makes the next run read all rows of the inputs that take only what changed since the last run."""
+        with self.changing(f"Reset of what {transformation_id} has read", task or Task()) as change:
             for bookmark in change.catalog.bookmarks(transformation_id).values():
                 change.remove(bookmark)
-
-    def _follow(self, old_name: str, new_name: str, old_tables: list[Table]) -> list[str]:
-        self._references.follow_renames({old_name: new_name})
-        is_same_name = old_name.lower() == new_name.lower()
-        return [] if is_same_name else self._users_of(old_tables)
-
-    def _users_of(self, tables: Iterable[Table]) -> list[str]:
-        return [document.name for document in self._references.users_of(tables)]
-
-    def _changing(self, description: str, task: Task | None) -> AbstractContextManager[Change]:
-        return storage_change(self._database, description, task)
 
     def _catalog(self, task: Task | None) -> Catalog:
         with self._database.reading(task or Task()) as cursor:
             return Catalog(cursor)
-
-
-@contextmanager
-def storage_change(database: Database, description: str, task: Task | None) -> Iterator[Change]:
-    """One change made by hand."""
-    task = task or Task()
-    with database.writing(task), database.cursor() as cursor, changing(cursor, Origin(description), task) as change:
-        yield change

@@ -3,63 +3,49 @@
 import io
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tablemill.api import Project
-from tablemill.cli import (
-    catalog,
-    changes,
-    checking,
-    files,
-    flow_editing,
-    flows,
-    interop,
-    jobs,
-    scripts,
-    shared_code,
-    storage,
-    transformations,
-    updating,
-    variables,
-    versions,
-)
 from tablemill.cli.console import console
-from tablemill.cli.lineage import lineage
 from tablemill.model.errors import InvalidInput, TablemillError, explain
+
+# Where each noun is: its module, and there a command or a group of commands.
+_NOUNS = {
+    "lineage": "lineage.lineage",
+    "update": "update.update",
+    "storage": "storage.app",
+    "transformation": "transformations.app",
+    "config": "variables.app",
+    "import": "migration.imports",
+    "export": "migration.exports",
+    "shared-code": "shared_code.app",
+    "catalog": "catalog.app",
+    "job": "jobs.app",
+    "flow": "flows.app",
+}
 
 
 def run(open_window: Callable[[Path | None], None]) -> None:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_options)
     app.command()(init)
-    app.command()(lineage)
 
     @app.command("open")
     def open_project(folder: Path) -> None:
         """Open a project in the window."""
         open_window(folder)
 
-    storage.app.add_typer(scripts.files)
-    transformations.app.command()(scripts.install)
-    storage.app.command()(files.link_file)
-    app.add_typer(storage.app, name="storage")
-    transformations.app.command()(checking.check)
-    transformations.app.command("changes")(changes.preview)
-    jobs.app.command("changes")(changes.of_job)
-    transformations.app.add_typer(versions.app)
-    app.add_typer(transformations.app, name="transformation")
-    app.add_typer(variables.app, name="config")
-    app.add_typer(interop.imports, name="import")
-    app.add_typer(interop.exports, name="export")
-    app.add_typer(shared_code.app, name="shared-code")
-    app.add_typer(catalog.app, name="catalog")
-    app.add_typer(jobs.app, name="job")
-    app.command()(updating.update)
-    flows.app.add_typer(flow_editing.app)
-    app.add_typer(flows.app, name="flow")
+    asked = next((argument for argument in sys.argv[1:] if argument != "--json"), "")
+    for name in [asked] if asked in _NOUNS else _NOUNS:  # a command does not wait for the other nouns to load
+        module, _, attribute = _NOUNS[name].partition(".")
+        if isinstance(found := getattr(import_module(f"tablemill.cli.{module}"), attribute), typer.Typer):
+            app.add_typer(found, name=name)
+        else:
+            app.command(name)(found)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows cannot otherwise take every name
     try:

@@ -7,12 +7,11 @@ import msgspec
 from typer import Option
 
 from tablemill.api import Project
-from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, console, foreground_task, noun
-from tablemill.model import edits, step_edits
-from tablemill.model.errors import InvalidInput, NotFound, TablemillError
+from tablemill.api.operations.steps import AddStep, GenerateScd, TurnStepIntoSql
+from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, apply, console, noun, opened
+from tablemill.model.errors import InvalidInput, TablemillError
 from tablemill.model.languages import Language
-from tablemill.model.names import TableId
-from tablemill.model.steps import SCD, Step, Value, sql_in, steps_of
+from tablemill.model.steps import SCD, Value
 
 app = noun("Steps and code patterns: transformations without SQL.")
 StepOption = Annotated[str, Option("--step", help="The step's id.")]
@@ -62,14 +61,9 @@ def add(
     folder: ProjectOption = HERE,
 ) -> None:
     """Add a step to the end of a transformation."""
-    with Project(folder) as project, foreground_task() as task:
-        base, values = project.transformations.get(config_id), _values(project, step, parameters)
-        sides = [str(values.pop(side)) for side in ("left_block", "right_block") if side in values]
-        names = sides if len(sides) == 2 else inputs or []
-        title = project.catalog.library().get(step).name
-        code = step_edits.new_step_code(base, title, Step(step, tuple(names), result, values))
-        edited = project.catalog.finish(step_edits.append(base, code), code.key, task)
-        project.transformations.save(base, edited, f"Add step {code.name}")
+    with opened(folder) as (project, task):
+        request = AddStep(config_id, step, result, tuple(inputs or ()), _values(project, step, parameters))
+        code = project.apply(request, task).result
     console.answer({"id": config_id, "code": code.name}, f"Added {code.name} to {config_id}")
 
 
@@ -81,13 +75,9 @@ def pattern(
     folder: ProjectOption = HERE,
 ) -> None:
     """Generate, or regenerate, a slowly changing dimension with its mappings."""
-    from tablemill.api.patterns import generate_scd
-
-    with Project(folder) as project, foreground_task() as task:
-        base, values = project.transformations.get(config_id), _values(project, SCD, parameters)
-        edited, history = generate_scd(project, base, TableId.parse(table_id), values, task)
-        project.transformations.save(base, edited, "Generate a slowly changing dimension")
-    console.answer({"id": config_id, "history": str(history)}, f"{config_id} now keeps the history in {history}")
+    with opened(folder) as (project, task):
+        history = project.apply(GenerateScd(config_id, table_id, _values(project, SCD, parameters)), task).result
+    console.answer({"id": config_id, "history": history}, f"{config_id} now keeps the history in {history}")
 
 
 @app.command("to-sql")
@@ -95,14 +85,7 @@ def to_sql(
     config_id: ConfigIdOption, result: Annotated[str, Option(help="The step's result.")], folder: ProjectOption = HERE
 ) -> None:
     """Turn a step or a pattern into plain SQL."""
-    with Project(folder) as project, foreground_task() as task:
-        base = project.transformations.get(config_id)
-        keys = {step.result: code.key for _, code, step in steps_of(base)}
-        if result not in keys:
-            raise NotFound.among("step with the result", result, keys)
-        fresh = project.catalog.finish(base, keys[result], task)
-        sql = next(sql_in(code.script) for _, code in fresh.codes() if code.key == keys[result])
-        project.transformations.save(base, edits.change(base, keys[result], script=sql), f"Turn {result} into SQL")
+    sql = apply(folder, TurnStepIntoSql(config_id, result))
     console.answer({"id": config_id, "sql": sql}, sql)
 
 
@@ -116,7 +99,7 @@ def test(
     """Run the examples in the specifications of your own steps."""
     if not backend.is_sql or (parameters and not step):
         raise InvalidInput("Steps are tested in a SQL backend, and --param needs --step.")
-    with Project(folder) as project, foreground_task() as task:
+    with opened(folder) as (project, task):
         library, values = project.catalog.library(), _values(project, step, parameters) if step else {}
         ids = [step] if step else [id for id in library.own if id in library.steps]
         faults = {library.own.get(id, id): project.catalog.test(id, backend, values, task) for id in ids}

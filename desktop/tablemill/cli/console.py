@@ -1,4 +1,4 @@
-"""What every command shares: its common options, its output, and Ctrl+C."""
+"""What every command shares: its common options, its way into the project, its output, and Ctrl+C."""
 
 import signal
 import sys
@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
-import typer
+from typer import Option, Typer
 
+from tablemill.api import Project
+from tablemill.api.operation import Operation, R
 from tablemill.model.task import Progress, Task
 
-ProjectOption = Annotated[Path, typer.Option("--project", help="The project folder.", show_default="this folder")]
-TableIdOption = Annotated[str, typer.Option("--table-id", help="Such as in.c-cafe.sales.")]
-ConfigIdOption = Annotated[str, typer.Option("--config-id", help="The transformation's id.")]
+ProjectOption = Annotated[Path, Option("--project", help="The project folder.", show_default="this folder")]
+TableIdOption = Annotated[str, Option("--table-id", help="Such as in.c-cafe.sales.")]
+ConfigIdOption = Annotated[str, Option("--config-id", help="The transformation's id.")]
+VarOption = Annotated[list[str] | None, Option("--var", help="NAME=VALUE.")]
+DryRunOption = Annotated[bool, Option("--dry-run", help="Check it and say what would happen, but change nothing.")]
 HERE = Path()
 
 
@@ -35,8 +39,8 @@ class Console:
 console = Console()
 
 
-def noun(help: str) -> typer.Typer:
-    return typer.Typer(help=help, no_args_is_help=True, rich_markup_mode=None)
+def noun(help: str) -> Typer:
+    return Typer(help=help, no_args_is_help=True, rich_markup_mode=None)
 
 
 def aligned(header: Sequence[str], rows: Iterable[Sequence[object]], if_empty: str = "") -> str:
@@ -46,9 +50,15 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[object]], if_empty: s
     return text if len(lines) > 1 else if_empty
 
 
+def apply(folder: Path, operation: Operation[R], dry_run: bool = False) -> R:
+    """Carries out one operation on the project in `folder`, or only previews it."""
+    with opened(folder) as (project, task):
+        return (project.preview if dry_run else project.apply)(operation, task).result
+
+
 @contextmanager
-def foreground_task() -> Iterator[Task]:
-    """A task that Ctrl+C cancels, with its progress on a terminal."""
+def opened(folder: Path) -> Iterator[tuple[Project, Task]]:
+    """The project, and a task that Ctrl+C cancels and that shows its progress on a terminal."""
 
     def show(progress: Progress) -> None:
         if sys.stderr.isatty():
@@ -56,12 +66,13 @@ def foreground_task() -> Iterator[Task]:
             print(f"\r\033[K{progress.text}{share}", end="", file=sys.stderr, flush=True)
 
     task = Task(show)
-    previous = signal.signal(signal.SIGINT, lambda *_: task.cancel())
-    try:
-        yield task
-    finally:
-        signal.signal(signal.SIGINT, previous)
-        show(Progress(""))
+    with Project(folder) as project:
+        previous = signal.signal(signal.SIGINT, lambda *_: task.cancel())
+        try:
+            yield project, task
+        finally:
+            signal.signal(signal.SIGINT, previous)
+            show(Progress(""))
 
 
 def _json(value: object) -> str:

@@ -1,16 +1,16 @@
 """`tablemill job`: runs and their history."""
 
+from contextlib import closing
 from typing import Annotated
 
 from typer import Option
 
-from tablemill.api import Project
-from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, console, foreground_task, noun
-from tablemill.cli.variables import VarOption
+from tablemill.api.operations.jobs import ResetBookmarks, RunTransformation
+from tablemill.api.operations.storage import Redo, Undo
+from tablemill.cli.comparisons import LimitOption, show_comparisons
+from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, VarOption, aligned, apply, console, noun, opened
 from tablemill.model.changes import StorageChange
-from tablemill.model.errors import InvalidInput
 from tablemill.model.jobs import Job, succeeded
-from tablemill.model.languages import Language
 from tablemill.model.variables import parse_assignments
 from tablemill.model.wording import duration
 
@@ -29,12 +29,8 @@ def run(
     folder: ProjectOption = HERE,
 ) -> None:
     """Run a transformation and wait for it."""
-    with Project(folder) as project, foreground_task() as task:
-        document = project.transformations.get(config_id)
-        if component_id and Language.of_component(component_id) is not document.language:
-            raise InvalidInput(f"{document.id} belongs to {document.language.component_id}, not to {component_id}.")
-        values = document.values(value_set, parse_assignments(var or ()))
-        job = succeeded(project.jobs.run(document, task, values=values))
+    request = RunTransformation(config_id, parse_assignments(var or ()), value_set, component_id=component_id)
+    job = succeeded(apply(folder, request))
     console.answer(job, _text(job))
 
 
@@ -45,7 +41,7 @@ def list_all(
     folder: ProjectOption = HERE,
 ) -> None:
     """List the jobs, newest first."""
-    with Project(folder) as project, foreground_task() as task:
+    with opened(folder) as (project, task):
         jobs = project.jobs.history(config_id, limit, task)
     rows = [
         (job.id, job.transformation_name, job.status, f"{job.started_at.astimezone():%F %T}", duration(job.seconds))
@@ -57,9 +53,16 @@ def list_all(
 @app.command()
 def detail(job_id: Annotated[int, Option()], folder: ProjectOption = HERE) -> None:
     """Show a job's log."""
-    with Project(folder) as project, foreground_task() as task:
+    with opened(folder) as (project, task):
         job = project.jobs.get(job_id, task)
     console.answer(job, _text(job))
+
+
+@app.command()
+def changes(job_id: Annotated[int, Option()], limit: LimitOption = 20, folder: ProjectOption = HERE) -> None:
+    """Show the columns and rows that a job added, removed and changed."""
+    with opened(folder) as (project, task), closing(project.changes.of_job(job_id, task)) as report:
+        show_comparisons(report, limit, task)
 
 
 @app.command()
@@ -69,25 +72,21 @@ def undo(
     folder: ProjectOption = HERE,
 ) -> None:
     """Take back the last change to Storage, whether a job, an upload or a deletion made it."""
-    with Project(folder) as project, foreground_task() as task:
-        history = project.storage.history
-        change = history.undo(change_id if job_id is None else history.of_job(job_id, task).id, task)
+    change = apply(folder, Undo(change_id, job_id))
     console.answer(change, f"Undid {_change_text(change)}")
 
 
 @app.command()
 def redo(change_id: ChangeIdOption = None, folder: ProjectOption = HERE) -> None:
     """Bring back the change that was last undone."""
-    with Project(folder) as project, foreground_task() as task:
-        change = project.storage.history.redo(change_id, task)
+    change = apply(folder, Redo(change_id))
     console.answer(change, f"Redid {_change_text(change)}")
 
 
 @app.command()
 def reset_state(config_id: ConfigIdOption, folder: ProjectOption = HERE) -> None:
     """Make the next run read all rows of its adaptive inputs."""
-    with Project(folder) as project, foreground_task() as task:
-        project.storage.reset_bookmarks(project.transformations.get(config_id).id, task)
+    apply(folder, ResetBookmarks(config_id))
     console.answer({"id": config_id}, f"The next run of {config_id} reads all rows.")
 
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from tablemill.api import Project
-from tablemill.cli.console import HERE, ProjectOption, aligned, console, foreground_task
+from tablemill.api.lineage import TABLE, TRANSFORMATION, Item, Lineage
+from tablemill.cli.console import HERE, ProjectOption, aligned, console, opened
 from tablemill.model.errors import InvalidInput
 from tablemill.model.lineage import ROWS, ColumnLineage, Step
 
@@ -19,9 +19,7 @@ def lineage(
     folder: ProjectOption = HERE,
 ) -> None:
     """Show how tables and transformations depend on each other, or trace one column."""
-    from tablemill.api.lineage import TABLE, TRANSFORMATION, Item, Lineage  # other commands do not pay for it
-
-    with Project(folder) as project, foreground_task() as task:
+    with opened(folder) as (project, task):
         found = Lineage(project, task)
         if column or rows:
             if not table_id or (column and rows):

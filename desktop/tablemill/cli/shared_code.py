@@ -1,19 +1,17 @@
 """`tablemill shared-code`: snippets that transformations link to."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from tablemill.api import Project
-from tablemill.api.transformations import read_text
-from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, console, noun
-from tablemill.model import edits
-from tablemill.model.errors import InvalidInput
+from tablemill.api.operations.transformations import CreateSharedCode, EditSharedCode, InsertSharedCode
+from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, apply, console, noun, opened
+from tablemill.cli.documents import add_document_commands
 from tablemill.model.languages import Language
-from tablemill.model.shared_code import holding, link_to, snippet_sql, users_of
-from tablemill.model.transformation import Block, Code
+from tablemill.model.shared_code import users_of
+from tablemill.project.textfiles import read_text
 
 app = noun("Snippets that transformations share.")
 IdOption = Annotated[str, Option("--id", help="The shared code's id.")]
@@ -28,19 +26,16 @@ def create(
     folder: ProjectOption = HERE,
 ) -> None:
     """Create shared code."""
-    with Project(folder) as project:
-        snippet = holding(replace(project.shared_code.draft(name), language=backend), read_text(script))
-        project.shared_code.create(snippet)
+    snippet = apply(folder, CreateSharedCode(name, read_text(script), backend)).document
     console.answer({"id": snippet.id}, f"Created {snippet.id}")
 
 
 @app.command()
 def edit(id: IdOption, script: FileOption, folder: ProjectOption = HERE) -> None:
     """Change shared code, and with it every transformation that links to it."""
-    with Project(folder) as project:
-        base = project.shared_code.get(id)
-        project.shared_code.save(base, holding(base, read_text(script)), "Edited on the command line")
-        users = _users(project, id)
+    with opened(folder) as (project, task):
+        project.apply(EditSharedCode(id, read_text(script), "Edited on the command line"), task)
+        users = [document.id for document in users_of(id, project.transformations.listing().documents)]
     console.answer({"id": id, "used_by": users}, f"Saved {id}. It is used by: {', '.join(users) or 'nothing'}")
 
 
@@ -67,33 +62,8 @@ def insert(
     folder: ProjectOption = HERE,
 ) -> None:
     """Add shared code to the end of a transformation."""
-    with Project(folder) as project:
-        snippet, base = project.shared_code.get(id), project.transformations.get(config_id)
-        if snippet.language is not base.language:
-            raise InvalidInput(f"{id} is for {snippet.language.label}, but {config_id} is for {base.language.label}.")
-        edited = base if base.blocks else edits.insert_block(base, Block("Block 1"))
-        code = Code(snippet.name, snippet_sql(snippet)) if as_copy else link_to(snippet)
-        project.transformations.save(
-            base, edits.insert_code(edited, code, edited.blocks[-1].key), f"Insert {snippet.name}"
-        )
-    console.answer({"id": config_id}, f"Added {snippet.name} to {config_id}")
+    added = apply(folder, InsertSharedCode(config_id, id, as_copy)).document.blocks[-1].codes[-1]
+    console.answer({"id": config_id}, f"Added {added.name} to {config_id}")
 
 
-@app.command()
-def delete(
-    id: IdOption,
-    force: Annotated[bool, Option("--force", help="Although transformations link to it.")] = False,
-    folder: ProjectOption = HERE,
-) -> None:
-    """Move shared code to the trash."""
-    with Project(folder) as project:
-        if (users := _users(project, id)) and not force:
-            raise InvalidInput(
-                f"{id} is used by {', '.join(users)}, which would fail without it. Add --force to go on."
-            )
-        project.shared_code.delete(id)
-    console.answer({"id": id}, f"Deleted {id}")
-
-
-def _users(project: Project, id: str) -> list[str]:
-    return [document.id for document in users_of(id, project.transformations.listing().documents)]
+add_document_commands(app, "shared code", "--id")

@@ -1,37 +1,56 @@
-"""`tablemill storage`: buckets and tables."""
+"""`tablemill storage`: buckets and tables, files in and out, history and snapshots, and tagged files."""
 
 from collections import Counter
+from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
-from tablemill.api import Project
-from tablemill.api.storage import Usage
-from tablemill.cli import files, history
-from tablemill.cli.console import HERE, ProjectOption, TableIdOption, aligned, console, foreground_task, noun
-from tablemill.cli.describe import table_data
-from tablemill.cli.files import Comparison, KeyOption, WhereColumnOption, WhereOperatorOption, WhereValueOption
+from tablemill.api.operations import files, storage
+from tablemill.cli.console import (
+    HERE,
+    DryRunOption,
+    ProjectOption,
+    TableIdOption,
+    aligned,
+    apply,
+    console,
+    noun,
+    opened,
+)
 from tablemill.model.column_types import parse_column
 from tablemill.model.errors import InvalidInput
+from tablemill.model.imports import ImportOptions, ReadAs, Upload
 from tablemill.model.names import BucketId, TableId
-from tablemill.model.tables import RowFilter
-from tablemill.model.wording import counted
+from tablemill.model.tables import RowFilter, Snapshot, Table, Usage
+from tablemill.model.wording import counted, file_size
 
 app = noun("Buckets and tables.")
-for command in (files.upload_table, files.reload_table, files.download_table, *history.COMMANDS):
-    app.command()(command)
 
+
+class WhereOperator(StrEnum):
+    EQ = "eq"
+    NE = "ne"
+    NEQ = "neq"
+
+
+KeyOption = Annotated[list[str] | None, Option("--primary-key", help="A column of the primary key; repeatable.")]
+WhereColumnOption = Annotated[str, Option(help="Only the rows in which this column has a --where-value.")]
+WhereValueOption = Annotated[list[str] | None, Option(help="Repeatable.")]
+WhereOperatorOption = Annotated[WhereOperator, Option(help="With ne, the rows that have none of the values.")]
 BucketIdOption = Annotated[str, Option("--bucket-id", help="Such as in.c-cafe.")]
 NewIdOption = Annotated[str, Option("--new-id", help="The whole new id.")]
 ForceOption = Annotated[bool, Option("--force", help="Also delete the tables or aliases that go with it.")]
-DryRunOption = Annotated[bool, Option("--dry-run", help="Only say what would happen.")]
 YesOption = Annotated[bool, Option("--yes", help="Accepted for Keboola's scripts; `job undo` takes the change back.")]
+SnapshotIdOption = Annotated[int, Option("--snapshot-id", help="From `storage snapshots`.")]
+FileIdOption = Annotated[int, Option(help="From `storage files`.")]
 
 
 @app.command()
 def buckets(folder: ProjectOption = HERE) -> None:
     """List the buckets."""
-    with Project(folder) as project, foreground_task() as task:
+    with opened(folder) as (project, task):
         sizes = Counter(table.id.bucket for table in project.storage.tables(task))
         found = project.storage.buckets(task)
     console.answer(
@@ -52,10 +71,9 @@ def create_bucket(
     folder: ProjectOption = HERE,
 ) -> None:
     """Create an empty bucket."""
-    bucket_id = BucketId(f"{stage}.c-{name.removeprefix('c-')}" if stage else name)
-    with Project(folder) as project, foreground_task() as task:
-        project.storage.create_bucket(bucket_id, description, task)
-    console.answer({"id": bucket_id.id}, f"Created {bucket_id}")
+    bucket_id = f"{stage}.c-{name.removeprefix('c-')}" if stage else name
+    apply(folder, storage.CreateBucket(bucket_id, description))
+    console.answer({"id": bucket_id}, f"Created {bucket_id}")
 
 
 @app.command()
@@ -63,16 +81,15 @@ def describe_bucket(
     bucket_id: BucketIdOption, description: Annotated[str, Option()], folder: ProjectOption = HERE
 ) -> None:
     """Say what a bucket is for."""
-    with Project(folder) as project, foreground_task() as task:
-        project.storage.describe_bucket(BucketId(bucket_id), description, task)
+    apply(folder, storage.DescribeBucket(bucket_id, description))
     console.answer({"id": bucket_id}, f"Described {bucket_id}")
 
 
 @app.command()
 def rename_bucket(bucket_id: BucketIdOption, new_id: NewIdOption, folder: ProjectOption = HERE) -> None:
     """Rename a bucket, in the mappings too."""
-    with Project(folder) as project, foreground_task() as task:
-        _report_rename(bucket_id, new_id, project.storage.rename_bucket(BucketId(bucket_id), BucketId(new_id), task))
+    left = apply(folder, storage.RenameBucket(bucket_id, new_id))
+    _report_rename(bucket_id, new_id, left)
 
 
 @app.command()
@@ -84,14 +101,7 @@ def delete_bucket(
     folder: ProjectOption = HERE,
 ) -> None:
     """Delete a bucket."""
-    with Project(folder) as project, foreground_task() as task:
-        ids = [table.id for table in project.storage.tables_in(BucketId(bucket_id), task)]
-        usage = project.storage.usage(ids, task)
-        if ids and not force:
-            raise InvalidInput(f"{bucket_id} holds {', '.join(id.name for id in ids)}. Add --force to delete them too.")
-        if not dry_run:
-            project.storage.delete_bucket(BucketId(bucket_id), task)
-    _report_deletion(bucket_id, usage, dry_run)
+    _report_deletion(bucket_id, apply(folder, storage.DeleteBucket(bucket_id, force), dry_run), dry_run)
 
 
 @app.command()
@@ -99,11 +109,11 @@ def tables(
     bucket_id: Annotated[str | None, Option(help="Only this bucket's.")] = None, folder: ProjectOption = HERE
 ) -> None:
     """List the tables."""
-    with Project(folder) as project, foreground_task() as task:
+    with opened(folder) as (project, task):
         found = project.storage.tables_in(BucketId(bucket_id), task) if bucket_id else project.storage.tables(task)
     rows = [(table.id, f"{table.row_count:,}", len(table.columns), table.updated_by.description) for table in found]
     console.answer(
-        [table_data(table) for table in found],
+        [_table_data(table) for table in found],
         aligned(["Table", "Rows", "Columns", "Last updated by"], rows, "No tables."),
     )
 
@@ -111,7 +121,7 @@ def tables(
 @app.command()
 def table_detail(table_id: TableIdOption, folder: ProjectOption = HERE) -> None:
     """Show a table's columns, size and origin."""
-    with Project(folder) as project, foreground_task() as task:
+    with opened(folder) as (project, task):
         table = project.storage.table(TableId.parse(table_id), task)
     lines = [
         f"{table.id}: {counted(table.row_count, 'row')}",
@@ -122,7 +132,7 @@ def table_detail(table_id: TableIdOption, folder: ProjectOption = HERE) -> None:
             ["Column", "Type", "Key"], [(c.name, c.type, "yes" * (c.name in table.primary_key)) for c in table.columns]
         ),
     ]
-    console.answer(table_data(table), "\n".join(filter(None, lines)))
+    console.answer(_table_data(table), "\n".join(filter(None, lines)))
 
 
 @app.command()
@@ -134,10 +144,9 @@ def create_table(
     folder: ProjectOption = HERE,
 ) -> None:
     """Create an empty table."""
-    columns = list(map(parse_column, column))
-    with Project(folder) as project, foreground_task() as task:
-        table = project.storage.create_table(TableId(BucketId(bucket_id), name), columns, primary_key or (), task)
-    console.answer(table_data(table), f"Created {table.id}")
+    columns = tuple(map(parse_column, column))
+    table = apply(folder, storage.CreateTable(_table_id(bucket_id, name), columns, tuple(primary_key or ())))
+    console.answer(_table_data(table), f"Created {table.id}")
 
 
 @app.command()
@@ -146,16 +155,17 @@ def create_alias(
     alias_id: Annotated[str, Option(help="The id of the new alias.")],
     where_column: WhereColumnOption = "",
     where_value: WhereValueOption = None,
-    where_operator: WhereOperatorOption = Comparison.EQ,
+    where_operator: WhereOperatorOption = WhereOperator.EQ,
     folder: ProjectOption = HERE,
 ) -> None:
     """Show a table, or some of its rows, under another name."""
     if bool(where_column) != bool(where_value):
         raise InvalidInput("A filter needs both --where-column and --where-value.")
-    filter = RowFilter(where_column, tuple(where_value), where_operator is not Comparison.EQ) if where_value else None
-    with Project(folder) as project, foreground_task() as task:
-        alias = project.storage.create_alias(TableId.parse(alias_id), TableId.parse(table_id), filter, task)
-    console.answer(table_data(alias), f"Created {alias.id}")
+    filter = (
+        RowFilter(where_column, tuple(where_value), where_operator is not WhereOperator.EQ) if where_value else None
+    )
+    alias = apply(folder, storage.CreateAlias(alias_id, table_id, filter))
+    console.answer(_table_data(alias), f"Created {alias.id}")
 
 
 @app.command()
@@ -163,24 +173,21 @@ def describe_table(
     table_id: TableIdOption, description: Annotated[str, Option()], folder: ProjectOption = HERE
 ) -> None:
     """Say what a table holds."""
-    with Project(folder) as project, foreground_task() as task:
-        project.storage.describe_table(TableId.parse(table_id), description, task)
+    apply(folder, storage.DescribeTable(table_id, description))
     console.answer({"id": table_id}, f"Described {table_id}")
 
 
 @app.command()
 def set_primary_key(table_id: TableIdOption, primary_key: KeyOption = None, folder: ProjectOption = HERE) -> None:
     """Set a table's primary key, or with no columns remove it."""
-    with Project(folder) as project, foreground_task() as task:
-        table = project.storage.set_primary_key(TableId.parse(table_id), primary_key or (), task)
-    console.answer(table_data(table), f"The primary key of {table.id} is {', '.join(table.primary_key) or 'removed'}")
+    table = apply(folder, storage.SetPrimaryKey(table_id, tuple(primary_key or ())))
+    console.answer(_table_data(table), f"The primary key of {table.id} is {', '.join(table.primary_key) or 'removed'}")
 
 
 @app.command()
 def rename_table(table_id: TableIdOption, new_id: NewIdOption, folder: ProjectOption = HERE) -> None:
     """Rename a table or move it to another bucket, in the mappings too."""
-    with Project(folder) as project, foreground_task() as task:
-        left = project.storage.rename_table(TableId.parse(table_id), TableId.parse(new_id), task)
+    left = apply(folder, storage.RenameTable(table_id, new_id))
     _report_rename(table_id, new_id, left)
 
 
@@ -189,10 +196,7 @@ def truncate_table(
     table_id: TableIdOption, dry_run: DryRunOption = False, yes: YesOption = False, folder: ProjectOption = HERE
 ) -> None:
     """Delete all rows of a table. Its columns and key stay."""
-    with Project(folder) as project, foreground_task() as task:
-        table = project.storage.table(TableId.parse(table_id), task)
-        if not dry_run:
-            project.storage.truncate_table(table.id, task)
+    table = apply(folder, storage.TruncateTable(table_id), dry_run)
     text = f"{'Would delete' if dry_run else 'Deleted'} {counted(table.row_count, 'row')} of {table.id}"
     console.answer({"id": str(table.id), "rows": table.row_count}, text)
 
@@ -206,14 +210,231 @@ def delete_table(
     folder: ProjectOption = HERE,
 ) -> None:
     """Delete a table."""
-    with Project(folder) as project, foreground_task() as task:
-        usage = project.storage.usage([TableId.parse(table_id)], task)
-        if usage.aliases and not force:
-            aliases = ", ".join(map(str, usage.aliases))
-            raise InvalidInput(f"{table_id} has aliases: {aliases}. Add --force to delete them too.")
-        if not dry_run:
-            project.storage.delete_table(TableId.parse(table_id), task)
-    _report_deletion(table_id, usage, dry_run)
+    _report_deletion(table_id, apply(folder, storage.DeleteTable(table_id, force), dry_run), dry_run)
+
+
+@app.command()
+def upload_table(
+    table_id: TableIdOption,
+    file: Annotated[list[Path], Option(help="CSV, text, Excel, JSON or Parquet. Several are stacked in one table.")],
+    incremental: Annotated[bool, Option("--incremental", help="Add the rows, or update them by key.")] = False,
+    primary_key: KeyOption = None,
+    keep_last: Annotated[bool, Option("--keep-last", help="Of different rows with one key, keep the last.")] = False,
+    text: Annotated[bool, Option("--text", help="Keep every column as text, with '' for empty cells.")] = False,
+    type: Annotated[list[str] | None, Option(help=f"COLUMN=TYPE, repeatable. Types: {', '.join(ReadAs)}.")] = None,
+    empty: Annotated[list[str] | None, Option(help="A word to read as an empty cell, such as n/a.")] = None,
+    encoding: Annotated[str | None, Option(help="Such as utf-8 or cp1250.")] = None,
+    delimiter: Annotated[str | None, Option(help="One character, or the word tab.")] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
+    header_row: Annotated[int | None, Option(min=0, max=10**9, help="The row with the names; 0 for none.")] = None,
+    footer_rows: Annotated[int | None, Option(min=0, help="Last rows to leave out; 0 keeps even totals.")] = None,
+    fill_short_rows: Annotated[bool, Option("--fill-short-rows", help="Read missing last cells as empty.")] = False,
+    link: Annotated[bool, Option("--link", help="Let `update` reload the file when it has changed.")] = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Create, replace or add to a table from files. What is not given is found from the file."""
+    options = ImportOptions(
+        encoding=encoding,
+        delimiter=delimiter,
+        sheet=sheet,
+        header_row=header_row,
+        footer_rows=footer_rows,
+        fill_short_rows=fill_short_rows,
+        as_text=text,
+        empty_words=tuple(empty or ()),
+        types=dict(map(_column_choice, type or ())),
+        primary_key=tuple(primary_key or ()),
+        keep_last=keep_last,
+        incremental=incremental,
+        linked=link,
+    )
+    [table] = apply(folder, files.UploadFiles(tuple(Upload(table_id, path, options) for path in file)))
+    _report_upload(table)
+
+
+@app.command()
+def reload_table(table_id: TableIdOption, folder: ProjectOption = HERE) -> None:
+    """Import a table's file again, with the same settings."""
+    _report_upload(apply(folder, files.ReloadTable(table_id)))
+
+
+@app.command()
+def link_file(
+    table_id: TableIdOption,
+    off: Annotated[bool, Option("--off", help="Unlink it.")] = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Let `update` reload a table when the file that it came from has changed."""
+    table = apply(folder, files.LinkFile(table_id, not off))
+    console.answer(_table_data(table), f"{table.id} is {'no longer' if off else 'now'} linked to its file.")
+
+
+@app.command()
+def download_table(
+    table_id: TableIdOption,
+    output: Annotated[Path, Option(help="The file to write: .csv, .xlsx, .parquet or .jsonl.")],
+    exact: Annotated[bool, Option("--exact", help="Write CSV values as stored, even those like formulas.")] = False,
+    columns: Annotated[list[str] | None, Option(help="Only this column; repeatable.")] = None,
+    where_column: WhereColumnOption = "",
+    where_value: WhereValueOption = None,
+    where_operator: WhereOperatorOption = WhereOperator.EQ,
+    changed_since: Annotated[str, Option(help='Only rows changed since then, such as "-3 days".')] = "",
+    limit: Annotated[int, Option(min=0, max=10**18, help="At most so many rows.", show_default=False)] = 0,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Write a table to a file."""
+    export = files.ExportTable(
+        table_id,
+        output,
+        exact,
+        columns=tuple(columns or ()),
+        where_column=where_column,
+        where_operator="eq" if where_operator is WhereOperator.EQ else "ne",
+        where_values=tuple(where_value or ()),
+        changed_since=changed_since,
+        limit=limit,
+    )
+    rows = apply(folder, export)
+    console.answer({"path": str(output), "rows": rows}, f"Wrote {counted(rows, 'row')} to {output}")
+
+
+@app.command()
+def history(folder: ProjectOption = HERE) -> None:
+    """List the changes to Storage, newest first, and show its size."""
+    with opened(folder) as (project, task):
+        changes, size = project.storage.history.changes(task), project.storage.size()
+    rows = [
+        (c.id, f"{c.made_at.astimezone():%F %T}", c.origin.description, c.standing, ", ".join(c.tables))
+        for c in changes
+    ]
+    listing = aligned(["Change", "Made", "By", "State", "Tables"], rows, "No changes.")
+    console.answer({"size": size, "changes": changes}, f"{listing}\nStorage takes {file_size(size)}.")
+
+
+@app.command()
+def reclaim_space(
+    forget_history: Annotated[bool, Option("--forget-history", help="Also give up undoing earlier changes.")] = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Shrink the Storage file."""
+    with opened(folder) as (project, task):
+        saved, size = project.apply(storage.ReclaimSpace(forget_history), task).result, project.storage.size()
+    console.answer({"saved": saved, "size": size}, f"Freed {file_size(saved)}. Storage takes {file_size(size)}.")
+
+
+@app.command()
+def snapshot_create(
+    table_id: TableIdOption,
+    name: Annotated[str, Option("--name", "--description", help="What to call it.")] = "Snapshot",
+    folder: ProjectOption = HERE,
+) -> None:
+    """Keep a table as it is now."""
+    snapshot = apply(folder, storage.CreateSnapshot(table_id, name))
+    console.answer(_snapshot_data(snapshot), f"Created snapshot {snapshot.id} of {snapshot.table.id}")
+
+
+@app.command()
+def snapshots(
+    table_id: Annotated[str | None, Option(help="Only this table's.")] = None, folder: ProjectOption = HERE
+) -> None:
+    """List the snapshots, newest first."""
+    with opened(folder) as (project, task):
+        found = project.storage.snapshots(TableId.parse(table_id) if table_id else None, task)
+    rows = [(s.id, s.name, s.table.id, f"{s.table.row_count:,}", f"{s.made_at.astimezone():%F %T}") for s in found]
+    listing = aligned(["Snapshot", "Name", "Table", "Rows", "Made"], rows, "No snapshots.")
+    console.answer(list(map(_snapshot_data, found)), listing)
+
+
+@app.command()
+def table_from_snapshot(
+    snapshot_id: SnapshotIdOption,
+    bucket_id: Annotated[str, Option()],
+    name: Annotated[str, Option()],
+    replace: Annotated[bool, Option("--replace", help="Replace the table if it exists.")] = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Make a table from a snapshot."""
+    table = apply(folder, storage.RestoreSnapshot(snapshot_id, _table_id(bucket_id, name), replace))
+    console.answer(_table_data(table), f"Restored {table.id}")
+
+
+@app.command()
+def snapshot_delete(snapshot_id: SnapshotIdOption, folder: ProjectOption = HERE) -> None:
+    """Delete a snapshot."""
+    apply(folder, storage.DeleteSnapshot(snapshot_id))
+    console.answer({"id": snapshot_id}, f"Deleted snapshot {snapshot_id}")
+
+
+@app.command("files")
+def list_files(
+    tag: Annotated[str | None, Option(help="Only those with this tag.")] = None, folder: ProjectOption = HERE
+) -> None:
+    """List the tagged files, newest first."""
+    with opened(folder) as (project, task):
+        found = [file for file in project.scripts.files(task) if tag is None or tag in file.tags]
+    rows = [(file.id, file.name, ", ".join(file.tags), f"{file.size_bytes:,}") for file in found]
+    console.answer(found, aligned(["Id", "Name", "Tags", "Bytes"], rows, "No files."))
+
+
+@app.command()
+def file_upload(
+    file: Annotated[Path, Option()], tag: Annotated[list[str] | None, Option()] = None, folder: ProjectOption = HERE
+) -> None:
+    """Keep a file as it is, for scripts to read by its tags."""
+    [stored] = apply(folder, files.StoreFiles((file,), tuple(tag or ())))
+    console.answer(stored, f"Stored {stored.name} as file {stored.id}")
+
+
+@app.command()
+def file_download(file_id: FileIdOption, output: Annotated[Path, Option()], folder: ProjectOption = HERE) -> None:
+    """Write a tagged file out."""
+    stored = apply(folder, files.ExportStoredFile(file_id, output))
+    console.answer(stored, f"Wrote {output}")
+
+
+@app.command()
+def file_delete(file_id: FileIdOption, folder: ProjectOption = HERE) -> None:
+    """Delete a tagged file permanently."""
+    apply(folder, files.DeleteStoredFile(file_id))
+    console.answer({"id": file_id}, f"Deleted file {file_id}")
+
+
+def _table_data(table: Table) -> dict[str, object]:
+    return {
+        "id": str(table.id),
+        "rows": table.row_count,
+        "columns": table.columns,
+        "updated_at": table.updated_at,
+        "updated_by": table.updated_by,
+        "description": table.description,
+        "primary_key": table.primary_key,
+        "alias_of": table.alias and {"id": str(table.alias.source), "filter": table.alias.filter},
+        "file": table.file,
+        "notes": [note.text for note in table.notes],
+    }
+
+
+def _snapshot_data(snapshot: Snapshot) -> dict[str, object]:
+    table = snapshot.table
+    return {"id": snapshot.id, "name": snapshot.name, "made_at": snapshot.made_at, "table": _table_data(table)}
+
+
+def _table_id(bucket_id: str, name: str) -> str:
+    return str(TableId(BucketId(bucket_id), name))
+
+
+def _column_choice(text: str) -> tuple[str, ReadAs]:
+    name, _, choice = text.rpartition("=")
+    if not name or choice.lower() not in list(ReadAs):
+        raise BadParameter(f"Write COLUMN=TYPE, with one of {', '.join(ReadAs)}.", param_hint="--type")
+    return name, ReadAs(choice.lower())
+
+
+def _report_upload(table: Table) -> None:
+    lines = [f"{table.id} has {counted(table.row_count, 'row')}", *(f"Note: {note.text}" for note in table.notes)]
+    if any(note.column for note in table.notes):
+        lines.append("To choose a column's type, add --type COLUMN=TYPE.")
+    console.answer(_table_data(table), "\n".join(lines))
 
 
 def _report_rename(old_id: str, new_id: str, left: list[str]) -> None:

@@ -1,23 +1,38 @@
 """`tablemill transformation`: definitions."""
 
-from dataclasses import replace
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from tablemill.api import Project
-from tablemill.api.transformations import read_text
-from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, console, noun
-from tablemill.cli.describe import transformation_data, transformation_summary
-from tablemill.model.errors import InvalidInput
+from tablemill.api.operations.jobs import InstallPackages
+from tablemill.api.operations.transformations import CreateTransformation, EditTransformation
+from tablemill.cli.comparisons import LimitOption, show_comparisons
+from tablemill.cli.console import (
+    HERE,
+    ConfigIdOption,
+    DryRunOption,
+    ProjectOption,
+    VarOption,
+    aligned,
+    apply,
+    console,
+    noun,
+    opened,
+)
+from tablemill.cli.documents import add_document_commands
+from tablemill.model.errors import InvalidInput, TablemillError
+from tablemill.model.jobs import ProblemError
+from tablemill.model.kbagent import parse_kbagent_edits
 from tablemill.model.languages import Language
-from tablemill.model.mappings import OutputMapping, check_mappings, parse_storage_json
-from tablemill.model.markers import format_script, parse_script
-from tablemill.model.names import default_output
-from tablemill.model.operations import apply_operations
+from tablemill.model.mappings import parse_storage_json
+from tablemill.model.markers import format_script
 from tablemill.model.stored_files import split_storage_json
-from tablemill.model.transformation import Transformation
+from tablemill.model.transformation import Transformation, storage_object
+from tablemill.model.variables import parse_assignments
+from tablemill.project.textfiles import read_text
 
 app = noun("Transformations.")
 
@@ -31,7 +46,10 @@ DescriptionOption = Annotated[str | None, Option(help="What the transformation i
 GroupOption = Annotated[str | None, Option("--folder", help="The folder that the window lists it in.")]
 TimeoutOption = Annotated[int | None, Option(help="Seconds that one statement may take.", show_default="7200")]
 PackageOption = Annotated[list[str] | None, Option(help="A package that Python or R needs. These replace the others.")]
-DryRunOption = Annotated[bool, Option("--dry-run", help="Show the result without saving it.")]
+
+
+class HasProblems(TablemillError):
+    code = "has_problems"
 
 
 @app.command()
@@ -50,16 +68,11 @@ def create(
     folder: ProjectOption = HERE,
 ) -> None:
     """Create a transformation."""
-    backend = _backend(backend, component_id)
-    with Project(folder) as project:
-        settings = {"language": backend, "description": description, "folder": group, "query_timeout": query_timeout}
-        document = _changed(project.transformations.draft(name), script, storage, package, **settings)
-        proposed = (OutputMapping(table, str(default_output(name, table))) for table in created_table or ())
-        document = replace(document, outputs=(*document.outputs, *proposed))
-        check_mappings(document.inputs, document.outputs)
-        if not dry_run:
-            project.transformations.create(document)
-    console.answer(transformation_data(document), _text(document) if dry_run else f"Created {document.id}")
+    settings = _settings(script, storage, package, description=description, query_timeout=query_timeout)
+    language = _backend(backend, component_id)
+    request = CreateTransformation(name, tuple(created_table or ()), language=language, folder=group, **settings)
+    document = apply(folder, request, dry_run).document
+    console.answer(_data(document), _text(document) if dry_run else f"Created {document.id}")
 
 
 @app.command()
@@ -80,18 +93,12 @@ def edit(
     folder: ProjectOption = HERE,
 ) -> None:
     """Change a transformation. What is not named stays."""
-    with Project(folder) as project:
-        base = project.transformations.get(config_id)
-        settings = {"name": name, "description": description, "folder": group, "query_timeout": query_timeout}
-        document = _changed(base, script, storage, package, language=backend, **settings)
-        document = apply_operations(document, [*(op or ()), *([read_text(op_file)] if op_file else ())])
-        if dry_run:
-            console.answer(transformation_data(document), _text(document))
-            return
-        document, version, clashes = project.transformations.save(base, document, change_description)
-    if clashes:
-        raise InvalidInput(f"Another program changed its {' and '.join(clashes)} at the same moment. Try again.")
-    console.answer(transformation_data(document) | {"version": version}, f"Saved {document.id} as version {version}")
+    settings = _settings(script, storage, package, description=description, query_timeout=query_timeout)
+    edits = parse_kbagent_edits([*(op or ()), *([read_text(op_file)] if op_file else ())])
+    request = EditTransformation(config_id, name, edits, change_description, language=backend, folder=group, **settings)
+    document, version, _ = apply(folder, request, dry_run)
+    text = _text(document) if dry_run else f"Saved {document.id} as version {version}"
+    console.answer(_data(document) | {"version": version}, text)
 
 
 @app.command("list")
@@ -101,7 +108,7 @@ def list_all(folder: ProjectOption = HERE) -> None:
         documents, damaged = project.transformations.listing()
     rows = [(document.id, document.name, document.folder, document.language.label) for document in documents]
     console.answer(
-        [*map(transformation_summary, documents), *({"id": id, "error": why} for id, why in damaged.items())],
+        [*map(_summary, documents), *({"id": id, "error": why} for id, why in damaged.items())],
         "\n".join([aligned(["Id", "Name", "Folder", "Backend"], rows, "No transformations."), *damaged.values()]),
     )
 
@@ -111,15 +118,46 @@ def show(config_id: ConfigIdOption, folder: ProjectOption = HERE) -> None:
     """Show a transformation's mappings and script."""
     with Project(folder) as project:
         document = project.transformations.get(config_id)
-    console.answer(transformation_data(document), _text(document))
+    console.answer(_data(document), _text(document))
 
 
 @app.command()
-def delete(config_id: ConfigIdOption, folder: ProjectOption = HERE) -> None:
-    """Move a transformation to the trash."""
-    with Project(folder) as project:
-        project.transformations.delete(config_id)
-    console.answer({"id": config_id}, f"Deleted {config_id}")
+def check(config_id: ConfigIdOption, folder: ProjectOption = HERE) -> None:
+    """Find a transformation's problems without running it."""
+    with opened(folder) as (project, task):
+        findings = project.catalog.check(project.transformations.get(config_id), task).findings
+    if errors := [str(finding.problem) for finding in findings if finding.is_error]:
+        raise HasProblems("\n".join(errors))
+    notes = [str(finding.problem) for finding in findings]
+    console.answer({"id": config_id, "notes": notes}, "\n".join(["No problems.", *notes]))
+
+
+@app.command()
+def changes(
+    config_id: ConfigIdOption,
+    var: VarOption = None,
+    value_set: Annotated[str, Option(help="A named set of values.")] = "",
+    limit: LimitOption = 20,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Show what a run would change, and publish nothing. It fails if the run would."""
+    with opened(folder) as (project, task):
+        document = project.transformations.get(config_id)
+        values = document.values(value_set, parse_assignments(var or ()))
+        with closing(project.changes.preview(document, task, values)) as report:
+            if report.problem:
+                raise ProblemError(report.problem)
+            show_comparisons(report, limit, task)
+
+
+@app.command()
+def install(config_id: ConfigIdOption, folder: ProjectOption = HERE) -> None:
+    """Download the packages that a Python or R transformation declares, into the project."""
+    names = apply(folder, InstallPackages(config_id))
+    console.answer({"installed": names}, f"Installed {', '.join(names)}" if names else "No package is missing.")
+
+
+add_document_commands(app, "transformation", "--config-id")
 
 
 def _backend(backend: Language | None, component_id: str | None) -> Language | None:
@@ -129,18 +167,39 @@ def _backend(backend: Language | None, component_id: str | None) -> Language | N
     return named
 
 
-def _changed(
-    document: Transformation, script: Path | None, storage: str | None, packages: list[str] | None, **settings: Any
-) -> Transformation:
+def _settings(script: Path | None, storage: str | None, packages: list[str] | None, **settings: Any) -> dict[str, Any]:
+    """The fields of a request for the options that were given."""
+    settings["script"] = read_text(script) if script else None
     if packages:
         settings["packages"] = tuple(filter(None, packages))
-    if script is not None:
-        settings["blocks"] = parse_script(read_text(script))
     if storage is not None:
         json = read_text(Path(storage[1:])) if storage.startswith("@") else storage
         tables, (settings["input_files"], settings["output_files"]) = split_storage_json(json)
         settings["inputs"], settings["outputs"] = parse_storage_json(tables)
-    return replace(document, **{name: value for name, value in settings.items() if value is not None})
+    return settings
+
+
+def _summary(document: Transformation) -> dict[str, object]:
+    fields = {"id": document.id, "name": document.name, "folder": document.folder}
+    return fields | {"backend": document.language, "description": document.description}
+
+
+def _data(document: Transformation) -> dict[str, object]:
+    return _summary(document) | {
+        "variables": document.variables,
+        "value_sets": document.value_sets,
+        "query_timeout": document.query_timeout,
+        "packages": document.packages,
+        "storage": storage_object(document),
+        "blocks": [
+            {
+                "name": block.name,
+                "disabled": block.disabled,
+                "codes": [{"name": c.name, "disabled": c.disabled, "script": c.script} for c in block.codes],
+            }
+            for block in document.blocks
+        ],
+    }
 
 
 def _text(document: Transformation) -> str:

@@ -1,39 +1,29 @@
 """`tablemill config`: a transformation's variables."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
 
 from tablemill.api import Project
-from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, console, noun
+from tablemill.api.operations.transformations import SetVariables
+from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, VarOption, aligned, apply, console, noun
 from tablemill.model.transformation import Transformation
-from tablemill.model.variables import overridden, parse_assignments
+from tablemill.model.variables import parse_assignments
 
 app = noun("Variables.")
-VarOption = Annotated[list[str] | None, Option("--var", help="NAME=VALUE.")]
 
 
 @app.command()
 def variables_set(
     config_id: ConfigIdOption,
     var: VarOption = None,
-    value_set: Annotated[str | None, Option(help="Set them in this named set, not as the defaults.")] = None,
+    value_set: Annotated[str, Option(help="Set them in this named set, not as the defaults.")] = "",
     replace_all: Annotated[bool, Option("--replace", help="Remove those that are not named.")] = False,
     component_id: Annotated[str | None, Option(help="Accepted for Keboola's scripts.")] = None,
     folder: ProjectOption = HERE,
 ) -> None:
     """Define variables and their defaults, or the values of a named set."""
-    values = parse_assignments(var or ())
-    with Project(folder) as project:
-        base = project.transformations.get(config_id)
-        if value_set:
-            overridden(base.variables, values)
-            members = values if replace_all else {**base.value_sets.get(value_set, {}), **values}
-            edited = replace(base, value_sets={**base.value_sets, value_set: members})
-        else:
-            edited = base.with_variables(values if replace_all else {**base.variables, **values})
-        _show(project.transformations.save(base, edited, f"Set {', '.join(values) or 'no variables'}").document)
+    _show(apply(folder, SetVariables(config_id, parse_assignments(var or ()), value_set, replace_all)).document)
 
 
 @app.command()

@@ -64,7 +64,7 @@ class Profile(NamedTuple):
 
 
 class Total(NamedTuple):
-    """Of the numbers among some cells."""
+    """How many of the selected cells hold numbers, and their sum."""
 
     numbers: int
     sum: Decimal

@@ -29,7 +29,7 @@ _OPTIONAL = {"min", "max", "table_columns", "name"}
 
 
 class Check(Strict, frozen=True):
-    verbatim: ClassVar[tuple[str, ...]] = ("sql",)  # a value must not become SQL
+    verbatim: ClassVar[tuple[str, ...]] = ("sql",)  # a variable's value must not become SQL
 
     type: CheckType
     columns: tuple[str, ...] = ()

@@ -21,13 +21,13 @@ BASE_TYPES = ("STRING", "INTEGER", "NUMERIC", "FLOAT", "BOOLEAN", "DATE", "TIMES
 
 
 def parse_column(text: str) -> Column:
-    """`price:NUMERIC(12,2)`, or only a name for text."""
+    """Reads a column such as `price:NUMERIC(12,2)`. A name without a type is a column of text."""
     name, type = text.rsplit(":", 1) if ":" in text else (text, "STRING")
     return Column(name.strip(), duckdb_type(type))
 
 
 def duckdb_type(name: str, length: str = "") -> str:
-    """`length` is a decimal's digits and scale, which may also follow the name in brackets."""
+    """DuckDB's name for a type. `length` is a decimal's digits and scale, which may also follow in brackets."""
     word, _, bracketed = name.partition("(")
     type = next((type for type, words in _TYPES.items() if "_".join(word.upper().split()) in words.split()), None)
     if type is None:

@@ -1,7 +1,7 @@
 """Edits to a transformation. Each takes the document and returns the next; parts are named by key."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from tablemill.model.names import unused_name
@@ -83,14 +83,6 @@ def replace_blocks(document: Transformation, blocks: tuple[Block, ...]) -> Trans
         for block in blocks
     )
     return replace(document, blocks=tuple(keyed))
-
-
-def merge(base: Transformation, mine: Transformation, theirs: Transformation) -> tuple[Transformation, list[str]]:
-    """Joins two edits of `base`. Where both changed a field, theirs stands and the field is named."""
-    changed = [f.name for f in fields(base) if getattr(theirs, f.name) != getattr(base, f.name)]
-    clashes = [name for name in changed if getattr(mine, name) not in (getattr(base, name), getattr(theirs, name))]
-    merged = replace(mine, **{name: getattr(theirs, name) for name in changed if name != "blocks"})
-    return (replace_blocks(merged, theirs.blocks) if "blocks" in changed else merged), clashes
 
 
 def _gaps(parts: Sequence[Block | Code]) -> list[int | None]:

@@ -39,7 +39,7 @@ class TimedOut(TablemillError):
 
 
 class SqlError(TablemillError):
-    """`offset` counts characters into the SQL that failed, where the place is known."""
+    """A statement failed. `offset` counts characters into its SQL, where the place is known."""
 
     code = "sql_error"
 

@@ -19,7 +19,7 @@ def find_task(flow: Flow, id: str) -> FlowTask:
 
 
 def unused_task_id(flow: Flow, kind: type[FlowTask], subject: str) -> str:
-    """`subject` is the id of its transformation or table."""
+    """An id for a new task, made from `subject`: the id of its transformation or table."""
     words = subject if kind is RunTask else f"{kind.__struct_config__.tag} {subject.rpartition('.')[2]}"
     return unused_name(transformation_id(words), (task.id for task in flow.tasks()), "-")
 
@@ -34,7 +34,7 @@ def change_phase(flow: Flow, at: int, **values: Any) -> Flow:
 
 
 def move_phase(flow: Flow, at: int, before: int | None) -> Flow:
-    """To stand above the phase that is now at `before`, or last."""
+    """Moves a phase to stand above the one that is now at `before`, or last."""
     order = sorted(range(len(flow.phases)), key=lambda n: n if n != at else _or_last(before, flow) - 0.5)
     return replace(flow, phases=tuple(flow.phases[n] for n in order))
 
@@ -56,7 +56,7 @@ def place_task(flow: Flow, task: FlowTask, phase: int, before: str | None = None
 
 
 def nudge_task(flow: Flow, task: FlowTask, step: int) -> Flow:
-    """One place up (-1) or down (1). At the edge of its phase it enters the neighbouring one."""
+    """Moves a task one place up (-1) or down (1). At the edge of its phase it enters the neighbouring one."""
     places = [(at, id) for at, phase in enumerate(flow.phases) for id in (*(t.id for t in phase.tasks), None)]
     here = [id for _, id in places].index(task.id)
     del places[here]
@@ -68,8 +68,15 @@ def change_task(flow: Flow, task: FlowTask) -> Flow:
 
 
 def remove_task(flow: Flow, id: str) -> Flow:
-    """Those that ran after it no longer wait."""
+    """Removes a task. The tasks that ran after it no longer wait for it."""
     return _substitute(flow, lambda t: [] if t.id == id else [replace(t, after=tuple(a for a in t.after if a != id))])
+
+
+def with_renamed_tables(flow: Flow, renamed: dict[str, str]) -> Flow:
+    """Makes tasks follow their tables. `renamed` has the new id of a table or a bucket by its old one."""
+    return _substitute(
+        flow, lambda t: [t if isinstance(t, RunTask) else replace(t, table=renamed_id(t.table, renamed))]
+    )
 
 
 def _or_last(position: int | None, flow: Flow) -> int:
@@ -79,10 +86,3 @@ def _or_last(position: int | None, flow: Flow) -> int:
 def _substitute(flow: Flow, by: Callable[[FlowTask], list[FlowTask]]) -> Flow:
     phases = (replace(phase, tasks=tuple(new for task in phase.tasks for new in by(task))) for phase in flow.phases)
     return replace(flow, phases=tuple(phases))
-
-
-def with_renamed_tables(flow: Flow, renamed: dict[str, str]) -> Flow:
-    def moved(task: FlowTask) -> FlowTask:
-        return task if isinstance(task, RunTask) else replace(task, table=renamed_id(task.table, renamed))
-
-    return replace(flow, phases=tuple(replace(phase, tasks=tuple(map(moved, phase.tasks))) for phase in flow.phases))

@@ -9,7 +9,7 @@ from tablemill.model.errors import TablemillError
 
 
 class FlowStatus(StrEnum):
-    """Of a run, or of one of its tasks."""
+    """How far a run of a flow has come, or one of its tasks."""
 
     WAITING = "waiting"
     RUNNING = "running"

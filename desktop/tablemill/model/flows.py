@@ -6,7 +6,6 @@ from pathlib import PurePath
 from typing import Annotated
 
 from msgspec import Meta, field
-from msgspec.structs import replace
 
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.imports import EXPORT_FORMATS
@@ -48,7 +47,7 @@ class Phase(Strict, frozen=True):
     tasks: tuple[FlowTask, ...] = ()
 
     def in_order(self) -> list[FlowTask]:
-        """The written order, but that a task waits for those that it runs after."""
+        """The tasks in the order of running: as written, except that a task waits for those that it runs after."""
         waiting, ordered = {task.id: task for task in self.tasks}, []
         while waiting:
             ready = next(task for task in waiting.values() if waiting.keys().isdisjoint(task.after))
@@ -73,26 +72,20 @@ class Flow(Strict, frozen=True, kw_only=True):
 
 
 def title_of(task: FlowTask, names: Mapping[str, str]) -> str:
-    """`names` has those of the transformations, by id."""
+    """What a task does, in a few words. `names` has the names of the transformations, by id."""
     if isinstance(task, RunTask):
         return f"Run {names.get(task.transformation, task.transformation)}"
     return f"{'Reload' if isinstance(task, ReloadTask) else 'Export'} {task.table}"
 
 
 def notes_on(task: FlowTask, titles: Mapping[str, str]) -> list[str]:
-    """Its settings in a few words each. `titles` has those of the other tasks, by id."""
+    """A task's settings in a few words each. `titles` has the titles of the other tasks, by id."""
     notes = [f"to {task.file}"] if isinstance(task, ExportTask) else []
     if isinstance(task, RunTask):
         notes = [task.value_set, *(f"{name} = {value}" for name, value in task.variables.items())]
     notes += [f"after {titles.get(id, id)}" for id in task.after]
     notes += [f"tries {task.retries + 1} times" * bool(task.retries), "may fail" * task.continue_on_failure]
     return [note for note in (*notes, "disabled" * (not task.enabled)) if note]
-
-
-def merged(base: Flow, mine: Flow, theirs: Flow) -> Flow:
-    """Joins two edits of `base`. Where both changed a field, theirs stands."""
-    changed = [name for name in Flow.__struct_fields__ if getattr(theirs, name) != getattr(base, name)]
-    return replace(mine, **{name: getattr(theirs, name) for name in changed})
 
 
 def check_export_file(file: str) -> None:

@@ -1,6 +1,7 @@
 """How a file is to be read, and what reading it found."""
 
 from enum import Enum, StrEnum, auto
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -82,7 +83,7 @@ class ReadAs(StrEnum):
 
 
 class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """None leaves a setting to be found from the file."""
+    """How to read a file and load its rows. None leaves a setting to be found from the file."""
 
     encoding: str | None = None
     delimiter: str | None = None
@@ -99,6 +100,14 @@ class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     linked: bool = False  # an update imports the file again when it has changed
 
 
+class Upload(Struct, frozen=True, forbid_unknown_fields=True):
+    """A file to import, and the table for its rows."""
+
+    table_id: str
+    path: Path
+    options: ImportOptions = ImportOptions()
+
+
 class Note(Struct, frozen=True):
     """Something about an import that the user should know."""
 
@@ -107,7 +116,7 @@ class Note(Struct, frozen=True):
 
 
 class FileStamp(Struct, frozen=True):
-    """A file as it was imported."""
+    """A file's size, time and digest when it was imported, by which a later change is noticed."""
 
     size: int
     modified: int  # in nanoseconds

@@ -11,6 +11,7 @@ from tablemill.model.wording import counted
 
 
 class Status(StrEnum):
+    WAITING = "waiting"  # only in a preview, which records no job
     RUNNING = "running"
     SUCCESS = "success"
     ERROR = "error"

@@ -18,7 +18,7 @@ class ColumnRef(Struct, frozen=True, order=True):
 
 
 class Step(Struct, frozen=True):
-    """One column on the way from another, or to it. Steps are listed as a tree is read, each under its parent."""
+    """One line in the trace of a column: a source or a dependent. The lines form a tree, each under its parent."""
 
     depth: int  # from 0
     column: ColumnRef | None  # None for a source that cannot be traced

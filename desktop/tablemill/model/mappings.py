@@ -76,7 +76,7 @@ class DeleteFilter(Strict, frozen=True):
 
 
 class DeleteRule(Strict, frozen=True):
-    """The rows that meet all of it."""
+    """Picks the rows to delete before an incremental load: those that meet all of its conditions."""
 
     changed_since: str = ""
     changed_until: str = ""
@@ -105,7 +105,7 @@ class OutputMapping(Strict, frozen=True):
 
     @property
     def delete_rules(self) -> tuple[DeleteRule, ...]:
-        """Both ways to write them, as one."""
+        """The rules for rows to delete, whether written as `delete_where` or as `delete_where_column`."""
         if not self.delete_where_column:
             return self.delete_where
         only = DeleteFilter(self.delete_where_column, self.delete_where_operator, self.delete_where_values)
@@ -133,7 +133,7 @@ def is_pattern(name: str) -> bool:
 
 
 def bucket_of(storage_name: str) -> BucketId:
-    """Of a table id, or of a pattern of them."""
+    """The bucket of a table id, or of a pattern such as `in.c-shop.*`."""
     return TableId.parse(storage_name.removesuffix("*") + "x" * is_pattern(storage_name)).bucket
 
 

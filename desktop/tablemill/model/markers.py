@@ -28,7 +28,7 @@ def format_script(blocks: tuple[Block, ...], language: Language = Language.DUCKD
 
 
 def parse_script(text: str) -> tuple[Block, ...]:
-    """SQL that stands under no marker goes into a block or code with a default name."""
+    """Splits a script at its markers. Code under no marker goes into a block or code with a default name."""
     blocks: list[tuple[Block, list[Code]]] = []
     for marker, script in _sections(text):
         disabled, name = (bool(marker[1]), _name(marker[3])) if marker else (False, "")

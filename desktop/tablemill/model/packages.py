@@ -11,7 +11,7 @@ _ARCHIVES = (".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz")
 
 
 def check_packages(packages: Iterable[str]) -> None:
-    """Only names with versions: an option, address or path would fetch from a place that the user was not shown."""
+    """Refuses all but names with versions: an option, address or path would fetch from a place not shown."""
     for package in packages:
         if not _PACKAGE.fullmatch(package) or package.lower().partition("[")[0].endswith(_ARCHIVES):
             raise InvalidInput(f'"{package}" cannot name a package. Write a name, such as pandas or pandas==2.2.3.')

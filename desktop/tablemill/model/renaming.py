@@ -9,7 +9,7 @@ from tablemill.model.transformation import Transformation
 
 
 def renamed_id(storage_name: str, renamed: dict[str, str]) -> str:
-    """`renamed` has the new id of a table or a bucket by its old one."""
+    """A table's id after the renames. `renamed` has the new id of a table or a bucket by its old one."""
     new_ids = {old.lower(): new for old, new in renamed.items()}
     bucket, dot, name = storage_name.rpartition(".")
     return new_ids.get(storage_name.lower()) or f"{new_ids.get(bucket.lower(), bucket)}{dot}{name}"

@@ -15,7 +15,7 @@ _CRON_HELP = "Write minute, hour, day, month and weekday: 30 6 * * 1-5 is 06:30 
 
 
 def next_time(schedule: Schedule, after: datetime) -> datetime:
-    """In UTC. A time of day that daylight saving skips fires when the clock jumps; one that it repeats fires once."""
+    """When it next fires, in UTC. A time that daylight saving skips fires at the jump; a repeated one, once."""
     for local in _times(schedule, after):
         if (time := local.astimezone(UTC)) > after:
             return time

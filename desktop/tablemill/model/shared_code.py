@@ -23,7 +23,7 @@ def linked_id(code: Code) -> str | None:
 
 
 def linked(document: Transformation, snippets: Iterable[Transformation]) -> Transformation:
-    """With the SQL of each snippet in place of its link. A link to none that fits the language stays a link."""
+    """Puts the code of each snippet in place of its link. A link to none that fits the language stays a link."""
     if not any(code.is_shared for _, code in document.codes()):
         return document
     fitting = {snippet.id: snippet for snippet in snippets if snippet.language is document.language}

@@ -21,7 +21,7 @@ def unused_result(document: Transformation, wish: str, tables: Iterable[str]) ->
 
 
 def append(document: Transformation, code: Code, block_key: int | None = None) -> Transformation:
-    """To that block, or to the last. A block's only code gives way if nothing was written in it."""
+    """Adds a code to the end of that block, or of the last. It replaces a block's only code if that is empty."""
     document = document if document.blocks else edits.insert_block(document, Block("Block 1"))
     block = next((block for block in document.blocks if block.key == block_key), document.blocks[-1])
     if len(block.codes) == 1 and not block.codes[0].script.strip():
@@ -36,7 +36,7 @@ def insert_after(document: Transformation, code: Code, key: int) -> Transformati
 
 
 def redirect(document: Transformation, after_key: int, old: str, new: str) -> Transformation:
-    """The steps below that code, and the outputs, read `new` in place of `old`."""
+    """Makes the steps below that code, and the outputs, read `new` in place of `old`."""
     keys = [code.key for _, code in document.codes()]
     for key in keys[keys.index(after_key) + 1 :]:
         if (step := step_at(document, key)) and old.lower() in map(str.lower, step.inputs):
@@ -47,7 +47,7 @@ def redirect(document: Transformation, after_key: int, old: str, new: str) -> Tr
 
 
 def remove_bridging(document: Transformation, key: int) -> Transformation:
-    """What read a removed step reads that step's input instead, if it had only one."""
+    """Removes a step. If it had only one input, whatever read the step reads that input instead."""
     step = step_at(document, key)
     if step and len(step.inputs) == 1 and step.inputs[0]:
         document = redirect(document, key, step.result, step.inputs[0])

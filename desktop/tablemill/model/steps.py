@@ -14,6 +14,7 @@ from tablemill.model.transformation import Code, Transformation
 
 Value = str | list[str | dict[str, str]]
 SCD = "scd"  # the id of the step behind the pattern for slowly changing dimensions
+SCD_SOURCE = "input_table"  # the name under which that pattern reads its table
 _HEADER = re.compile(
     r"\s*-- step: (?P<id>\w+)(?: \((?P<checksum>\w+)\))? *\n"
     r"-- inputs: (?P<inputs>.*)\n-- result: (?P<result>.*)(?P<parameters>(?:\n--   \w+: .*)*)\n?"
@@ -29,7 +30,7 @@ class Step:
     parameters: Mapping[str, Value] = field(default_factory=dict)
 
     def script(self, sql: str = "") -> str:
-        """Each value is one line of JSON in a line comment, which no value can end."""
+        """The text of its code: the form, then `sql`. Each value is a line of JSON in a comment that it cannot end."""
         lines = [
             f"-- step: {self.id} ({_checksum(sql)})",
             f"-- inputs: {_json(self.inputs)}",
@@ -41,7 +42,7 @@ class Step:
 
 @lru_cache(maxsize=1024)
 def step_in(script: str) -> Step | None:
-    """None for plain SQL. A step whose SQL was edited by hand is plain SQL, so that the edit is never overwritten."""
+    """The step that a code holds, or None. One whose SQL was edited by hand is plain SQL, so the edit stays."""
     header = _HEADER.match(script)
     if not header or ((sql := sql_in(script)).strip() and header["checksum"] != _checksum(sql)):
         return None
@@ -64,7 +65,7 @@ def sql_in(script: str) -> str:
 
 
 def steps_of(document: Transformation) -> list[tuple[int, Code, Step]]:
-    """The enabled ones, each with its index among the codes."""
+    """The enabled steps, each with its code and the index of that code."""
     return [(at, code, step) for at, _, code in document.enabled_codes() if (step := step_in(code.script))]
 
 
@@ -74,7 +75,7 @@ def step_at(document: Transformation, key: int) -> Step | None:
 
 
 def with_step(document: Transformation, key: int, step: Step) -> Transformation:
-    """Its SQL follows with the next check or run."""
+    """Replaces the form of a step. Its SQL is generated anew by the next check or run."""
     code = edits.find(document, key)
     return edits.change(document, key, script=step.script(sql_in(code.script))) if isinstance(code, Code) else document
 

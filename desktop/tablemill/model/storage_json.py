@@ -16,7 +16,7 @@ _BUCKET = re.compile(r"(in|out)\.[^.]+")
 
 
 def plain_storage(storage: Any) -> Any:
-    """What has the wrong shape is passed on, for validation to name."""
+    """Rewrites Keboola's `storage` object in our one form. What has the wrong shape stays, for validation."""
     storage = _tidy(storage)
     match storage:
         case {"input": {"tables": list() as tables}}:
@@ -28,7 +28,7 @@ def plain_storage(storage: Any) -> Any:
 
 
 def _tidy(value: Any, key: str = "") -> Any:
-    """Filter values and lengths may be written as numbers."""
+    """Drops options that have no effect, and turns filter values and lengths that are numbers into text."""
     if isinstance(value, dict):
         kept = {k: v for k, v in value.items() if k not in _WITHOUT_EFFECT and not _is_off(k, v)}
         return {k: _tidy(v, k) for k, v in kept.items()}
@@ -40,7 +40,7 @@ def _tidy(value: Any, key: str = "") -> Any:
 
 
 def _is_off(option: str, value: Any) -> bool:
-    """An empty option is, but an empty enclosure says that a file has no quotes."""
+    """Whether an option is empty and can be dropped. An empty enclosure stays: it means a file without quotes."""
     return value in (None, [], {}) or (value == "" and option != "enclosure")
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from tablemill.model.errors import NotFound
-from tablemill.model.imports import FileSource, Note
+from tablemill.model.imports import FileSource, ImportOptions, Note
 from tablemill.model.names import BucketId, TableId, match_name
 
 
@@ -123,6 +124,13 @@ class Snapshot(Struct, frozen=True, tag=True):
     table: Table
 
 
+class Usage(NamedTuple):
+    """What depends on some tables."""
+
+    transformations: list[str]  # by name
+    aliases: list[TableId]
+
+
 def find_column(columns: Sequence[Column], name: str, owner: str) -> Column:
     by_name = {column.name: column for column in columns}
     if found := match_name(name, by_name):
@@ -136,3 +144,12 @@ class Sort(Struct, frozen=True):
 
 
 TextRow = tuple[str | None, ...]  # each cell as DuckDB prints it; None is NULL
+
+
+class FilePreview(NamedTuple):
+    """What an import would give. The types rest on every row, not only on those shown."""
+
+    columns: tuple[Column, ...]
+    rows: list[TextRow]
+    found: ImportOptions  # the options, with what was left open filled in
+    notes: list[Note]

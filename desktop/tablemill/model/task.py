@@ -1,5 +1,6 @@
-"""The link between long work and whoever waits for it: progress one way, Cancel the other."""
+"""The link between a piece of work and whoever waits for it: progress and changes one way, Cancel the other."""
 
+import copy
 import math
 import threading
 import time
@@ -7,7 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
+from tablemill.model.changes import Changes
 from tablemill.model.errors import Cancelled, TimedOut
+from tablemill.model.jobs import Job
 
 _WATCH_SECONDS = 0.05
 
@@ -28,13 +31,22 @@ class Task:
         self._cancelled = threading.Event()
         self._text = ""
         self._span: tuple[float, float] | None = None
+        self.on_job: Callable[[Job], None] = lambda _: None  # gets the record of a job each time it grows
+        self.is_preview = False  # then Storage commits nothing for it, and the document stores write nothing
+        self.changes = Changes()
+
+    def for_operation(self, is_preview: bool) -> "Task":
+        """A task with the same progress and Cancel that collects changes of its own."""
+        task = copy.copy(self)
+        task.is_preview, task.changes = is_preview or self.is_preview, Changes()
+        return task
 
     @property
     def cancelled(self) -> bool:
         return self._cancelled.is_set()
 
     def cancel(self) -> None:
-        """Safe from any thread."""
+        """Asks the work to stop. It may be called from any thread."""
         self._cancelled.set()
 
     def check(self, after_seconds: float = 0) -> None:

@@ -53,7 +53,7 @@ class Transformation:
     bizzflow: bool = False  # its SQL calls the staging `tr`, and a query's `message` column is a check
 
     def with_variables(self, variables: Values) -> "Transformation":
-        """The sets lose their values for variables that are gone."""
+        """Replaces the variables. The value sets lose their values for variables that are gone."""
         sets = {title: {n: v for n, v in each.items() if n in variables} for title, each in self.value_sets.items()}
         return replace(self, variables=variables, value_sets=sets)
 

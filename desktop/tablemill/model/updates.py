@@ -51,23 +51,33 @@ class State(Struct, frozen=True):
         return " ".join(reason.text for reason in self.reasons) or "Nothing has changed since its last run."
 
 
-class Outcome(StrEnum):
+class UpdateOutcome(StrEnum):
     RELOADED = "reloaded"
     RAN = "ran"
     FAILED = "failed"
     SKIPPED = "skipped"  # something that it needs failed
 
 
-class UpdateStep(Struct, frozen=True):
+class UpdateItem(Struct, frozen=True):
+    """What an update did about one transformation or one linked file."""
+
     id: str  # of the transformation, or of the table that has a linked file
     name: str
-    outcome: Outcome
+    outcome: UpdateOutcome
     text: str  # why it ran, or what went wrong
     job_id: int | None = None
 
     @property
     def went_well(self) -> bool:
-        return self.outcome in (Outcome.RELOADED, Outcome.RAN)
+        return self.outcome in (UpdateOutcome.RELOADED, UpdateOutcome.RAN)
+
+
+class UpdateReport(Struct, frozen=True):
+    """What an update found out of date, and what it did about it. A preview has done nothing."""
+
+    files: list[str] = []  # the tables whose linked file has changed
+    transformations: list[State] = []  # in the order of running
+    done: list[UpdateItem] = []
 
 
 class UpdateFailed(TablemillError):

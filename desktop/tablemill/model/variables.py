@@ -23,7 +23,7 @@ def check_names(names: Iterable[str]) -> None:
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
-    """From texts such as `city=Brno`."""
+    """Reads texts such as `city=Brno` as values by name."""
     values = {}
     for assignment in assignments:
         name, equals, value = assignment.partition("=")
@@ -35,7 +35,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
 
 
 def overridden(defaults: Values, overrides: Values) -> dict[str, str]:
-    """An override changes only the variables that it names, and they must exist: a typo would go unnoticed."""
+    """The defaults with the overrides on top. An unknown name is refused, since a typo would go unnoticed."""
     for name in overrides.keys() - defaults.keys():
         raise NotFound.among("variable", name, defaults)
     return {**defaults, **overrides}

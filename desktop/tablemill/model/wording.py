@@ -22,12 +22,12 @@ def file_size(size: int) -> str:
 
 
 def moment(at: datetime) -> str:
-    """In the computer's time zone, without the date when that is today."""
+    """A time as text in the computer's time zone, without the date when that is today."""
     local = at.astimezone()
     return f"today {local:%H:%M}" if local.date() == date.today() else f"{local:%Y-%m-%d %H:%M}"
 
 
 def share(part: int, whole: int) -> str:
-    """Never rounds a few to none, or most to all."""
+    """A percentage as text. A few of many is "<1%", not "0%", and nearly all is ">99%"."""
     percent = round(100 * part / whole) if whole else 0
     return "<1%" if percent == 0 < part else ">99%" if percent == 100 and part < whole else f"{percent}%"

@@ -35,7 +35,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def remove_drafts(folder: Path, process: str) -> None:
-    """As deep as a project keeps files."""
+    """Deletes the half-written files that a dead process left in a project folder."""
     for depth in range(3):
         for draft in folder.glob(f"{'*/' * depth}.{process}-*.tmp*"):
             draft.unlink(missing_ok=True)

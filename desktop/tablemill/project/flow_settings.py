@@ -16,7 +16,7 @@ from tablemill.project.permissions import Permission
 
 
 class Switch(msgspec.Struct, frozen=True):
-    """A flow whose schedules are on."""
+    """Says that a flow's schedules are on, and up to when their times have been served."""
 
     schedules: tuple[Schedule, ...]
     served_until: datetime
@@ -35,7 +35,7 @@ class FlowSettings:
         self._lock = FileLock(folder.private / "schedules.lock")
 
     def read(self) -> Allowed:
-        """Nothing is allowed if the files are missing or damaged."""
+        """What is allowed now, which is nothing if the files are missing or damaged."""
         if self._permission.is_granted:
             with suppress(FileNotFoundError, msgspec.DecodeError):
                 return msgspec.json.decode(self._path.read_bytes(), type=Allowed)
@@ -43,7 +43,7 @@ class FlowSettings:
 
     @contextmanager
     def changing(self) -> Iterator[Allowed]:
-        """One process at a time."""
+        """Yields the settings to change, and then saves them. Processes take turns."""
         with self._lock:
             allowed = self.read()
             before = msgspec.json.encode(allowed)

@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -16,22 +15,6 @@ MANIFEST = "tablemill.toml"
 _IGNORED = "storage.duckdb*\n.tablemill/\n.*.tmp\n"
 
 Fingerprint = tuple[tuple[int, int, int] | None, ...]  # each file's time, size and inode
-
-
-class DocumentKind(NamedTuple):
-    """Of document. Each is a folder with its settings and its script."""
-
-    noun: str
-    folder: str
-
-    @property
-    def settings_file(self) -> str:
-        return f"{self.noun.replace(' ', '-')}.toml"
-
-
-TRANSFORMATIONS = DocumentKind("transformation", "transformations")
-WORKSPACES = DocumentKind("workspace", "workspaces")
-SHARED_CODE = DocumentKind("shared code", "shared-code")
 
 
 class _Manifest(msgspec.Struct):
@@ -86,7 +69,7 @@ class ProjectFolder:
 
     @property
     def private(self) -> Path:
-        """History, locks and scratch space, which git ignores."""
+        """The folder for history, locks and scratch space, which git ignores."""
         return self.path / ".tablemill"
 
 

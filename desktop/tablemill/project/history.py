@@ -36,7 +36,7 @@ CREATE TABLE IF NOT EXISTS flow_runs (
 );
 CREATE INDEX IF NOT EXISTS flow_runs_by_flow ON flow_runs (flow_id);
 CREATE TABLE IF NOT EXISTS versions (
-    transformation_id TEXT NOT NULL,
+    transformation_id TEXT NOT NULL,  -- the folder and id of any kind of document, such as flows/nightly
     number INTEGER NOT NULL,
     saved_at REAL NOT NULL,  -- Unix time
     description TEXT NOT NULL,
@@ -55,10 +55,13 @@ class History:
             connection.executescript(_SCHEMA)
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self, keep: bool = True) -> Iterator[sqlite3.Connection]:
+        """One transaction. Without `keep`, it is rolled back at the end."""
         try:
             with closing(sqlite3.connect(self.path, timeout=60, isolation_level=None)) as connection, connection:
                 connection.execute("BEGIN IMMEDIATE")
                 yield connection
+                if not keep:
+                    connection.rollback()
         except sqlite3.DatabaseError as error:
             raise DamagedFile(f"{self.path} cannot be used: {error}.") from error

@@ -31,6 +31,8 @@ class Recipe(msgspec.Struct, frozen=True):
 
 
 class Receipt(NamedTuple):
+    """A job that succeeded, with what went into it. An update compares this with the transformation as it is now."""
+
     job: Job
     recipe: Recipe
 
@@ -54,7 +56,7 @@ class JobRecords:
         return job
 
     def save(self, job: Job) -> None:
-        """A job that has ended stays as it ended."""
+        """Updates the record of a running job. One that has ended stays as it ended."""
         with self._history.transaction() as db:
             row = (job.status, _encode(job), job.id, Status.RUNNING)
             db.execute("UPDATE jobs SET status = ?, record = ? WHERE id = ? AND status = ?", row)
@@ -79,7 +81,7 @@ class JobRecords:
         return self._receipts(_LISTED, json.dumps(list(ids)))
 
     def receipt_for(self, transformation_id: str, definition: str, but: Collection[int]) -> Receipt | None:
-        """Its last good job with that definition, leaving out some."""
+        """A transformation's last good job with that definition, other than the jobs in `but`."""
         condition = """transformation_id = ? AND json_extract(record, '$.definition') = ?
                        AND id NOT IN (SELECT value FROM json_each(?))"""
         return self._receipts(condition, transformation_id, definition, json.dumps(list(but))).get(transformation_id)
@@ -126,7 +128,7 @@ class JobRecords:
         return {receipt.job.transformation_id: receipt for receipt in found}
 
     def _select(self, condition: str, *values: object) -> list[Job]:
-        """A job of a deleted transformation loses that one's id once another has it."""
+        """The jobs that meet a condition. One of a deleted transformation loses its id once another has that id."""
         record = f"iif({_SINCE_FRESH_START}, record, json_set(record, '$.transformation_id', ''))"
         with self._history.transaction() as db:
             rows = db.execute(f"SELECT {record} FROM jobs j WHERE {condition}", values).fetchall()

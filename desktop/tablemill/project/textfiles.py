@@ -1,4 +1,4 @@
-"""Reads text files, and names the one that is damaged."""
+"""Reads and updates text files, and names the one that is damaged."""
 
 import tomllib
 from pathlib import Path
@@ -7,7 +7,6 @@ from typing import TypeVar
 import msgspec
 
 from tablemill.model.errors import DamagedFile, InvalidInput
-from tablemill.project.atomic import write_text
 
 T = TypeVar("T")
 MAX_BYTES = 20_000_000
@@ -23,7 +22,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def read_definition(path: Path) -> str:
-    """One of the project's own files."""
+    """Reads one of the project's own files. Any failure counts as damage to it."""
     try:
         return read_text(path)
     except InvalidInput as error:
@@ -32,13 +31,12 @@ def read_definition(path: Path) -> str:
         raise DamagedFile(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def write_definition(path: Path, text: str) -> None:
-    """Refuses what `read_definition` would."""
-    if len(text.encode(errors="replace")) > MAX_BYTES:
+def check_size(path: Path, text: str) -> None:
+    """Refuses to write what `read_definition` would refuse to read."""
+    if len(text.encode()) > MAX_BYTES:
         raise InvalidInput(
             f"{path.name} would pass the limit of {MAX_BYTES // 10**6} MB. Import data as a table instead."
         )
-    write_text(path, text)
 
 
 def read_toml(path: Path, shape: type[T]) -> T:
@@ -46,3 +44,19 @@ def read_toml(path: Path, shape: type[T]) -> T:
         return msgspec.convert(tomllib.loads(read_definition(path)), shape)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise DamagedFile(f"{path} is damaged: {error}") from error
+
+
+def updated_toml(text: str, before: object | None, after: object) -> str:
+    """`text` holds the struct `before`. Only the fields that differ are rewritten, so comments on the rest stay."""
+    import tomlkit  # 40 ms that only a save needs
+
+    old, new = (msgspec.json.decode(msgspec.json.encode(each or {})) for each in (before, after))
+    try:
+        msgspec.convert(new, type(after))
+    except msgspec.ValidationError as error:  # such as a number out of range, which would make the file unreadable
+        raise InvalidInput(f"That cannot be saved: {error}") from error
+    table = tomlkit.parse(text)
+    for key in old.keys() - new.keys():
+        table.pop(key, None)
+    table.update({key: value for key, value in new.items() if old.get(key) != value})
+    return tomlkit.dumps(table)

@@ -1,20 +1,23 @@
-"""A transformation on disk, or a document of its shape: a folder with the settings in TOML and the script."""
+"""Transformations on disk, and workspaces and shared code, which have the same shape."""
 
-import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
-from tablemill.model.errors import NotFound
+from tablemill.model.documents import KindName
+from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.markers import format_script, parse_script
-from tablemill.model.names import unused_name
+from tablemill.model.packages import check_packages
 from tablemill.model.stored_files import FileInput, FileOutput
 from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, MAX_QUERY_TIMEOUT, Transformation
-from tablemill.project.folder import DocumentKind, fingerprint
-from tablemill.project.textfiles import read_definition, read_toml, write_definition
+from tablemill.model.variables import check_names
+from tablemill.project.documents import DocumentKind
+from tablemill.project.textfiles import read_definition, read_toml, updated_toml
+from tablemill.project.versions import Content
 
 _SCRIPT_NAMES = sorted({f"script{language.suffix}" for language in Language})
 
@@ -49,56 +52,62 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
         return Transformation(id, **fields, blocks=parse_script(script))
 
 
-class TransformationFiles:
-    def __init__(self, root: Path, kind: DocumentKind) -> None:
-        self._root, self._noun, self._settings = root, kind.noun, kind.settings_file
+class ScriptKind(DocumentKind[Transformation]):
+    """A kind whose document is a folder, with its settings in `<noun>.toml` and its code in `script.sql`."""
 
-    def ids(self) -> list[str]:
-        return sorted(settings.parent.name for settings in self._root.glob(f"*/{self._settings}"))
+    def __init__(self, noun: KindName, folder: str) -> None:
+        super().__init__(noun, folder)
+        self._settings = f"{noun.replace(' ', '-')}.toml"
 
-    def unused_id(self, wish: str) -> str:
-        """A folder takes its name even if it holds no document."""
-        return unused_name(wish, (path.name for path in self._root.glob("*")), "-")
+    def ids(self, root: Path) -> Iterable[str]:
+        return (settings.parent.name for settings in root.glob(f"*/{self._settings}"))
 
-    def fingerprint(self, id: str) -> object:
-        folder = self._root / id
-        return fingerprint(folder / self._settings, *(folder / name for name in _SCRIPT_NAMES))
+    def files(self, place: Path) -> list[Path]:
+        return [place / name for name in (self._settings, *_SCRIPT_NAMES)]
 
-    def read(self, id: str) -> Transformation:
-        folder = self._existing(id)
-        settings = read_toml(folder / self._settings, Settings)
-        return settings.document(id, read_definition(_script(folder, settings.language)))
+    def blank(self, id: str, name: str) -> Transformation:
+        return Transformation(id, name)
 
-    def write(self, document: Transformation, stored: Transformation | None) -> None:
-        """Writes only what differs from `stored`, so that the user's own comments and layout stay."""
-        folder = self._root / document.id
-        folder.mkdir(parents=True, exist_ok=True)
-        script = _script(folder, document.language)
-        old_script = _script(folder, stored.language) if stored else script
+    def read(self, place: Path, id: str) -> Transformation:
+        settings = read_toml(place / self._settings, Settings)
+        return settings.document(id, read_definition(_script(place, settings.language)))
+
+    def check(self, document: Transformation, stored: Transformation | None) -> None:
+        """Only new variables and packages are judged, so that a fault made by hand blocks no other edit."""
+        check_names(document.variables.keys() - (stored.variables.keys() if stored else ()))
+        check_packages(set(document.packages) - set(stored.packages if stored else ()))
+        if not 0 < document.query_timeout <= MAX_QUERY_TIMEOUT:
+            raise InvalidInput(f"The query timeout must be between 1 and {MAX_QUERY_TIMEOUT:,} seconds.")
+
+    def render(self, place: Path, document: Transformation, stored: Transformation | None) -> dict[Path, str | None]:
+        texts, settings, script = dict[Path, str | None](), place / self._settings, _script(place, document.language)
+        old_script, before = (_script(place, stored.language), Settings.of(stored)) if stored else (script, None)
         if stored is None or document.blocks != stored.blocks or script != old_script:
-            write_definition(script, format_script(document.blocks, document.language))
-        before, after = _plain(stored) if stored else {}, _plain(document)
-        if after != before:  # last, because this file is what makes the folder a transformation
-            write_definition(
-                folder / self._settings,
-                _updated(read_definition(folder / self._settings) if stored else "", before, after),
-            )
+            texts[script] = format_script(document.blocks, document.language)
+        if (after := Settings.of(document)) != before:  # after the script, because this file makes it a document
+            texts[settings] = updated_toml(read_definition(settings) if stored else "", before, after)
         if script != old_script:
-            old_script.unlink(missing_ok=True)
+            texts[old_script] = None
+        return texts
 
-    def move(self, id: str, to: "TransformationFiles", new_id: str) -> None:
-        to._root.mkdir(parents=True, exist_ok=True)
-        shutil.move(self._existing(id), to._root / new_id)
+    def as_text(self, document: Transformation) -> str:
+        return as_text(document)
 
-    def _existing(self, id: str) -> Path:
-        if Path(id).name != id or not (self._root / id / self._settings).exists():
-            raise NotFound.among(self._noun, id, self.ids())
-        return self._root / id
+    def to_version(self, document: Transformation) -> Content:
+        return Content.of(Settings.of(document), format_script(document.blocks))
+
+    def from_version(self, id: str, content: Content) -> Transformation:
+        return msgspec.json.decode(content.settings, type=Settings).document(id, content.script)
+
+
+TRANSFORMATIONS = ScriptKind("transformation", "transformations")
+WORKSPACES = ScriptKind("workspace", "workspaces")
+SHARED_CODE = ScriptKind("shared code", "shared-code")
 
 
 def as_text(document: Transformation) -> str:
     """Its two files, one after the other."""
-    return f"{_updated('', {}, _plain(document))}\n{format_script(document.blocks, document.language)}"
+    return f"{updated_toml('', None, Settings.of(document))}\n{format_script(document.blocks, document.language)}"
 
 
 def _script(folder: Path, language: Language) -> Path:
@@ -107,17 +116,3 @@ def _script(folder: Path, language: Language) -> Path:
 
 def _as_texts(values: dict[str, str | int]) -> dict[str, str]:
     return {name: str(value) for name, value in values.items()}
-
-
-def _plain(document: Transformation) -> dict[str, Any]:
-    return msgspec.json.decode(msgspec.json.encode(Settings.of(document)), type=dict[str, Any])
-
-
-def _updated(toml: str, before: dict[str, Any], after: dict[str, Any]) -> str:
-    import tomlkit  # 40 ms that only a save needs
-
-    table = tomlkit.parse(toml)
-    for key in before.keys() - after.keys():
-        table.pop(key, None)
-    table.update({key: value for key, value in after.items() if before.get(key) != value})
-    return tomlkit.dumps(table)

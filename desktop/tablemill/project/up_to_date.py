@@ -22,7 +22,7 @@ def is_up_to_date(folder: Path) -> bool:
 
 
 def note_up_to_date(folder: Path, linked_files: Iterable[str], looked_at: int) -> None:
-    """`looked_at` is when the update began, in nanoseconds. A note that is cut short is no note."""
+    """Writes the note. `looked_at` is when the update began, in nanoseconds. A half-written note is ignored."""
     with suppress(OSError):
         files = _files(folder, linked := list(linked_files))
         if all(max(times) < looked_at - _COARSEST_FILE_CLOCK for _, *times in files.values()):

@@ -34,7 +34,7 @@ def key_of(entry: Entry) -> str:
 
 
 def _key(kind: type, id: object) -> str:
-    """DuckDB does not tell names apart by letter case, so neither can Storage."""
+    """The key of an entry. It ignores letter case, because DuckDB does so in names."""
     return f"{kind.__name__} {id}".lower()
 
 
@@ -72,7 +72,7 @@ class Catalog:
         return TableId(bucket.id, table_id.name) if bucket else table_id
 
     def buckets(self) -> list[Bucket]:
-        """A bucket exists while it has tables, and for good once it was created or described by hand."""
+        """The buckets that have tables, and those that were created or described by hand."""
         buckets = [Bucket(table.id.bucket) for table in self]
         buckets += [entry for entry in self.entries.values() if isinstance(entry, Bucket)]
         return [bucket for _, bucket in sorted({key_of(bucket): bucket for bucket in buckets}.items())]
@@ -95,7 +95,7 @@ class Catalog:
         return [table for table in self._tables() if table.alias and table.alias.source == table_id]
 
     def snapshots(self) -> list[Snapshot]:
-        """Newest first."""
+        """The snapshots, newest first."""
         return sorted((e for e in self.entries.values() if isinstance(e, Snapshot)), key=lambda snapshot: -snapshot.id)
 
     def snapshot(self, id: int) -> Snapshot:
@@ -104,7 +104,7 @@ class Catalog:
         raise NotFound(f"There is no snapshot {id}.")
 
     def bookmarks(self, transformation_id: str) -> dict[int, Bookmark]:
-        """By the identity of the table."""
+        """How far a transformation has read each table, by the table's identity."""
         entries = (entry for entry in self.entries.values() if isinstance(entry, Bookmark))
         return {entry.table_identity: entry for entry in entries if entry.transformation_id == transformation_id}
 

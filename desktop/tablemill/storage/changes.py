@@ -10,23 +10,25 @@ import duckdb
 from msgspec.structs import replace
 
 from tablemill.model.changes import StorageChange
+from tablemill.model.column_types import duckdb_type
 from tablemill.model.errors import InvalidInput, NotFound
-from tablemill.model.names import BucketId, TableId
+from tablemill.model.names import CHANGE_TIME, BucketId, TableId
+from tablemill.model.quoting import quote_name
 from tablemill.model.stored_files import StoredFile
-from tablemill.model.tables import Alias, Bucket, Origin, RowFilter, Snapshot, Table
+from tablemill.model.tables import Alias, Bucket, Column, Origin, RowFilter, Snapshot, Table
 from tablemill.model.task import Task
 from tablemill.storage.catalog import Catalog, Entry, key_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
 from tablemill.storage.layout import next_number, rows_of
-from tablemill.storage.ledger import Edit, Ledger
+from tablemill.storage.ledger import Edit, Ledger, table_changes
 from tablemill.storage.loading import Load, Rows, check_key, load_rows, write_rows
 from tablemill.storage.selection import matching
 from tablemill.storage.stored_files import StoredFiles
 
 
 class Change:
-    """Its `catalog` shows each step at once. Views and history follow when it ends."""
+    """One change in the making. Its `catalog` shows each edit at once; views and history follow when it finishes."""
 
     def __init__(self, cursor: Cursor, origin: Origin, task: Task) -> None:
         self.cursor, self.catalog, self._origin, self.task = cursor, Catalog(cursor), origin, task
@@ -50,13 +52,18 @@ class Change:
         fields = rows._asdict() | lasting | facts
         return self._put_table(Table(table_id, updated_at=self._now, updated_by=self._origin, **fields))
 
+    def create_table(self, table_id: TableId, columns: Sequence[Column], primary_key: Sequence[str]) -> Table:
+        """Makes an empty table. Types are named as in mappings."""
+        names = {column.name.strip().lower() for column in columns} - {"", CHANGE_TIME}
+        if not columns or len(names) < len(columns):
+            raise InvalidInput(f"A table needs columns, each with a name of its own other than {CHANGE_TIME}.")
+        values = ", ".join(f"NULL::{duckdb_type(c.type)} AS {quote_name(c.name.strip())}" for c in columns)
+        return self.load(self.unused(table_id), f"(SELECT {values} LIMIT 0)", Load(primary_key=primary_key))
+
     def truncate(self, table_id: TableId) -> Table:
         table = _refuse_alias(self.catalog.get(table_id))
         empty = self._write(f"FROM {rows_of(table.version)} LIMIT 0")
         return self._put_table(self._rewritten(table, version=empty.version, row_count=0))
-
-    def describe(self, table_id: TableId, description: str) -> None:
-        self.put(replace(self.catalog.get(table_id), description=description))
 
     def set_primary_key(self, table_id: TableId, names: Sequence[str]) -> Table:
         table = _refuse_alias(self.catalog.get(table_id))
@@ -73,7 +80,7 @@ class Change:
         return moved
 
     def delete_table(self, table_id: TableId) -> None:
-        """Its aliases go with it."""
+        """Deletes a table and its aliases."""
         table = self.catalog.get(table_id)
         self.remove(table)
         for alias in self.catalog.aliases_of(table.id):
@@ -134,13 +141,16 @@ class Change:
     def remove(self, entry: Entry) -> None:
         self.catalog.put(key_of(entry), None)
 
-    def finish(self) -> None:
+    def finish(self) -> tuple[StorageChange | None, list[Edit]]:
+        """Records the change in the history, unless it changed nothing."""
         before, after = self._before, self.catalog.entries
         edits = [Edit(k, before.get(k), after.get(k)) for k in before | after if before.get(k) != after.get(k)]
-        if edits or self._has_files:
-            tables = dict.fromkeys(str(entry.id) for edit in edits for entry in edit if isinstance(entry, Table))
-            change = StorageChange(next_number(self.cursor), self._now, self._origin, tuple(tables), self._renamed)
-            Ledger(self.cursor).record(change, edits, self.catalog)
+        if not (edits or self._has_files):
+            return None, []
+        tables = dict.fromkeys(str(entry.id) for edit in edits for entry in edit if isinstance(entry, Table))
+        change = StorageChange(next_number(self.cursor), self._now, self._origin, tuple(tables), self._renamed)
+        Ledger(self.cursor).record(change, edits, self.catalog)
+        return change, edits
 
     def _write(self, query: str) -> Rows:
         return write_rows(self.cursor, query, next_number(self.cursor))
@@ -155,7 +165,7 @@ class Change:
         return table
 
     def _following(self, alias: Table, source: Table, filter: RowFilter | None) -> Table:
-        """An alias shares its source's rows. With a filter it has a copy of those that pass."""
+        """Brings an alias up to its source. It shares the source's rows, or with a filter copies those that pass."""
         own = {name: getattr(alias, name) for name in ("id", "identity", "description", "file", "notes")}
         alias = replace(source, alias=Alias(source.id, source.version, filter), **own)
         if filter is None:
@@ -181,7 +191,7 @@ def _refuse_alias(table: Table) -> Table:
 
 @contextmanager
 def transaction(cursor: Cursor, task: Task) -> Iterator[None]:
-    """Commits all that is done inside, or nothing. The caller is inside `Database.writing`."""
+    """Commits all that is done inside, or nothing; for a preview, nothing. The caller is inside `Database.writing`."""
     with explained():
         cursor.begin()
         try:
@@ -192,16 +202,22 @@ def transaction(cursor: Cursor, task: Task) -> Iterator[None]:
             with suppress(duckdb.Error):  # what went wrong first matters more
                 cursor.rollback()
             raise
-        cursor.commit()
+        if task.is_preview:
+            cursor.rollback()
+        else:
+            cursor.commit()
 
 
 @contextmanager
 def changing(cursor: Cursor, origin: Origin, task: Task) -> Iterator[Change]:
+    """One entry in the history of Storage. The task learns what it changed."""
     with transaction(cursor, task):
         yield (change := Change(cursor, origin, task))
-        change.finish()
+        entry, edits = change.finish()
+    task.changes.storage += [entry] if entry else []
+    task.changes.tables += table_changes(edits)
 
 
 def was_published(cursor: Cursor, job_id: int, started_at: datetime) -> bool:
-    """The time tells this job from one with the same id in a history that was since removed."""
+    """Whether a job changed Storage. The time tells it from a job with the same id in an earlier history."""
     return any(change.made_at >= started_at for change in Ledger(cursor).changes(f"job_id = {job_id}"))

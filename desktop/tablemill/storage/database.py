@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from tablemill.model.errors import DamagedFile, SqlError
 from tablemill.model.quoting import quote_text
 from tablemill.model.task import Task
+from tablemill.project.atomic import replacing
 from tablemill.project.folder import Fingerprint, fingerprint
 from tablemill.storage.failures import explained
 from tablemill.storage.instances import report_progress, start_instance
@@ -29,10 +30,10 @@ class Database:
         self._file, self.scratch = file, scratch
         self._root = _locked_instance(file, scratch)
         self._turn = FileLock(lock_file, thread_local=False)  # between processes; held while Storage is attached
-        self._writer = threading.Lock()  # between threads
+        self._writer = threading.RLock()  # between threads
         self._state = threading.RLock()
         self._users = 0
-        self._is_lent = False  # the file is detached for `lending`
+        self._is_lent = False  # the file is detached for `_lending`
         self._idle_timer: threading.Timer | None = None
 
     def cursor(self) -> Cursor:
@@ -62,7 +63,7 @@ class Database:
 
     @contextmanager
     def writing(self, task: Task) -> Iterator[None]:
-        """The sole right to change Storage."""
+        """Gives this thread the sole right to change Storage. It may be nested."""
         while not self._writer.acquire(timeout=_RETRY_SECONDS):
             task.step("Waiting for the work before it")
         try:
@@ -71,8 +72,23 @@ class Database:
         finally:
             self._writer.release()
 
+    def compact(self, task: Task) -> None:
+        """Copies Storage to a new file. DuckDB reuses freed space, but seldom gives it back to the disk."""
+        with self._lending(task) as file, replacing(file) as draft:
+            with start_instance(self.scratch / "compaction") as instance, task.watching(instance), explained():
+                task.step("Reclaiming space", 0, 1)
+                instance.execute(f"""
+                    {attach_statement(file, STORAGE)}; CHECKPOINT {STORAGE};
+                    {attach_statement(draft, "fresh")};
+                    COPY FROM DATABASE {STORAGE} TO fresh; CHECKPOINT fresh;
+                """)
+            # A checkpoint leaves a write-ahead log in place that holds only a torn commit. Beside the new file,
+            # DuckDB would refuse to open either.
+            for log in file.parent.glob(f"{file.name}.wal*"):
+                log.unlink()
+
     @contextmanager
-    def lending(self, task: Task) -> Iterator[Path]:
+    def _lending(self, task: Task) -> Iterator[Path]:
         """The file itself, closed and with everyone else kept waiting, so that it can be replaced."""
         with self.writing(task):
             while not self._lend():

@@ -15,7 +15,7 @@ next_trial_version = count(-1, -1).__next__
 
 
 class DryRun(Change):
-    """Its `catalog` shows Storage as it would be. Outside a transaction, any cursor can read its tables."""
+    """A change whose `catalog` shows Storage as it would be. Outside a transaction, any cursor can read its rows."""
 
     def __init__(self, cursor: Cursor, task: Task) -> None:
         super().__init__(cursor, Origin("DryRun"), task)
@@ -37,7 +37,7 @@ def drop_trial_rows(cursor: Cursor, versions: list[int]) -> None:
 
 @contextmanager
 def dry_run_before(change: Change) -> Iterator[DryRun]:
-    """For a change that has written nothing yet. A transaction writes to one database only, so its own starts anew."""
+    """Tries loads ahead of a change that has written nothing yet. That change's transaction starts anew after it."""
     dry_run = DryRun(change.cursor, change.task)
     change.cursor.rollback()
     try:

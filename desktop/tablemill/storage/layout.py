@@ -42,7 +42,7 @@ COMMIT;
 
 
 def attach_statement(file: Path, name: str) -> str:
-    """The older format lets other DuckDB clients open the file."""
+    """SQL that attaches the file. It asks for an older format, so that other DuckDB clients can open it."""
     return f"ATTACH {quote_text(str(file))} AS {name} (STORAGE_VERSION 'v1.4.0')"
 
 
@@ -60,7 +60,7 @@ def drop_draft(connection: duckdb.DuckDBPyConnection) -> None:
 
 
 def has_schema(connection: duckdb.DuckDBPyConnection, schema: str) -> bool:
-    """For those that are laid out only when they are first needed."""
+    """Whether a schema exists. Some are created only when they are first needed."""
     found = f"FROM system.main.duckdb_schemas() WHERE database_name || '.' || schema_name = '{schema}'"
     return bool(connection.execute(found).fetchall())
 
@@ -70,10 +70,10 @@ def view_of(table_id: TableId) -> str:
 
 
 def rows_of(version: int) -> str:
-    """A negative version is that of a dry run, whose rows are in memory."""
+    """The name of the table that holds a version's rows. A dry run's version is negative, and in memory."""
     return f"{PRIVATE}.rows_{version}" if version >= 0 else f"memory.main.trial_{-version}"
 
 
 def next_number(connection: duckdb.DuckDBPyConnection) -> int:
-    """For a version, a change or a snapshot."""
+    """A number that was not used before, for a version, a change or a snapshot."""
     return int(connection.execute(f"SELECT nextval('{PRIVATE}.numbers')").fetchall()[0][0])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from tablemill.model.changes import Standing, StorageChange
+from tablemill.model.changes import StorageChange, TableChange, UndoState
 from tablemill.model.errors import InvalidInput
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Snapshot, Table
@@ -32,15 +32,15 @@ class Ledger:
         self._cursor = cursor
 
     def changes(self, condition: str = "true", limit: int = KEPT_CHANGES) -> list[StorageChange]:
-        """The one that was last made, undone or redone comes first."""
+        """The changes that meet a condition, beginning with the one that was last made, undone or redone."""
         query = f"SELECT record, standing FROM {PRIVATE}.changes WHERE {condition} ORDER BY turn DESC LIMIT {limit}"
         return [
-            replace(msgspec.json.decode(record, type=StorageChange), standing=Standing(standing))
+            replace(msgspec.json.decode(record, type=StorageChange), standing=UndoState(standing))
             for record, standing in self._cursor.execute(query).fetchall()
         ]
 
     def edits(self, change: StorageChange) -> list[Edit]:
-        """Their tables can be read for as long as the change can be undone."""
+        """The entries of a change, before and after. Their tables can be read while the change can be undone."""
         rows = self._cursor.execute(f"SELECT key, before, after FROM {PRIVATE}.edits WHERE change_id = {change.id}")
         return [Edit(key, *(state and decode_entry(state) for state in states)) for key, *states in rows.fetchall()]
 
@@ -59,8 +59,8 @@ class Ledger:
 
     def reverse(self, change: StorageChange) -> StorageChange:
         """Undoes a change, or redoes one that was undone, unless that would discard another."""
-        name, is_redo = f'"{change.origin.description}"', change.standing is Standing.UNDONE
-        if change.standing is Standing.FINAL:
+        name, is_redo = f'"{change.origin.description}"', change.standing is UndoState.UNDONE
+        if change.standing is UndoState.FINAL:
             raise InvalidInput(f"{name} is too old to undo: Storage no longer keeps what was before it.")
         catalog = Catalog(self._cursor)
         edits = [edit if is_redo else Edit(edit.key, edit.after, edit.before) for edit in self.edits(change)]
@@ -70,7 +70,7 @@ class Ledger:
         if clashes := clashes or _stranded_aliases(catalog):
             raise InvalidInput(f"{name} cannot be {'redone' if is_redo else 'undone'}. {self._blame(clashes, change)}")
         self._apply(edits, catalog)
-        standing, turn = Standing.DONE if is_redo else Standing.UNDONE, next_number(self._cursor)
+        standing, turn = UndoState.DONE if is_redo else UndoState.UNDONE, next_number(self._cursor)
         self._cursor.execute(
             f"UPDATE {PRIVATE}.changes SET standing = '{standing}', turn = {turn} WHERE id = {change.id}"
         )
@@ -80,10 +80,10 @@ class Ledger:
         """Makes changes final, and frees the rows that only they kept."""
         StoredFiles(self._cursor).discard_undone(condition)
         self._cursor.execute(f"""
-            DELETE FROM {PRIVATE}.changes WHERE {condition} AND standing = '{Standing.UNDONE}';
-            UPDATE {PRIVATE}.changes SET standing = '{Standing.FINAL}' WHERE {condition};
+            DELETE FROM {PRIVATE}.changes WHERE {condition} AND standing = '{UndoState.UNDONE}';
+            UPDATE {PRIVATE}.changes SET standing = '{UndoState.FINAL}' WHERE {condition};
             DELETE FROM {PRIVATE}.edits
-            WHERE change_id NOT IN (SELECT id FROM {PRIVATE}.changes WHERE standing <> '{Standing.FINAL}');
+            WHERE change_id NOT IN (SELECT id FROM {PRIVATE}.changes WHERE standing <> '{UndoState.FINAL}');
             DELETE FROM {PRIVATE}.changes
             WHERE id NOT IN (SELECT id FROM {PRIVATE}.changes ORDER BY turn DESC LIMIT {KEPT_CHANGES}) AND {condition};
         """)
@@ -111,9 +111,9 @@ class Ledger:
     def _blame(self, keys: list[str], change: StorageChange) -> str:
         touching = f"SELECT change_id FROM {PRIVATE}.edits WHERE key IN ({', '.join(map(quote_text, keys))})"
         for other in self.changes(f"id IN ({touching}) AND id <> {change.id}"):
-            if other.standing is Standing.UNDONE and change.standing is Standing.UNDONE and other.id < change.id:
+            if other.standing is UndoState.UNDONE and change.standing is UndoState.UNDONE and other.id < change.id:
                 return f'It builds on change {other.id}, "{other.origin.description}". Redo that first.'
-            if other.standing is Standing.DONE:
+            if other.standing is UndoState.DONE:
                 tables = "".join(f" to {table}" for table in other.tables if table in change.tables)
                 return f'That would discard a later change{tables}: "{other.origin.description}". Undo that first.'
         return "That would discard later changes to the same tables."
@@ -144,6 +144,11 @@ class Ledger:
 
         if values := ", ".join(f"({', '.join(map(literal, row))})" for row in rows):
             self._cursor.execute(f"INSERT INTO {PRIVATE}.{table} VALUES {values}")
+
+
+def table_changes(edits: Iterable[Edit]) -> list[TableChange]:
+    pairs = (TableChange(*(entry if isinstance(entry, Table) else None for entry in edit[1:])) for edit in edits)
+    return [pair for pair in pairs if any(pair)]
 
 
 def _stranded_aliases(catalog: Catalog) -> list[str]:

@@ -1,5 +1,6 @@
 """The rules of a load: full or incremental, with or without a primary key. Each load writes a new version."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +15,8 @@ from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.layout import CHANGED_AT, DRAFT, rows_of
 from tablemill.storage.selection import changed_at, moment_sql, names_of
-from tablemill.storage.widening import common_type
+
+_DATED_KINDS = (Kind.DATE, Kind.TIMESTAMP)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ Write = Callable[[str], Rows]  # keeps the rows of a query as a new version
 
 
 def write_rows(cursor: Cursor, query: str, version: int) -> Rows:
-    """Storage takes a draft over as it is. A dry run copies it."""
+    """Keeps a query's rows as a version. A job's draft is renamed instead of copied, except in a dry run."""
     sql = f"CREATE TABLE {rows_of(version)} AS {query}"
     if query == f"FROM {DRAFT}" and version >= 0:
         sql = f"ALTER TABLE {DRAFT} RENAME TO rows_{version}; SELECT count(*) FROM {rows_of(version)}"
@@ -47,7 +49,7 @@ def write_rows(cursor: Cursor, query: str, version: int) -> Rows:
 
 
 def load_rows(cursor: Cursor, write: Write, old: Table | None, relation: str, load: Load, now: datetime) -> Rows:
-    """A full load without a key is one CREATE TABLE AS and nothing else."""
+    """Loads the rows of `relation` over or into `old`. A full load without a key is one CREATE TABLE AS."""
     batch = write(f"FROM {relation}")
     if any(column.name.lower() == CHANGED_AT for column in batch.columns):
         raise InvalidInput(f'The column name "{CHANGED_AT}" is reserved.')
@@ -123,7 +125,7 @@ def _aligned(cursor: Cursor, old: Table, batch: Rows) -> tuple[list[Column], str
     sides: list[tuple[Column, str, str]] = []
     for column in old.columns:
         new = incoming.pop(match_name(column.name, incoming) or "")
-        type = common_type(cursor, column, rows_of(old.version), new, rows_of(batch.version))
+        type = _common_type(cursor, column, rows_of(old.version), new, rows_of(batch.version))
         sides.append((Column(column.name, type), _name(column), _name(new)))
     sides += [(new, "NULL", _name(new)) for new in incoming.values()]
     old_values = ", ".join(f"CAST({value} AS {column.type}) AS {_name(column)}" for column, value, _ in sides)
@@ -151,3 +153,48 @@ def _name(column: Column) -> str:
 
 def _listed(names: Sequence[str]) -> str:
     return ", ".join(map(quote_name, names))
+
+
+def _common_type(cursor: Cursor, old: Column, old_rows: str, new: Column, new_rows: str) -> str:
+    """The table's own type if the new values fit it, else a wider one. The values decide, not only their types."""
+    if old.type == new.type or _first_value(cursor, new, new_rows) is None:
+        return old.type
+    for type in _candidate_types(old, new):
+        if _first_lost(cursor, new, new_rows, type) is None and _first_lost(cursor, old, old_rows, type) is None:
+            return type
+    if _first_value(cursor, old, old_rows) is None:
+        return new.type
+    example = _first_lost(cursor, new, new_rows, old.type) or _first_value(cursor, new, new_rows)
+    raise InvalidInput(
+        f'The column "{old.name}" is {old.type}, and cannot take the {new.type} value "{example}" without loss. '
+        "Convert the column first, or replace the table with a full load."
+    )
+
+
+def _candidate_types(old: Column, new: Column) -> list[str]:
+    if old.kind.is_number and new.kind.is_number:
+        scale = max(int(found[1]) if (found := re.search(r",\s*(\d+)\)", c.type)) else 0 for c in (old, new))
+        exact = [f"DECIMAL({digits},{scale})" for digits in (18, 38) if digits == 38 or scale <= 4]
+        if Kind.FLOAT in (old.kind, new.kind):
+            return [old.type, "DOUBLE"]
+        return [old.type, *(exact if scale else ["BIGINT", "HUGEINT", new.type])]
+    if old.kind is Kind.TEXT:
+        return [old.type, "VARCHAR"]
+    if old.kind is new.kind or (old.kind in _DATED_KINDS and new.kind in _DATED_KINDS):
+        return [old.type, new.type]
+    return [old.type] if new.kind is Kind.TEXT else []
+
+
+def _first_lost(cursor: Cursor, column: Column, rows: str, type: str) -> str | None:
+    """A value that does not come back the same from `type`."""
+    if type == column.type:
+        return None
+    name = quote_name(column.name)
+    back = f"TRY_CAST(TRY_CAST({name} AS {type}) AS {column.type})"
+    return _first_value(cursor, column, rows, f"{back} IS DISTINCT FROM {name}")
+
+
+def _first_value(cursor: Cursor, column: Column, rows: str, condition: str = "true") -> str | None:
+    name = quote_name(column.name)
+    query = f"SELECT left({name}::VARCHAR, 60) FROM {rows} WHERE {name} IS NOT NULL AND {condition} LIMIT 1"
+    return next((str(value) for (value,) in cursor.execute(query).fetchall()), None)

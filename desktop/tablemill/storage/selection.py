@@ -23,7 +23,7 @@ def moment_sql(moment: datetime) -> str:
 
 
 def changed_at(table: Table) -> str:
-    """When a row of `rows_of(table.version)` was last written."""
+    """SQL for when a row of `rows_of(table.version)` was last written."""
     return CHANGED_AT if table.has_change_times else moment_sql(table.updated_at)
 
 
@@ -33,7 +33,7 @@ def changed(table: Table, comparison: str, moment: str) -> str:
 
 
 def matching(table: Table, filter: RowFilter) -> str:
-    """A condition that is never NULL. The value '' stands for an empty cell."""
+    """SQL for whether a row passes the filter, which is never NULL. The value '' stands for an empty cell."""
     column = table.column(filter.column)
     name = quote_name(column.name)
     if column.kind in (Kind.TEXT, Kind.NESTED, Kind.OTHER):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from tablemill.model.changes import Standing
+from tablemill.model.changes import UndoState
 from tablemill.model.errors import NotFound
 from tablemill.model.mappings import ADAPTIVE
 from tablemill.model.moments import parse_moment
@@ -22,19 +22,19 @@ _LAYOUT = f"""
     CREATE TABLE IF NOT EXISTS {_SCHEMA}.pieces (id BIGINT NOT NULL, number BIGINT NOT NULL, content BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS {_SCHEMA}.reads (reader VARCHAR NOT NULL, job_id BIGINT, newest BIGINT NOT NULL);
 """
-_UNDONE_JOBS = f"SELECT job_id FROM {PRIVATE}.changes WHERE standing = '{Standing.UNDONE}' AND job_id > 0"
+_UNDONE_JOBS = f"SELECT job_id FROM {PRIVATE}.changes WHERE standing = '{UndoState.UNDONE}' AND job_id > 0"
 _STANDS = f"coalesce(job_id NOT IN ({_UNDONE_JOBS}), true)"
 _PIECE_BYTES = 8_000_000
 
 
 class StoredFiles:
-    """Changes belong inside a transaction. What a job stored is hidden while that job is undone."""
+    """The tagged files. Change them inside a transaction. What a job stored is hidden while that job is undone."""
 
     def __init__(self, cursor: Cursor) -> None:
         self._cursor = cursor
 
     def all(self) -> list[StoredFile]:
-        """Newest first."""
+        """The files, newest first."""
         if not has_schema(self._cursor, _SCHEMA):
             return []
         rows = self._cursor.execute(f"SELECT record FROM {_SCHEMA}.files WHERE {_STANDS} ORDER BY id DESC").fetchall()
@@ -88,7 +88,7 @@ class StoredFiles:
             self._cursor.execute(f"DELETE FROM {_SCHEMA}.{table} WHERE id = ?", [file.id])
 
     def discard_undone(self, condition: str) -> None:
-        """Before these changes are forgotten, and nothing hides what their jobs stored any longer."""
+        """Deletes the files of the undone jobs that meet a condition, before the history forgets those jobs."""
         if has_schema(self._cursor, _SCHEMA):
             self._cursor.execute(f"""
                 DELETE FROM {_SCHEMA}.files WHERE job_id IN ({_UNDONE_JOBS} AND {condition});

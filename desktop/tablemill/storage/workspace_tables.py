@@ -24,12 +24,12 @@ class WorkspaceTable(NamedTuple):
 
     @property
     def rows(self) -> str:
-        """Never changed once written."""
+        """The name of the table that holds its rows, which never change once written."""
         return f"{_SCHEMA}.rows_{self.number}"
 
 
 class WorkspaceTables:
-    """Those of one workspace. Changes belong inside a transaction."""
+    """The tables of one workspace. Change them inside a transaction."""
 
     def __init__(self, cursor: Cursor, workspace_id: str) -> None:
         self._cursor, self._id = cursor, workspace_id

@@ -10,6 +10,7 @@ from tablemill.api import Project
 from tablemill.ui.app.navigator import Navigator
 from tablemill.ui.app.search import SearchFeature
 from tablemill.ui.app.status_bar import StatusBar
+from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates
@@ -46,7 +47,7 @@ class ProjectWorkbench(QWidget):
         updates = UpdateFeature(session, tabs, states, transformations, self._save_all)
         storage = StorageFeature(session, tabs, states, updates.start)
         search = SearchFeature(session, tabs, [transformations, workspaces, shared_code], all_commands)
-        self._features = [  # in the order of their entries within a group of a menu
+        self._features: list[Feature] = [  # in the order of their entries within a group of a menu
             transformations,
             workspaces,
             shared_code,
@@ -61,7 +62,7 @@ class ProjectWorkbench(QWidget):
             ChangesFeature(session, tabs, transformations),
             search,
             JobsFeature(session, tabs),
-            TrashFeature(session, tabs, [transformations, workspaces, shared_code, flows]),
+            TrashFeature(session, tabs),
         ]
 
         self.navigator = Navigator(session, self._features, search.find)

@@ -1,21 +1,23 @@
-"""An open project as the window sees it: its tables, scripts and jobs, read again whenever they change."""
+"""An open project as the window sees it: its tables, documents and jobs, read again whenever they change."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from tablemill.api import Project
-from tablemill.api.project import Fingerprints
-from tablemill.api.transformations import Listing, Transformations
+from tablemill.api.operation import Operation, Outcome, R
+from tablemill.api.parts import Fingerprints
+from tablemill.model.documents import D, Listing
 from tablemill.model.jobs import Job
 from tablemill.model.mappings import covers
 from tablemill.model.names import match_name
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
+from tablemill.project.documents import DocumentStore
 from tablemill.ui.kit.actions import Action
-from tablemill.ui.kit.background import Background
+from tablemill.ui.kit.background import Background, Failure, Lane
 from tablemill.ui.kit.memory import Memory
 from tablemill.ui.kit.notices import Notice
 from tablemill.ui.kit.widgets import configured
@@ -31,19 +33,19 @@ class Address(NamedTuple):
     id: str = ""
 
 
-class ScriptLibrary(QObject):
-    """The project's transformations, its workspaces or its shared code."""
+class DocumentLibrary(QObject, Generic[D]):
+    """The project's documents of one kind, as they were last read from the files."""
 
     changed = Signal()
 
-    def __init__(self, store: Transformations, parent: QObject) -> None:
+    def __init__(self, store: DocumentStore[D], parent: QObject) -> None:
         super().__init__(parent)
-        self.kind, self.store, self.listing = store.noun, store, Listing([], {})
+        self.kind, self.store, self.listing = store.kind.noun, store, Listing[D]([], {})
 
     def holds(self, id: str) -> bool:
         return any(document.id == id for document in self.listing.documents)
 
-    def take(self, listing: Listing) -> None:
+    def take(self, listing: Listing[D]) -> None:
         self.listing = listing
         self.changed.emit()
 
@@ -63,10 +65,16 @@ class ProjectSession(QObject):
         self.tables: dict[str, Table] = {}
         self.storage_size = 0
         self.storage_is_loaded = False
-        self.libraries = [
-            ScriptLibrary(each, self) for each in (project.transformations, project.workspaces, project.shared_code)
+        self.transformations = DocumentLibrary(project.transformations, self)
+        self.workspaces = DocumentLibrary(project.workspaces, self)
+        self.shared_code = DocumentLibrary(project.shared_code, self)
+        self.flows = DocumentLibrary(project.flows, self)
+        self.libraries: list[DocumentLibrary[Any]] = [
+            self.transformations,
+            self.workspaces,
+            self.shared_code,
+            self.flows,
         ]
-        self.transformations, self.workspaces, self.shared_code = self.libraries
         self.jobs: list[Job] = []  # newest first
         self._seen = Fingerprints(None, None, None)
         self._timer = configured(QTimer(self), interval=_POLL_MILLISECONDS)
@@ -109,15 +117,21 @@ class ProjectSession(QObject):
         self._seen = self._seen._replace(storage=None, definitions=None)
         self._poll()
 
-    def after_change(self, text: str = "", offer: Action | None = None) -> Callable[[object], None]:
-        """Returns a `then` for background work that changes the project. It refreshes, and shows `text`."""
+    def apply(
+        self,
+        operation: Operation[R],
+        then: Callable[[R], object] = lambda _: None,
+        *,
+        failed: Callable[[Failure], object] | None = None,
+        lane: Lane = Lane.WRITE,
+    ) -> Task:
+        """Carries an operation out in the background, and then refreshes and calls `then` with its result."""
 
-        def done(_: object) -> None:
+        def done(outcome: Outcome[R]) -> None:
             self.refresh()
-            if text:
-                self.tell(text, offer)
+            then(outcome.result)
 
-        return done
+        return self.background.run(partial(self.project.apply, operation), done, failed=failed, lane=lane)
 
     def close(self) -> None:
         self._timer.stop()
@@ -166,5 +180,5 @@ class ProjectSession(QObject):
             self.jobs_changed.emit()
 
 
-def _listing_of(library: ScriptLibrary, _: Task) -> Listing:
+def _listing_of(library: DocumentLibrary[D], _: Task) -> Listing[D]:
     return library.store.listing()

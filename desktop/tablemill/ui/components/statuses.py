@@ -12,6 +12,7 @@ class StatusLook(NamedTuple):
 
 
 LOOKS = {
+    Status.WAITING: StatusLook("Waiting", "circle", "faint"),
     Status.RUNNING: StatusLook("Running", "play-circle-fill", "accent"),
     Status.SUCCESS: StatusLook("Success", "check-circle-fill", "good"),
     Status.ERROR: StatusLook("Failed", "warning-circle-fill", "bad"),

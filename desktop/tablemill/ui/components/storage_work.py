@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 from PySide6.QtWidgets import QWidget
 
-from tablemill.model.changes import Standing, StorageChange
+from tablemill.api.operation import Operation, Outcome
+from tablemill.api.operations.storage import Redo, Undo
+from tablemill.model.changes import StorageChange, UndoState
 from tablemill.model.errors import Cancelled, explain
 from tablemill.model.imports import IMPORT_SUFFIXES
 from tablemill.model.tables import Table
@@ -24,37 +26,31 @@ FILE_FILTER = f"Tables ({' '.join(f'*{suffix}' for suffix in IMPORT_SUFFIXES)});
 
 def change_storage(
     session: ProjectSession,
-    work: Callable[[Task], T],
+    operation: Operation[T],
     then: Callable[[T], str],
     failed: Callable[[Failure], object] | None = None,
     undo_keys: tuple[str, ...] = (),
 ) -> Task:
     """Changes Storage in the background, and offers Undo. `then` turns the result into the notice's text."""
-    history = session.project.storage.history
 
-    def change(task: Task) -> tuple[T, StorageChange | None]:
-        before, result = history.latest(task), work(task)
-        after = history.latest()
-        return result, after if after != before else None
-
-    def announce(outcome: tuple[T, StorageChange | None]) -> None:
-        result, made = outcome
+    def announce(outcome: Outcome[T]) -> None:
+        made = [change for change in outcome.changes.storage if change.standing is UndoState.DONE]
+        undo = Action("Undo", partial(reverse_change, session, made[-1]), undo_keys) if made else None
         session.refresh()
-        session.tell(then(result), Action("Undo", partial(reverse_change, session, made), undo_keys) if made else None)
+        session.tell(then(outcome.result), undo)
 
-    return session.background.run(change, announce, failed=failed, lane=Lane.WRITE)
+    return session.background.run(partial(session.project.apply, operation), announce, failed=failed, lane=Lane.WRITE)
 
 
 def reverse_change(session: ProjectSession, change: StorageChange) -> None:
     """Undoes a change, or redoes one that is undone."""
-    history, is_redo = session.project.storage.history, change.standing is Standing.UNDONE
+    is_redo = change.standing is UndoState.UNDONE
 
     def announce(now: StorageChange) -> None:
-        session.refresh()
         text = f'{"Redid" if is_redo else "Undid"} "{now.origin.description}"'
         session.tell(text, Action("Undo" if is_redo else "Redo", partial(reverse_change, session, now)))
 
-    session.background.run(partial(history.redo if is_redo else history.undo, change.id), announce, lane=Lane.WRITE)
+    session.apply(Redo(change.id) if is_redo else Undo(change.id), announce)
 
 
 class WorkDialog(Dialog):
@@ -74,12 +70,12 @@ class WorkDialog(Dialog):
         self._progress.hide()
         session.background.activity_changed.connect(self._show_progress)
 
-    def change(self, work: Callable[[Task], T], then: Callable[[T], str], undo_keys: tuple[str, ...] = ()) -> None:
-        """Runs work that changes Storage, as `change_storage` does."""
-        self._set_task(change_storage(self._session, work, partial(self._finish, then), self._fail, undo_keys))
+    def change(self, operation: Operation[T], then: Callable[[T], str], undo_keys: tuple[str, ...] = ()) -> None:
+        """Applies an operation that changes Storage, as `change_storage` does."""
+        self._set_task(change_storage(self._session, operation, partial(self._finish, then), self._fail, undo_keys))
 
     def run(self, work: Callable[[Task], T], then: Callable[[T], object]) -> None:
-        """Runs work that only reads Storage."""
+        """Runs other work, such as an export."""
         self._set_task(self._session.background.run(work, partial(self._finish, then), failed=self._fail))
 
     def accept(self) -> None:

@@ -34,7 +34,7 @@ from tablemill.ui.kit.widgets import (
 )
 
 if TYPE_CHECKING:
-    from tablemill.api.changes import ChangeReport
+    from tablemill.engine.changes.report import ChangeReport
 _PREVIEW = "preview"
 _HINT = "Preview changes to see what a run would add, remove and change in Storage. Nothing is published."
 

@@ -9,13 +9,14 @@ from uuid import uuid4
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from tablemill.api.files import Upload
+from tablemill.api.operations.files import UploadFiles
+from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola, ImportProject
 from tablemill.model.errors import InvalidInput
+from tablemill.model.imports import Upload
 from tablemill.model.languages import Language
 from tablemill.model.mappings import bucket_of, is_pattern
 from tablemill.model.migration import Report, Section
 from tablemill.model.names import TableId, table_name_from
-from tablemill.model.task import Task
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.storage_work import FILE_FILTER, WorkDialog, change_storage, import_summary
@@ -85,10 +86,7 @@ class InteropFeature(Feature):
             path.setText(str(chosen))
 
         def start() -> None:
-            work = partial(self._session.project.migration.import_from, origin, typed_path(path), language.value)
-            dialog.run(
-                work, lambda report: self._show(MigrationOutcome(title, str(typed_path(path)), report, is_import=True))
-            )
+            self._carry_out(dialog, ImportProject(origin, typed_path(path), language.value))
 
         dialog = WorkDialog(self._tabs, self._session, title, "Import", start)
         pickers = [button("Folder…", lambda: choose_folder(dialog, title, Path.home(), take))]
@@ -108,10 +106,8 @@ class InteropFeature(Feature):
         def start() -> None:
             if unsaved := self._save_all():
                 raise InvalidInput(unsaved[0])
-            folder, migration = typed_path(path), project.migration
-            work: Callable[[Task], Report] = partial(migration.export_keboola, folder)
-            work = partial(migration.export_dbt, folder, dialect.value) if target == "dbt" else work
-            dialog.run(work, lambda report: self._show(MigrationOutcome(title, str(folder), report, is_import=False)))
+            folder = typed_path(path)
+            self._carry_out(dialog, ExportToDbt(folder, dialect.value) if target == "dbt" else ExportToKeboola(folder))
 
         def choose() -> None:
             choose_folder(dialog, title, proposal.parent, lambda parent: path.setText(str(parent / proposal.name)))
@@ -123,6 +119,11 @@ class InteropFeature(Feature):
         )
         dialog.add(label(_ABOUT[target], wrap=True), fields)
         _open(dialog, path)
+
+    def _carry_out(self, dialog: WorkDialog, operation: ImportProject | ExportToDbt | ExportToKeboola) -> None:
+        about = partial(MigrationOutcome, dialog.windowTitle(), str(operation.path))
+        work, is_import = partial(self._session.project.apply, operation), isinstance(operation, ImportProject)
+        dialog.run(work, lambda outcome: self._show(about(outcome.result, is_import=is_import)))
 
     def _show(self, shown: MigrationOutcome) -> None:
         self._reports[id := uuid4().hex] = shown  # a count would meet the tabs of last time
@@ -171,9 +172,7 @@ class MigrationReportPage(Page):
         self._load(uploads)
 
     def _look(self) -> None:
-        self._session.background.run(
-            self._session.project.migration.needed_tables, self._show, owner=self, name="needed"
-        )
+        self._session.background.run(self._session.project.storage.needed_tables, self._show, owner=self, name="needed")
 
     def _show(self, needed: list[str]) -> None:
         self._needed = needed
@@ -185,7 +184,7 @@ class MigrationReportPage(Page):
         self._load([_upload(table_id, path) for path in paths])
 
     def _load(self, uploads: list[Upload]) -> None:
-        change_storage(self._session, partial(self._session.project.files.upload_all, uploads), import_summary)
+        change_storage(self._session, UploadFiles(tuple(uploads)), import_summary)
 
 
 class _TableRow(QFrame):
@@ -222,5 +221,5 @@ def _stem(path: Path) -> str:
 def _upload(table_id: str, path: Path) -> Upload:
     """The upload of a file into a table. If `table_id` is a whole bucket, the file's name names the table."""
     if is_pattern(table_id):
-        return Upload(TableId(bucket_of(table_id), table_name_from(_stem(path).rpartition(".")[2])), path)
-    return Upload(TableId.parse(table_id), path)
+        return Upload(str(TableId(bucket_of(table_id), table_name_from(_stem(path).rpartition(".")[2]))), path)
+    return Upload(table_id, path)

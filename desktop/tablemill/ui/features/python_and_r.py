@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec import structs
 from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
 
-from tablemill.api.scripts import Question
+from tablemill.api.operations.files import DeleteStoredFile, ExportStoredFile, StoreFiles
+from tablemill.engine.executors.process.consent import Question
 from tablemill.model.errors import InvalidInput
 from tablemill.model.mappings import ADAPTIVE
 from tablemill.model.packages import check_packages
@@ -215,8 +216,7 @@ class TaggedFilesPage(Page):
         tags, session = tags_field(()), self._session
 
         def store() -> None:
-            work = partial(self._scripts.upload_files, paths, list(tags_in(tags)))
-            session.background.run(work, session.after_change(), lane=Lane.WRITE)
+            session.apply(StoreFiles(tuple(paths), tags_in(tags)))
 
         dialog = Dialog(self, f"Add {paths[0].name if len(paths) == 1 else counted(len(paths), 'file')}", "Add", store)
         dialog.add(form({"Tags": tags}))
@@ -247,10 +247,9 @@ class TaggedFilesPage(Page):
         )
 
     def _save(self, file: StoredFile, path: Path) -> None:
-        work = partial(self._scripts.download_file, file.id, path)
-        self._session.background.run(work, lambda _: self._session.tell(f"Saved {path.name}"))
+        session = self._session
+        session.apply(ExportStoredFile(file.id, path), lambda _: session.tell(f"Saved {path.name}"), lane=Lane.READ)
 
     def _ask_to_delete(self, file: StoredFile) -> None:
-        session, work = self._session, partial(self._scripts.delete_file, file.id)
-        delete = partial(session.background.run, work, session.after_change(), lane=Lane.WRITE)
+        delete = partial(self._session.apply, DeleteStoredFile(file.id))
         confirm(self, f"Delete {file.name}?", "This cannot be undone.", "Delete", delete, is_final=True)

@@ -79,8 +79,8 @@ class SharedCodeFeature(ScriptFeature):
         libraries = (self._session.transformations, self._session.workspaces)
         return [(library.kind, user) for library in libraries for user in users_of(id, library.listing.documents)]
 
-    def _look(self, id: str) -> tuple[str, str, str]:
-        return "link", "muted", counted(len(self._users(id)), "use")
+    def _look(self, document: Transformation) -> tuple[str, str, str]:
+        return "link", "muted", counted(len(self._users(document.id)), "use")
 
     def _make_page(self, document: ScriptDocument) -> SnippetPage:
         id = document.value.id

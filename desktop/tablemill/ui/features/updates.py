@@ -6,9 +6,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame
 
+from tablemill.api.operations.updates import Update
 from tablemill.model.errors import Cancelled, explain
 from tablemill.model.names import TableId
-from tablemill.model.updates import Cause, Outcome, UpdateStep
+from tablemill.model.updates import Cause, UpdateOutcome, UpdateReport
 from tablemill.model.wording import counted
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.navigation import NavigatorNode
@@ -18,7 +19,7 @@ from tablemill.ui.components.session import Address, ProjectSession
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates, state_colour
 from tablemill.ui.kit.actions import Action
-from tablemill.ui.kit.background import Failure, Lane
+from tablemill.ui.kit.background import Failure
 from tablemill.ui.kit.notices import Notice
 from tablemill.ui.kit.widgets import STRETCH, Glyph, button, column, label, plain_tip, row, styled
 
@@ -51,8 +52,8 @@ class UpdateFeature(Feature):
         """Updates one table, or the whole project."""
         if not self._is_running:
             self._save_all()
-            self._is_running, work = True, partial(self._session.project.updates.run, table_id)
-            self._session.background.run(work, self._announce, failed=self._failed, lane=Lane.WRITE)
+            self._is_running = True
+            self._session.apply(Update(str(table_id) if table_id else None), self._announce, failed=self._failed)
 
     def _extend_page(self, page: ScriptPage) -> None:
         page.add_card(UpdateCard(self._states, page.document.value.id, self.start), at_top=True)
@@ -66,14 +67,18 @@ class UpdateFeature(Feature):
             [replace(node, tip="Run what is out of date", is_quiet=True, open=update.run)] if self._states.due() else []
         )
 
-    def _announce(self, steps: list[UpdateStep]) -> None:
+    def _announce(self, report: UpdateReport) -> None:
         self._end()
-        session, outcomes = self._session, [step.outcome for step in steps]
-        nouns = {Outcome.RELOADED: "file", Outcome.RAN: "transformation", Outcome.SKIPPED: "transformation"}
+        session, outcomes = self._session, [item.outcome for item in report.done]
+        nouns = {
+            UpdateOutcome.RELOADED: "file",
+            UpdateOutcome.RAN: "transformation",
+            UpdateOutcome.SKIPPED: "transformation",
+        }
         counts = [f"{each} {counted(outcomes.count(each), noun)}" for each, noun in nouns.items() if each in outcomes]
         summary = ", ".join(counts).capitalize()
-        if failed := [step for step in steps if step.outcome is Outcome.FAILED]:
-            lines = [f"{step.name} failed. {step.text}" for step in failed[:_MOST_FAILURES_TOLD]]
+        if failed := [item for item in report.done if item.outcome is UpdateOutcome.FAILED]:
+            lines = [f"{item.name} failed. {item.text}" for item in failed[:_MOST_FAILURES_TOLD]]
             lines += [f"{len(failed) - len(lines)} more failed."] if len(failed) > len(lines) else []
             kind = "table" if session.table(failed[0].id) else "transformation"
             show = Action("Show", partial(session.show, kind, failed[0].id))

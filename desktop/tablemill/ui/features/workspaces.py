@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from tablemill.api.operation import Operation
+from tablemill.api.operations.workspaces import DropWorkspaceTable, LoadWorkspace, UnloadWorkspace
 from tablemill.dialects.functions import functions_of
 from tablemill.engine.previews.previewer import Spot
 from tablemill.engine.sheets.sheet import Sheet
@@ -97,9 +100,7 @@ class WorkspacePage(ScriptPage):
 
     def _ask_to_load(self) -> None:
         value = self.document.value
-        load = partial(
-            self._change, partial(self._workspace.load, value), f"Loaded {counted(len(value.inputs), 'input')}"
-        )
+        load = partial(self._change, LoadWorkspace(value.id), f"Loaded {counted(len(value.inputs), 'input')}")
         held = [sheet.name for sheet in self._sheets if any(covers(m.destination, sheet.name) for m in value.inputs)]
         if not value.inputs:
             self.inputs.add()
@@ -112,15 +113,15 @@ class WorkspacePage(ScriptPage):
     def _unload(self) -> None:
         value = self.document.value
         written = ", ".join(mapping.destination for mapping in value.outputs)
-        self._change(partial(self._workspace.unload, value), f"Wrote {written}")
+        self._change(UnloadWorkspace(value.id), f"Wrote {written}")
 
     def _ask_to_remove(self, name: str) -> None:
-        remove = partial(self._change, partial(self._workspace.remove, [name]), "")
+        remove = partial(self._change, DropWorkspaceTable(self.document.value.id, name), "")
         text = "It is removed from this workspace for good. Storage is not touched."
         confirm(self, f"Drop {name}?", text, "Drop", remove, is_final=True)
 
-    def _change(self, work: Callable[[Task], object], said: str) -> None:
-        self.session.background.run(work, self.session.after_change(said), lane=Lane.WRITE)
+    def _change(self, operation: Operation[Any], said: str) -> None:
+        self.document.sync(partial(self.session.apply, operation, lambda _: self.session.tell(said) if said else None))
 
 
 class TablesCard(ListCard):
@@ -167,10 +168,9 @@ class WorkspaceFeature(ScriptFeature):
         )
 
     def _load(self, document: Transformation) -> None:
-        load = partial(self._session.project.workspaces.open(document.id).load, document)
-        self._session.background.run(load, self._session.after_change(), lane=Lane.WRITE)
+        self._session.apply(LoadWorkspace(document.id))
 
-    def _look(self, id: str) -> tuple[str, str, str]:
+    def _look(self, document: Transformation) -> tuple[str, str, str]:
         return "flask", "muted", ""
 
     def _make_page(self, document: ScriptDocument) -> WorkspacePage:
@@ -178,6 +178,3 @@ class WorkspaceFeature(ScriptFeature):
 
     def _deletion_effect(self, document: Transformation) -> str:
         return "Its own tables are removed for good; Storage is not touched."
-
-    def _delete(self, id: str, task: Task) -> None:
-        self._session.project.workspaces.delete_with_tables(id, task)

@@ -1,1 +1,1 @@
-"""Open documents: undo and saving, the header of their page, their versions and the trash."""
+"""Open documents: undo and saving, their tab and its header, their versions, and their feature."""

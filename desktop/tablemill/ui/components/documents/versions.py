@@ -1,25 +1,24 @@
 """The page of a document's versions: compare any two side by side, roll back, or copy one."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QTextCursor, QTextFormat
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTextEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
-from tablemill.api.transformations import Version
-from tablemill.model.edits import replace_blocks
+from tablemill.api.operations.documents import RollBackDocument
+from tablemill.model.documents import Version, with_fields
 from tablemill.model.languages import Language
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.wording import moment
-from tablemill.ui.components.documents.script_document import OpenScripts
+from tablemill.ui.components.documents.open_document import OpenDocuments
 from tablemill.ui.components.editor.code_edit import without_ligatures
 from tablemill.ui.components.editor.highlighter import Highlighter
-from tablemill.ui.components.session import ProjectSession, ScriptLibrary
+from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Page
 from tablemill.ui.kit.background import Lane
 from tablemill.ui.kit.theme import colour
@@ -104,15 +103,11 @@ class _ComparedSide(QPlainTextEdit):
 
 class VersionsPage(Page):
     def __init__(
-        self,
-        session: ProjectSession,
-        library: ScriptLibrary,
-        documents: OpenScripts,
-        id: str,
-        copy: Callable[[Transformation], object],
+        self, session: ProjectSession, documents: OpenDocuments[Any, Any], id: str, copy: Callable[[Any], object]
     ) -> None:
         super().__init__()
-        self._session, self._library, self._documents, self._id, self._copy = session, library, documents, id, copy
+        self._session, self._documents, self._id, self._copy = session, documents, id, copy
+        self._library = library = documents.library
         self._versions: list[Version] = []
         self._title = ElidedLabel(role="title")
         self.list = headed_list("Versions", "No.", "Saved", "Change")
@@ -121,12 +116,8 @@ class VersionsPage(Page):
             self.list.header().setSectionResizeMode(at, QHeaderView.ResizeMode.ResizeToContents)
         self.list.itemSelectionChanged.connect(self._compare)
         self.comparison = TextComparison()
-        self._roll_back = button(
-            "Roll back to it", partial(self._with_chosen, library.store.to_roll_back_to, self._restore), "primary"
-        )
-        self._copy_it = button(
-            f"Copy to a new {library.kind}", partial(self._with_chosen, library.store.version, self._duplicate)
-        )
+        self._roll_back = button("Roll back to it", self._restore, "primary")
+        self._copy_it = button(f"Copy to a new {library.kind}", self._duplicate)
         hint = label("Select one version to see what it changed, or two to compare them.", "muted")
         top = row(self._title, 6, hint, STRETCH, self._copy_it, self._roll_back, margins=(21, 12, 20, 12))
         body = splitter(Qt.Orientation.Horizontal, (self.list, 300), (self.comparison, 800), grow=1)
@@ -165,7 +156,8 @@ class VersionsPage(Page):
 
         def text_of(number: int) -> ComparedText:
             version = store.version(self._id, number)
-            return ComparedText(f"Version {number}", store.as_text(version), version.language)
+            language = version.language if isinstance(version, Transformation) else Language.PYTHON  # it suits TOML
+            return ComparedText(f"Version {number}", store.kind.as_text(version), language)
 
         def read(_: Task) -> tuple[ComparedText, ComparedText]:
             older = chosen[0] - (len(chosen) == 1)
@@ -176,17 +168,16 @@ class VersionsPage(Page):
                 read, lambda sides: self.comparison.compare(*sides), owner=self, name="compare"
             )
 
-    def _with_chosen(
-        self, read: Callable[[str, int], Transformation], then: Callable[[int, Transformation], object]
-    ) -> None:
-        [number] = self._chosen()
-        self._session.background.run(lambda _: read(self._id, number), partial(then, number), owner=self)
-
-    def _restore(self, number: int, old: Transformation) -> None:
+    def _restore(self) -> None:
+        [number], kind = self._chosen(), self._library.kind
         if document := self._documents.get(self._id):
-            blocks = replace_blocks(document.value, old.blocks).blocks
-            document.edit(f"Roll back to version {number}", replace(old, blocks=blocks))
-            self._session.show(self._library.kind, self._id)
+            show = partial(self._session.show, kind, self._id)
+            document.apply(RollBackDocument(kind, self._id, number), lambda _: show(), f"Roll back to version {number}")
 
-    def _duplicate(self, number: int, old: Transformation) -> None:
-        self._copy(replace(old, name=f"{old.name} version {number}"))
+    def _duplicate(self) -> None:
+        [number] = self._chosen()
+        self._session.background.run(
+            lambda _: self._library.store.version(self._id, number),
+            lambda old: self._copy(with_fields(old, name=f"{old.name} version {number}")),
+            owner=self,
+        )

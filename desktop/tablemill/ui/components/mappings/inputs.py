@@ -9,6 +9,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QHeaderView, QLayout, QSpinBox, QTreeWidget, QTreeWidgetItem, QWidget
 
+from tablemill.api.operations.jobs import ResetBookmarks
 from tablemill.model.column_types import BASE_TYPES
 from tablemill.model.errors import InvalidInput
 from tablemill.model.mappings import ADAPTIVE, ColumnType, InputMapping, check_mappings, covers, is_pattern
@@ -186,10 +187,10 @@ class InputDialog(OrderedDialog):
         self._changed = open_choice(_PERIODS, _period_text(mapping.changed_since))
         self._changed.setAccessibleName("Changed")
         self._changed.setToolTip('Pick one, or type your own: "In the last 3 days", or a date')
-        reset = partial(session.project.storage.reset_bookmarks, document.id)
+        self._has_runs = session.transformations.holds(document.id)  # a workspace has none
         self._reset = button(
             "Read all next time",
-            lambda: change_storage(session, reset, lambda _: "The next run reads all rows"),
+            lambda: change_storage(session, ResetBookmarks(document.id), lambda _: "The next run reads all rows"),
             "link",
         )
         self._limit = configured(QSpinBox(), maximum=2**31 - 1, specialValueText="No limit", showGroupSeparator=True)
@@ -221,7 +222,7 @@ class InputDialog(OrderedDialog):
         self._columns.setEnabled(self._columns.topLevelItemCount() > 0)
 
     def _show_reset(self) -> None:
-        self._reset.setVisible(_period(self._changed.currentText()) == ADAPTIVE)
+        self._reset.setVisible(self._has_runs and _period(self._changed.currentText()) == ADAPTIVE)
 
     def _edited(self) -> InputMapping:
         filter = self._filter.filter

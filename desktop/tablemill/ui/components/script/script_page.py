@@ -1,8 +1,7 @@
-"""The page of a script, with its views, cards and results, and the tab that holds the page."""
+"""The page of a script, with its views, cards and results."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
@@ -14,6 +13,7 @@ from tablemill.model.languages import Language
 from tablemill.sql.editor.completion import Known, stored_relations
 from tablemill.sql.editor.scope import Relation, by_name
 from tablemill.ui.components.data_view.data_view import DataView
+from tablemill.ui.components.documents.document_tab import DocumentPage, DocumentTab
 from tablemill.ui.components.documents.header import DocumentHeader
 from tablemill.ui.components.documents.script_document import OpenScripts, ScriptDocument
 from tablemill.ui.components.editor.find_bar import FindBar
@@ -26,13 +26,12 @@ from tablemill.ui.components.script.analysis import ScriptAnalysis
 from tablemill.ui.components.script.blocks import BlocksView
 from tablemill.ui.components.script.preview import PreviewPane
 from tablemill.ui.components.script.variables import VariablesCard
-from tablemill.ui.components.session import ProjectSession, ScriptLibrary
-from tablemill.ui.components.tabs import Page, Tabs
+from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.kit.actions import Action, pop_up
 from tablemill.ui.kit.switcher import SegmentedControl, TabbedPanel
-from tablemill.ui.kit.tab_order import OrderedWidget
 from tablemill.ui.kit.theme import icon
-from tablemill.ui.kit.widgets import STRETCH, Message, button, column, panel, refill, restyle, row, scrolling, splitter
+from tablemill.ui.kit.widgets import STRETCH, button, column, panel, restyle, row, scrolling, splitter
 
 BLOCKS, ALL_QUERIES, CANVAS = range(3)  # the views
 
@@ -44,7 +43,7 @@ class ScriptCanvas(QWidget):
         raise NotImplementedError
 
 
-class ScriptPage(OrderedWidget):
+class ScriptPage(DocumentPage):
     """The page of a transformation, a workspace or a snippet. A subclass says what running it means.
 
     Other features get each new page from `ScriptFeature.page_made`. They add to it with `add_card`, `add_pane` and
@@ -114,6 +113,10 @@ class ScriptPage(OrderedWidget):
         return Known(
             {**by_name(inputs), **stored_relations(session.tables.values(), value.language)}, {}, value.language
         )
+
+    def commands(self) -> list[Action]:
+        views: Iterable[DataView] = self.findChildren(DataView)
+        return [Action("Export table…", view.export) for view in views if view.tools.isVisible()]
 
     def take_focus(self) -> None:
         if canvas := self._canvas_in_front:
@@ -218,7 +221,7 @@ class ScriptPage(OrderedWidget):
 
 
 class ScriptHeader(DocumentHeader):
-    """A document's header with the script's language and version."""
+    """A document's header with the script's language."""
 
     def __init__(
         self,
@@ -233,18 +236,12 @@ class ScriptHeader(DocumentHeader):
         self._language.setIconSize(QSize(11, 11))
         self._language.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
         self._language.setAccessibleName("Language")
-        show_versions = partial(session.show, f"{documents.kind} versions", document.value.id)
-        self.versions = button("", show_versions, "quiet", "All versions")
-        self.versions.setAccessibleName("Versions")
         self._script = document
-        super().__init__(session, document, documents.current, menu, [self._language, self.versions], views)
-        self.renamed.connect(lambda name: document.edit(f"Rename to {name}", replace(document.value, name=name)))
+        super().__init__(session, documents, document, menu, self._language, views)
 
     def _show(self) -> None:
         super()._show()
-        document = self._script
-        self._language.setText(f"{document.value.language.label} ")
-        self.versions.setText(f"Version {document.version} · {document.save_state}" if document.version else "")
+        self._language.setText(f"{self._script.value.language.label} ")
 
     def _choose_language(self) -> None:
         document = self._script
@@ -258,48 +255,5 @@ class ScriptHeader(DocumentHeader):
         pop_up(self._language, map(choice, Language))
 
 
-class ScriptTab(Page):
-    def __init__(
-        self, library: ScriptLibrary, documents: OpenScripts, id: str, make: Callable[[ScriptDocument], ScriptPage]
-    ) -> None:
-        super().__init__()
-        self._library, self._documents, self._id, self._make = library, documents, id, make
-        self.page: ScriptPage | None = None
-        self._content = column()
-        self.setLayout(self._content)
-        self.setWindowTitle(id)
-        library.changed.connect(self._listing_changed)
-        self._fill()
-
-    def commands(self) -> list[Action]:
-        views: Iterable[DataView] = self.findChildren(DataView)
-        return [Action("Export table…", view.export) for view in views if view.tools.isVisible()]
-
-    def take_focus(self) -> None:
-        if self.page:
-            self.page.take_focus()
-        else:
-            self.setFocus()  # and hands it on when the page is made
-
-    def _listing_changed(self) -> None:
-        if not self._fill():
-            self.gone.emit()
-
-    def _fill(self) -> bool:
-        if document := self._documents.get(self._id):
-            if self.page is None:
-                self.page = self._make(document)
-                self.page.windowTitleChanged.connect(self.setWindowTitle)
-                self.setWindowTitle(self.page.windowTitle())
-                refill(self._content, self.page)
-                if self.window().focusWidget() is self:
-                    self.page.show()
-                    self.page.take_focus()
-            return True
-        if why := self._library.listing.damaged.get(self._id):
-            refill(self._content, Message(f"{why}\n\nCorrect the file in a text editor, and it opens here."))
-        return why is not None
-
-
 def script_in_front(tabs: Tabs) -> ScriptPage | None:
-    return tab.page if isinstance(tab := tabs.page, ScriptTab) else None
+    return tab.page if isinstance(tab := tabs.page, DocumentTab) and isinstance(tab.page, ScriptPage) else None

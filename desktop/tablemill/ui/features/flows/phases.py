@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 from tablemill.model import flow_edits
 from tablemill.model.flow_runs import FlowRun
 from tablemill.model.flows import ExportTask, Flow, FlowTask, Phase, ReloadTask, RunTask, notes_on, title_of
+from tablemill.ui.components.documents.open_document import OpenDocument
 from tablemill.ui.components.session import ProjectSession
-from tablemill.ui.features.flows.flow_document import FlowDocument
-from tablemill.ui.features.flows.flow_library import FLOW_LOOKS
+from tablemill.ui.features.flows.flow_runs import FLOW_LOOKS
 from tablemill.ui.features.flows.task_dialog import TaskDialog
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dragging import INNER_HEIGHT, OUTER_HEIGHT, DragHandle, DropGap, ReorderDrag, under_a_rule
@@ -40,7 +40,7 @@ TASK_ICONS: dict[type[FlowTask], str] = {RunTask: "code", ReloadTask: "upload-si
 class PhasesView(QWidget):
     """For dragging, a task's key is its place among all tasks, and a phase's is `~position`."""
 
-    def __init__(self, session: ProjectSession, document: FlowDocument) -> None:
+    def __init__(self, session: ProjectSession, document: OpenDocument[Flow]) -> None:
         super().__init__()
         self._session, self._document = session, document
         self._cards = column(spacing=12)

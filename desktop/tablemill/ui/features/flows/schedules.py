@@ -10,12 +10,12 @@ from PySide6.QtCore import QTimeZone
 from PySide6.QtWidgets import QWidget
 
 from tablemill.model.errors import InvalidInput
-from tablemill.model.flows import Schedule
+from tablemill.model.flows import Flow, Schedule
 from tablemill.model.names import one_line
 from tablemill.model.schedules import check_schedule, in_words, next_time
 from tablemill.model.wording import moment
-from tablemill.ui.features.flows.flow_document import FlowDocument
-from tablemill.ui.features.flows.flow_library import FlowLibrary
+from tablemill.ui.components.documents.open_document import OpenDocument
+from tablemill.ui.features.flows.flow_runs import FlowRuns
 from tablemill.ui.kit.cards import ListCard, list_entry
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box, open_choice
@@ -32,17 +32,17 @@ _USUAL = {
 
 
 class ScheduleCard(ListCard):
-    def __init__(self, library: FlowLibrary, document: FlowDocument) -> None:
+    def __init__(self, runs: FlowRuns, document: OpenDocument[Flow]) -> None:
         super().__init__("Schedule", "It runs only when you start it.", ("Add a schedule", partial(self._ask, None)))
-        self._library, self._document = library, document
+        self._runs, self._document = runs, document
         self._shown: object = None
-        library.changed.connect(self._show)
+        runs.changed.connect(self._show)
         document.changed.connect(self._show)
         self._show()
 
     def _show(self) -> None:
         flow = self._document.value
-        time = self._library.next_times.get(flow.id)
+        time = self._runs.next_times.get(flow.id)
         if (flow.schedules, time) == self._shown:
             return
         self._shown, entries = (flow.schedules, time), list[QWidget]()
@@ -53,7 +53,7 @@ class ScheduleCard(ListCard):
         if entries:
             switch = check_box("Switched on")
             switch.setChecked(time is not None)
-            switch.clicked.connect(lambda is_on: self._library.switch(self._document.value, is_on))
+            switch.clicked.connect(lambda is_on: self._runs.switch(self._document, is_on))
             text = f"Next run {moment(time)}." if time else "Off for you in this folder."
             entries.append(panel(column(switch, label(text, "muted", True), spacing=4, margins=(7, 6, 7, 0))))
         self.show_entries(entries)
@@ -67,9 +67,9 @@ class ScheduleCard(ListCard):
         flow = self._document.value
         at = len(flow.schedules) if at is None else at
         schedules = (*flow.schedules[:at], *filter(None, [schedule]), *flow.schedules[at + 1 :])
-        self._document.edit("Change the schedule", edited := replace(flow, schedules=schedules))
+        self._document.edit("Change the schedule", replace(flow, schedules=schedules))
         if not (flow.schedules and schedules):  # the first schedule switches the flow on, and the last one off
-            self._library.switch(edited, bool(schedules))
+            self._runs.switch(self._document, bool(schedules))
 
 
 class ScheduleDialog(Dialog):

@@ -6,13 +6,14 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QListWidget, QListWidgetItem, QSpinBox, QWidget
 
+from tablemill.api.operations.flows import AllowOverwriting
 from tablemill.model import flow_edits
 from tablemill.model.errors import InvalidInput
-from tablemill.model.flows import MAX_RETRIES, MAX_RETRY_SECONDS, ExportTask, FlowTask, ReloadTask, RunTask
+from tablemill.model.flows import MAX_RETRIES, MAX_RETRY_SECONDS, ExportTask, Flow, FlowTask, ReloadTask, RunTask
 from tablemill.model.mappings import is_pattern
 from tablemill.model.transformation import Transformation
+from tablemill.ui.components.documents.open_document import OpenDocument
 from tablemill.ui.components.session import ProjectSession
-from tablemill.ui.features.flows.flow_document import FlowDocument
 from tablemill.ui.kit.dialogs import choose_destination, form
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box
 from tablemill.ui.kit.tab_order import OrderedDialog
@@ -32,7 +33,7 @@ class TaskDialog(OrderedDialog):
         self,
         parent: QWidget,
         session: ProjectSession,
-        document: FlowDocument,
+        document: OpenDocument[Flow],
         kind: type[FlowTask],
         phase: int,
         task: FlowTask | None,
@@ -124,7 +125,7 @@ class TaskDialog(OrderedDialog):
             return ReloadTask(table=subject, **common)
         file = self._file.text().strip() or self._file.placeholderText()
         if not (isinstance(old, ExportTask) and old.file == file):  # an unchanged file is not a consent to it
-            file = self._session.project.flows.choose_file(Path(file))
+            [file] = self._session.project.apply(AllowOverwriting((Path(file),))).result
         return ExportTask(table=subject, file=file, **common)
 
 

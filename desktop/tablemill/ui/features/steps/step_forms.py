@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QLayout, QWidget
+from shiboken6 import isValid
 
-from tablemill.api.patterns import SCD_SOURCE, generate_scd
+from tablemill.api.operations.steps import GenerateScd
 from tablemill.catalog.specification import Specification
-from tablemill.model import edits
 from tablemill.model.errors import explain
-from tablemill.model.names import TableId, match_name
-from tablemill.model.steps import SCD, Step, Value, step_at, step_in, steps_of
-from tablemill.model.transformation import Code, Transformation
+from tablemill.model.names import match_name
+from tablemill.model.steps import SCD, SCD_SOURCE, Step, Value, step_at, step_in, steps_of
+from tablemill.model.transformation import Code
 from tablemill.ui.features.steps.catalog import browse
 from tablemill.ui.features.steps.parameter_fields import Field, TextField, ValuePicker, field_for, values_of
 from tablemill.ui.features.steps.step_editing import StepEditor
@@ -205,22 +205,22 @@ class ScdDialog(OrderedDialog):
         if not (table := self._session.table(self._table.value())):
             self.show_error("Choose the table whose history to keep.")
             return
-        before = self._steps.document.value
-        work = partial(generate_scd, self._session.project, before, table.id, values_of(self._fields))
-        self.ok.setEnabled(False)
-        self._session.background.run(work, partial(self._take, before), failed=self._fail, lane=Lane.WRITE, owner=self)
+        document = self._steps.document
+        self.ok.setEnabled(bool(document.save_error))  # nothing is generated while it cannot be saved
+        operation = GenerateScd(document.value.id, str(table.id), values_of(self._fields))
+        document.apply(operation, self._generated, "Generate a slowly changing dimension", self._fail, Lane.WRITE)
 
     def _show(self, values: dict[str, Value]) -> None:
         table = self._session.table(self._table.value())
         for id, field in self._fields.items():
             field.show_value(values.get(id), [table.columns if table else ()])
 
-    def _take(self, before: Transformation, generated: tuple[Transformation, TableId]) -> None:
-        document = self._steps.document
-        document.edit("Generate a slowly changing dimension", edits.merge(before, document.value, generated[0])[0])
-        self._session.after_change(f"Each run now adds to the history in {generated[1]}.")(None)
-        super().accept()
+    def _generated(self, history_table_id: str) -> None:
+        self._session.tell(f"Each run now adds to the history in {history_table_id}.")
+        if isValid(self):  # it may have been closed meanwhile
+            super().accept()
 
     def _fail(self, error: Failure) -> None:
-        self.ok.setEnabled(True)
-        self.show_error(explain(error))
+        if isValid(self):
+            self.ok.setEnabled(True)
+            self.show_error(explain(error))

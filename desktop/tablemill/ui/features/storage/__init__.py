@@ -7,7 +7,8 @@ from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication
 
-from tablemill.api.files import Upload
+from tablemill.api.operations.files import ExportTable, LinkFile, ReloadTable
+from tablemill.model.imports import Upload
 from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Bucket, Table
@@ -162,7 +163,7 @@ class StorageFeature(Feature):
     def _import_into(self, table: Table) -> None:
         self._choose_files(
             f"Import into {table.id}",
-            lambda paths: self._ask_to_import([Upload(table.id, path, last_options(table)) for path in paths]),
+            lambda paths: self._ask_to_import([Upload(str(table.id), path, last_options(table)) for path in paths]),
         )
 
     def _ask_to_import(self, uploads: list[Upload]) -> None:
@@ -174,21 +175,19 @@ class StorageFeature(Feature):
             self._ask_to_import([upload])
 
     def _reload(self, table: Table) -> None:
-        change_storage(
-            self._session, partial(self._session.project.files.reload, table.id), lambda new: import_summary([new])
-        )
+        change_storage(self._session, ReloadTable(str(table.id)), lambda new: import_summary([new]))
 
     def _link(self, table: Table, is_linked: bool) -> None:
         text = f"An update {'now' if is_linked else 'no longer'} reloads {table.id} when its file has changed"
-        change_storage(self._session, partial(self._session.project.files.link, table.id, is_linked), lambda _: text)
+        change_storage(self._session, LinkFile(str(table.id), is_linked), lambda _: text)
 
     def _export(self, table: Table) -> None:
-        download = self._session.project.files.download
+        project = self._session.project
         ExportDialog(
             self._tabs,
             self._session,
             table.id.name,
-            lambda path, exact, task: download(table.id, path, task, exact=exact).row_count,
+            lambda path, exact, task: project.apply(ExportTable(str(table.id), path, exact), task).result,
         ).open()
 
     def _open_table(self) -> Table | None:

@@ -1,11 +1,11 @@
 """What Storage held before: every change, with Undo, and the snapshots."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget, QTreeWidgetItem
 
-from tablemill.model.changes import Standing, StorageChange
+from tablemill.api.operations.storage import DeleteSnapshot
+from tablemill.model.changes import StorageChange, UndoState
 from tablemill.model.tables import Snapshot
 from tablemill.model.wording import file_size, moment
 from tablemill.ui.components.session import ProjectSession
@@ -18,7 +18,7 @@ from tablemill.ui.kit.switcher import TabbedPanel
 from tablemill.ui.kit.theme import colour, icon
 from tablemill.ui.kit.widgets import STRETCH, Message, button, headed_list, label, panel, row
 
-_STANDINGS = {Standing.DONE: "", Standing.UNDONE: "Undone", Standing.FINAL: "Too old to undo"}
+_UNDO_STATES = {UndoState.DONE: "", UndoState.UNDONE: "Undone", UndoState.FINAL: "Too old to undo"}
 _NO_CHANGES = "Every import, run and other change to Storage is listed here, and can be undone."
 _NO_SNAPSHOTS = "A snapshot keeps a table as it is now. Take one from the table's menu."
 
@@ -63,9 +63,9 @@ class StorageHistoryPage(Page):
 
     def _show_undo(self) -> None:
         at = self.changes.chosen
-        standing = self._changes[at].standing if 0 <= at < len(self._changes) else Standing.FINAL
-        self._undo.setText("Redo this change" if standing is Standing.UNDONE else "Undo this change")
-        self._undo.setEnabled(standing is not Standing.FINAL)
+        standing = self._changes[at].standing if 0 <= at < len(self._changes) else UndoState.FINAL
+        self._undo.setText("Redo this change" if standing is UndoState.UNDONE else "Undo this change")
+        self._undo.setEnabled(standing is not UndoState.FINAL)
 
     def _reverse(self) -> None:
         reverse_change(self._session, self._changes[self.changes.chosen])
@@ -75,8 +75,7 @@ class StorageHistoryPage(Page):
 
     def _delete(self) -> None:
         snapshot = self._snapshots[self.snapshots.chosen]
-        work = partial(self._session.project.storage.delete_snapshot, snapshot.id)
-        change_storage(self._session, work, lambda _: f'Deleted the snapshot "{snapshot.name}"')
+        change_storage(self._session, DeleteSnapshot(snapshot.id), lambda _: f'Deleted the snapshot "{snapshot.name}"')
 
 
 class _HistoryList(QStackedWidget):
@@ -104,9 +103,9 @@ class _HistoryList(QStackedWidget):
 def _change_item(change: StorageChange) -> QTreeWidgetItem:
     by = change.origin
     what = f"{by.description}, job {by.job_id}" if by.job_id else by.description
-    item = QTreeWidgetItem([what, moment(change.made_at), _STANDINGS[change.standing], ", ".join(change.tables)])
+    item = QTreeWidgetItem([what, moment(change.made_at), _UNDO_STATES[change.standing], ", ".join(change.tables)])
     item.setIcon(0, icon("play" if by.job_id else "pencil-simple"))
-    for at in range(change.standing is Standing.DONE, item.columnCount()):
+    for at in range(change.standing is UndoState.DONE, item.columnCount()):
         item.setForeground(at, colour("muted"))
     return item
 

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSpinBox, QTabBar, QTableWidget, QTableWidgetItem, QWidget
 
-from tablemill.api.files import FilePreview, Upload
+from tablemill.api.operations.files import UploadFiles
 from tablemill.model.errors import explain
-from tablemill.model.imports import DELIMITERS, ENCODINGS, FileKind, ImportOptions, ReadAs
+from tablemill.model.imports import DELIMITERS, ENCODINGS, FileKind, ImportOptions, ReadAs, Upload
 from tablemill.model.names import BucketId, TableId, one_line, table_name_from
-from tablemill.model.tables import Table
+from tablemill.model.tables import FilePreview, Table
 from tablemill.model.wording import counted
 from tablemill.ui.components.column_fields import KIND_ICONS, WordsField
 from tablemill.ui.components.session import ProjectSession
@@ -59,7 +59,7 @@ class _FileDraft:
 def proposed_upload(session: ProjectSession, path: Path, bucket_id: str) -> Upload:
     """An upload into a table named after the file. If that table exists, its last import settings are used."""
     table_id = TableId(BucketId(bucket_id), table_name_from(Path(path.name.removesuffix(".gz")).stem))
-    return Upload(table_id, path, last_options(session.table(str(table_id))))
+    return Upload(str(table_id), path, last_options(session.table(str(table_id))))
 
 
 def last_options(table: Table | None) -> ImportOptions:
@@ -74,14 +74,16 @@ class ImportDialog(WorkDialog):
     def __init__(self, parent: QWidget, session: ProjectSession, buckets: list[str], uploads: list[Upload]) -> None:
         what = uploads[0].path.name if len(uploads) == 1 else counted(len(uploads), "file")
         super().__init__(parent, session, f"Import {what}", "Import", self._import)
-        self._drafts = [_FileDraft(upload.path, upload.table_id.name, upload.options) for upload in uploads]
+        self._drafts = [
+            _FileDraft(upload.path, TableId.parse(upload.table_id).name, upload.options) for upload in uploads
+        ]
         self._draft: _FileDraft | None = None  # None while the fields are being filled
         self._read_for: Table | None = None  # the table that the preview's rows would go to
         self._pause = configured(QTimer(self), singleShot=True, interval=_TYPING_PAUSE_MILLISECONDS)
         self._files = styled(configured(QTabBar(), expanding=False, accessibleName="Files"), "panel")
         for draft in self._drafts:
             self._files.addTab(literal(draft.path.name))
-        self._bucket, self._name = open_choice(buckets, uploads[0].table_id.bucket.id), LineEdit()
+        self._bucket, self._name = open_choice(buckets, TableId.parse(uploads[0].table_id).bucket.id), LineEdit()
         self._mode = Choice({False: "Replace all rows", True: "Add or update rows"}, False)
         self._key, self._keep_last = WordsField((), "None"), check_box("If a key repeats, keep the last row")
         self._settings, self.preview = ReadingSettings(), ImportPreviewTable()
@@ -269,8 +271,8 @@ class ImportDialog(WorkDialog):
 
     def _import(self) -> None:
         bucket = BucketId(self._bucket.currentText().strip())
-        uploads = [Upload(TableId(bucket, draft.name), draft.path, draft.options) for draft in self._drafts]
-        self.change(partial(self._session.project.files.upload_all, uploads), self._imported)
+        uploads = (Upload(str(TableId(bucket, draft.name)), draft.path, draft.options) for draft in self._drafts)
+        self.change(UploadFiles(tuple(uploads)), self._imported)
 
     def _imported(self, tables: list[Table]) -> str:
         for table in [table for table in tables[1:] if table.notes] + tables[:1]:  # a table's page shows its notes

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from tablemill.model.changes import Standing, StorageChange
+from tablemill.model.changes import StorageChange, UndoState
 from tablemill.model.tables import Bucket, Snapshot, Table
 from tablemill.model.task import Task
 from tablemill.model.wording import counted, moment
@@ -38,7 +38,7 @@ class StorageOverview(QObject):
     def last_change(self, undone: bool, table_id: str = "") -> StorageChange | None:
         """The change to redo if `undone`, else the one to undo. With a `table_id`, only that table's count."""
         changes = (change for change in self.changes if not table_id or table_id in change.tables)
-        return next((change for change in changes if (change.standing is Standing.UNDONE) == undone), None)
+        return next((change for change in changes if (change.standing is UndoState.UNDONE) == undone), None)
 
     def _refresh(self) -> None:
         self._session.background.run(self._read, self._take, owner=self, name="overview")

@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 
 from PySide6.QtWidgets import QComboBox, QLayout, QWidget
 
-from tablemill.api.storage import Usage
+from tablemill.api.operation import Operation
+from tablemill.api.operations import storage
 from tablemill.model.column_types import parse_column
 from tablemill.model.names import BucketId, TableId, unused_name
-from tablemill.model.tables import Bucket, Snapshot, Table
-from tablemill.model.task import Task
+from tablemill.model.tables import Bucket, Snapshot, Table, Usage
 from tablemill.model.wording import counted, file_size
 from tablemill.ui.components.column_fields import FilterField, WordsField
 from tablemill.ui.components.session import Address, ProjectSession
@@ -39,14 +39,13 @@ class _TableIdFields(NamedTuple):
         return {"Bucket": self.bucket, "Table": self.name}
 
     @property
-    def table_id(self) -> TableId:
-        return TableId(BucketId(self.bucket.currentText().strip()), self.name.text().strip())
+    def table_id(self) -> str:
+        return str(TableId(BucketId(self.bucket.currentText().strip()), self.name.text().strip()))
 
 
 class StorageDialogs:
     def __init__(self, tabs: Tabs, session: ProjectSession, overview: StorageOverview) -> None:
         self._tabs, self._session, self._overview = tabs, session, overview
-        self._storage = session.project.storage
 
     def new_bucket(self) -> None:
         name, description = LineEdit("in.c-"), LineEdit()
@@ -54,13 +53,13 @@ class StorageDialogs:
             "New bucket",
             "Create",
             {"Bucket": name, "Description": description},
-            lambda: partial(self._storage.create_bucket, BucketId(name.text().strip()), description.text()),
+            lambda: storage.CreateBucket(name.text().strip(), description.text()),
             lambda _: f"Created {name.text()}",
             "Begin the name with in.c- for what you bring in, or out.c- for results.",
         )
 
     def describe_bucket(self, bucket: Bucket) -> None:
-        self._describe(bucket.id.label, bucket.description, partial(self._storage.describe_bucket, bucket.id))
+        self._describe(bucket.id.label, bucket.description, partial(storage.DescribeBucket, bucket.id.id))
 
     def rename_bucket(self, bucket: Bucket) -> None:
         name = LineEdit(bucket.id.id)
@@ -68,7 +67,7 @@ class StorageDialogs:
             f"Rename {bucket.id.label}",
             "Rename",
             {"Bucket": name},
-            lambda: partial(self._storage.rename_bucket, bucket.id, BucketId(name.text().strip())),
+            lambda: storage.RenameBucket(bucket.id.id, name.text().strip()),
             partial(self._renamed, bucket.id.id),
             "Mappings that use it follow.",
         )
@@ -76,22 +75,21 @@ class StorageDialogs:
     def delete_bucket(self, bucket: Bucket) -> None:
         tables = [table for table in self._session.tables.values() if table.id.bucket == bucket.id]
         what = f"{bucket.id} and its {counted(len(tables), 'table')}"
-        self._delete(bucket.id.label, what, tables, partial(self._storage.delete_bucket, bucket.id))
+        self._delete(bucket.id.label, what, tables, storage.DeleteBucket(bucket.id.id, force=True))
 
     def new_table(self, bucket_id: str = "") -> None:
         place = self._place(bucket_id or "in.c-main", "")
         columns, key = WordsField((), "id:INTEGER, name, opened:DATE"), WordsField((), "None")
 
-        def work() -> Callable[[Task], Table]:
-            typed = list(map(parse_column, columns.words))
-            return partial(self._storage.create_table, place.table_id, typed, key.words)
+        def request() -> Operation[Table]:
+            return storage.CreateTable(place.table_id, tuple(map(parse_column, columns.words)), tuple(key.words))
 
         fields = place.fields | {"Columns": columns, "Primary key": key}
         hint = "A column is text, or after a colon INTEGER, NUMERIC, FLOAT, BOOLEAN, DATE or TIMESTAMP."
-        self._ask("New empty table", "Create", fields, work, self._created, hint)
+        self._ask("New empty table", "Create", fields, request, self._created, hint)
 
     def describe_table(self, table: Table) -> None:
-        self._describe(table.id.name, table.description, partial(self._storage.describe_table, table.id))
+        self._describe(table.id.name, table.description, partial(storage.DescribeTable, str(table.id)))
 
     def rename_table(self, table: Table) -> None:
         place = self._place(table.id.bucket.id, table.id.name)
@@ -99,14 +97,14 @@ class StorageDialogs:
 
         def follow(left_behind: list[str]) -> str:
             if self._tabs.address == Address("table", str(table.id)):
-                self._session.show("table", str(place.table_id))
+                self._session.show("table", place.table_id)
             return self._renamed(str(table.id), left_behind)
 
         self._ask(
             f"Rename {table.id.name}",
             "Rename",
             place.fields,
-            lambda: partial(self._storage.rename_table, table.id, place.table_id),
+            lambda: storage.RenameTable(str(table.id), place.table_id),
             follow,
             "Mappings that use it follow.",
         )
@@ -118,7 +116,7 @@ class StorageDialogs:
             f"Primary key of {table.id.name}",
             "Apply",
             {"Columns": key},
-            lambda: partial(self._storage.set_primary_key, table.id, key.words),
+            lambda: storage.SetPrimaryKey(str(table.id), tuple(key.words)),
             lambda _: f"Changed the primary key of {table.id}",
             "The key tells rows apart. An incremental load updates the row that has the same key.",
         )
@@ -130,7 +128,7 @@ class StorageDialogs:
             f"Alias of {table.id.name}",
             "Create",
             place.fields | {"Only rows where": rows},
-            lambda: partial(self._storage.create_alias, place.table_id, table.id, rows.filter),
+            lambda: storage.CreateAlias(place.table_id, str(table.id), rows.filter),
             self._created,
             "An alias shows this table under another name. It is read-only and always current.",
         )
@@ -140,14 +138,14 @@ class StorageDialogs:
             f"Empty {table.id.name}?",
             "Delete rows",
             {},
-            lambda: partial(self._storage.truncate_table, table.id),
+            lambda: storage.TruncateTable(str(table.id)),
             lambda _: f"Emptied {table.id}",
             f"Its {counted(table.row_count, 'row')} will be deleted; its columns and key stay. {_UNDOABLE}",
         )
 
     def delete_table(self, table: Table) -> None:
         what = f"{table.id} and its {counted(table.row_count, 'row')}"
-        self._delete(table.id.name, what, [table], partial(self._storage.delete_table, table.id))
+        self._delete(table.id.name, what, [table], storage.DeleteTable(str(table.id), force=True))
 
     def new_snapshot(self, table: Table) -> None:
         name = LineEdit(date.today().isoformat())
@@ -156,7 +154,7 @@ class StorageDialogs:
             f"Snapshot of {table.id.name}",
             "Create",
             {"Name": name},
-            lambda: partial(self._storage.create_snapshot, table.id, name.text()),
+            lambda: storage.CreateSnapshot(str(table.id), name.text()),
             lambda snapshot: f'Kept {table.id} as "{snapshot.name}"',
             "It keeps the table as it is now until you delete it. Restore it from Storage history.",
         )
@@ -169,7 +167,7 @@ class StorageDialogs:
             f"Restore {snapshot.name}",
             "Restore",
             place.fields | {"": replace},
-            lambda: partial(self._storage.restore_snapshot, snapshot.id, place.table_id, replace.isChecked()),
+            lambda: storage.RestoreSnapshot(snapshot.id, place.table_id, replace.isChecked()),
             self._created,
             f"{counted(snapshot.table.row_count, 'row')} of {old}.",
         )
@@ -178,10 +176,7 @@ class StorageDialogs:
         forget = check_box("Also forget the history, so that no earlier change can be undone")
 
         def start() -> None:
-            dialog.change(
-                partial(self._storage.history.reclaim_space, forget.isChecked()),
-                lambda saved: f"Freed {file_size(saved)}",
-            )
+            dialog.change(storage.ReclaimSpace(forget.isChecked()), lambda saved: f"Freed {file_size(saved)}")
 
         dialog = WorkDialog(self._tabs, self._session, "Reclaim space", "Reclaim", start)
         dialog.add(
@@ -189,14 +184,12 @@ class StorageDialogs:
         )
         dialog.open()
 
-    def _describe(self, name: str, text: str, describe: Callable[[str, Task], None]) -> None:
+    def _describe(self, name: str, text: str, describe: Callable[[str], Operation[None]]) -> None:
         field = LineEdit(text)
         fields: Fields = {"Description": field}
-        self._ask(
-            f"Describe {name}", "Apply", fields, lambda: partial(describe, field.text()), lambda _: f"Described {name}"
-        )
+        self._ask(f"Describe {name}", "Apply", fields, lambda: describe(field.text()), lambda _: f"Described {name}")
 
-    def _delete(self, name: str, what: str, tables: list[Table], delete: Callable[[Task], None]) -> None:
+    def _delete(self, name: str, what: str, tables: list[Table], delete: Operation[Usage]) -> None:
         def ask(usage: Usage) -> None:
             lines = [f"{what} will be removed. {_UNDOABLE}"]
             if usage.aliases:
@@ -206,7 +199,7 @@ class StorageDialogs:
             text = "\n\n".join(lines)
             self._ask(f"Delete {name}?", "Delete", {}, lambda: delete, lambda _: f"Deleted {name}", text, UNDO_KEYS)
 
-        self._session.background.run(partial(self._storage.usage, [table.id for table in tables]), ask)
+        self._session.background.run(partial(self._session.project.storage.usage, [table.id for table in tables]), ask)
 
     def _place(self, bucket_id: str, name: str) -> _TableIdFields:
         return _TableIdFields(
@@ -227,14 +220,14 @@ class StorageDialogs:
         title: str,
         verb: str,
         fields: Fields,
-        work: Callable[[], Callable[[Task], T]],
+        request: Callable[[], Operation[T]],
         then: Callable[[T], str],
         text: str = "",
         undo_keys: tuple[str, ...] = (),
     ) -> None:
-        """Opens a dialog for one change. `work` reads the fields, and returns what to do in the background."""
+        """Opens a dialog for one change. `request` reads the fields, and returns the operation to apply."""
         dialog: WorkDialog = WorkDialog(
-            self._tabs, self._session, title, verb, lambda: dialog.change(work(), then, undo_keys)
+            self._tabs, self._session, title, verb, lambda: dialog.change(request(), then, undo_keys)
         )
         dialog.add(form(fields) if fields else 0, label(text, "muted" if fields else "", wrap=True) if text else 0)
         dialog.open()

@@ -1,7 +1,6 @@
 """Transformations: their section of the navigator, their pages, and running them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -9,7 +8,6 @@ from PySide6.QtCore import Qt
 from tablemill.model.jobs import Status
 from tablemill.model.transformation import Transformation
 from tablemill.ui.components.documents.script_document import ScriptDocument
-from tablemill.ui.components.navigation import NavigatorNode
 from tablemill.ui.components.script.script_feature import ScriptFeature
 from tablemill.ui.components.script.script_page import script_in_front
 from tablemill.ui.components.session import ProjectSession
@@ -60,16 +58,15 @@ class TransformationFeature(ScriptFeature):
         self._running = {job.transformation_id for job in self._session.jobs if job.status is Status.RUNNING}
         self._announce()
 
-    def _look(self, id: str) -> tuple[str, str, str]:
-        if id in self._running:
+    def _look(self, document: Transformation) -> tuple[str, str, str]:
+        if document.id in self._running:
             return _DOT, "accent", "running"
-        state = self._states.of(id)
+        state = self._states.of(document.id)
         return (_DOT, state_colour(state), state.label) if state else (_DOT, "faint", "")
 
-    def _node(self, document: Transformation) -> NavigatorNode:
+    def _tip(self, document: Transformation) -> str:
         state = self._states.of(document.id)
-        tip = f"{document.description}\n\n{state.explanation if state else ''}".strip()
-        return replace(super()._node(document), tip=tip)
+        return f"{document.description}\n\n{state.explanation if state else ''}".strip()
 
     def _make_page(self, document: ScriptDocument) -> TransformationPage:
         menu = partial(self._menu, document.value.id)

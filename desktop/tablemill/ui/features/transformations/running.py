@@ -7,6 +7,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from tablemill.api.operations.jobs import RunTransformation
 from tablemill.model.errors import Cancelled, explain
 from tablemill.model.jobs import Job, Status
 from tablemill.model.task import Task
@@ -75,10 +76,10 @@ class JobLauncher(QObject):
             self.changed.emit()
 
         def work(task: Task) -> Job:
-            try:
-                return self._session.project.jobs.run(
-                    value, task, lambda job: background.post(partial(progressed, job)), values
-                )
+            project, task.on_job = self._session.project, lambda job: background.post(partial(progressed, job))
+            try:  # it may have waited for other work, and must not run what was typed meanwhile
+                version = project.transformations.version_of(value, task)
+                return project.apply(RunTransformation(value.id, dict(values or {}), version=version), task).result
             finally:
                 background.post(partial(self._forget, value.id))
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 import pytest
 
 from tablemill.model.errors import TablemillError
+from tablemill.model.kbagent import apply_kbagent_edits, parse_kbagent_edits
 from tablemill.model.languages import Language
-from tablemill.model.operations import apply_operations
 from tests.model.test_edits import build
 
 
 def applied(*operations):
-    return apply_operations(build("A:ab B:c"), map(json.dumps, operations))
+    return apply_kbagent_edits(build("A:ab B:c"), parse_kbagent_edits(map(json.dumps, operations)))
 
 
 def test_ids_keep_the_meaning_they_had_at_the_start():
@@ -57,4 +57,10 @@ def test_a_bad_operation_is_refused(operation, said):
 )
 def test_the_items_of_a_script_are_joined_as_its_language_needs(language, items, expected):
     operation = json.dumps({"op": "set_code", "code_id": "b0.c0", "script": items})
-    assert apply_operations(replace(build("A:a"), language=language), [operation]).blocks[0].codes[0].script == expected
+    assert (
+        apply_kbagent_edits(replace(build("A:a"), language=language), parse_kbagent_edits([operation]))
+        .blocks[0]
+        .codes[0]
+        .script
+        == expected
+    )

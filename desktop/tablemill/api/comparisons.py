@@ -3,23 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tablemill.api.history import StorageHistory
 from tablemill.api.jobs import Jobs
-from tablemill.engine.changes.comparing import Comparison
+from tablemill.api.storage import StorageHistory
 from tablemill.engine.changes.report import ChangeReport
 from tablemill.engine.resolving import resolve
-from tablemill.model.changes import Standing
+from tablemill.model.changes import UndoState
 from tablemill.model.errors import NotFound
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import Values
 from tablemill.storage.database import Database
 
-__all__ = ["ChangeReport", "Changes", "Comparison"]
 
-
-class Changes:
-    """The caller closes each report."""
+class Comparisons:
+    """Makes reports that compare tables before and after a job. The caller closes each report."""
 
     def __init__(self, database: Database, history: StorageHistory, jobs: Jobs) -> None:
         self._database, self._history, self._jobs = database, history, jobs
@@ -31,7 +28,7 @@ class Changes:
             raise NotFound(f"Job {job_id} wrote no table.")
         with self._report() as report, self._database.holding(task):
             change = self._history.of_job(job_id, task)
-            if change.standing is Standing.FINAL:
+            if change.standing is UndoState.FINAL:
                 raise NotFound(f"Job {job_id} is too old to compare: Storage no longer keeps what was before it.")
             versions = self._history.tables(change, task)
             report.add([(old, new) for old, new in versions if new and str(new.id) in written], task)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tablemill.api import Project
-from tablemill.cli.console import HERE, ProjectOption, console, foreground_task, noun
+from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola, ImportProject
+from tablemill.cli.console import HERE, ProjectOption, apply, console, noun
 from tablemill.model.languages import Language
 from tablemill.model.migration import Report
 
@@ -20,22 +20,19 @@ TargetArgument = Annotated[Path, Argument(help="A new or empty folder.")]
 @imports.command("keboola")
 def from_keboola(path: Path, backend: BackendOption = None, folder: ProjectOption = HERE) -> None:
     """From a configuration's JSON, or the folder of kbc or kbagent."""
-    with Project(folder) as project, foreground_task() as task:
-        _answer(project.migration.import_from("keboola", path, backend, task))
+    _answer(apply(folder, ImportProject("keboola", path, backend)))
 
 
 @imports.command("bizzflow")
 def from_bizzflow(path: Path, backend: BackendOption = None, folder: ProjectOption = HERE) -> None:
     """From the folder that holds transformations.json."""
-    with Project(folder) as project, foreground_task() as task:
-        _answer(project.migration.import_from("bizzflow", path, backend, task))
+    _answer(apply(folder, ImportProject("bizzflow", path, backend)))
 
 
 @exports.command("keboola")
 def to_keboola(target: TargetArgument, folder: ProjectOption = HERE) -> None:
     """As a folder for kbc."""
-    with Project(folder) as project, foreground_task() as task:
-        _answer(project.migration.export_keboola(target, task))
+    _answer(apply(folder, ExportToKeboola(target)))
 
 
 @exports.command("dbt")
@@ -47,8 +44,7 @@ def to_dbt(
     folder: ProjectOption = HERE,
 ) -> None:
     """As a dbt project for DuckDB, Snowflake or BigQuery."""
-    with Project(folder) as project, foreground_task() as task:
-        _answer(project.migration.export_dbt(target, dialect, task))
+    _answer(apply(folder, ExportToDbt(target, dialect)))
 
 
 def _answer(report: Report) -> None:

@@ -1,4 +1,4 @@
-"""The edit operations of Keboola's `kbagent`. Blocks and codes are named by position: `b0`, `b0.c1`."""
+"""Edits to a script, as Keboola's `kbagent` writes them. Blocks and codes are named by position: `b0`, `b0.c1`."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -15,7 +15,7 @@ from tablemill.model.transformation import Block, Code, Transformation
 _OWN_COMMENTS = {Language.SNOWFLAKE: "//", Language.BIGQUERY: "#"}  # beside --
 
 
-class _NewCode(Struct, forbid_unknown_fields=True):
+class NewCode(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     script: str | list[str] = ""
 
@@ -23,12 +23,14 @@ class _NewCode(Struct, forbid_unknown_fields=True):
         return Code(one_line(self.name), _text(self.script, language))
 
 
-class _NewBlock(Struct, forbid_unknown_fields=True):
+class NewBlock(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
-    codes: list[_NewCode] = []
+    codes: list[NewCode] = []
 
 
-class _Operation(Struct, forbid_unknown_fields=True):
+class KbagentEdit(Struct, frozen=True, forbid_unknown_fields=True):
+    """One edit to the blocks and codes of a script. Each `op` needs only some of the fields."""
+
     op: Literal[
         "add_block",
         "remove_block",
@@ -42,8 +44,8 @@ class _Operation(Struct, forbid_unknown_fields=True):
     ]
     block_id: str | None = None
     code_id: str | None = None
-    block: _NewBlock | None = None
-    code: _NewCode | None = None
+    block: NewBlock | None = None
+    code: NewCode | None = None
     block_name: str | None = None
     code_name: str | None = None
     script: str | list[str] | None = None
@@ -52,71 +54,75 @@ class _Operation(Struct, forbid_unknown_fields=True):
     replace_with: str | None = None
 
 
-def apply_operations(document: Transformation, texts: Iterable[str]) -> Transformation:
-    """Each text is the JSON of one operation or of a list. Ids keep the meaning that they had at the start."""
+def parse_kbagent_edits(texts: Iterable[str]) -> tuple[KbagentEdit, ...]:
+    """Each text is the JSON of one edit or of a list of them."""
+    try:
+        decoded = [msgspec.json.decode(text, type=KbagentEdit | list[KbagentEdit]) for text in texts]
+    except msgspec.DecodeError as error:
+        raise InvalidInput(f"The operation cannot be read: {error}") from error
+    return tuple(edit for each in decoded for edit in (each if isinstance(each, list) else [each]))
+
+
+def apply_kbagent_edits(document: Transformation, kbagent_edits: Iterable[KbagentEdit]) -> Transformation:
+    """The ids of blocks and codes keep the meaning that they had before the first edit."""
     keys = {f"b{b}": block.key for b, block in enumerate(document.blocks)}
     keys |= {f"b{b}.c{c}": code.key for b, block in enumerate(document.blocks) for c, code in enumerate(block.codes)}
-    for text in texts:
-        try:
-            decoded = msgspec.json.decode(text, type=_Operation | list[_Operation])
-        except msgspec.DecodeError as error:
-            raise InvalidInput(f"The operation cannot be read: {error}") from error
-        for operation in decoded if isinstance(decoded, list) else [decoded]:
-            document = _apply(document, operation, keys)
+    for edit in kbagent_edits:
+        document = _apply(document, edit, keys)
     return document
 
 
-def _apply(document: Transformation, operation: _Operation, keys: dict[str, int]) -> Transformation:
-    block, code = _targets(document, operation, keys)
-    at_start, language = operation.position == "start", document.language
-    match operation:
-        case _Operation("add_block", block=_NewBlock(name, codes)):
+def _apply(document: Transformation, edit: KbagentEdit, keys: dict[str, int]) -> Transformation:
+    block, code = _targets(document, edit, keys)
+    at_start, language = edit.position == "start", document.language
+    match edit:
+        case KbagentEdit("add_block", block=NewBlock(name, codes)):
             new = Block(one_line(name), tuple(each.code(language) for each in codes))
             return edits.insert_block(document, new, _first(document.blocks) if at_start else None)
-        case _Operation("remove_block") if block:
+        case KbagentEdit("remove_block") if block:
             return edits.remove(document, block.key)
-        case _Operation("rename_block", block_name=str(name)) if block:
+        case KbagentEdit("rename_block", block_name=str(name)) if block:
             return edits.change(document, block.key, name=one_line(name))
-        case _Operation("add_code", code=_NewCode() as added) if block:
+        case KbagentEdit("add_code", code=NewCode() as added) if block:
             before = _first(block.codes) if at_start else None
             return edits.insert_code(document, added.code(language), block.key, before)
-        case _Operation("remove_code") if code:
+        case KbagentEdit("remove_code") if code:
             return edits.remove(document, code.key)
-        case _Operation("rename_code", code_name=str(name)) if code:
+        case KbagentEdit("rename_code", code_name=str(name)) if code:
             return edits.change(document, code.key, name=one_line(name))
-        case _Operation("set_code", script=str() | list() as script) if code:
+        case KbagentEdit("set_code", script=str() | list() as script) if code:
             return edits.change(document, code.key, script=_text(script, language), is_shared=False)
-        case _Operation("add_script", script=str() | list() as script) if code and not code.is_shared:
+        case KbagentEdit("add_script", script=str() | list() as script) if code and not code.is_shared:
             parts = [_text(script, language), code.script] if at_start else [code.script, _text(script, language)]
             return edits.change(document, code.key, script=_text(parts, language))
-        case _Operation("str_replace", search_for=str(old), replace_with=str(new_text)) if old:
+        case KbagentEdit("str_replace", search_for=str(old), replace_with=str(new_text)) if old:
             scope = [code] if code else block.codes if block else [each for _, each in document.codes()]
             if not (found := [each for each in scope if old in each.script and not each.is_shared]):
                 raise NotFound(f'No code holds "{old}".')
             for each in found:
                 document = edits.change(document, each.key, script=each.script.replace(old, new_text))
             return document
-    raise InvalidInput(f"The operation {operation.op} lacks a field that it needs, or names a link to shared code.")
+    raise InvalidInput(f"The operation {edit.op} lacks a field that it needs, or names a link to shared code.")
 
 
-def _targets(document: Transformation, operation: _Operation, keys: dict[str, int]) -> tuple[Block | None, Code | None]:
+def _targets(document: Transformation, edit: KbagentEdit, keys: dict[str, int]) -> tuple[Block | None, Code | None]:
     def part(id: str | None) -> Block | Code | None:
         found = edits.find(document, keys.get(id or "", 0))
         if id and found is None:
             raise NotFound(f"There is no block or code {id}.")
         return found
 
-    code_id = operation.code_id
+    code_id = edit.code_id
     block, code = (
-        part(operation.block_id),
-        part(code_id if not code_id or "." in code_id else f"{operation.block_id}.{code_id}"),
+        part(edit.block_id),
+        part(code_id if not code_id or "." in code_id else f"{edit.block_id}.{code_id}"),
     )
     if (
         isinstance(block, Code)
         or isinstance(code, Block)
         or (block and code and code.key not in [c.key for c in block.codes])
     ):
-        raise InvalidInput(f"{operation.block_id} is not the block of {code_id}.")
+        raise InvalidInput(f"{edit.block_id} is not the block of {code_id}.")
     return block, code
 
 
@@ -125,7 +131,7 @@ def _first(parts: tuple[Block, ...] | tuple[Code, ...]) -> int | None:
 
 
 def _text(script: str | list[str], language: Language) -> str:
-    """In SQL, each item of a list is a statement of its own, with or without its semicolon."""
+    """Joins a script that was given as a list. In SQL each item is a statement, with or without its semicolon."""
     if isinstance(script, str):
         return script
     if not language.is_sql:

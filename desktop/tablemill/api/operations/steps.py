@@ -1,0 +1,72 @@
+"""Adding steps to a transformation, and code patterns, which are steps that bring their own mappings."""
+
+from msgspec import field
+
+from tablemill.api.operation import Operation
+from tablemill.api.parts import ProjectParts
+from tablemill.api.patterns import generate_scd
+from tablemill.model import edits, step_edits
+from tablemill.model.errors import NotFound
+from tablemill.model.names import TableId
+from tablemill.model.steps import Step, Value, sql_in, steps_of
+from tablemill.model.task import Task
+from tablemill.model.transformation import Code, Transformation
+
+
+class AddStep(Operation[Code], frozen=True):
+    """Adds a step from the catalog to the end of a transformation, and answers with its code."""
+
+    id: str
+    step_id: str
+    result: str  # the name of the table that it makes
+    inputs: tuple[str, ...] = ()  # the tables that it reads, by their names in the SQL
+    parameters: dict[str, Value] = field(default_factory=dict)
+
+    def perform(self, project: ProjectParts, task: Task) -> Code:
+        values, title = dict(self.parameters), project.catalog.library().get(self.step_id).name
+        sides = tuple(str(values.pop(side)) for side in ("left_block", "right_block") if side in values)
+        step = Step(self.step_id, sides if len(sides) == 2 else self.inputs, self.result, values)
+
+        def edit(stored: Transformation) -> Transformation:
+            code = step_edits.new_step_code(stored, title, step)
+            return project.catalog.finish(step_edits.append(stored, code), code.key, task)
+
+        with project.database.holding(task):  # its SQL depends on the tables, and Storage comes before the store's lock
+            return project.transformations.edit(self.id, edit, f"Add step {title}", task).document.blocks[-1].codes[-1]
+
+
+class TurnStepIntoSql(Operation[str], frozen=True):
+    """Replaces a step or a pattern by the plain SQL that it stands for, and answers with that SQL."""
+
+    id: str
+    result: str  # names the step by the table that it makes
+
+    def perform(self, project: ProjectParts, task: Task) -> str:
+        with project.database.holding(task), project.transformations.locked(task):
+            stored = project.transformations.get(self.id)
+            keys = {step.result: code.key for _, code, step in steps_of(stored)}
+            if (key := keys.get(self.result)) is None:
+                raise NotFound.among("step with the result", self.result, keys)
+            sql = next(sql_in(c.script) for _, c in project.catalog.finish(stored, key, task).codes() if c.key == key)
+            edited = edits.change(stored, key, script=sql)
+            project.transformations.save(stored, edited, f"Turn {self.result} into SQL", task=task)
+        return sql
+
+
+class GenerateScd(Operation[str], frozen=True):
+    """Makes a transformation keep the history of a table, as a slowly changing dimension.
+
+    Answers with the id of the history table, which is created empty if it is new.
+    """
+
+    id: str
+    table_id: str
+    parameters: dict[str, Value] = field(default_factory=dict)
+
+    def perform(self, project: ProjectParts, task: Task) -> str:
+        store = project.transformations
+        with project.database.writing(task), store.locked(task):
+            stored = store.get(self.id)
+            document, history = generate_scd(project, stored, TableId.parse(self.table_id), self.parameters, task)
+            store.save(stored, document, "Generate a slowly changing dimension", task=task)
+        return str(history)

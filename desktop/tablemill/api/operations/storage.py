@@ -1,0 +1,277 @@
+"""Changes to buckets, tables and snapshots, and taking any change to Storage back. Each can be undone."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from tablemill.api.operation import Operation
+from tablemill.api.parts import ProjectParts
+from tablemill.model.changes import StorageChange, TableChange, UndoState
+from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.flow_edits import with_renamed_tables
+from tablemill.model.names import BucketId, TableId, one_line
+from tablemill.model.renaming import with_renames
+from tablemill.model.tables import Bucket, Column, RowFilter, Snapshot, Table, Usage
+from tablemill.model.task import Task
+from tablemill.storage.ledger import Ledger, table_changes
+
+
+class CreateBucket(Operation[None], frozen=True):
+    """Creates an empty bucket, such as in.c-shop."""
+
+    bucket_id: str
+    description: str = ""
+
+    def perform(self, project: ProjectParts, task: Task) -> None:
+        with project.storage.changing(f"Creation of {self.bucket_id}", task) as change:
+            if bucket := change.catalog.find_bucket(BucketId(self.bucket_id)):
+                raise InvalidInput(f"The bucket {bucket.id} exists already.")
+            change.put(Bucket(BucketId(self.bucket_id), self.description))
+
+
+class DescribeBucket(Operation[None], frozen=True):
+    """Says what a bucket is for."""
+
+    bucket_id: str
+    description: str
+
+    def perform(self, project: ProjectParts, task: Task) -> None:
+        with project.storage.changing(f"Description of {self.bucket_id}", task) as change:
+            change.put(Bucket(change.catalog.bucket(BucketId(self.bucket_id)).id, self.description))
+
+
+class RenameBucket(Operation[list[str]], frozen=True):
+    """Renames a bucket, in mappings and flows too. Answers with the transformations that still use the old name."""
+
+    bucket_id: str
+    new_id: str
+
+    def perform(self, project: ProjectParts, task: Task) -> list[str]:
+        with project.database.writing(task):
+            with project.storage.changing(f"Renaming of {self.bucket_id} to {self.new_id}", task) as change:
+                tables = change.catalog.tables_in(BucketId(self.bucket_id))
+                change.rename_bucket(BucketId(self.bucket_id), BucketId(self.new_id))
+            return _after_rename(project, self.bucket_id, self.new_id, tables, task)
+
+
+class DeleteBucket(Operation[Usage], frozen=True):
+    """Deletes a bucket, and answers with what used its tables."""
+
+    bucket_id: str
+    force: bool = False  # with its tables and their aliases
+
+    def perform(self, project: ProjectParts, task: Task) -> Usage:
+        with project.storage.changing(f"Deletion of {self.bucket_id}", task) as change:
+            ids = [table.id for table in change.catalog.tables_in(BucketId(self.bucket_id))]
+            if ids and not self.force:
+                names = ", ".join(id.name for id in ids)
+                raise InvalidInput(f"{self.bucket_id} holds {names}. Add --force to delete them too.")
+            change.delete_bucket(BucketId(self.bucket_id))
+            return project.storage.usage(ids, task)
+
+
+class CreateTable(Operation[Table], frozen=True):
+    """Creates an empty table, such as in.c-shop.sales. Types are named as in mappings."""
+
+    table_id: str
+    columns: tuple[Column, ...]
+    primary_key: tuple[str, ...] = ()
+
+    def perform(self, project: ProjectParts, task: Task) -> Table:
+        with project.storage.changing(f"Creation of {self.table_id}", task) as change:
+            return change.create_table(TableId.parse(self.table_id), self.columns, self.primary_key)
+
+
+class DescribeTable(Operation[None], frozen=True):
+    """Says what a table holds."""
+
+    table_id: str
+    description: str
+
+    def perform(self, project: ProjectParts, task: Task) -> None:
+        with project.storage.changing(f"Description of {self.table_id}", task) as change:
+            change.put(replace(change.catalog.get(TableId.parse(self.table_id)), description=self.description))
+
+
+class SetPrimaryKey(Operation[Table], frozen=True):
+    """Sets a table's primary key, which its rows must bear out. No columns removes the key."""
+
+    table_id: str
+    columns: tuple[str, ...]
+
+    def perform(self, project: ProjectParts, task: Task) -> Table:
+        with project.storage.changing(f"Primary key of {self.table_id}", task) as change:
+            return change.set_primary_key(TableId.parse(self.table_id), self.columns)
+
+
+class RenameTable(Operation[list[str]], frozen=True):
+    """Renames or moves a table, in mappings and flows too.
+
+    Answers with the transformations that still use the old name, in their SQL or through a `*`.
+    """
+
+    table_id: str
+    new_id: str
+
+    def perform(self, project: ProjectParts, task: Task) -> list[str]:
+        with project.database.writing(task):
+            with project.storage.changing(f"Renaming of {self.table_id} to {self.new_id}", task) as change:
+                old = change.catalog.get(TableId.parse(self.table_id))
+                new = change.rename_table(old.id, TableId.parse(self.new_id))
+            return _after_rename(project, self.table_id, str(new.id), [old], task)
+
+
+class TruncateTable(Operation[Table], frozen=True):
+    """Deletes all rows of a table, and answers with the table as it was. Its columns and key stay."""
+
+    table_id: str
+
+    def perform(self, project: ProjectParts, task: Task) -> Table:
+        with project.storage.changing(f"Emptying of {self.table_id}", task) as change:
+            table = change.catalog.get(TableId.parse(self.table_id))
+            change.truncate(table.id)
+        return table
+
+
+class DeleteTable(Operation[Usage], frozen=True):
+    """Deletes a table, and answers with what used it."""
+
+    table_id: str
+    force: bool = False  # with its aliases
+
+    def perform(self, project: ProjectParts, task: Task) -> Usage:
+        with project.storage.changing(f"Deletion of {self.table_id}", task) as change:
+            usage = project.storage.usage([TableId.parse(self.table_id)], task)
+            if usage.aliases and not self.force:
+                aliases = ", ".join(map(str, usage.aliases))
+                raise InvalidInput(f"{self.table_id} has aliases: {aliases}. Add --force to delete them too.")
+            change.delete_table(TableId.parse(self.table_id))
+        return usage
+
+
+class CreateAlias(Operation[Table], frozen=True):
+    """Shows a table, or the rows that pass a filter, under a second name that is read-only and always current."""
+
+    alias_id: str
+    table_id: str
+    filter: RowFilter | None = None
+
+    def perform(self, project: ProjectParts, task: Task) -> Table:
+        if self.filter and not (self.filter.column and self.filter.values):
+            raise InvalidInput("A filter needs both a column and a value.")
+        with project.storage.changing(f"Creation of the alias {self.alias_id}", task) as change:
+            return change.create_alias(TableId.parse(self.alias_id), TableId.parse(self.table_id), self.filter)
+
+
+class CreateSnapshot(Operation[Snapshot], frozen=True):
+    """Keeps a table as it is now, until the snapshot is deleted."""
+
+    table_id: str
+    name: str
+
+    def perform(self, project: ProjectParts, task: Task) -> Snapshot:
+        with project.storage.changing(f"Snapshot of {self.table_id}", task) as change:
+            return change.create_snapshot(TableId.parse(self.table_id), one_line(self.name))
+
+
+class RestoreSnapshot(Operation[Table], frozen=True):
+    """Makes a table from a snapshot."""
+
+    snapshot_id: int
+    table_id: str
+    replace: bool = False  # the table, if it exists
+
+    def perform(self, project: ProjectParts, task: Task) -> Table:
+        with project.storage.changing(f"Restoring of {self.table_id} from a snapshot", task) as change:
+            snapshot, table_id = change.catalog.snapshot(self.snapshot_id), TableId.parse(self.table_id)
+            return change.restore(snapshot, table_id if self.replace else change.unused(table_id))
+
+
+class DeleteSnapshot(Operation[None], frozen=True):
+    """Deletes a snapshot."""
+
+    snapshot_id: int
+
+    def perform(self, project: ProjectParts, task: Task) -> None:
+        with project.storage.changing(f"Deletion of snapshot {self.snapshot_id}", task) as change:
+            change.remove(change.catalog.snapshot(self.snapshot_id))
+
+
+class Undo(Operation[StorageChange], frozen=True):
+    """Takes back a change to Storage, by default the last. It stops if that would discard a later change."""
+
+    change_id: int | None = None
+    job_id: int | None = None  # names the change that this job made
+
+    def perform(self, project: ProjectParts, task: Task) -> StorageChange:
+        id = self.change_id if self.job_id is None else project.storage.history.of_job(self.job_id, task).id
+        return _reverse(project, id, False, task)
+
+
+class Redo(Operation[StorageChange], frozen=True):
+    """Brings back a change to Storage that was undone, by default the last."""
+
+    change_id: int | None = None
+
+    def perform(self, project: ProjectParts, task: Task) -> StorageChange:
+        return _reverse(project, self.change_id, True, task)
+
+
+class ReclaimSpace(Operation[int], frozen=True):
+    """Shrinks the Storage file, and answers with the bytes saved. A preview cannot know them, and says 0."""
+
+    forget_history: bool = False  # then no earlier change can be undone
+
+    def perform(self, project: ProjectParts, task: Task) -> int:
+        size = project.storage.size()
+        if self.forget_history:
+            with project.storage.transaction(task) as cursor:
+                forgotten = Ledger(cursor).changes(f"standing <> '{UndoState.FINAL}'")
+                Ledger(cursor).forget()
+            task.changes.storage += [replace(change, standing=UndoState.FINAL) for change in forgotten]
+        if task.is_preview:
+            return 0
+        project.database.compact(task)
+        return max(0, size - project.storage.size())
+
+
+def _reverse(project: ProjectParts, change_id: int | None, is_redo: bool, task: Task) -> StorageChange:
+    with project.database.writing(task):
+        with project.storage.transaction(task) as cursor:
+            ledger = Ledger(cursor)
+            change = ledger.reverse(_change_to_reverse(ledger.changes(), change_id, is_redo))
+            tables = table_changes(ledger.edits(change))
+        task.changes.storage.append(change)
+        task.changes.tables += tables if is_redo else [TableChange(after, before) for before, after in tables]
+        if change.renamed:
+            _follow(project, change.renamed if is_redo else {new: old for old, new in change.renamed.items()}, task)
+    return change
+
+
+def _change_to_reverse(changes: list[StorageChange], change_id: int | None, is_redo: bool) -> StorageChange:
+    for change in changes:
+        is_open = (change.standing is UndoState.UNDONE) == is_redo
+        if change.id == change_id and not is_open:
+            raise InvalidInput(f'"{change.origin.description}" is {"not undone" if is_redo else "undone already"}.')
+        if is_open and change_id in (None, change.id):
+            return change
+    nothing = f"There is nothing to {'redo' if is_redo else 'undo'}."
+    raise NotFound(nothing if change_id is None else f"There is no change {change_id}.")
+
+
+def _after_rename(project: ProjectParts, old_id: str, new_id: str, old_tables: list[Table], task: Task) -> list[str]:
+    """Makes the documents follow, and returns the names of the transformations that could not."""
+    documents = [with_renames(each, {old_id: new_id}) for each in project.transformations.listing().documents]
+    _follow(project, {old_id: new_id}, task)
+    return [] if old_id.lower() == new_id.lower() else project.storage.users_of(old_tables, documents)
+
+
+def _follow(project: ProjectParts, renamed: dict[str, str], task: Task) -> None:
+    """Edits the mappings and flows. `renamed` has the new id of a table or a bucket by its old one."""
+    description = "; ".join(f"{old} was renamed to {new}" for old, new in renamed.items())
+    for document in project.transformations.listing().documents:
+        if with_renames(document, renamed) != document:
+            project.transformations.edit(document.id, partial(with_renames, renamed=renamed), description, task)
+    for flow in project.flows.listing().documents:
+        if with_renamed_tables(flow, renamed) != flow:
+            project.flows.edit(flow.id, partial(with_renamed_tables, renamed=renamed), description, task)

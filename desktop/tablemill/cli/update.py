@@ -1,0 +1,27 @@
+"""`tablemill update`: runs what is out of date."""
+
+from typing import Annotated
+
+from typer import Option
+
+from tablemill.api.operations.updates import Update
+from tablemill.cli.console import HERE, ProjectOption, aligned, apply, console
+from tablemill.model.updates import UpdateFailed
+
+
+def update(
+    table_id: Annotated[str | None, Option(help="Only what this table is made from.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what is out of date, and why.")] = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Reload linked files that changed, and run what is out of date."""
+    report = apply(folder, Update(table_id), dry_run)
+    text = "\n".join(f"{item.name}: {item.outcome}. {item.text}" for item in report.done)
+    if dry_run:
+        rows = [(each, "file changed", "Its linked file has changed.") for each in report.files]
+        rows += [(state.name, state.label, state.explanation) for state in report.transformations]
+        text = "\n".join([aligned(["What", "State", "Why"], rows), text]).strip()
+    if not all(item.went_well for item in report.done):
+        raise UpdateFailed(f"Not everything {'can' if dry_run else 'could'} be updated.\n{text}")
+    plan = {"files": report.files, "transformations": report.transformations}
+    console.answer(plan if dry_run else report.done, text or "Everything is up to date.")
