@@ -7,9 +7,10 @@ from pathlib import Path
 
 from tablemill.api import Project
 from tablemill.api.examples import find_example
+from tablemill.api.operations.files import UploadFiles
+from tablemill.model.imports import ImportOptions, Upload
 from tablemill.model.languages import Language
 from tablemill.model.markers import parse_script
-from tablemill.model.names import TableId
 from tests.benchmarks.measure import ratio, report, seconds
 from tests.support import rows, run
 
@@ -63,7 +64,7 @@ def outlook(project, document):
 def main():
     with tempfile.TemporaryDirectory() as folder, Project.create(Path(folder), "cafe") as project:
         for file in (project.path / "data").glob("*.csv"):
-            project.files.upload(TableId.parse(file.stem), file, as_text=True)
+            project.apply(UploadFiles((Upload(file.stem, file, ImportOptions(as_text=True)),)))
         assert run(project, SALES, outputs={"result": "in.c-cafe.sales"}).problem is None
         by_hand = replace(project.transformations.get("staffing-outlook"), blocks=parse_script(HAND_WRITTEN))
         baseline = partial(outlook, project, by_hand)

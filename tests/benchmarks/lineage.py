@@ -35,7 +35,7 @@ def build(path, size):
     """Each transformation reads two uploads and one of the last fifty outputs, and writes two tables."""
     chance = random.Random(1)
     with Project.create(path) as project:
-        database = project._database
+        database = project.database
         with (
             database.writing(Task()),
             database.cursor() as cursor,

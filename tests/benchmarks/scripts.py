@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tablemill.api import Project
+from tablemill.api.operations.files import ExportTable
 from tablemill.model.languages import Language
-from tablemill.model.names import TableId
 from tests.benchmarks.measure import ratio, report, seconds
 from tests.support import create, run
 
@@ -27,7 +27,7 @@ WORK = {
 def main():
     with TemporaryDirectory() as folder, Project.create(Path(folder, "project")) as project:
         run(project, SALES, outputs={"sales": "in.c-big.sales"})
-        project.files.download(TableId.parse("in.c-big.sales"), Path(folder, "in.parquet"))
+        project.apply(ExportTable("in.c-big.sales", Path(folder, "in.parquet")))
         for title, work in WORK.items():
             script = f"import polars as pl\noutputs['result'] = inputs['sales'].{work}"
             document = create(project, script, {"sales": "in.c-big.sales"}, name=title, language=Language.PYTHON)

@@ -10,7 +10,8 @@ from pathlib import Path
 import duckdb
 
 from tablemill.api import Project
-from tablemill.model.names import TableId
+from tablemill.api.operations.files import UploadFiles
+from tablemill.model.imports import Upload
 from tablemill.storage.instances import MEMORY_VARIABLE
 from tests.benchmarks.measure import ratio, report
 from tests.support import TABLEMILL, create
@@ -35,7 +36,7 @@ def import_speed(folder):
 
     def ours():
         with tempfile.TemporaryDirectory(dir=folder) as place, Project.create(place) as project:
-            project.files.upload(TableId.parse("in.c-shop.sales"), path)
+            project.apply(UploadFiles((Upload("in.c-shop.sales", path),)))
 
     def plain():
         with tempfile.TemporaryDirectory(dir=folder) as place, duckdb.connect(f"{place}/plain.duckdb") as connection:

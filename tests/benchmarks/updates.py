@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from tablemill.api import Project
+from tablemill.api.operations.updates import Update
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.markers import parse_script
 from tablemill.model.transformation import Transformation
@@ -36,7 +37,7 @@ def measure(count):
     with tempfile.TemporaryDirectory() as folder:
         with Project.create(Path(folder, "project")) as project:
             fill(project, count)
-            print(f"{count} transformations, first update: {seconds(project.updates.run):.1f} s")
+            print(f"{count} transformations, first update: {seconds(lambda: project.apply(Update())):.1f} s")
             documents = project.transformations.listing().documents
             states = median(seconds(lambda: project.updates.survey(None, documents, [])) for _ in range(5))
             report("  The navigator's states", states, 0.3, "s")

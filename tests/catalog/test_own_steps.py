@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tablemill.api.operations.updates import Update
 from tablemill.catalog import sandbox
 from tablemill.model.languages import Language
 from tablemill.model.task import Task
@@ -102,7 +103,7 @@ def test_an_own_helper_leaves_built_in_steps_alone(farm):
 def test_an_update_runs_what_uses_a_changed_macro(farm):
     add_step(farm, "constant", "{% macro constant(dbt_model) %}SELECT 1 AS n{% endmacro %}")
     farm.transformations.create(chain(farm, ("constant", {})))
-    assert len(farm.updates.run()) == 1 and farm.updates.run() == []
+    assert len(farm.apply(Update()).result.done) == 1 and farm.apply(Update()).result.done == []
     add_step(farm, "constant", "{% macro constant(dbt_model) %}SELECT 22 AS n{% endmacro %}")
-    assert [step.text for step in farm.updates.run()] == ["The project's own steps have changed."]
-    assert rows(farm) == [("22",)] and farm.updates.run() == []
+    assert [step.text for step in farm.apply(Update()).result.done] == ["The project's own steps have changed."]
+    assert rows(farm) == [("22",)] and farm.apply(Update()).result.done == []

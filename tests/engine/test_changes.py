@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from tablemill.api.operations.storage import ReclaimSpace
 from tablemill.model.browsing import Filter, Test, View
 from tablemill.model.checks import Check
 from tablemill.model.errors import NotFound
@@ -75,6 +76,6 @@ def test_a_preview_says_what_would_stop_the_run(project):
 
 def test_a_job_whose_rows_are_no_longer_kept_says_so(project):
     job = project.jobs.run(writing(project, "(1)", "id"))
-    project.storage.history.reclaim_space(forget=True)
+    project.apply(ReclaimSpace(forget_history=True))
     with pytest.raises(NotFound, match="too old"):
         project.changes.of_job(job.id)

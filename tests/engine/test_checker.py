@@ -139,6 +139,6 @@ def test_a_check_after_edits_equals_a_first_check(farm, check, language, data):
         at = data.draw(st.integers(0, len(codes)))
         codes[at : at + data.draw(st.integers(0, 1))] = [data.draw(st.sampled_from(pool))]
         document = draft(farm, script_of(codes), IN, {}, language=language)
-        with closing(Checker(farm._database)) as fresh:
+        with closing(Checker(farm.database)) as fresh:
             first = fresh.check(document, [], Task())
         assert errors(check(document)) == errors(first)

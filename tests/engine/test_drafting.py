@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 from tablemill.api import Project
-from tablemill.engine.executors.local import executor as sql_work
+from tablemill.api.operations.storage import Undo
+from tablemill.engine.shortcuts import SHORTCUTS_VARIABLE
 from tablemill.model.checks import Check
 from tablemill.model.mappings import ColumnType, DeleteFilter, DeleteRule, OtherTable, OutputMapping
 from tablemill.model.names import TableId
@@ -20,9 +21,8 @@ ITS_OWN_HENS = DeleteRule(where_filters=(DeleteFilter("hen", values_from_workspa
 DIE_BEFORE_PUBLISHING = """
 import os, sys
 from tablemill.api import Project
-from tablemill.engine.jobs import run as job
-from tablemill.engine.executors.local import executor as sql_work
-sql_work.MANY_ROWS, job.changing = 0, lambda *_: os._exit(9)
+from tablemill.engine import job
+os.environ["TABLEMILL_SHORTCUTS"], job.changing = "always", lambda *_: os._exit(9)
 Project(sys.argv[1]).run("t")
 """
 
@@ -32,7 +32,7 @@ def output(source="result", destination=RESULT, **options):
 
 
 def has_draft(project):
-    with project._database.reading(Task()) as cursor:
+    with project.database.reading(Task()) as cursor:
         return bool(cursor.execute("FROM duckdb_tables() WHERE table_name = 'draft'").fetchall())
 
 
@@ -42,7 +42,7 @@ def outcome(project, document):
     told = [(job.problem, [(code.status, code.table, code.rows) for code in job.codes]) for job in jobs]
     tables = [(id, project.storage.table(TableId.parse(id)).columns, rows(project, id)) for id in table_ids(project)]
     for _ in filter(None, (job.written for job in jobs)):
-        project.storage.history.undo()
+        project.apply(Undo())
     return told, tables, has_draft(project)
 
 
@@ -64,6 +64,12 @@ def outcome(project, document):
         (f"{COPY} WITH NO DATA", [output()]),
         ('CREATE TEMP TABLE "Result" AS SELECT n, n, NULL AS "as" FROM eggs ORDER BY 1 DESC -- last', [output()]),
         ("CREATE TABLE result AS PIVOT eggs ON hen USING sum(n)", [output()]),
+        ("CREATE TABLE result AS PIVOT_WIDER (SELECT hen FROM eggs) ON hen USING count(*)", [output()]),
+        ("CREATE TABLE result (a, b) AS FROM eggs WITH DATA", [output()]),
+        (
+            f"{COPY} LIMIT 1; CREATE VIEW v AS SELECT count(*) AS n FROM result; DROP TABLE result; {COPY}",
+            [output(), output("v", "out.c-t.v")],
+        ),
         ("CREATE TABLE result AS FROM eggs WHERE _timestamp < now()", [output()]),
         ("CREATE TYPE k AS ENUM ('x'); CREATE TABLE result AS SELECT 'x'::k AS k FROM eggs", [output()]),
         ("CREATE SEQUENCE s; CREATE MACRO id() AS nextval('s'); CREATE TABLE result AS SELECT id()", [output()]),
@@ -77,7 +83,7 @@ def outcome(project, document):
 def test_a_draft_changes_nothing_but_the_speed(farm, monkeypatch, script, outputs):
     document = replace(draft(farm, script, IN, query_timeout=0.2 if ENDLESS in script else 60), outputs=tuple(outputs))
     small = outcome(farm, document)
-    monkeypatch.setattr(sql_work, "MANY_ROWS", 0)
+    monkeypatch.setenv(SHORTCUTS_VARIABLE, "always")
     assert outcome(farm, document) == small
 
 

@@ -6,11 +6,14 @@ import pytest
 from msgspec.structs import replace
 
 from tablemill.api import Project
+from tablemill.api.operations.files import UploadFiles
+from tablemill.api.operations.flows import AllowOverwriting, RunDueFlows, RunFlow
+from tablemill.api.operations.storage import RenameTable, Undo
+from tablemill.api.operations.updates import Update
 from tablemill.model import flow_edits
 from tablemill.model.errors import InvalidInput
 from tablemill.model.flows import ExportTask, Phase, ReloadTask, RunTask, Schedule
-from tablemill.model.imports import ImportOptions
-from tablemill.model.names import TableId
+from tablemill.model.imports import ImportOptions, Upload
 from tablemill.model.task import Task
 from tests.support import RESULT, create, rows, upload
 
@@ -32,7 +35,7 @@ def run(id, transformation="good", **settings):
 
 def flow_of(project, *phases, schedules=()):
     phases = tuple(Phase(f"Phase {n}", tuple(tasks)) for n, tasks in enumerate(phases))
-    return project.flows.create(replace(project.flows.draft("F"), phases=phases, schedules=schedules))
+    return project.flows.create(replace(project.flows.draft("F"), phases=phases, schedules=schedules)).document
 
 
 def outcome(flow_run):
@@ -40,17 +43,17 @@ def outcome(flow_run):
 
 
 def due(project, now):
-    return len(project.flows.run_due(clock=lambda: now))
+    return len(project.apply(RunDueFlows(now)).result)
 
 
 def test_the_example_flow_reloads_runs_and_exports(tmp_path):
     with Project.create(tmp_path / "cafe", "cafe") as project:
         flow = project.flows.get("every-morning")
         assert project.flows.next_times([flow]) == {}
-        assert project.flows.run(flow).status == "success"
+        assert project.apply(RunFlow(flow.id)).result.status == "success"
         assert (project.path / "exports/understaffed.xlsx").exists()
         assert rows(project, "out.c-Staffing-outlook.understaffed")
-        assert project.updates.run() == []
+        assert project.apply(Update()).result.done == []
 
 
 def test_a_failure_ends_its_phase_and_a_re_run_starts_there(farm):
@@ -60,24 +63,27 @@ def test_a_failure_ends_its_phase_and_a_re_run_starts_there(farm):
         run("ok"),
     ]
     flow = flow_of(farm, first, [run("off", enabled=False), ExportTask(id="out", table=RESULT, file="a/r.csv")])
-    failed = farm.flows.run(flow)
+    failed = farm.apply(RunFlow(flow.id)).result
     assert outcome(failed) == (
         "error",
         {"bad": "error", "waits": "skipped", "ok": "success", "off": "skipped", "out": "skipped"},
     )
     assert failed.tasks[0].attempts == 2
     upload(farm, "in.c-farm.late", "n\n1\n")
-    again = farm.flows.run(flow, from_failure=True)
+    again = farm.apply(RunFlow(flow.id, from_failure=True)).result
     assert (again.status, [task.id for task in again.tasks if task.attempts]) == ("success", ["bad", "waits", "out"])
     assert (farm.path / "a/r.csv").read_text(encoding="utf-8-sig").split() == ["n", "7"]
     assert farm.flows.runs() == [again, failed]
     with pytest.raises(InvalidInput, match="did not fail"):
-        farm.flows.run(flow, from_failure=True)
+        farm.apply(RunFlow(flow.id, from_failure=True))
 
 
 def test_continue_on_failure_lets_later_phases_run(farm):
     flow = flow_of(farm, [run("bad", "gone", continue_on_failure=True)], [run("ok"), run("waits", after=("bad",))])
-    assert outcome(farm.flows.run(flow)) == ("warning", {"bad": "error", "ok": "success", "waits": "skipped"})
+    assert outcome(farm.apply(RunFlow(flow.id)).result) == (
+        "warning",
+        {"bad": "error", "ok": "success", "waits": "skipped"},
+    )
 
 
 def test_cancel_ends_the_wait_for_a_retry_and_a_flow_runs_once_at_a_time(farm):
@@ -86,16 +92,16 @@ def test_cancel_ends_the_wait_for_a_retry_and_a_flow_runs_once_at_a_time(farm):
     def watch(progress):
         if "waiting to try" in progress.text:
             with pytest.raises(InvalidInput, match="running already"):
-                farm.flows.run(flow)
+                farm.apply(RunFlow(flow.id))
             task.cancel()
 
     task = Task(watch)
-    assert outcome(farm.flows.run(flow, task)) == ("cancelled", {"bad": "cancelled", "ok": "skipped"})
+    assert outcome(farm.apply(RunFlow(flow.id), task).result) == ("cancelled", {"bad": "cancelled", "ok": "skipped"})
 
 
 def test_an_unchanged_file_is_not_appended_again(farm, tmp_path):
-    farm.files.upload(TableId.parse(EGGS), tmp_path / "upload.csv", options=ImportOptions(incremental=True))
-    assert farm.flows.run(flow_of(farm, [ReloadTask(id="r", table=EGGS)])).status == "success"
+    farm.apply(UploadFiles((Upload(EGGS, tmp_path / "upload.csv", ImportOptions(incremental=True)),)))
+    assert farm.apply(RunFlow(flow_of(farm, [ReloadTask(id="r", table=EGGS)]).id)).result.status == "success"
     assert len(rows(farm, EGGS)) == 6
 
 
@@ -105,35 +111,41 @@ def test_an_export_overwrites_an_outside_file_only_with_consent(farm, tmp_path, 
     (farm.path / "link").symlink_to(tmp_path)
     flow = flow_of(farm, [ExportTask(id="a", table=EGGS, file=file), ExportTask(id="b", table=EGGS, file="../new.csv")])
     for _ in range(2):
-        assert (outcome(farm.flows.run(flow))[1], mine.read_text()) == ({"a": "error", "b": "success"}, "mine")
-    farm.flows.allow_overwriting(farm.flows.files_at_risk(flow))
-    assert farm.flows.run(flow).status == "success"
+        assert (outcome(farm.apply(RunFlow(flow.id)).result)[1], mine.read_text()) == (
+            {"a": "error", "b": "success"},
+            "mine",
+        )
+    farm.apply(AllowOverwriting(tuple(farm.flows.files_at_risk(flow))))
+    assert farm.apply(RunFlow(flow.id)).result.status == "success"
 
 
 def test_an_export_through_a_link_that_loops_fails_its_task(farm):
     (farm.path / "loop").symlink_to("loop")
-    assert farm.flows.run(flow_of(farm, [ExportTask(id="a", table=EGGS, file="loop/a.csv")])).status == "error"
+    assert (
+        farm.apply(RunFlow(flow_of(farm, [ExportTask(id="a", table=EGGS, file="loop/a.csv")]).id)).result.status
+        == "error"
+    )
 
 
 @pytest.mark.parametrize("night", ["2027-03-27T23:00Z", "2027-10-30T23:00Z"])
 def test_a_time_that_daylight_saving_skips_or_repeats_fires_once(farm, night):
-    farm.flows.switch(flow_of(farm, schedules=(DAILY,)), True, at(night))
+    farm.flows.timetable.switch(flow_of(farm, schedules=(DAILY,)), True, at(night))
     assert sum(due(farm, at(night) + timedelta(minutes=10 * n)) for n in range(30)) == 1
 
 
 def test_missed_times_fire_once_whoever_asks(farm):
     flow = flow_of(farm, [run("ok")], schedules=(DAILY,))
     assert due(farm, at("2027-01-02T12:00Z")) == 0
-    farm.flows.switch(flow, True, at("2027-01-02T12:00Z"))
+    farm.flows.timetable.switch(flow, True, at("2027-01-02T12:00Z"))
     with Project(farm.path) as other, ThreadPoolExecutor(2) as pool:
         assert sum(pool.map(due, [farm, other], [at("2027-01-09T12:00Z")] * 2)) == 1
     assert [due(farm, at(now)) for now in ("2027-01-05T12:00Z", "2027-01-09T13:00Z", "2027-01-10T01:30Z")] == [0, 0, 1]
-    farm.flows.save(flow, replace(flow, schedules=(Schedule("0 5 * * *", "UTC"),)))
+    farm.flows.save(flow, replace(flow, schedules=(Schedule("0 5 * * *", "UTC"),)), "Edit")
     assert due(farm, at("2027-01-10T12:00Z")) == 0
 
 
 def test_a_copy_of_a_project_does_not_fire(farm, tmp_path):
-    farm.flows.switch(flow_of(farm, schedules=(DAILY,)), True, at("2027-01-02T12:00Z"))
+    farm.flows.timetable.switch(flow_of(farm, schedules=(DAILY,)), True, at("2027-01-02T12:00Z"))
     with Project(shutil.copytree(farm.path, tmp_path / "copy")) as copy:
         assert (due(copy, at("2027-02-01T12:00Z")), due(farm, at("2027-02-01T12:00Z"))) == (0, 1)
 
@@ -162,15 +174,15 @@ def test_edits_keep_comments_and_changes_made_elsewhere(project):
     path.write_text("# Mine\n" + path.read_text().replace('"F"', '"G"'))
     (project.path / "flows/bad.toml").write_text("nme = 1")
     edited = flow_edits.move_phase(flow_edits.remove_task(flow_edits.nudge_task(flow, run("c"), -1), "a"), 1, 0)
-    saved = project.flows.save(flow, edited)
+    saved = project.flows.save(flow, edited, "Edit").document
     assert (saved.name, [phase.tasks for phase in saved.phases]) == ("G", [(), (run("b"), run("c"))])
     assert path.read_text().startswith("# Mine")
-    assert (project.flows.listing().flows, list(project.flows.listing().damaged)) == ([saved], ["bad"])
+    assert (project.flows.listing().documents, list(project.flows.listing().damaged)) == ([saved], ["bad"])
 
 
 def test_tasks_follow_a_renamed_table_and_its_undo(farm):
     flow = flow_of(farm, [run("a"), ExportTask(id="out", table=EGGS, file="eggs.csv")])
-    farm.storage.rename_table(TableId.parse(EGGS), TableId.parse("in.c-farm.laid"))
+    farm.apply(RenameTable(EGGS, "in.c-farm.laid"))
     assert [*farm.flows.get(flow.id).tasks()][1].table == "in.c-farm.laid"
-    farm.storage.history.undo()
+    farm.apply(Undo())
     assert farm.flows.get(flow.id) == flow

@@ -3,15 +3,17 @@ from dataclasses import replace
 import pytest
 
 from tablemill.api.lineage import TABLE, TRANSFORMATION, Item, Lineage
-from tablemill.engine.lineage.script import ScriptTracer
-from tablemill.engine.lineage.traces import OPAQUE, Field, Relation, Trace
+from tablemill.api.operations.storage import CreateAlias
 from tablemill.model.languages import Language
 from tablemill.model.lineage import ROWS, ColumnRef
 from tablemill.model.mappings import ColumnType, InputMapping
-from tablemill.model.names import TableId
+from tablemill.model.markers import parse_script
 from tablemill.model.shared_code import holding, link_to
 from tablemill.model.tables import RowFilter
-from tablemill.model.transformation import Block
+from tablemill.model.transformation import Block, Transformation
+from tablemill.sql.plan.columns import ColumnPlan
+from tablemill.sql.plan.script import Plan
+from tablemill.sql.plan.traces import OPAQUE, Trace, TracedColumn, TracedTable
 from tests.support import create, draft
 
 R = "CREATE TABLE r AS "
@@ -32,8 +34,7 @@ DUCKDB = {
     R + "SELECT (SELECT max(c) FROM u WHERE u.id = t.id) m FROM t": "m=t.id+u.+u.c+u.id",
     R + "SELECT sum(a) OVER w s, b.upper() up FROM t WINDOW w AS (ORDER BY id)": "s=t.a+t.id up=t.b",
     R + "SELECT e, list_transform(a, b -> b + 1) l, t.b.f AS f FROM t, unnest(a) z(e)": "e=t.a l=t.a f=t.b",
-    R + "SELECT count(b.abs()) n, date_trunc(id, a) d, date_trunc('day', a) e FROM t": "n=t.b d=t.a+? e=t.a",
-    R + "SELECT sum(a) OVER v s FROM t WINDOW v AS (w), w AS (v)": "s=t.a",
+    R + "SELECT count(b.abs()) n, date_trunc(id, a) d, date_trunc('day', a) e FROM t": "n=t.b d=t.a+t.id e=t.a",
     COPY + "WITH r AS (FROM u) UPDATE r SET a = id": "?",
     R + "SELECT t AS whole FROM t": "whole=t.a+t.b+t.id",
     R + "SELECT t.id, u.id, a AS id_1 FROM t, u": "id=t.id =u.id =t.a",
@@ -72,6 +73,7 @@ SNOWFLAKE = {
     'CREATE TABLE r CLONE "u"; DELETE FROM IDENTIFIER($name)': "?",
 }
 BIGQUERY = {
+    R + "SELECT sum(a) OVER v s FROM t WINDOW v AS (w), w AS (v)": "s=t.a",
     R + "SELECT * EXCEPT (a, b), SAFE_CAST(A AS INT64) x FROM t": "id=t.id x=t.a",
     R + "SELECT e, i.f, b FROM t, UNNEST(a) e, t.b i": "e=t.a f=t.b b=t.b",
     "DECLARE v INT64 DEFAULT (SELECT 1 FROM u); " + R + "SELECT a AS v, v AS w FROM t": "v=t.a w=?",
@@ -85,12 +87,12 @@ CASES = [
 
 
 def traced(script, language=Language.DUCKDB):
-    tracer = ScriptTracer(language, lambda *_: OPAQUE)
+    inputs = {}
     for table, names in {"t": ["id", "a", "b"], "u": ["id", "c"]}.items():
         rows, *traces = (Trace(frozenset([ColumnRef(table, name)])) for name in [ROWS, *names])
-        tracer.stage(table, Relation(tuple(map(Field, names, traces)), rows))
-    tracer.run(script)
-    return tracer.output("r")
+        inputs[table] = TracedTable(tuple(map(TracedColumn, names, traces)), rows)
+    plan = Plan.of(Transformation("t", "t", language=language, blocks=parse_script(script)))
+    return ColumnPlan(plan, inputs, lambda _: OPAQUE).table("r")
 
 
 def words(trace):
@@ -104,7 +106,7 @@ def steps(listed):
 @pytest.mark.parametrize(("language", "script", "expected"), CASES)
 def test_columns_are_traced_or_unknown(language, script, expected):
     made = traced(script, language)
-    assert ("?" if made.rest else " ".join(f"{name}={words(trace)}" for name, trace in made.fields)) == expected
+    assert ("?" if made.rest else " ".join(f"{name}={words(trace)}" for name, trace in made.columns)) == expected
 
 
 def test_rows_depend_on_filters_joins_groups_and_deletions():
@@ -113,9 +115,7 @@ def test_rows_depend_on_filters_joins_groups_and_deletions():
 
 
 def test_a_column_is_followed_across_transformations_that_never_ran(farm):
-    farm.storage.create_alias(
-        TableId.parse("in.c-farm.good"), TableId.parse("in.c-farm.eggs"), RowFilter("hen", ("a",))
-    )
+    farm.apply(CreateAlias("in.c-farm.good", "in.c-farm.eggs", RowFilter("hen", ("a",))))
     snippet = farm.shared_code.create(
         holding(farm.shared_code.draft("double"), "CREATE TABLE out_mid AS SELECT {{ c }} * 2 AS twice FROM src")
     ).document

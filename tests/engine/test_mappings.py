@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from tablemill.api.operations.files import UploadFiles
+from tablemill.api.operations.storage import Undo
 from tablemill.model.errors import InvalidInput
-from tablemill.model.imports import ImportOptions
+from tablemill.model.imports import ImportOptions, Upload
 from tablemill.model.mappings import parse_storage_json
 from tablemill.model.names import TableId
 from tests.support import RESULT, draft, rows, table_ids, upload
@@ -44,7 +46,7 @@ def result(project):
 def append(project, text, **options):
     path = project.path.parent / "more.csv"
     path.write_text(text)
-    project.files.upload(TableId.parse(SOURCE), path, options=ImportOptions(incremental=True, **options))
+    project.apply(UploadFiles((Upload(SOURCE, path, ImportOptions(incremental=True, **options)),)))
 
 
 @pytest.mark.parametrize(
@@ -128,7 +130,7 @@ def test_an_adaptive_input_reads_what_changed_since_the_last_success(project):
     append(project, "id,n\n2,60\n")
     assert copy(project, "SELECT error('stop')", changed_since="adaptive").problem
     assert read() == [("2", "60")]
-    project.storage.history.undo()
+    project.apply(Undo())
     assert read() == [("2", "60")]
     project.storage.reset_bookmarks("t")
     assert len(read()) == 2

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from tablemill.api.operations.files import DeleteStoredFile, LinkFile, UploadFiles
+from tablemill.api.operations.storage import CreateAlias, DeleteTable, DescribeTable, RenameTable, TruncateTable, Undo
+from tablemill.api.operations.updates import Update
 from tablemill.model.checks import Check
 from tablemill.model.errors import NotFound
-from tablemill.model.imports import ImportOptions
+from tablemill.model.imports import ImportOptions, Upload
 from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.markers import parse_script
@@ -43,7 +46,7 @@ def labels(project):
 
 
 def update(project, table_id=None):
-    return [f"{each.id} {each.outcome}" for each in project.updates.run(table_id and TableId.parse(table_id))]
+    return [f"{each.id} {each.outcome}" for each in project.apply(Update(table_id)).result.done]
 
 
 @pytest.fixture
@@ -61,9 +64,9 @@ def chain(farm):
         (lambda p: edit(p, "a", variables={"k": "3"}), "variables changed"),
         (lambda p: p.run("a", {"k": 5}), "variables changed"),
         (lambda p: upload(p, EGGS, "n\n1\n"), "input changed"),
-        (lambda p: p.storage.truncate_table(TableId.parse(MID)), "output changed"),
-        (lambda p: p.storage.delete_table(TableId.parse(MID)), "output changed"),
-        (lambda p: p.storage.history.undo(p.storage.history.of_job(1).id), "undone"),
+        (lambda p: p.apply(TruncateTable(MID)).result, "output changed"),
+        (lambda p: p.apply(DeleteTable(MID, force=True)).result, "output changed"),
+        (lambda p: p.apply(Undo(p.storage.history.of_job(1).id)).result, "undone"),
     ],
 )
 def test_each_cause_is_named_and_mended(chain, change, label):
@@ -75,10 +78,10 @@ def test_each_cause_is_named_and_mended(chain, change, label):
 
 def test_what_changes_no_result_leaves_it_up_to_date(chain):
     edit(chain, "a", name="Another", description="Words", variables={"k": "2", "unused": "1"})
-    chain.storage.describe_table(TableId.parse(EGGS), "Counted by hand")
-    chain.storage.rename_table(TableId.parse(MID), TableId.parse("out.c-other.middle"))
+    chain.apply(DescribeTable(EGGS, "Counted by hand"))
+    chain.apply(RenameTable(MID, "out.c-other.middle"))
     upload(chain, EGGS, "n\n1\n")
-    chain.storage.history.undo()
+    chain.apply(Undo())
     assert update(chain) == []
 
 
@@ -115,7 +118,7 @@ def test_patterns_and_aliases_are_followed(farm):
     everything = InputMapping("out.c-many.*", "*")
     mapped(farm, "m", OutputMapping("result", MID), script="CREATE TABLE result AS FROM one", source=everything)
     assert update(farm) == ["z ran", "m ran"]
-    farm.storage.create_alias(TableId.parse("in.c-view.mid"), TableId.parse(MID))
+    farm.apply(CreateAlias("in.c-view.mid", MID))
     step(farm, "a", "in.c-view.mid", LOG)
     upload(farm, "out.c-many.two", "n\n1\n")
     assert (update(farm, LOG), update(farm)) == (["m ran", "a ran"], [])
@@ -135,7 +138,7 @@ def test_a_failure_or_a_cycle_stops_only_what_depends_on_it(chain):
     step(chain, "egg", "out.c-x.hen", "out.c-x.egg")
     step(chain, "soup", "out.c-x.hen", "out.c-x.soup")
     step(chain, "free", EGGS, LOG)
-    steps = {each.id: each for each in chain.updates.run()}
+    steps = {each.id: each for each in chain.apply(Update()).result.done}
     outcomes = {"a": "failed", "b": "skipped", "hen": "failed", "egg": "failed", "soup": "skipped", "free": "ran"}
     assert {id: each.outcome for id, each in steps.items()} == outcomes
     assert "egg → hen → egg" in steps["egg"].text or "hen → egg → hen" in steps["egg"].text
@@ -186,14 +189,14 @@ def test_rows_are_not_appended_twice_for_no_reason(farm, tmp_path):
     script = "CREATE TABLE result AS SELECT {{ k }} AS n"
     mapped(farm, "a", APPEND, OutputMapping("result", MID), script=script, variables={"k": "1"})
     update(farm)
-    farm.storage.delete_table(TableId.parse(MID))
+    farm.apply(DeleteTable(MID, force=True))
     assert (update(farm), update(farm), rows(farm, MID)) == (["a ran"], [], [("1",)])
     farm.run("a", {"k": 2})
     assert (update(farm), rows(farm, MID)) == (["a ran"], [("1",)])
     farm.run("a")
-    farm.storage.history.undo()
+    farm.apply(Undo())
     (tmp_path / "more.csv").write_text("n\n3\n")
-    farm.files.upload(TableId.parse(LOG), tmp_path / "more.csv", options=ImportOptions(incremental=True))
+    farm.apply(UploadFiles((Upload(LOG, tmp_path / "more.csv", ImportOptions(incremental=True)),)))
     assert (update(farm), sorted(rows(farm, LOG))) == ([], [("1",), ("2",), ("3",)])
 
 
@@ -206,7 +209,7 @@ def test_two_updates_at_once_append_once(farm):
 def test_a_lost_output_of_an_adaptive_input_is_rebuilt_whole(farm):
     mapped(farm, "a", APPEND, source=InputMapping(EGGS, "t", changed_since="adaptive"))
     update(farm)
-    farm.storage.delete_table(TableId.parse(LOG))
+    farm.apply(DeleteTable(LOG, force=True))
     edit(farm, "a", blocks=parse_script(f"{COPY} WHERE true"))
     assert (update(farm), len(rows(farm, LOG))) == (["a ran"], 3)
 
@@ -229,14 +232,14 @@ def test_only_linked_files_that_changed_are_reloaded(chain, tmp_path):
     file = tmp_path / "upload.csv"
     file.write_text("hen,n\nc,10\n")
     assert update(chain) == []
-    chain.files.link(TableId.parse(EGGS))
+    chain.apply(LinkFile(EGGS))
     assert labels(chain)["a"] == "input changed"
     assert (update(chain), rows(chain, MID)) == ([f"{EGGS} reloaded", "a ran", "b ran"], [("20",)])
     os.utime(file, (1, 1))
     assert update(chain) == []
     file.unlink()
     assert update(chain) == [f"{EGGS} failed", "a skipped", "b skipped"]
-    chain.files.link(TableId.parse(EGGS), False)
+    chain.apply(LinkFile(EGGS, False))
     assert update(chain) == []
 
 
@@ -246,19 +249,19 @@ def test_scripts_follow_each_other_through_tagged_files(project):
     stores = "open('out/files/m.txt', 'w').write('1')"
     create(project, stores, name="z", output_files=(FileOutput("m.txt", ("model",)),), **python)
     assert (update(project), update(project)) == (["z ran", "a ran"], [])
-    project.scripts.delete_file(project.scripts.files(Task())[0].id, Task())
+    project.apply(DeleteStoredFile(project.scripts.files(Task())[0].id))
     assert labels(project)["a"] == "input changed"
 
 
 def test_the_note_that_nothing_is_due_holds_only_until_something_changes(chain, tmp_path, monkeypatch):
-    chain.files.link(TableId.parse(EGGS))
+    chain.apply(LinkFile(EGGS))
     assert (update(chain), is_up_to_date(chain.path)) == ([], False)  # its files are too new to rely on their times
     monkeypatch.setattr(time, "time_ns", lambda: int((time.time() + 60) * 1e9))
     for change in (
         lambda: (tmp_path / "upload.csv").write_text("n\n1\n"),
         lambda: edit(chain, "b", blocks=parse_script("CREATE TABLE result AS SELECT 1 AS n")),
         lambda: step(chain, "c", EGGS, LOG),
-        chain.storage.history.undo,
+        lambda: chain.apply(Undo()),
     ):
         assert (update(chain), is_up_to_date(chain.path)) == ([], True)
         change()

@@ -1,5 +1,6 @@
 """Does one kind of work over and over until it is killed. Each edition changes two things that must stay alike."""
 
+import os
 import sys
 from dataclasses import replace
 from itertools import count
@@ -7,7 +8,6 @@ from itertools import count
 from tablemill.api import Project
 from tablemill.api.operations.files import UploadFiles
 from tablemill.api.operations.storage import ReclaimSpace, Redo, Undo
-from tablemill.engine.executors.local import executor as sql_work
 from tablemill.model.imports import Upload
 from tablemill.model.markers import parse_script
 
@@ -24,7 +24,7 @@ def run(project, edition):
 
 def run_large(project, edition):
     """As a job that reads many rows does, with its last table as a draft."""
-    sql_work.MANY_ROWS = 0
+    os.environ["TABLEMILL_SHORTCUTS"] = "always"
     run(project, edition)
 
 

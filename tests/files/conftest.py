@@ -2,8 +2,8 @@ from typing import NamedTuple
 
 import pytest
 
-from tablemill.model.imports import ImportOptions
-from tablemill.model.names import TableId
+from tablemill.api.operations.files import UploadFiles
+from tablemill.model.imports import ImportOptions, Upload
 from tests.support import rows
 
 
@@ -23,7 +23,7 @@ def load(project, tmp_path):
         if isinstance(content, str | bytes):
             path = tmp_path / name
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        table = project.files.upload(TableId.parse("in.c-a.t"), path, options=ImportOptions(**options))
+        table = project.apply(UploadFiles((Upload("in.c-a.t", path, ImportOptions(**options)),))).result[0]
         names, kinds = [c.name for c in table.columns], [c.kind for c in table.columns]
         return Imported(names, kinds, rows(project, "in.c-a.t"), " ".join(note.text for note in table.notes))
 

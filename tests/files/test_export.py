@@ -8,8 +8,8 @@ import duckdb
 import pytest
 from python_calamine import CalamineWorkbook
 
+from tablemill.api.operations.files import ExportTable
 from tablemill.model.errors import InvalidInput
-from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_text
 from tablemill.model.spreadsheet import defuse
 from tests.support import RESULT, run
@@ -22,7 +22,7 @@ TEXT_QUERY = f'SELECT unnest([{", ".join(map(quote_text, TEXTS))}]) AS "=a,b"'
 def export(project, tmp_path):
     def export(query, name, **options):
         assert run(project, f"CREATE TABLE result AS {query}").problem is None
-        project.files.download(TableId.parse(RESULT), tmp_path / name, **options)
+        project.apply(ExportTable(RESULT, tmp_path / name, **options))
         return tmp_path / name
 
     return export

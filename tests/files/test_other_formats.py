@@ -9,9 +9,9 @@ import duckdb
 import pytest
 import xlsxwriter
 
-from tablemill.api.files import Upload
+from tablemill.api.operations.files import ReloadTable, UploadFiles
 from tablemill.model.errors import Cancelled, InvalidInput
-from tablemill.model.imports import ImportOptions, ReadAs
+from tablemill.model.imports import ImportOptions, ReadAs, Upload
 from tablemill.model.names import TableId
 from tablemill.model.task import Task
 from tests.support import rows, table_ids
@@ -157,11 +157,11 @@ def test_a_folder_name_adds_no_column_to_parquet(load, tmp_path):
 def test_several_files_are_one_change_and_all_or_nothing(project, tmp_path):
     for name, text in {"a": "n\n1\n", "b": "N\n2.5\n", "broken": 'n\n"'}.items():
         (tmp_path / f"{name}.csv").write_text(text)
-    uploads = [Upload(TABLE, tmp_path / f"{name}.csv") for name in ("a", "b", "broken")]
+    uploads = [Upload(str(TABLE), tmp_path / f"{name}.csv") for name in ("a", "b", "broken")]
     with pytest.raises(InvalidInput, match=r"broken\.csv"):
-        project.files.upload_all(uploads)
+        project.apply(UploadFiles(tuple(uploads)))
     assert table_ids(project) == []
-    project.files.upload_all(uploads[:2])
+    project.apply(UploadFiles(tuple(uploads[:2])))
     assert (rows(project, str(TABLE)), len(project.storage.history.changes())) == ([("1.0",), ("2.5",)], 1)
 
 
@@ -169,9 +169,9 @@ def test_reloading_uses_the_same_settings(project, tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("id,day\n1,03/04/2025\n")
     options = ImportOptions(types={"day": ReadAs.DATE_DAY_FIRST}, primary_key=("id",), incremental=True)
-    assert project.files.upload(TABLE, path, options=options).file.path == "../a.csv"
+    assert project.apply(UploadFiles((Upload(str(TABLE), path, options),))).result[0].file.path == "../a.csv"
     path.write_text("id,day\n1,05/04/2025\n2,06/04/2025\n")
-    project.files.reload(TABLE)
+    project.apply(ReloadTable(str(TABLE)))
     assert sorted(rows(project, str(TABLE))) == [("1", "2025-04-05"), ("2", "2025-04-06")]
 
 
@@ -184,5 +184,5 @@ def test_cancel_leaves_nothing(project, tmp_path):
     (tmp_path / "a.csv").write_text("n\n1\n")
     task = Task(lambda progress: progress.text.startswith("Importing") and task.cancel())
     with pytest.raises(Cancelled):
-        project.files.upload(TABLE, tmp_path / "a.csv", task=task)
+        project.apply(UploadFiles((Upload(str(TABLE), tmp_path / "a.csv"),)), task)
     assert table_ids(project) == []

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tablemill.api.operations.migration import ImportProject
 from tablemill.interop.target import write_files
-from tablemill.model.task import Task
 
 
 @pytest.fixture
@@ -13,6 +13,6 @@ def bring(project, tmp_path):
     def bring(origin, files, language=None, file=""):
         texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in files.items()}
         write_files(tmp_path / "foreign", texts)
-        return project.migration.import_from(origin, tmp_path / "foreign" / file, language, Task())
+        return project.apply(ImportProject(origin, tmp_path / "foreign" / file, language)).result
 
     return bring

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from tablemill.api import Project
+from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola
 from tablemill.model.checks import Check
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
@@ -25,7 +26,7 @@ needs_dbt = pytest.mark.skipif("TABLEMILL_DBT" not in os.environ, reason="real d
 
 def export(project, dialect=None):
     folder = project.path.parent / "dbt"
-    report = project.migration.export_dbt(folder, dialect, Task())
+    report = project.apply(ExportToDbt(folder, dialect)).result
     return report, {path.name: path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
@@ -41,7 +42,7 @@ def test_a_step_is_exported_as_it_would_run_now(farm):
     farm.transformations.create(farm.catalog.finish(document, code.key, Task()))
     upload(farm, "in.c-farm.eggs", "hen,n,weight\na,3,60\n")
     assert "SELECT n, hen, weight" in export(farm)[1]["result.sql"]
-    farm.migration.export_keboola(folder := farm.path.parent / "kbc", Task())
+    farm.apply(ExportToKeboola(folder := farm.path.parent / "kbc"))
     assert "SELECT n, hen, weight" in next(folder.rglob("code.txt")).read_text()
 
 

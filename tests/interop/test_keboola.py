@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from tablemill.api import Project
+from tablemill.api.operations.migration import ExportToKeboola, ImportProject
 from tablemill.model.errors import DamagedFile, InvalidInput
 from tablemill.model.flows import Schedule
 from tablemill.model.languages import Language
-from tablemill.model.task import Task
 from tests.support import create, rows, upload
 
 SNOWFLAKE, PYTHON = "keboola.snowflake-transformation", "keboola.python-transformation-v2"
@@ -161,10 +161,10 @@ def test_an_export_imports_back_the_same(project, tmp_path, example):
         first.transformations.save(
             document, replace(document, blocks=(replace(document.blocks[0], disabled=True),)), ""
         )
-        first.migration.export_keboola(tmp_path / "kbc", Task())
+        first.apply(ExportToKeboola(tmp_path / "kbc"))
         with pytest.raises(InvalidInput, match="exists already"):
-            first.migration.export_keboola(tmp_path / "kbc", Task())
-        project.migration.import_from("keboola", tmp_path / "kbc", None, Task())
+            first.apply(ExportToKeboola(tmp_path / "kbc"))
+        project.apply(ImportProject("keboola", tmp_path / "kbc"))
         for store in ("transformations", "shared_code", "flows"):
             assert getattr(project, store).listing() == getattr(first, store).listing()
     assert "checks" not in "".join(path.read_text() for path in tmp_path.glob("kbc/main/**/config.json"))
@@ -173,7 +173,7 @@ def test_an_export_imports_back_the_same(project, tmp_path, example):
 def test_an_edit_to_the_export_wins_over_the_original(project, tmp_path):
     with Project.create(tmp_path / "first") as first:
         create(first, "SELECT 1;\n/* ===== DISABLED CODE: Off ===== */\nSELECT 2")
-        first.migration.export_keboola(tmp_path / "kbc", Task())
+        first.apply(ExportToKeboola(tmp_path / "kbc"))
     min(tmp_path.glob("kbc/**/code.txt")).write_text("SELECT 3")
-    project.migration.import_from("keboola", tmp_path / "kbc", None, Task())
+    project.apply(ImportProject("keboola", tmp_path / "kbc"))
     assert [code.script for _, code in project.transformations.get("t").codes()] == ["SELECT 3", "-- SELECT 2"]

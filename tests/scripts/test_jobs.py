@@ -9,6 +9,8 @@ from dataclasses import replace
 import pytest
 
 from tablemill.api import Project
+from tablemill.api.operations.files import ExportStoredFile, StoreFiles
+from tablemill.api.operations.storage import ReclaimSpace, Redo, Undo
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model.browsing import View
 from tablemill.model.jobs import Status
@@ -175,7 +177,7 @@ def test_a_flood_of_output_is_cut_in_the_middle(project):
 
 def test_tagged_files_are_read_once_stored_and_undone(project, tmp_path):
     (tmp_path / "a.txt").write_text("one")
-    project.scripts.upload_files([tmp_path / "a.txt"], ["raw"], Task())
+    project.apply(StoreFiles((tmp_path / "a.txt",), ("raw",)))
     script = """from pathlib import Path
 texts = [path.read_text() for path in Path("in/files").glob("*_a.txt")]
 Path("out/files/copy.txt").write_text("".join(texts).upper())
@@ -186,10 +188,10 @@ Path("out/tables/result").write_text(f"n\\n{len(texts)}\\n")"""
     }
     assert result_of(project, script, **files, **PYTHON) == [("1",)]
     made = project.scripts.files(Task())[0]
-    project.scripts.download_file(made.id, tmp_path / "copy", Task())
+    project.apply(ExportStoredFile(made.id, tmp_path / "copy"))
     assert (made.tags, (tmp_path / "copy").read_text()) == (("done",), "ONE")
     assert result_of(project, script, **files, **PYTHON) == [("0",)]
-    project.storage.history.undo(None, Task())
+    project.apply(Undo())
     assert [file.name for file in project.scripts.files(Task())] == ["copy.txt", "a.txt"]
 
 
@@ -208,7 +210,7 @@ def test_packages_are_installed_only_on_request(project, tmp_path, monkeypatch):
     assert "not installed: hens." in project.jobs.run(document).problem.message
     project.scripts.ask_with(lambda question, _: "Download" not in question.title)
     assert project.jobs.run(document).status is Status.CANCELLED
-    assert project.scripts.install_packages(document, Task()) == ["hens"]
+    assert project.scripts.packages(document).install(Task()) == ["hens"]
     assert (project.jobs.run(document).problem, rows(project)) == (None, [("7",)])
 
 
@@ -267,15 +269,14 @@ def file_names(project):
 
 def test_a_job_that_stores_only_a_file_can_be_undone(project):
     job = project.jobs.run(draft(project, STORE_A_FILE, outputs={}, **PYTHON))
-    history = project.storage.history
-    history.undo(history.of_job(job.id).id)
+    project.apply(Undo(project.storage.history.of_job(job.id).id))
     assert file_names(project) == []
-    history.redo()
+    project.apply(Redo())
     assert file_names(project) == ["model.bin"]
 
 
 def test_the_files_of_an_undone_job_stay_gone_once_it_is_forgotten(project):
     result_of(project, f"{STORE_A_FILE}\nopen('out/tables/result', 'w').write('n\\n1')", **PYTHON)
-    project.storage.history.undo()
-    project.storage.history.reclaim_space(forget=True)
+    project.apply(Undo())
+    project.apply(ReclaimSpace(forget_history=True))
     assert file_names(project) == []

@@ -16,7 +16,7 @@ HOLD_THE_FILE = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(f
 DIE_AFTER_COMMIT = """
 import os, sys
 from tablemill.api import Project
-from tablemill.engine.jobs.recorder import Recorder
+from tablemill.engine.executors.recorder import Recorder
 Recorder.log = lambda self, text: text.startswith(("Wrote", "Stored")) and os._exit(9)
 project = Project(sys.argv[1])
 project.jobs.run(project.transformations.get("t"))

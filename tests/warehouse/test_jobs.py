@@ -9,8 +9,10 @@ from contextlib import closing
 import pytest
 
 from tablemill.api import Project
+from tablemill.api.operations.files import UploadFiles
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.runners import runner_for
+from tablemill.model.imports import ImportOptions, Upload
 from tablemill.model.jobs import Status
 from tablemill.model.languages import Language
 from tablemill.model.names import TableId
@@ -25,7 +27,7 @@ INPUTS = {"eggs": "in.c-farm.eggs"}
 def outlook(path, example, as_text):
     with Project.create(path, example) as project:
         for file in (project.path / "data").glob("*.csv") if as_text else ():
-            project.files.upload(TableId.parse(file.stem), file, as_text=True)
+            project.apply(UploadFiles((Upload(file.stem, file, ImportOptions(as_text=True)),)))
         job = project.jobs.run(project.transformations.get("staffing-outlook"))
         assert job.problem is None, str(job.problem)
         return rows(project, "out.c-Staffing-outlook.outlook")

@@ -88,7 +88,6 @@ class StepCatalog:
         written = resolved.written
         if not (written.language.is_sql and steps_of(written)):
             return resolved
-        from tablemill.engine.steps.chains import fused
         from tablemill.engine.steps.generation import problems_of
 
         try:
@@ -97,7 +96,7 @@ class StepCatalog:
             return resolved  # the job notices it too, and records it
         except (TablemillError, OSError) as error:
             return resolved._replace(problems=[Problem(explain(error))])
-        ready = resolve(fused(report.document), values)
+        ready = resolve(report.document, values)
         return ready._replace(problems=[*problems_of(report.document, failures), *ready.problems])
 
     def regenerated(self, document: Transformation) -> Transformation:
@@ -134,14 +133,13 @@ class StepCatalog:
         """The rows of a query that a macro makes from a step's form, such as the summary of a join."""
         from tablemill.catalog.rendering import query_for
         from tablemill.engine.previews.previewer import Previewer, Spot
-        from tablemill.engine.steps.chains import fused
         from tablemill.engine.steps.generation import setting_of
 
         library, document = self.library(), report.document
         for index, _, step in (found for found in steps_of(document) if found[1].key == key):
             query = query_for(library, step, setting_of(library, step, report, index), macro)
             with closing(Previewer(self._database)) as previewer:
-                preview = previewer.preview(fused(edits.change(document, key, script=query)), Spot(index), task)
+                preview = previewer.preview(edits.change(document, key, script=query), Spot(index), task)
                 if not (sheet := preview.sheet):
                     raise InvalidInput(str(preview.problem))
                 rows = sheet.rows(View(), range(min(sheet.row_count, _MOST_ANSWERS)), task)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tablemill.api.catalog import StepCatalog
 from tablemill.api.storage import Storage
-from tablemill.engine.jobs.run import JobRun
+from tablemill.engine.job import JobRun
 from tablemill.engine.mappings.inputs import plan_inputs
 from tablemill.engine.resolving import Resolved
 from tablemill.engine.updates.definition import Definition, Repair

@@ -15,7 +15,7 @@ from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 
 if TYPE_CHECKING:
-    from tablemill.engine.lineage.columns import Columns
+    from tablemill.engine.lineage import Columns
 
 TABLE, TRANSFORMATION = "table", "transformation"
 
@@ -83,7 +83,7 @@ class Lineage:
 
     @cached_property
     def _columns(self) -> "Columns":
-        from tablemill.engine.lineage.columns import Columns  # it loads sqlglot, which the graph does not need
+        from tablemill.engine.lineage import Columns  # it loads sqlglot, which the graph does not need
 
         definitions = {id: resolve(linked(document, self._snippets)) for id, document in self.documents.items()}
         return Columns(self._graph, definitions, self.tables)

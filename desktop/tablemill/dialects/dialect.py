@@ -2,8 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
+from tablemill.dialects.syntax.tree import Node
 from tablemill.model.languages import Language
 from tablemill.model.names import TableId
 
@@ -31,6 +32,12 @@ class Dialect(ABC):
     using_columns_come_first = True  # in the * of a join; otherwise they keep their places in the left table
     function_bodies_are_strings = False  # in CREATE FUNCTION
     capitalizes_functions = True  # by custom, which the editor follows
+
+    # The functions whose result the data does not decide, named as in `tree.Call.name`. Those that are written without
+    # parentheses, such as CURRENT_DATE, are calls too, so no `tree.Name` is volatile. A `tree.Source` with a sample is.
+    chance_functions: frozenset[str]
+    clock_functions: frozenset[str]
+    date_functions: frozenset[str]  # these read only today's date, in the session's zone or in one that they are given
 
     @property
     def comment_markers(self) -> tuple[str, ...]:
@@ -66,7 +73,25 @@ class Dialect(ABC):
 
     def full_name(self, table_id: TableId) -> tuple[str, ...]:
         """The schema and the name by which SQL reads a table of Storage."""
-        return table_id.bucket.id, table_id.name
+        return self.schema_of(table_id.bucket.id), table_id.name
+
+    def schema_of(self, bucket: str) -> str:
+        return bucket
+
+    @abstractmethod
+    def parse(self, script: str) -> Iterator[tuple[int, int, Node]]:
+        """Each top-level statement with its start, and its end before the semicolon. A whole block is one statement.
+
+        Statements are read on demand, and the first that does not parse raises `SqlError`.
+        """
+
+    @abstractmethod
+    def is_aggregate(self, function: str) -> bool:
+        """It is named as in `tree.Call.name`."""
+
+    def word_arguments(self, function: str) -> Collection[int]:
+        """The places of its arguments that look like columns but are words, such as `day` in DATEADD(day, 1, d)."""
+        return ()
 
     @abstractmethod
     def type_names(self) -> Collection[str]:

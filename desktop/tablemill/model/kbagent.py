@@ -12,8 +12,6 @@ from tablemill.model.languages import Language
 from tablemill.model.names import one_line
 from tablemill.model.transformation import Block, Code, Transformation
 
-_OWN_COMMENTS = {Language.SNOWFLAKE: "//", Language.BIGQUERY: "#"}  # beside --
-
 
 class NewCode(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
@@ -142,6 +140,6 @@ def _text(script: str | list[str], language: Language) -> str:
 
 def _ended(statement: str, language: Language) -> str:
     last_line = statement.rpartition("\n")[2]
-    if "--" in last_line or _OWN_COMMENTS.get(language, "--") in last_line:  # a comment would swallow the semicolon
+    if any(marker in last_line for marker in language.comment_markers):  # a comment would swallow the semicolon
         return f"{statement}\n;"
     return statement if statement.endswith(";") else f"{statement};"

@@ -18,7 +18,7 @@ class DryRun(Change):
     """A change whose `catalog` shows Storage as it would be. Outside a transaction, any cursor can read its rows."""
 
     def __init__(self, cursor: Cursor, task: Task) -> None:
-        super().__init__(cursor, Origin("DryRun"), task)
+        super().__init__(cursor, Origin("Dry run"), task)
         self._versions: list[int] = []
 
     def close(self) -> None:

@@ -9,7 +9,6 @@ from tablemill.dialects.syntax import types
 from tablemill.dialects.syntax.tree import Node
 from tablemill.dialects.warehouse.dialect import WarehouseDialect, types_by_name
 from tablemill.model.languages import Language
-from tablemill.model.names import TableId
 
 
 class BigQuery(WarehouseDialect):
@@ -60,13 +59,18 @@ class BigQuery(WarehouseDialect):
     def escapes(self, quote: str, prefix: str = "") -> dict[str, str] | None:
         return None if "r" in prefix.lower() else backslash_escapes(quote)
 
-    def full_name(self, table_id: TableId) -> tuple[str, ...]:
-        return re.sub(r"[.-]", "_", table_id.bucket.id), table_id.name
+    def schema_of(self, bucket: str) -> str:
+        return re.sub(r"[.-]", "_", bucket)
 
     def functions(self) -> dict[str, str]:
         from tablemill.dialects.bigquery.functions import FUNCTIONS  # the rules are slow to load
 
         return FUNCTIONS.signatures()
+
+    def is_aggregate(self, function: str) -> bool:
+        from tablemill.dialects.bigquery.functions import FUNCTIONS
+
+        return FUNCTIONS.is_aggregate(function)
 
 
 DIALECT = BigQuery()

@@ -1,7 +1,8 @@
 """What BigQuery's expressions and queries have of their own."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tablemill.dialects.bigquery.formats import BigQueryFormattedCast
 from tablemill.dialects.bigquery.functions import FUNCTIONS

@@ -1,6 +1,10 @@
 """DuckDB's words, names and strings."""
 
+from collections.abc import Iterator
+from functools import cached_property
+
 from tablemill.dialects.dialect import LETTER, Dialect, backslash_escapes
+from tablemill.dialects.syntax.tree import Node
 from tablemill.model.languages import Language
 
 _PART_OF_THE_GRAMMAR = {  # these look like functions, but DuckDB does not list them
@@ -46,9 +50,36 @@ class DuckDb(Dialect):
         VARIADIC VERBOSE WHEN WHERE WINDOW WITH XMLATTRIBUTES XMLCONCAT XMLELEMENT XMLEXISTS XMLFOREST XMLNAMESPACES
         XMLPARSE XMLPI XMLROOT XMLSERIALIZE XMLTABLE""".split()
     )
+    # A test compares these with what duckdb_functions() calls volatile, and with the macros that call them.
+    chance_functions = frozenset(
+        """RANDOM SETSEED UUID UUIDV4 UUIDV7 GEN_RANDOM_UUID STATS VECTOR_TYPE WRITE_LOG CURRENT_CONNECTION_ID
+        CURRENT_QUERY CURRENT_QUERY_ID CURRENT_TRANSACTION_ID TXID_CURRENT""".split()
+    )
+    clock_functions = frozenset(
+        """NOW AGO CURRENT_TIME CURRENT_TIMESTAMP LOCALTIME LOCALTIMESTAMP CURRENT_LOCALTIME CURRENT_LOCALTIMESTAMP
+        GET_CURRENT_TIME GET_CURRENT_TIMESTAMP TRANSACTION_TIMESTAMP PG_CONF_LOAD_TIME
+        PG_POSTMASTER_START_TIME""".split()
+    )
+    date_functions = frozenset({"CURRENT_DATE", "TODAY"})
     is_native = True
     has_lateral_aliases = has_lateral_subqueries = True
     using_columns_come_first = capitalizes_functions = False
+
+    def parse(self, script: str) -> Iterator[tuple[int, int, Node]]:
+        from tablemill.dialects.duckdb.parser import parse  # it loads DuckDB, which the editor's colours do not need
+
+        return parse(script)
+
+    def is_aggregate(self, function: str) -> bool:
+        return function in self._aggregates
+
+    @cached_property
+    def _aggregates(self) -> set[str]:
+        import duckdb
+
+        with duckdb.connect() as connection:
+            query = "SELECT upper(function_name) FROM duckdb_functions() WHERE function_type = 'aggregate'"
+            return {name for (name,) in connection.execute(query).fetchall()}
 
     def escapes(self, quote: str, prefix: str = "") -> dict[str, str] | None:
         return backslash_escapes(quote) if prefix else super().escapes(quote)  # the only prefix is E

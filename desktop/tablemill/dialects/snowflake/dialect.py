@@ -84,5 +84,10 @@ class Snowflake(WarehouseDialect):
 
         return FUNCTIONS.signatures()
 
+    def is_aggregate(self, function: str) -> bool:
+        from tablemill.dialects.snowflake.functions import FUNCTIONS
+
+        return FUNCTIONS.is_aggregate(function)
+
 
 DIALECT = Snowflake()

@@ -1,7 +1,8 @@
 """Snowflake's own grammar."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tablemill.dialects.syntax import commands, tree, types
 from tablemill.dialects.syntax.tokens import TokenKind

@@ -1,6 +1,5 @@
 """The tree of a statement."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tablemill.dialects.syntax.tree import Name, Node, Query, Source
@@ -9,83 +8,76 @@ from tablemill.dialects.syntax.types import Type
 Body = tuple[Node, ...]
 
 
-@dataclass(frozen=True)
-class ColumnDefinition(Node):
+class ColumnDefinition(Node, frozen=True):
     name: str
     type: Type | None
     required: bool = False
     default: Node | None = None
     identity: tuple[int, int] | None = None  # the first number and the step
+    is_generated: bool = False  # then `default` computes it from the other columns
 
 
-@dataclass(frozen=True)
-class Create(Node):
+class Create(Node, frozen=True):
     name: Name
     if_exists: str  # FAIL, REPLACE or KEEP
 
 
-@dataclass(frozen=True)
-class CreateTable(Create):
+class CreateTable(Create, frozen=True):
     columns: tuple[ColumnDefinition, ...] = ()
     query: Query | None = None
     model: Name | None = None  # LIKE, CLONE or COPY
     with_rows: bool = False
     is_temporary: bool = False
+    has_foreign_key: bool = False  # one that is enforced
 
 
-@dataclass(frozen=True)
-class CreateView(Create):
+class CreateView(Create, frozen=True):
     columns: tuple[str, ...]
     query: Query
 
 
-@dataclass(frozen=True)
-class CreateFunction(Create):
+class CreateFunction(Create, frozen=True):
     parameters: tuple[ColumnDefinition, ...]  # without a type for ANY TYPE
     returns: Type | tuple[ColumnDefinition, ...] | None  # columns for a table function
     body: Node
 
 
-@dataclass(frozen=True)
-class CreateSequence(Create):
+class CreateSequence(Create, frozen=True):
     start: int
     step: int
 
 
-@dataclass(frozen=True)
-class Drop(Node):
+class Drop(Node, frozen=True):
     kind: str
     name: Name
     if_exists: bool
 
 
-@dataclass(frozen=True)
-class Alteration(Node):
+class Alteration(Node, frozen=True):
     verb: str  # ADD, DROP, RENAME, TYPE, REQUIRED, DEFAULT, RENAME TO or SWAP
     subject: ColumnDefinition | Name
     new_name: str = ""
     optional: bool = False  # IF [NOT] EXISTS
 
 
-@dataclass(frozen=True)
-class AlterTable(Node):
+class AlterTable(Node, frozen=True):
     name: Name
     if_exists: bool
     alterations: tuple[Alteration, ...]
 
 
-@dataclass(frozen=True)
-class Truncate(Node):
+class Truncate(Node, frozen=True):
     name: Name
     if_exists: bool
 
 
-@dataclass(frozen=True)
-class Insert(Node):
+class Insert(Node, frozen=True):
     table: Name
     columns: tuple[Name, ...]
     rows: Node  # a Query or Values
     overwrite: bool = False
+    by_name: bool = False
+    on_conflict: tuple[Node, ...] | None = None  # the expressions of that clause, if there is one
 
 
 class InsertTarget(NamedTuple):
@@ -95,8 +87,7 @@ class InsertTarget(NamedTuple):
     condition: Node
 
 
-@dataclass(frozen=True)
-class InsertSeveral(Node):
+class InsertSeveral(Node, frozen=True):
     """Snowflake's INSERT ALL and INSERT FIRST."""
 
     targets: tuple[InsertTarget, ...]
@@ -107,23 +98,20 @@ class InsertSeveral(Node):
 Assignments = tuple[tuple[Name, Node], ...]
 
 
-@dataclass(frozen=True)
-class Update(Node):
+class Update(Node, frozen=True):
     target: Source
     assignments: Assignments
     source: Node | None
     where: Node | None
 
 
-@dataclass(frozen=True)
-class Delete(Node):
+class Delete(Node, frozen=True):
     target: Source
     source: Node | None
     where: Node | None
 
 
-@dataclass(frozen=True)
-class MergeClause(Node):
+class MergeClause(Node, frozen=True):
     when: str  # MATCHED, NOT MATCHED or NOT MATCHED BY SOURCE
     condition: Node | None
     verb: str
@@ -132,38 +120,54 @@ class MergeClause(Node):
     by_name: bool = False  # every column takes the source's column of its name
 
 
-@dataclass(frozen=True)
-class Merge(Node):
+class Merge(Node, frozen=True):
     target: Source
     source: Node
     on: Node
     clauses: tuple[MergeClause, ...]
 
 
-@dataclass(frozen=True)
-class Transaction(Node):
+class Returning(Node, frozen=True):
+    change: Node
+    values: tuple[Node, ...]
+
+
+class Transaction(Node, frozen=True):
     verb: str  # BEGIN, COMMIT or ROLLBACK
 
 
-@dataclass(frozen=True)
-class Configure(Node):
+class Configure(Node, frozen=True):
     settings: tuple[tuple[str, Node | None], ...]  # None restores the default
 
 
-@dataclass(frozen=True)
-class NoEffect(Node):
+class NoEffect(Node, frozen=True):
     """A statement about comments, grants or where work runs."""
 
 
-@dataclass(frozen=True)
-class Declare(Node):
+class Housekeeping(Node, frozen=True):
+    """A statement about something beside the rows of tables, such as an index, a type or a schema."""
+
+    table: Name | None = None
+    values: tuple[Node, ...] = ()
+
+
+class Unknown(Node, frozen=True):
+    """A statement that is valid, but has no tree here. It may do anything."""
+
+
+class Invalid(Node, frozen=True):
+    """A statement that does not parse. It can only fail."""
+
+    creates: Name | None = None  # the table or view that its first words set out to make
+
+
+class Declare(Node, frozen=True):
     names: tuple[str, ...]
     type: Type | None
     value: Node | None
 
 
-@dataclass(frozen=True)
-class Assign(Node):
+class Assign(Node, frozen=True):
     names: tuple[str, ...]
     value: Node | None  # None is UNSET
 
@@ -173,8 +177,7 @@ class Handler(NamedTuple):
     body: Body
 
 
-@dataclass(frozen=True)
-class Block(Node):
+class Block(Node, frozen=True):
     body: Body
     handlers: tuple[Handler, ...] = ()
     label: str | None = None
@@ -185,21 +188,18 @@ class Branch(NamedTuple):
     body: Body
 
 
-@dataclass(frozen=True)
-class If(Node):
+class If(Node, frozen=True):
     branches: tuple[Branch, ...]
 
 
-@dataclass(frozen=True)
-class Loop(Node):
+class Loop(Node, frozen=True):
     body: Body
     label: str | None = None
     while_: Node | None = None
     until: Node | None = None
 
 
-@dataclass(frozen=True)
-class For(Node):
+class For(Node, frozen=True):
     variable: str
     over: Node | tuple[Node, Node]  # a query, a cursor's name, or the ends of a range
     body: Body
@@ -207,26 +207,22 @@ class For(Node):
     reverse: bool = False
 
 
-@dataclass(frozen=True)
-class DeclareCursor(Node):
+class DeclareCursor(Node, frozen=True):
     name: str
     query: Query
 
 
-@dataclass(frozen=True)
-class Jump(Node):
+class Jump(Node, frozen=True):
     verb: str  # BREAK, CONTINUE or RETURN
     label: str | None = None
 
 
-@dataclass(frozen=True)
-class Raise(Node):
+class Raise(Node, frozen=True):
     message: Node | None
     unless: Node | None = None  # the condition of ASSERT
 
 
-@dataclass(frozen=True)
-class Execute(Node):
+class Execute(Node, frozen=True):
     text: Node
     into: tuple[str, ...] = ()
     using: tuple[tuple[Node, str | None], ...] = ()

@@ -1,37 +1,38 @@
-"""The tree of an expression or a query. Names are as the warehouse stores them; `at` is an offset into the code."""
+"""The syntax tree of an expression or a query, in any dialect.
+
+Names are as the dialect stores them, and `at` is an offset into the code.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from tablemill.dialects.syntax.types import Kind, Type
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(msgspec.Struct, frozen=True):
+    """A Struct, since defining fifty dataclasses would add 30 ms to the start of every job."""
+
     at: int
 
 
-@dataclass(frozen=True)
-class Literal(Node):
+class Literal(Node, frozen=True):
     kind: Kind  # every number is DECIMAL here; a BINARY is in hexadecimal
     text: str = ""
 
 
-@dataclass(frozen=True)
-class Name(Node):
+class Name(Node, frozen=True):
     parts: tuple[str, ...]
-    computed: Node | None = None  # the argument of IDENTIFIER(), which stands in for the parts
+    computed: Node | None = None  # what gives the name when the script runs, such as the argument of IDENTIFIER()
 
 
-@dataclass(frozen=True)
-class Variable(Node):
+class Variable(Node, frozen=True):
     name: str  # a session variable keeps its $
 
 
-@dataclass(frozen=True)
-class Default(Node):
+class Default(Node, frozen=True):
     """The word DEFAULT in place of a column's value."""
 
 
@@ -53,8 +54,7 @@ class Window(NamedTuple):
     frame: tuple[str, Bound, Bound] | None = None
 
 
-@dataclass(frozen=True)
-class Call(Node):
+class Call(Node, frozen=True):
     """A function or an operator."""
 
     name: str
@@ -69,8 +69,7 @@ class Call(Node):
     window: Window | None = None
 
 
-@dataclass(frozen=True)
-class Cast(Node):
+class Cast(Node, frozen=True):
     operand: Node
     type: Type
     safe: bool = False
@@ -78,14 +77,12 @@ class Cast(Node):
     zone: Node | None = None
 
 
-@dataclass(frozen=True)
-class Member(Node):
+class Member(Node, frozen=True):
     operand: Node
     name: str
 
 
-@dataclass(frozen=True)
-class Interval(Node):
+class Interval(Node, frozen=True):
     amount: Node
     unit: str | None  # Snowflake writes it inside the amount
 
@@ -93,14 +90,12 @@ class Interval(Node):
 Parameters = tuple[tuple[str, Type | None], ...]
 
 
-@dataclass(frozen=True)
-class Lambda(Node):
+class Lambda(Node, frozen=True):
     parameters: Parameters
     body: Node
 
 
-@dataclass(frozen=True)
-class Subquery(Node):
+class Subquery(Node, frozen=True):
     query: Query
     form: str = "SCALAR"  # or EXISTS, ARRAY, or a comparison such as "= ANY"
     operand: Node | None = None
@@ -111,13 +106,11 @@ class Item(NamedTuple):
     alias: str | None = None
 
 
-@dataclass(frozen=True)
-class Struct(Node):
+class Struct(Node, frozen=True):
     fields: tuple[Item, ...]
 
 
-@dataclass(frozen=True)
-class Star(Node):
+class Star(Node, frozen=True):
     of: Node | None = None
     pattern: str | None = None
     excluded: tuple[str, ...] = ()
@@ -130,8 +123,7 @@ class Sample(NamedTuple):
     is_count: bool  # else a percentage
 
 
-@dataclass(frozen=True)
-class Source(Node):
+class Source(Node, frozen=True):
     of: Node  # a Name, a Query, Values, the Call of a table function, a Pivot or an Unpivot
     alias: str | None = None
     columns: tuple[str, ...] = ()
@@ -139,9 +131,8 @@ class Source(Node):
     sample: Sample | None = None
 
 
-@dataclass(frozen=True)
-class Join(Node):
-    kind: str  # CROSS, INNER, LEFT, RIGHT, FULL or ASOF
+class Join(Node, frozen=True):
+    kind: str  # CROSS, INNER, LEFT, RIGHT, FULL, ASOF, SEMI or ANTI
     left: Node
     right: Node
     on: Node | None = None
@@ -150,8 +141,7 @@ class Join(Node):
     nearest: Node | None = None  # the MATCH_CONDITION of ASOF
 
 
-@dataclass(frozen=True)
-class Pivot(Node):
+class Pivot(Node, frozen=True):
     source: Node
     aggregates: tuple[Item, ...]
     key: Node
@@ -160,8 +150,7 @@ class Pivot(Node):
     default: Node | None = None
 
 
-@dataclass(frozen=True)
-class Unpivot(Node):
+class Unpivot(Node, frozen=True):
     source: Node
     values: tuple[str, ...]
     label: str
@@ -169,19 +158,16 @@ class Unpivot(Node):
     keeps_nulls: bool
 
 
-@dataclass(frozen=True)
-class Values(Node):
+class Values(Node, frozen=True):
     rows: tuple[tuple[Node, ...], ...]
 
 
-@dataclass(frozen=True)
-class Grouping(Node):
+class Grouping(Node, frozen=True):
     kind: str  # ROLLUP, CUBE, GROUPING SETS, ALL, or empty for keys in parentheses
     keys: tuple[Node, ...] = ()
 
 
-@dataclass(frozen=True)
-class Select(Node):
+class Select(Node, frozen=True):
     items: tuple[Item, ...]
     distinct: bool = False
     packing: str | None = None  # STRUCT or VALUE
@@ -192,25 +178,24 @@ class Select(Node):
     qualify: Node | None = None
     windows: tuple[tuple[str, Window], ...] = ()
     top: Node | None = None
+    distinct_on: tuple[Node, ...] = ()
+    sample: Sample | None = None
 
 
-@dataclass(frozen=True)
-class SetOperation(Node):
+class SetOperation(Node, frozen=True):
     operator: str  # UNION ALL, UNION, INTERSECT or EXCEPT
     operands: tuple[Node, ...]
     by_name: str = ""  # which columns are kept: FULL, LEFT, INNER, or STRICT for the same in every query
 
 
-@dataclass(frozen=True)
-class Cte(Node):
+class Cte(Node, frozen=True):
     name: str
     columns: tuple[str, ...]
     query: Query
 
 
-@dataclass(frozen=True)
-class Query(Node):
-    body: Node  # a Select, a SetOperation or a Query
+class Query(Node, frozen=True):
+    body: Node  # a Select, a SetOperation or a Query; in DuckDB also a statement that changes rows
     ctes: tuple[Cte, ...] = ()
     recursive: bool = False
     order: tuple[Ordering, ...] = ()

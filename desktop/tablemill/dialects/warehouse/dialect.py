@@ -1,35 +1,27 @@
 """What is known about a warehouse's SQL without loading the rules that translate it."""
 
 import re
-from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Self
 
 from tablemill.dialects.dialect import Dialect
-from tablemill.dialects.syntax.tree import Node
+from tablemill.dialects.functions import functions_of
 from tablemill.dialects.syntax.types import Kind, Type
+
+_WORDS = ("part", "form")  # as signatures name such arguments
 
 
 class WarehouseDialect(Dialect):
     types: Mapping[str, Type]  # the first name of a kind is the one that messages use
     time_zone: str  # of a new session
 
-    # The functions whose result the data does not decide, named as in `tree.Call.name`. Those that are written without
-    # parentheses, such as CURRENT_DATE, are calls too, so no `tree.Name` is volatile. A `tree.Source` with a sample is.
-    chance_functions: frozenset[str]
-    clock_functions: frozenset[str]
-    date_functions: frozenset[str]  # these read only today's date, in the session's zone or in one that they are given
-
-    @abstractmethod
-    def parse(self, script: str) -> Iterator[tuple[int, int, Node]]:
-        """Each top-level statement with its start, and its end before the semicolon. A whole block is one statement.
-
-        Statements are read on demand, and the first that does not parse raises `SqlError`.
-        """
-
     def under(self, settings: Mapping[str, str]) -> Self:
         """The dialect as it is read after a script has changed these settings of its session."""
         return self
+
+    def word_arguments(self, function: str) -> Collection[int]:
+        usages = re.findall(r"\((.*?)\)", functions_of(self.language).get(function.lower(), ""))
+        return {at for usage in usages for at, name in enumerate(usage.split(",")) if name.strip(" []") in _WORDS}
 
     def table_key(self, name: str) -> str:
         return name

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from msgspec import structs
+
 from tablemill.dialects.syntax import commands, tree, types
 from tablemill.dialects.syntax.commands import Alteration, Body, Branch, ColumnDefinition
 from tablemill.dialects.syntax.tokens import Token, TokenKind, tokenize
@@ -449,13 +451,15 @@ class Parser(ABC):
         self.expect("(")
         call = Call(at, name, distinct=self.accept("DISTINCT", "ALL") == "DISTINCT")
         if name == "POSITION" and (sought := self.attempt(self._sought)):
-            call = replace(call, arguments=(sought, self.expression()))
+            call = structs.replace(call, arguments=(sought, self.expression()))
         elif self.word() != ")":
             arguments = self.listed(self._argument)
             positional = tuple(value for value, label in arguments if label is None)
-            call = replace(call, arguments=positional, named=tuple((k, v) for v, k in arguments if k is not None))
+            call = structs.replace(
+                call, arguments=positional, named=tuple((k, v) for v, k in arguments if k is not None)
+            )
         call = self.end_call(self.null_treatment(call))
-        return replace(call, window=self.window()) if self.accept("OVER") else call
+        return structs.replace(call, window=self.window()) if self.accept("OVER") else call
 
     @abstractmethod
     def end_call(self, call: Call) -> Call:
@@ -468,7 +472,7 @@ class Parser(ABC):
 
     def null_treatment(self, call: Call) -> Call:
         treatment = self.accept("IGNORE NULLS", "RESPECT NULLS")
-        return replace(call, ignore_nulls=treatment == "IGNORE NULLS") if treatment else call
+        return structs.replace(call, ignore_nulls=treatment == "IGNORE NULLS") if treatment else call
 
     def _argument(self) -> Item:
         at, label = self.at, None
@@ -563,7 +567,7 @@ class Parser(ABC):
             at, operator, by_name = self.set_operator()
             right = self._query_term() if tight else self._set_operation(tight=True)
             if isinstance(left, tree.SetOperation) and previous == (operator, by_name):
-                left = replace(left, operands=(*left.operands, right))
+                left = structs.replace(left, operands=(*left.operands, right))
             elif not self.mixes_set_operations and any(isinstance(side, tree.SetOperation) for side in (left, right)):
                 raise SqlError("Different set operations need parentheses.", at)
             else:
@@ -704,10 +708,10 @@ class Parser(ABC):
         join = Join(at, kind or "INNER", left, self.source(), natural=natural)
         if kind == "ASOF":
             self.expect("MATCH_CONDITION")
-            join = replace(join, nearest=self.enclosed(self.expression))
+            join = structs.replace(join, nearest=self.enclosed(self.expression))
         if self.accept("ON"):
-            return replace(join, on=self.expression())
-        return replace(join, using=self.enclosed_list(self.name)) if self.accept("USING") else join
+            return structs.replace(join, on=self.expression())
+        return structs.replace(join, using=self.enclosed_list(self.name)) if self.accept("USING") else join
 
     def _pivot(self, source: Node) -> tree.Pivot:
         at = self.at
@@ -718,12 +722,12 @@ class Parser(ABC):
         self.expect("IN")
         pivot = self.pivot_values(pivot)
         if self.accept("DEFAULT ON NULL"):
-            pivot = replace(pivot, default=self.enclosed(self.expression))
+            pivot = structs.replace(pivot, default=self.enclosed(self.expression))
         self.expect(")")
         return pivot
 
     def pivot_values(self, pivot: tree.Pivot) -> tree.Pivot:
-        return replace(pivot, values=self.enclosed_query() or self.enclosed_list(self.item))
+        return structs.replace(pivot, values=self.enclosed_query() or self.enclosed_list(self.item))
 
     def _unpivot(self, source: Node) -> tree.Unpivot:
         at, keeps_nulls = self.at, self.accept("INCLUDE NULLS", "EXCLUDE NULLS") == "INCLUDE NULLS"
@@ -802,7 +806,7 @@ class Parser(ABC):
         if verb == "ADD":
             return [Alteration(at, verb, column, optional=optional) for column in self.one_or_list(self._column)]
         if verb in ("ALTER", "MODIFY"):
-            return [replace(each, optional=optional) for each in self.one_or_list(self._column_change) if each]
+            return [structs.replace(each, optional=optional) for each in self.one_or_list(self._column_change) if each]
         columns = self.one_or_list(lambda: ColumnDefinition(self.at, self.name(), None))
         new_name = self.name() if verb == "RENAME" and self.expect("TO") else ""
         return [Alteration(at, verb, column, new_name, optional) for column in columns]
@@ -811,15 +815,15 @@ class Parser(ABC):
         self.accept("COLUMN")
         column = ColumnDefinition(at := self.at, self.name(), None)
         if change := self.accept("SET NOT NULL", "NOT NULL", "DROP NOT NULL"):
-            return Alteration(at, "REQUIRED", replace(column, required=change != "DROP NOT NULL"))
+            return Alteration(at, "REQUIRED", structs.replace(column, required=change != "DROP NOT NULL"))
         if change := self.accept("SET DEFAULT", "DROP DEFAULT"):
             default = self.expression() if change == "SET DEFAULT" else None
-            return Alteration(at, "DEFAULT", replace(column, default=default))
+            return Alteration(at, "DEFAULT", structs.replace(column, default=default))
         if self.accept("COMMENT", "SET OPTIONS"):
             self.skip_settings()
             return None
         self.accept("SET DATA TYPE", "TYPE")
-        return Alteration(at, "TYPE", replace(column, type=self.type()))
+        return Alteration(at, "TYPE", structs.replace(column, type=self.type()))
 
     def _columns(self) -> tuple[ColumnDefinition, ...]:
         return tuple(filter(None, self.enclosed_list(self._column_or_key)))
@@ -833,11 +837,11 @@ class Parser(ABC):
         column = ColumnDefinition(at, name, None if is_untyped else self.type())
         while True:
             if nullity := self.accept("NOT NULL", "NULL"):
-                column = replace(column, required=nullity == "NOT NULL")
+                column = structs.replace(column, required=nullity == "NOT NULL")
             elif self.accept("DEFAULT"):
-                column = replace(column, default=self.expression())
+                column = structs.replace(column, default=self.expression())
             elif identity := self.identity():
-                column = replace(column, identity=identity)
+                column = structs.replace(column, identity=identity)
             elif self.accept("COMMENT", "OPTIONS"):
                 self.skip_settings()
             elif self.word() == "COLLATE":

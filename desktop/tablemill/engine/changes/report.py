@@ -7,7 +7,7 @@ from functools import partial
 
 from tablemill.engine.changes.comparing import Comparison, compare
 from tablemill.engine.executors.executor import Products
-from tablemill.engine.jobs.run import JobRun
+from tablemill.engine.job import JobRun
 from tablemill.engine.mappings.checks import enforce_checks
 from tablemill.engine.mappings.outputs import load_outputs
 from tablemill.engine.resolving import Resolved

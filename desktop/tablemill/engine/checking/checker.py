@@ -22,6 +22,7 @@ from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.sql.editor.completion import Known, stored_relations
 from tablemill.sql.editor.scope import Relations
+from tablemill.sql.plan.script import Plan
 from tablemill.storage.catalog import Catalog, key_of
 from tablemill.storage.database import Database
 from tablemill.storage.failures import explained
@@ -55,7 +56,7 @@ class Report(NamedTuple):
 class Checker:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._shadow: EmptyDatabase | None = None
+        self._empty: EmptyDatabase | None = None
         self._warm: dict[str, WarmStaging] = {}  # the least recently used first
         self._storage: tuple[object, Catalog] | None = None
         self._turn = threading.Lock()
@@ -79,8 +80,8 @@ class Checker:
 
     def close(self) -> None:
         with self._turn:
-            if self._shadow:
-                self._shadow.close()
+            if self._empty:
+                self._empty.close()
 
     def _catalog(self, task: Task) -> Catalog:
         """A picture of Storage to add foreseen tables to."""
@@ -102,9 +103,9 @@ class Checker:
         task: Task,
     ) -> Binding:
         """First adds to `catalog` what the document needs and an upstream transformation has yet to write."""
-        text = "\n".join(code.script for _, code in document.codes()).lower()
+        plan = Plan.of(document)
         for other in others:
-            awaited = [m for m in other.outputs if other.id != document.id and _awaits(document, text, m, catalog)]
+            awaited = [m for m in other.outputs if other.id != document.id and _awaits(document, plan, m, catalog)]
             upstream = Binding()
             if awaited and other.id not in trail and len(trail) < _LONGEST_CHAIN:
                 upstream = self._bind(other, others, catalog, unsure, (*trail, other.id), task)
@@ -114,22 +115,23 @@ class Checker:
             from tablemill.engine.checking.script_binding import bind_script  # loaded only for Python and R
 
             return bind_script(document, catalog, unsure)
-        self._shadow = shadow = self._shadow or EmptyDatabase(self._database.scratch)
-        warm = self._warm.pop(document.id) if document.id in self._warm else WarmStaging(partial(EmptyStaging, shadow))
+        self._empty = empty = self._empty or EmptyDatabase(self._database.scratch)
+        warm = self._warm.pop(document.id) if document.id in self._warm else WarmStaging(partial(EmptyStaging, empty))
         self._warm[document.id] = warm
         if len(self._warm) > _KEPT_WARM:
             self._warm.pop(next(iter(self._warm))).close()
-        return bind(document, catalog, unsure, shadow, warm, task)
+        return bind(document, catalog, unsure, empty, warm, task)
 
 
-def _awaits(document: Transformation, text: str, output: OutputMapping, catalog: Catalog) -> bool:
-    bucket, _, name = output.destination.lower().rpartition(".")
+def _awaits(document: Transformation, plan: Plan, output: OutputMapping, catalog: Catalog) -> bool:
     is_mapped = any(
         covers(m.source, output.destination) or covers(output.destination, m.source) for m in document.inputs
     )
-    is_named = name.rstrip("*") in text and (bucket in text or bucket.replace(".", "_").replace("-", "_") in text)
+    is_named = any(covers(plan.full_name(output.destination), name) for name in plan.full_names())
     try:
-        return (is_mapped or is_named) and (is_pattern(name) or catalog.find(TableId.parse(output.destination)) is None)
+        return (is_mapped or is_named) and (
+            is_pattern(output.destination) or catalog.find(TableId.parse(output.destination)) is None
+        )
     except InvalidInput:  # the other transformation's own check reports it
         return False
 

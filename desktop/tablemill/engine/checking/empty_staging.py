@@ -1,13 +1,13 @@
 """A staging that binds statements without running them, on an instance whose Storage is empty."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from tablemill.dialects.syntax.statements import Statement
-from tablemill.engine.staging.database import Staging
+from tablemill.dialects.syntax import commands, tree
+from tablemill.engine.staging.database import Staging, without_rows
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Table
-from tablemill.sql.editor.outline import outline
-from tablemill.sql.tables import writes
+from tablemill.sql.plan.statements import StatementPlan
 from tablemill.storage.database import Database
 from tablemill.storage.failures import explained
 from tablemill.storage.layout import CHANGED_AT, PRIVATE, STORAGE, rows_of, view_of
@@ -19,13 +19,12 @@ class EmptyStaging(Staging):
     def row_count(self, table: str) -> None:
         return None
 
-    def _run(self, statement: Statement, sql: str, prefix: str = "") -> None:
-        words = [item.word for item in outline(statement.tokens)]
-        if prefix or (words[0] == "CREATE" and "TABLE" in words[:5] and "AS" in words and words[-1] != "DATA"):
-            sql += "\nWITH NO DATA"
-        elif words[0] not in ("CREATE", "ALTER", "DROP") and any(writes(statement)) and "PIVOT" not in words:
-            prefix = "EXPLAIN "
-        super()._run(statement, sql, prefix)
+    def _run(self, statement: StatementPlan, prefix: str = "") -> None:
+        if prefix or statement.fills_new_table:
+            statement = replace(statement, text=without_rows(statement))
+        elif statement.kind in (tree.Query, commands.Truncate) and not statement.has_open_columns:
+            prefix = "EXPLAIN "  # it changes rows
+        super()._run(statement, prefix)
 
 
 class EmptyDatabase(Database):

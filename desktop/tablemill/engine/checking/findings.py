@@ -18,7 +18,7 @@ from tablemill.model.positions import offset_of
 from tablemill.model.transformation import Code, Transformation
 from tablemill.sql.editor.completion import Known
 from tablemill.sql.editor.describing import correction
-from tablemill.sql.tables import created_tables
+from tablemill.sql.plan.statements import created_tables
 
 
 class Fix(NamedTuple):

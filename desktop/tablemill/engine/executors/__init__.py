@@ -1,1 +1,15 @@
 """Where a job's codes run. A language says what a script is written in; an executor says where it runs."""
+
+from tablemill.engine.executors.executor import Executor
+from tablemill.model.transformation import Transformation
+
+
+def executor_for(document: Transformation) -> type[Executor]:
+    """Each is loaded only when a job needs it."""
+    if document.language.is_sql:
+        from tablemill.engine.executors.local.executor import LocalExecutor
+
+        return LocalExecutor
+    from tablemill.engine.executors.process.executor import ProcessExecutor
+
+    return ProcessExecutor

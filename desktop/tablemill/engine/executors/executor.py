@@ -1,11 +1,18 @@
-"""What a job needs from its codes, whatever their language."""
+"""What a job needs from whatever runs its codes."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+from tablemill.engine.executors.recorder import Recorder
 from tablemill.engine.mappings.inputs import Input
 from tablemill.engine.mappings.outputs import Output
+from tablemill.engine.staging.database import Staging
+from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
+from tablemill.storage.catalog import Catalog
+from tablemill.storage.database import Database
 
 
 class Products(NamedTuple):
@@ -16,13 +23,33 @@ class Products(NamedTuple):
     newest_file_read: int = 0  # by an adaptive file input
 
 
-class Executor(Protocol):
+class JobContext(NamedTuple):
+    document: Transformation  # with its shared code and the values of its variables in it
+    database: Database
+    staging: Staging  # the inputs are read through its cursor, and the outputs must be readable there
+    catalog: Catalog
+    recorder: Recorder
+    task: Task
+
+
+class Executor(ABC):
+    def __init__(self, job: JobContext) -> None:
+        self._job = job
+
+    @staticmethod  # noqa: B027 - most executors need no permission
+    def ask_permission(document: Transformation, database: Database, task: Task) -> None:
+        """Raises unless the job may run. It is called before Storage is locked, so it may wait for the user."""
+
+    @abstractmethod
     def stage(self, inputs: list[Input]) -> None: ...
 
+    @abstractmethod
     def execute(self) -> Products:
         """Runs the codes in written order."""
 
+    @abstractmethod
     def salvage(self) -> list[Output]:
         """After a failure: those of the `write_always` outputs that the codes got far enough to make."""
 
+    @abstractmethod
     def close(self) -> None: ...

@@ -11,12 +11,13 @@ from tablemill.model.browsing import Filter, Test
 from tablemill.model.checks import Check, FailedCheck
 from tablemill.model.errors import InvalidInput, NotFound, SqlError, TimedOut
 from tablemill.model.jobs import ChecksFailed
+from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping
 from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, Kind, RowFilter, Table
 from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT
-from tablemill.sql.tables import writes
+from tablemill.sql.plan.statements import plan_code
 from tablemill.storage.catalog import Catalog, columns_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.dry_run import DryRun
@@ -76,7 +77,7 @@ def _own_query(sql: str, named: dict[str, Table], cursor: Cursor) -> str:
     for statement in statements:
         refuse_unsafe(statement)
     is_query = [parsed.type for parsed in cursor.extract_statements(sql)] == [StatementType.SELECT]
-    if len(statements) != 1 or not is_query or any(writes(statements[0])):
+    if len(statements) != 1 or not is_query or plan_code(sql, Language.DUCKDB)[0].writes:
         raise InvalidInput("Its SQL must be one query, which selects the offending rows.")
     for name, table in named.items():
         cursor.execute(f"CREATE OR REPLACE TEMP VIEW {quote_name(name)} AS {_all_rows(table)}")

@@ -1,6 +1,5 @@
 """Carries out the input mappings: the queries that bring Storage into a staging."""
 
-import re
 from datetime import datetime
 from typing import NamedTuple
 
@@ -18,11 +17,11 @@ from tablemill.model.names import CHANGE_TIME, TableId
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
+from tablemill.sql.plan.script import Plan
+from tablemill.sql.plan.statements import words_in
 from tablemill.storage.catalog import Bookmark, Catalog
 from tablemill.storage.layout import rows_of, view_of
 from tablemill.storage.selection import changed, changed_at, converted, matching, moment_sql
-
-_NAMES_CHANGE_TIME = re.compile(rf"\b{CHANGE_TIME}\b", re.IGNORECASE)
 
 
 class Input(NamedTuple):
@@ -37,7 +36,7 @@ def plan_inputs(document: Transformation, catalog: Catalog) -> list[Input]:
     mappings = [plain for mapping in document.inputs for plain in _plain_inputs(mapping, catalog)]
     check_mappings(tuple(mappings), ())
     bookmarks = catalog.bookmarks(document.id)
-    wants_change_time = any(_NAMES_CHANGE_TIME.search(code.script) for _, _, code in document.enabled_codes())
+    wants_change_time = _refers_to_change_time(document)
     inputs = []
     for mapping in mappings:
         try:
@@ -73,6 +72,12 @@ def input_query(
     source = rows_of(table.version) if with_change_time or mapping.changed_since else view_of(table.id)
     where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
     return f"SELECT {', '.join(values)} FROM {source}{where}{f' LIMIT {mapping.limit}' if mapping.limit else ''}"
+
+
+def _refers_to_change_time(document: Transformation) -> bool:
+    if document.language.is_sql:
+        return Plan.of(document).refers_to(CHANGE_TIME)
+    return any(CHANGE_TIME in words_in(code.script, document.language) for _, _, code in document.enabled_codes())
 
 
 def _plain_inputs(mapping: InputMapping, catalog: Catalog) -> list[InputMapping]:

@@ -13,12 +13,12 @@ from tablemill.engine.sheets.sheet import Sheet
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.diagnosis import DISABLED
 from tablemill.engine.staging.signatures import INPUT
-from tablemill.engine.staging.warm import Done, Script, WarmStaging, named_in
+from tablemill.engine.staging.warm import Done, SignedScript, WarmStaging
 from tablemill.model.jobs import CodeRun, Problem, Status
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.sql.editor.cursor import Probe, probe_at
-from tablemill.sql.effects import Unit, units_of
+from tablemill.sql.plan.statements import StatementPlan, plan_code
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.database import Database
 from tablemill.storage.failures import explained
@@ -43,7 +43,7 @@ class Previewer:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._warm: WarmStaging | None = None
-        self._turns = SharedCursor()
+        self._cursor = SharedCursor()
 
     def preview(self, document: Transformation, spot: Spot, task: Task) -> Preview:
         """What a clean run from the top would hold at that spot."""
@@ -51,11 +51,11 @@ class Previewer:
         if problem := resolved.problem_up_to(spot.code_index):
             return Preview([], problem=problem)
         spot_as_run = spot._replace(span=resolved.span_as_run(*spot))
-        with self._turns.changing(task), self._database.holding(task), explained():
+        with self._cursor.changing(task), self._database.holding(task), explained():
             self._warm = warm = self._warm or WarmStaging(partial(Staging, self._database))
             started, ran = time.perf_counter(), warm.statements_run
             try:
-                preview = _preview(warm, self._turns, resolved.document, spot_as_run, task)
+                preview = _preview(warm, self._cursor, resolved.document, spot_as_run, task)
             finally:
                 warm.end_transaction()
             return preview._replace(
@@ -65,70 +65,78 @@ class Previewer:
             )
 
     def close(self) -> None:
-        with self._turns.changing(Task()):
+        with self._cursor.changing(Task()):
             if warm := self._warm:
                 self._warm = None
                 warm.close()
 
 
-def _preview(warm: WarmStaging, turns: SharedCursor, document: Transformation, spot: Spot, task: Task) -> Preview:
+def _preview(warm: WarmStaging, cursor: SharedCursor, document: Transformation, spot: Spot, task: Task) -> Preview:
     if spot.code_index not in (index for index, _, _ in document.enabled_codes()):
         return Preview([], problem=Problem(DISABLED))
     catalog = Catalog(warm.staging.cursor)
-    script = Script.of(document, plan_inputs(document, catalog), list(catalog))
+    script = SignedScript.of(document, plan_inputs(document, catalog), list(catalog))
     upto, probe = _aim(script, spot)
-    looks_at = script.reach_of(units_of(probe.sql, document.language)[0], upto) if probe else _result_of(script, upto)
+    look = plan_code(probe.sql, document.language)[0] if probe else _look_at_result(script, upto)
+    plan = script.plan.followed_by([look], upto)
+    _, looks_at = plan.statements[-1]
 
-    def steps() -> Iterator[Done]:
+    def statements() -> Iterator[Done]:
         yield from warm.run(script, upto, task, document.query_timeout, looks_at, f"Preview of {document.name}")
         if probe:
-            yield warm.probe(probe, spot.code_index, named_in([looks_at], list(catalog)))
+            yield warm.probe(probe, spot.code_index, plan.storage_tables(catalog))
 
     done: list[Done] = []
-    for each in steps():
+    for each in statements():
         done.append(each)
         if each.error:
-            return Preview(_code_runs(script, done), problem=warm.diagnose(each.error, each.step, document, catalog))
+            return Preview(_code_runs(script, done), problem=warm.diagnose(each.error, each.signed, document, catalog))
     if probe:
         probed = done.pop()
-        if upto < len(script.steps) and script.steps[upto].unit.text == probe.sql:  # it is that step, whole
-            done.append(probed._replace(step=script.steps[upto]))
-        return Preview(_code_runs(script, done), turns.sheet(probe.title, warm.staging.cursor, warm.runner.result()))
-    own = [each for each in done if each.step.code_index == spot.code_index]
+        if (
+            upto < len(script.statements) and script.statements[upto].statement.text == probe.sql
+        ):  # it is that signed, whole
+            done.append(probed._replace(signed=script.statements[upto]))
+        return Preview(_code_runs(script, done), cursor.sheet(probe.title, warm.staging.cursor, warm.runner.result()))
+    own = [each for each in done if each.signed.code_index == spot.code_index]
     table = next((each.outcome.table for each in reversed(own) if each.outcome.table), None)
-    relation = warm.runner.output(table) if table else warm.result_of(own[-1].step) if own else None
-    return Preview(_code_runs(script, done), turns.sheet(table or "Result", warm.staging.cursor, relation))
+    relation = warm.runner.output(table) if table else warm.result_of(own[-1].signed) if own else None
+    return Preview(_code_runs(script, done), cursor.sheet(table or "Result", warm.staging.cursor, relation))
 
 
-def _aim(script: Script, spot: Spot) -> tuple[int, Probe | None]:
-    """How many steps to run, and the query to run after them, if the result is not a table of the script's."""
-    document, steps = script.document, script.steps
+def _aim(script: SignedScript, spot: Spot) -> tuple[int, Probe | None]:
+    """How many statements to run, and the query to run after them, if the result is not a table of the script's."""
+    document, statements = script.document, script.statements
     text = list(document.codes())[spot.code_index][1].script
     start, end = spot.span or (0, 0)
     probe = probe_at(text, start, end, document.language) if spot.span else None
     stop = probe.statement_start if probe else end if start < end else len(text)
-    upto = sum((step.code_index, step.unit.start) < (spot.code_index, stop) for step in steps)
-    last = steps[upto - 1] if upto else None
-    if probe is None and last and last.code_index == spot.code_index and last.unit.is_query:
-        return upto - 1, Probe("Result", last.unit.text, last.unit.start, last.unit.start)
+    upto = sum((signed.code_index, signed.statement.start) < (spot.code_index, stop) for signed in statements)
+    last = statements[upto - 1] if upto else None
+    if probe is None and last and last.code_index == spot.code_index and last.statement.is_query:
+        return upto - 1, Probe("Result", last.statement.text, last.statement.start, last.statement.start)
     return upto, probe
 
 
-def _result_of(script: Script, upto: int) -> Unit:
+def _look_at_result(script: SignedScript, upto: int) -> StatementPlan:
     """Stands for a look at what the code that ends at `upto` has written."""
-    own = [step.unit for step in script.steps[:upto] if step.code_index == script.steps[upto - 1].code_index]
-    return script.reach_of(Unit("", 0, frozenset().union(*(unit.writes for unit in own))), upto)
+    own = [
+        signed.statement
+        for signed in script.statements[:upto]
+        if signed.code_index == script.statements[upto - 1].code_index
+    ]
+    return StatementPlan("", 0, reads=frozenset().union(*(statement.written for statement in own)))
 
 
-def _code_runs(script: Script, done: Sequence[Done]) -> list[CodeRun]:
+def _code_runs(script: SignedScript, done: Sequence[Done]) -> list[CodeRun]:
     codes, runs = list(script.document.codes()), []
-    of_codes = (each for each in done if each.step.code_index != INPUT)
-    for index, group in groupby(of_codes, lambda each: each.step.code_index):
-        steps, (block, code) = list(group), codes[index]
-        run = partial(CodeRun, index, block.name, code.name, seconds=sum(each.seconds for each in steps))
-        outcomes = [each.outcome for each in steps if each.outcome.table] or [steps[-1].outcome]
-        if steps[-1].error:
+    of_codes = (each for each in done if each.signed.code_index != INPUT)
+    for index, group in groupby(of_codes, lambda each: each.signed.code_index):
+        statements, (block, code) = list(group), codes[index]
+        run = partial(CodeRun, index, block.name, code.name, seconds=sum(each.seconds for each in statements))
+        outcomes = [each.outcome for each in statements if each.outcome.table] or [statements[-1].outcome]
+        if statements[-1].error:
             runs.append(run(Status.ERROR))
-        elif len(steps) == sum(step.code_index == index for step in script.steps):
+        elif len(statements) == sum(signed.code_index == index for signed in script.statements):
             runs.append(run(Status.SUCCESS, table=outcomes[-1].table, rows=outcomes[-1].rows))
     return runs

@@ -33,7 +33,7 @@ class ScriptPreviewer:
     """Each try is a new process that runs from the top, so it never depends on an earlier one."""
 
     def __init__(self, database: Database) -> None:
-        self._database, self._turns = database, SharedCursor()
+        self._database, self._cursor = database, SharedCursor()
         self._staging: Staging | None = None
 
     def preview(self, document: Transformation, spot: Spot, task: Task) -> Preview:
@@ -54,7 +54,7 @@ class ScriptPreviewer:
         return self._try(document, spots[-1].code_index, task, lay_out, keep)
 
     def close(self) -> None:
-        with self._turns.changing(Task()):
+        with self._cursor.changing(Task()):
             self._close_staging()
 
     def _close_staging(self) -> None:
@@ -80,7 +80,7 @@ class ScriptPreviewer:
             return Preview([], problem=problem)
         consent_of(self._database).obtain(resolved.document, task)
         started, watch, program = time.perf_counter(), _Watch(), Program(resolved.document, last)
-        with self._turns.changing(task), self._database.holding(task), explained():
+        with self._cursor.changing(task), self._database.holding(task), explained():
             self._close_staging()
             self._staging = staging = Staging(self._database, task, written.query_timeout)
             with closing(ScriptRun(self._database, staging, program, task)) as run:
@@ -97,9 +97,9 @@ class ScriptPreviewer:
     def _sheet(self, staging: Staging, tables: dict[str, str], printed: list[str]) -> Sheet | None:
         if tables:
             name, relation = tables.popitem()
-            return self._turns.sheet(name, staging.cursor, quote_name(*staging.store_temporary(f"FROM {relation}")))
+            return self._cursor.sheet(name, staging.cursor, quote_name(*staging.store_temporary(f"FROM {relation}")))
         staging.cursor.execute("CREATE TABLE printed AS SELECT unnest(?::VARCHAR[]) AS line", [printed])
-        return self._turns.sheet("Printed", staging.cursor, "printed" if printed else None)
+        return self._cursor.sheet("Printed", staging.cursor, "printed" if printed else None)
 
 
 class _Watch:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from tablemill.engine.mappings.inputs import plan_inputs
@@ -23,7 +24,8 @@ from tablemill.model.tables import Origin, Table
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.sql.editor.cursor import probe_at
-from tablemill.sql.effects import Unit, units_of
+from tablemill.sql.plan.script import Plan
+from tablemill.sql.plan.statements import ANY, StatementPlan, plan_code
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import changing, transaction
 from tablemill.storage.database import Database
@@ -42,8 +44,9 @@ class Workspace:
 
     def __init__(self, database: Database, id: str) -> None:
         self._database, self._id = database, id
-        self._turns = SharedCursor()
+        self._cursor = SharedCursor()
         self._live: _Live | None = None
+        self._may_have_trigger = False  # then any statement may change any table
         self._staged: dict[str, WorkspaceTable] = {}  # the kept tables, as the staging knows them
 
     def tables(self, task: Task) -> list[Sheet]:
@@ -84,22 +87,24 @@ class Workspace:
     def run(self, document: Transformation, spots: Sequence[Spot], task: Task) -> Preview:
         """Runs whole codes, or in one the selection, the CTE or the statement under the cursor."""
         started, runs, problem, outcome = time.perf_counter(), [], None, Outcome()
-        ran: list[Unit] = []
+        ran: list[StatementPlan] = []
         resolved, indexes = resolve(document), [spot.code_index for spot in spots]
         if unready := next((each for each in resolved.problems if each.place and each.place.index in indexes), None):
             return Preview([], problem=unready)
         document = resolved.document
         with self._working(document, task) as (staging, runner):
-            catalog = Catalog(staging.cursor)
+            catalog, plan = Catalog(staging.cursor), Plan.of(document)
             try:
                 for number, (index, span) in enumerate(spots):
                     task.step(f"{document.name}: code {number + 1} of {len(spots)}", number, len(spots))
                     (block, code), code_started = list(document.codes())[index], time.perf_counter()
                     try:
-                        for unit in _units_at(code.script, resolved.span_as_run(index, span), document.language):
-                            ran.append(unit)
-                            runner.expose(unit.text, catalog)
-                            outcome = run_part(runner, unit.text, unit.start)
+                        for statement in _statements_at(
+                            code.script, resolved.span_as_run(index, span), document.language
+                        ):
+                            ran.append(statement)
+                            runner.expose(plan.followed_by([statement]).storage_tables(catalog))
+                            outcome = run_part(runner, statement.text, statement.start)
                     except SqlError as error:
                         problem = resolved.traced(_problem(error, document, index, catalog))
                         break
@@ -115,18 +120,18 @@ class Workspace:
         return Preview(runs, sheet, problem, time.perf_counter() - started, len(ran))
 
     def close(self) -> None:
-        with self._turns.changing(Task()):
+        with self._cursor.changing(Task()):
             self._close()
 
     def _close(self) -> None:
         if live := self._live:
-            self._live, self._staged = None, {}
+            self._live, self._staged, self._may_have_trigger = None, {}, False
             live.staging.close()
 
     @contextmanager
     def _working(self, document: Transformation, task: Task) -> Iterator[tuple[Staging, Runner]]:
         """The staging, brought up to date with what a load or another process has kept."""
-        with self._turns.changing(task), self._database.holding(task), explained():
+        with self._cursor.changing(task), self._database.holding(task), explained():
             if self._live is None or self._live.language is not document.language:
                 self._close()
                 staging = Staging(self._database)
@@ -142,12 +147,13 @@ class Workspace:
             self._staged = kept
             yield staging, runner
 
-    def _keep(self, ran: list[Unit], staging: Staging, runner: Runner) -> None:
+    def _keep(self, ran: list[StatementPlan], staging: Staging, runner: Runner) -> None:
         """Cancel does not stop this: what has run must not be lost."""
-        task, written = Task(), {name for unit in ran for name in unit.writes}
+        task, written = Task(), {name for statement in ran for name in statement.written}
         staging.work_for(task, float("inf"))
         tables = runner.stored_tables()
-        is_anything = any(unit.is_opaque for unit in ran)
+        self._may_have_trigger |= ANY in written
+        is_anything = self._may_have_trigger or any(statement.is_opaque for statement in ran)
         changed = [name for name in tables if is_anything or name.lower() in written or name not in self._staged]
         gone = [name for name in self._staged if name not in tables]
         if changed or gone:
@@ -167,22 +173,24 @@ class Workspace:
         if outcome.table and (name := match_name(outcome.table, self._staged)):
             return self._sheet(self._staged[name])
         relation = runner.output(outcome.table) if outcome.table else runner.result()
-        return self._turns.sheet(outcome.table or "Result", staging.cursor, relation)
+        return self._cursor.sheet(outcome.table or "Result", staging.cursor, relation)
 
     def _sheet(self, table: WorkspaceTable) -> Sheet:
         return Sheet(table.name, table.columns, table.row_count, table.rows, self._database.reading)
 
 
-def _units_at(script: str, span: tuple[int, int] | None, language: Language) -> Sequence[Unit]:
-    units = units_of(script, language)
+def _statements_at(script: str, span: tuple[int, int] | None, language: Language) -> Sequence[StatementPlan]:
+    statements = plan_code(script, language)
     if span is None:
-        return units
+        return statements
     start, end = span
     if probe := probe_at(script, start, end, language):
-        return [units_of(probe.sql, language)[0]._replace(start=probe.origin)]
+        return [replace(plan_code(probe.sql, language)[0], start=probe.origin)]
     if start < end:
-        return [unit._replace(start=start + unit.start) for unit in units_of(script[start:end], language)]
-    return [unit for unit in units if unit.start <= start][-1:] or units[:1]
+        return [
+            replace(statement, start=start + statement.start) for statement in plan_code(script[start:end], language)
+        ]
+    return [statement for statement in statements if statement.start <= start][-1:] or statements[:1]
 
 
 def _problem(error: SqlError, document: Transformation, index: int, catalog: Catalog) -> Problem:

@@ -1,6 +1,7 @@
 """The private in-memory database in which a transformation's code runs."""
 
 import math
+import re
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -9,14 +10,14 @@ from typing import Any
 
 import duckdb
 
-from tablemill.dialects.syntax.statements import Statement, split_statements
+from tablemill.dialects.syntax.statements import split_statements
+from tablemill.dialects.syntax.tokens import tokenize
 from tablemill.engine.staging.guard import refuse_other_types, refuse_unsafe
 from tablemill.model.errors import SqlError, TimedOut
 from tablemill.model.names import TableId, match_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.task import Task
-from tablemill.sql.effects import QUERY_WORDS
-from tablemill.sql.tables import writes
+from tablemill.sql.plan.statements import ANY, StatementPlan, Verb
 from tablemill.storage.database import Database
 from tablemill.storage.failures import explained
 from tablemill.storage.layout import view_of
@@ -73,24 +74,23 @@ class Staging:
         """)
         self._buckets.add(table_id.bucket.id.lower())
 
-    def execute(self, sql: str) -> int | None:
-        """Runs one untrusted statement, and returns the number of rows if it is a query.
+    def execute(self, statement: StatementPlan) -> int | None:
+        """Runs one untrusted statement of DuckDB SQL, and returns the number of rows if it is a query.
 
-        The offset of a `SqlError` counts from the start of `sql`.
+        The offset of a `SqlError` counts from the start of the statement.
         """
-        statements = split_statements(sql)
-        for statement in statements:
-            refuse_unsafe(statement)
-        with explained(sql):
-            types = [parsed.type for parsed in self.cursor.extract_statements(sql)]
+        for words in split_statements(statement.text):
+            refuse_unsafe(words)
+        with explained(statement.text):
+            types = [parsed.type for parsed in self.cursor.extract_statements(statement.text)]
         refuse_other_types(types)
         with self._guarded():
-            self._prepare_writes(statements[0])
-            if statements[0].word(0) not in QUERY_WORDS or any(writes(statements[0])):
-                self._run(statements[0], sql)
+            self._prepare_inputs(statement)
+            if not statement.is_query:
+                self._run(statement)
                 return None
             # A query runs to its last row. Keeping the rows in a table lets them spill to disk.
-            self._run(statements[0], sql, f"CREATE OR REPLACE TABLE {self.result} AS ")
+            self._run(statement, f"CREATE OR REPLACE TABLE {self.result} AS ")
             return int(self.cursor.execute(f"SELECT count(*) FROM {self.result}").fetchall()[0][0])
 
     def execute_own(self, sql: str) -> list[tuple[Any, ...]]:
@@ -194,14 +194,19 @@ class Staging:
                 self.cursor.rollback()
             raise
 
-    def _prepare_writes(self, statement: Statement) -> None:
-        for write in writes(statement):
+    def _prepare_inputs(self, statement: StatementPlan) -> None:
+        """Makes tables of the inputs for which a view will not do."""
+        for write in statement.writes:
             qualifiers = {part.lower() for part in write.path[:-1]}
             if qualifiers & self._buckets or any(part.startswith(("in.", "out.")) for part in qualifiers):
                 advice = "Write to a table with a plain name, and map it as an output."
-                raise SqlError(f"SQL cannot change Storage. {advice}", write.offset)
+                at = next((token.start for token in tokenize(statement.text) if token.name == write.path[0]), 0)
+                raise SqlError(f"SQL cannot change Storage. {advice}", at)
             if qualifiers <= {"main"} and (name := self._links.pop(write.table.lower(), None)):
-                self._copy_input(name, with_rows=write.verb not in ("DROP", "TRUNCATE"))
+                self._copy_input(name, with_rows=write.verb not in (Verb.DROP, Verb.TRUNCATE))
+        for key in list(self._links):
+            if ANY in statement.written or ("rowid" in statement.columns and key in statement.reads):
+                self._copy_input(self._links.pop(key), with_rows=True)
 
     def _copy_input(self, name: str, with_rows: bool) -> None:
         home, draft = f"{self._name}.main", f"copy_of_input_{self._name}"
@@ -211,10 +216,15 @@ class Staging:
             ALTER TABLE {home}.{draft} RENAME TO {quote_name(name)};
         """)
 
-    def _run(self, statement: Statement, sql: str, prefix: str = "") -> None:
+    def _run(self, statement: StatementPlan, prefix: str = "") -> None:
         try:
-            with explained(prefix + sql):
-                self.cursor.execute(prefix + sql).fetchall()
+            with explained(prefix + statement.text):
+                self.cursor.execute(prefix + statement.text).fetchall()
         except SqlError as error:
             error.offset = max(0, (error.offset or 0) - len(prefix))
             raise
+
+
+def without_rows(statement: StatementPlan) -> str:
+    """For a query or a CREATE TABLE ... AS: the text that gives its table the columns alone."""
+    return re.sub(r"(?i)\bWITH\s+DATA\Z", "", statement.text) + "\nWITH NO DATA"

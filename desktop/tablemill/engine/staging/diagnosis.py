@@ -1,14 +1,14 @@
 """Places a failed statement in its transformation, and works out what a missing table needs."""
 
 from tablemill.dialects import dialect_of
-from tablemill.dialects.syntax.statements import split_statements
+from tablemill.dialects.syntax.tokens import tokenize
 from tablemill.engine.resolving import place_in
 from tablemill.engine.staging.runner import Runner
 from tablemill.model.errors import NotFound, SqlError
 from tablemill.model.jobs import Problem
 from tablemill.model.languages import Language
 from tablemill.model.transformation import Transformation
-from tablemill.sql.tables import name_at
+from tablemill.sql.plan.statements import OWN_SCHEMAS, created_tables
 from tablemill.storage.catalog import Catalog
 
 OPEN_TRANSACTION = "The script ends inside a transaction. Add COMMIT or ROLLBACK."
@@ -29,7 +29,7 @@ def diagnose(error: SqlError, document: Transformation, index: int, catalog: Cat
         return Problem(str(error), place)
     absent = f'There is no table "{name}" here.'
     for other_index, (other_block, other) in enumerate(codes):
-        if other_index != index and name.lower() in map(str.lower, runner.made_tables(other.script)):
+        if other_index != index and name.lower() in map(str.lower, created_tables([other.script], document.language)):
             if other.disabled or other_block.disabled:
                 return Problem(f'{absent} The code "{other.name}" creates it, but is disabled.', place)
             if other_index > index:
@@ -45,6 +45,10 @@ def diagnose(error: SqlError, document: Transformation, index: int, catalog: Cat
 
 def _full_name_opening(sql: str, language: Language) -> str | None:
     """The table id, if `sql` opens with a bucket and a table."""
-    path = next((name_at(statement, 0) for statement in split_statements(sql, language)), ())
+    tokens, path = tokenize(sql, language), list[str]()
+    while (token := next(tokens, None)) and token.name is not None:
+        path += token.name.split(".") if token.text[0] == "`" else [token.name]
+        if (dot := next(tokens, None)) is None or dot.word != ".":
+            break
     is_full = len(path) == 2 or (len(path) == 3 and not dialect_of(language).is_native)  # after a database's name
-    return ".".join(path[-2:]) if is_full and path[0].lower() not in ("main", "temp", "_session") else None
+    return ".".join(path[-2:]) if is_full and path[0].lower() not in OWN_SCHEMAS else None

@@ -2,17 +2,20 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 import duckdb
 
 from tablemill.dialects.abort import ABORT_VARIABLE, aborted
-from tablemill.dialects.syntax.statements import Statement, split_statements
+from tablemill.dialects.syntax import commands
+from tablemill.dialects.syntax.tokens import code_tokens
 from tablemill.engine.staging.database import Staging
-from tablemill.engine.staging.runner import Outcome
+from tablemill.engine.staging.runner import Outcome, evaluation
 from tablemill.model.errors import SqlError, TimedOut
+from tablemill.model.languages import Language
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Table
-from tablemill.sql.tables import created_tables, qualified_names, writes
+from tablemill.sql.plan.statements import ANY, StatementPlan, Verb, plan_code
 from tablemill.storage.catalog import columns_of
 
 
@@ -25,16 +28,13 @@ class DuckDbRunner:
     def stage(self, name: str, query: str) -> None:
         self._staging.stage_input_view(name, query)
 
-    def expose(self, script: str, tables: Iterable[Table]) -> list[Table]:
-        names = {(a.lower(), b.lower()) for each in split_statements(script) for a, b in qualified_names(each)}
-        named = [table for table in tables if (table.id.bucket.id.lower(), table.id.name.lower()) in names]
-        for table in named:
+    def expose(self, tables: Iterable[Table]) -> None:
+        for table in tables:
             self._staging.expose(table.id)
-        return named
 
     def run(self, script: str) -> Outcome:
         outcome, self._as_run, self._has_result = Outcome(), [], False
-        for statement in split_statements(script):
+        for statement in plan_code(script, Language.DUCKDB):
             try:
                 rows = self._execute(statement)
             except SqlError as error:
@@ -44,7 +44,9 @@ class DuckDbRunner:
                 raise SqlError(str(error), statement.start) from error
             self._as_run.append(statement.text)
             self._has_result |= rows is not None
-            if written := [write.table for write in writes(statement) if write.verb != "DROP"]:
+            if written := [
+                write.table for write in statement.writes if write.verb is not Verb.DROP and write.table != ANY
+            ]:
                 outcome = Outcome(written[-1])
             elif rows is not None and not outcome.table:
                 outcome = Outcome(rows=rows)
@@ -53,8 +55,8 @@ class DuckDbRunner:
     def output(self, name: str) -> str | None:
         return self._staging.materialize_output(name)
 
-    def made_tables(self, script: str) -> list[str]:
-        return created_tables([script])
+    def evaluate(self, view: str, columns: Collection[str]) -> None:
+        self._staging.execute_own(evaluation(quote_name(view), map(quote_name, columns)))
 
     def tables(self, only: Collection[str] | None = None) -> dict[str, tuple[Column, ...]]:
         tables = {}
@@ -79,23 +81,24 @@ class DuckDbRunner:
     def as_run(self) -> list[str]:
         return self._as_run
 
-    def _execute(self, statement: Statement) -> int | None:
-        verb = statement.word(0)
-        is_bare = all(token.word in ("TRANSACTION", "WORK") for token in statement.tokens[1:])
+    def _execute(self, statement: StatementPlan) -> int | None:
+        if statement.kind not in (commands.Transaction, commands.Assign):
+            return self._staging.execute(statement)
+        verb, *rest = (token.word for token in code_tokens(statement.text))
+        is_bare = all(word in ("TRANSACTION", "WORK") for word in rest)
         if is_bare and verb in ("BEGIN", "START"):
             self._staging.begin()
-        elif is_bare and verb in ("COMMIT", "END", "ROLLBACK", "ABORT"):
+        elif is_bare and statement.kind is commands.Transaction:
             self._staging.end(commit=verb in ("COMMIT", "END"))
-        elif verb == "SET" and statement.word(2 if statement.word(1) == "VARIABLE" else 1) == ABORT_VARIABLE:
-            self._set_abort_variable(statement)
+        elif verb == "SET" and ABORT_VARIABLE in rest[: 2 if rest[:1] == ["VARIABLE"] else 1]:
+            self._set_abort_variable(statement, missing="" if rest[0] == "VARIABLE" else " VARIABLE")
         else:
-            return self._staging.execute(statement.text)
+            self._staging.execute(statement)
         return None
 
-    def _set_abort_variable(self, statement: Statement) -> None:
-        missing = "" if statement.word(1) == "VARIABLE" else " VARIABLE"
+    def _set_abort_variable(self, statement: StatementPlan, missing: str) -> None:
         try:
-            self._staging.execute(f"SET{missing}{statement.text[len('SET') :]}")
+            self._staging.execute(replace(statement, text=f"SET{missing}{statement.text[len('SET') :]}"))
         except SqlError as error:
             error.offset = max(0, (error.offset or 0) - len(missing))
             raise

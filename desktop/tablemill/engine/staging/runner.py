@@ -1,4 +1,4 @@
-"""What a job needs from a language."""
+"""What runs the SQL of one dialect in a staging."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol
@@ -16,8 +16,8 @@ class Runner(Protocol):
     def stage(self, name: str, query: str) -> None:
         """Makes the rows of a DuckDB `query` the input called `name`."""
 
-    def expose(self, script: str, tables: Iterable[Table]) -> list[Table]:
-        """Makes readable those of Storage's `tables` that `script` names in full, and returns them."""
+    def expose(self, tables: Iterable[Table]) -> None:
+        """Lets SQL read these tables of Storage by their full names."""
 
     def run(self, script: str) -> Outcome:
         """Runs one code. The offset of a `SqlError` counts from the start of `script`."""
@@ -25,8 +25,8 @@ class Runner(Protocol):
     def output(self, name: str) -> str | None:
         """The DuckDB relation that holds the table called `name`, if there is one."""
 
-    def made_tables(self, script: str) -> list[str]:
-        """The names that `script` would create, found without running it."""
+    def evaluate(self, view: str, columns: Collection[str]) -> None:
+        """Computes these columns on every row of a view, only to fail where storing them would."""
 
     def tables(self, only: Collection[str] | None = None) -> dict[str, tuple[Column, ...]]:
         """The tables and views that exist now, or those of some lower-case names, as the language's SQL sees them."""
@@ -54,3 +54,8 @@ def run_part(runner: Runner, sql: str, start: int) -> Outcome:
     except SqlError as error:
         error.offset = max(0, start + (error.offset or 0))
         raise
+
+
+def evaluation(relation: str, values: Iterable[str]) -> str:
+    """A query for `Runner.evaluate`. DuckDB has no way to hash a value without computing it."""
+    return f"SELECT {', '.join(['count(*)', *(f'bit_xor(hash({value}))' for value in values)])} FROM {relation}"

@@ -1,109 +1,98 @@
-"""A script as steps with signatures, and the least work that brings a warm staging to any point in it.
+"""Signs the statements of a plan, and finds the least work that brings a warm staging to any point in it.
 
-Two steps have the same signature when a clean run from the top would do the same in both.
+Two statements have the same signature when a clean run from the top would do the same in both.
 """
 
 import time
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from enum import Enum, auto
 from hashlib import blake2b
 from typing import NamedTuple
 
-from tablemill.sql.effects import Unit
+from tablemill.sql.plan.script import Plan
+from tablemill.sql.plan.statements import StatementPlan, Volatility
 
-INPUT = -1  # in place of a code's index
+INPUT = -1  # in place of a code's index, for the staging of an input
 _QUARTER_HOUR = 900  # every time zone's midnight falls on one
 
 
-class Step(NamedTuple):
+class Signed(NamedTuple):
     code_index: int
-    unit: Unit  # its mentions include what the views and functions that it uses mention
+    statement: StatementPlan
     signature: bytes
 
 
 class Sameness(Enum):
-    """When two steps count as the same."""
+    """When two statements count as the same."""
 
     RESULT = auto()  # they give the same rows now, so never if they depend on chance or the clock
     DEFINITION = auto()  # they and all that they depend on are written the same
     SHAPE = auto()  # they bind the same, provided that the tables they read still have the same columns
 
 
-def sign(units: Iterable[tuple[int, Unit]], outside: Mapping[str, Hashable], sameness: Sameness) -> list[Step]:
-    """`outside` holds the state of what a name can mean beyond the staging, such as a Storage table's version."""
-    steps: list[Step] = []
+def sign(plan: Plan, storage: Mapping[str, Hashable], sameness: Sameness) -> list[Signed]:
+    """`storage` holds the state of each Storage table that the plan may read, by its full name."""
+    signed: list[Signed] = []
     last_writer: dict[str, bytes] = {}
-    behind: dict[str, frozenset[str]] = {}  # what each view reads when it is used
-    ambient, session = frozenset[str](), b""  # what functions and other definitions mention, and their state
+    session = b""  # the signature of the last statement that changed it
     seen = Counter[bytes]()
-    for index, plain in units:
-        unit = plain._replace(mentions=_reach(plain.mentions | ambient, behind))
-        causes = [(name, last_writer.get(name), outside.get(name)) for name in sorted(unit.mentions)]
-        if unit.is_opaque:
-            causes += [("", step.signature, None) for step in steps] + [("", None, tuple(outside.items()))]
-        moment = time.time_ns() if unit.is_by_chance else time.time() // _QUARTER_HOUR * unit.is_by_the_date
-        signature = _digest(
-            unit.text,
-            session,
-            moment * (sameness is Sameness.RESULT),
-            [cause for cause in causes if cause[1:] != (None, None)],
-        )
-        seen[signature] += 1
-        steps.append(Step(index, unit, _digest(signature, seen[signature])))
-        is_only_a_shape = sameness is Sameness.SHAPE and unit.is_table_from_query
-        for name in unit.writes:
-            last_writer[name] = _digest(name, last_writer.get(name)) if is_only_a_shape else steps[-1].signature
-        if unit.defines_view:
-            behind.update(dict.fromkeys(unit.writes, plain.mentions))
-        if unit.changes_session or unit.is_opaque:
-            session = steps[-1].signature
-            ambient |= plain.mentions if _defines_routine(plain) else frozenset()
-    return steps
+    for index, statement in plan.statements:
+        causes: list[object] = [(name, last_writer.get(name), storage.get(name)) for name in sorted(statement.tables)]
+        if statement.is_opaque:
+            causes += [sorted(last_writer.items()), tuple(storage.items())]
+        moment = _moment(statement.volatility) if sameness is Sameness.RESULT else 0
+        seen[signature := _digest(statement.text, session, moment, causes)] += 1
+        signed.append(Signed(index, statement, _digest(signature, seen[signature])))
+        is_only_a_shape = sameness is Sameness.SHAPE and statement.only_fills_new_table
+        for name in statement.written:
+            last_writer[name] = _digest(name, last_writer.get(name)) if is_only_a_shape else signed[-1].signature
+        if _is_lasting(statement):
+            session = signed[-1].signature
+    return signed
 
 
-def to_undo(done: Sequence[Step], wanted: Sequence[Step], upto: int, looks_at: Unit | None = None) -> list[Step] | None:
-    """Which `done` steps must go before the rest of `wanted[:upto]` can run, or None if only a fresh staging will do.
+def to_undo(
+    done: Sequence[Signed], wanted: Sequence[Signed], upto: int, looks_at: StatementPlan | None = None
+) -> list[Signed] | None:
+    """Which of `done` must go before the rest of `wanted[:upto]` can run, or None if only a fresh staging will do.
 
-    Undoing a step drops the tables that it wrote. Steps past `upto` stay where they disturb neither a step that has
-    to run nor `looks_at`, which stands at `upto`.
+    Undoing a statement drops the tables that it wrote. Statements past `upto` stay where they disturb neither one that
+    has to run nor `looks_at`, which stands at `upto`.
     """
-    place = {step.signature: at for at, step in enumerate(wanted)}
-    undone = {step.signature for step in done if step.signature not in place}
+    place = {each.signature: at for at, each in enumerate(wanted)}
+    undone = {each.signature for each in done if each.signature not in place}
     while True:
-        dropped = {name for step in done if step.signature in undone for name in step.unit.writes}
-        kept = [step for step in done if step.signature not in undone]
-        have = {step.signature for step in kept}
-        due = [(at, step.unit) for at, step in enumerate(wanted[:upto]) if step.signature not in have]
+        dropped = {name for each in done if each.signature in undone for name in each.statement.written}
+        kept = [each for each in done if each.signature not in undone]
+        have = {each.signature for each in kept}
+        due = [(at, each.statement) for at, each in enumerate(wanted[:upto]) if each.signature not in have]
         due += [(upto - 1, looks_at)] if looks_at else []
         more = {
-            step.signature
-            for step in kept
-            if step.unit.writes & dropped
-            or (dropped and step.unit.is_opaque)
-            or any(at < place[step.signature] and _disturbs(step.unit, unit) for at, unit in due)
+            signature
+            for _, statement, signature in kept
+            if statement.written & dropped
+            or (dropped and statement.is_opaque)
+            or any(at < place[signature] and _disturbs(statement, earlier) for at, earlier in due)
         }
         if not more:
             break
         undone |= more
-    going = [step for step in done if step.signature in undone]
-    return None if any(step.unit.changes_session or step.unit.is_opaque for step in going) else going
+    going = [each for each in done if each.signature in undone]
+    return None if any(_is_lasting(each.statement) for each in going) else going
 
 
-def _disturbs(later: Unit, earlier: Unit) -> bool:
-    return (
-        later.changes_session or later.is_opaque or earlier.is_opaque or not later.writes.isdisjoint(earlier.mentions)
-    )
+def _is_lasting(statement: StatementPlan) -> bool:
+    """Dropping the tables that it wrote may not take it back."""
+    return statement.changes_session or statement.is_opaque
 
 
-def _defines_routine(unit: Unit) -> bool:
-    return "create" in unit.mentions
+def _disturbs(later: StatementPlan, earlier: StatementPlan) -> bool:
+    return _is_lasting(later) or earlier.is_opaque or not later.written.isdisjoint(earlier.tables)
 
 
-def _reach(names: frozenset[str], behind: Mapping[str, frozenset[str]]) -> frozenset[str]:
-    while (wider := names.union(*(behind[name] for name in behind.keys() & names))) != names:
-        names = wider
-    return names
+def _moment(volatility: Volatility) -> float:
+    return {Volatility.AT_ONCE: time.time_ns(), Volatility.TOMORROW: time.time() // _QUARTER_HOUR}.get(volatility, 0)
 
 
 def _digest(*parts: object) -> bytes:

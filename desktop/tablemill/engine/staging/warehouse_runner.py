@@ -1,14 +1,11 @@
 """Runs the SQL of a warehouse: each statement is translated, and then run."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from tablemill.dialects.dialect import Dialect
 from tablemill.dialects.syntax import tree
-from tablemill.dialects.syntax.statements import split_statements
-from tablemill.dialects.syntax.tokens import TokenKind
-from tablemill.dialects.syntax.types import from_duckdb
 from tablemill.dialects.warehouse import macros
 from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.queries.sources import table_rows
@@ -16,15 +13,15 @@ from tablemill.dialects.warehouse.scope import TranslatedQuery, fields_for, sele
 from tablemill.dialects.warehouse.session import Session, StoredField, StoredTable
 from tablemill.dialects.warehouse.statements.interpreter import Interpreter
 from tablemill.dialects.warehouse.statements.warehouse import warehouse_for
+from tablemill.dialects.warehouse.storage_types import from_duckdb
 from tablemill.dialects.warehouse.values import Value
 from tablemill.engine.staging.database import Staging
-from tablemill.engine.staging.runner import Outcome
+from tablemill.engine.staging.runner import Outcome, evaluation
 from tablemill.engine.staging.warehouse_engine import StagingEngine
 from tablemill.model.errors import InvalidInput, SqlError
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Table
-from tablemill.sql.tables import created_tables, qualified_names
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.layout import view_of
 
@@ -48,10 +45,8 @@ class WarehouseRunner:
         self._staging.stage_input_view(stored, rows)
         self._warehouse.set_entry("tables", name, StoredTable((stored,), fields))
 
-    def expose(self, script: str, tables: Iterable[Table]) -> list[Table]:
-        names = {(bucket.lower(), name.lower()) for bucket, name in self._full_names(script)}
-        named = [table for table in tables if tuple(map(str.lower, self._dialect.full_name(table.id))) in names]
-        for table in named:
+    def expose(self, tables: Iterable[Table]) -> None:
+        for table in tables:
             fields, rows = _in_held_types(table.columns, view_of(table.id))
             exposed = {
                 self._dialect.full_name(table.id): StoredTable(
@@ -59,7 +54,6 @@ class WarehouseRunner:
                 )
             }
             self._warehouse.session = replace(self.session, storage={**self.session.storage, **exposed})
-        return named
 
     def run(self, script: str) -> Outcome:
         self._engine.recorded = []
@@ -81,8 +75,10 @@ class WarehouseRunner:
             return self._staging.materialize_output(table.path[-1])
         return self._stored_copy(relation)
 
-    def made_tables(self, script: str) -> list[str]:
-        return created_tables([script], self._language)
+    def evaluate(self, view: str, columns: Collection[str]) -> None:
+        relation = self._rows(view)
+        values = (value.sql for name, value in relation.columns("t") if name in columns)
+        self._engine.fetch(evaluation(f"{relation.sql} AS t", values))
 
     def tables(self, only: Collection[str] | None = None) -> dict[str, tuple[Column, ...]]:
         tables = {}
@@ -132,14 +128,6 @@ class WarehouseRunner:
             return quote_name(*self._staging.store_temporary(query))
         except SqlError as error:
             raise SqlError(macros.failure_message(str(error))) from error
-
-    def _full_names(self, script: str, depth: int = 2) -> Iterator[tuple[str, str]]:
-        """Also from inside strings, for IDENTIFIER and EXECUTE IMMEDIATE."""
-        for statement in split_statements(script, self._language):
-            yield from qualified_names(statement)
-            for token in statement.tokens:
-                if depth and token.kind is TokenKind.STRING and "." in token.text:
-                    yield from self._full_names(token.text.strip(token.text[-1]), depth - 1)
 
 
 def _in_held_types(columns: Sequence[Column], relation: str) -> tuple[tuple[StoredField, ...], str]:

@@ -1,1 +1,1 @@
-"""Generates the SQL of steps, and runs a chain of them as one query."""
+"""Generates the SQL of steps for the columns that they find, and tests their examples."""

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from tablemill.engine.updates.scanning import FullName, full_name, scan
-from tablemill.model.languages import Language
+from tablemill.model.errors import InvalidInput
 from tablemill.model.mappings import OutputMapping, covers, expanded, is_pattern
+from tablemill.model.moments import parse_moment
 from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
-from tablemill.sql.tables import created_tables
+from tablemill.sql.plan.script import Plan
+from tablemill.sql.plan.statements import Volatility, created_tables
 
 
 class Access(NamedTuple):
@@ -18,7 +20,7 @@ class Access(NamedTuple):
     reads: tuple[str, ...]  # mapped, covered by a pattern, named in full, or asked which rows to delete
     sources: tuple[str, ...]  # `reads`, and the tables behind those that are aliases
     writes: dict[str, OutputMapping]  # each with its mapping, patterns spelled out
-    is_volatile: bool  # it depends on the clock or on chance
+    is_volatile: bool  # it depends on the clock or on chance, or may; Python and R are judged by their mappings
     checked_against: tuple[str, ...] = ()  # only the checks of its outputs look at these
     tags_read: frozenset[str] = frozenset()  # of files in Storage
     tags_written: frozenset[str] = frozenset()
@@ -61,8 +63,10 @@ class _KnownTables:
             return [id for id in self._by_bucket[side.lower().rpartition(".")[0]] if covers(side, id)]
         return [self.ids.get(side.lower(), side)]
 
-    def named(self, name: FullName, language: Language) -> list[str]:
-        return [id for id in self._by_name.get(name[1], ()) if full_name(id, language) == name]
+    def named_by(self, plan: Plan) -> list[str]:
+        """Those that its SQL may read by their full name."""
+        alike = ((name, id) for name in plan.full_names() for id in self._by_name.get(name.rpartition(".")[2], ()))
+        return sorted(id for name, id in alike if plan.full_name(id) == name)
 
     def behind(self, table_id: str) -> list[str]:
         """The table, then the source of each alias in turn."""
@@ -85,11 +89,9 @@ def _made_under(
     """
     if not is_pattern(pattern.source):
         return []
-    if document.language.is_sql:
-        scripts = [code.script for _, _, code in document.enabled_codes()]
-        if not any("immediate" in script.lower() for script in scripts):
-            staged = {mapping.destination.lower() for mapping in document.inputs}
-            return [name for name in created_tables(scripts, document.language) if name.lower() not in staged]
+    if document.language.is_sql and not Plan.of(document).may_create_any_table:
+        made = created_tables((code.script for _, _, code in document.enabled_codes()), document.language)
+        return [name for name in made if all(name.lower() != m.destination.lower() for m in document.inputs)]
     stored = (known.stored[id] for id in known.covered(pattern.destination) if id in known.stored)
     ids = [str(table.id) for table in stored if table.updated_by.transformation_id == document.id and not table.alias]
     ids += [id for id in unclaimed if covers(pattern.destination, id)]
@@ -97,12 +99,12 @@ def _made_under(
 
 
 def _access(document: Transformation, known: _KnownTables, writes: dict[str, OutputMapping]) -> Access:
-    found = scan(document)
+    plan = Plan.of(document)
     filters = (each for m in document.outputs for rule in m.delete_where for each in rule.where_filters)
     sides = [mapping.source for mapping in document.inputs]
     sides += [other.full_name for f in filters if (other := f.values_from_storage)]
     reads = [id for side in sides for id in known.covered(side)]
-    reads += sorted(id for name in found.names for id in known.named(name, document.language))
+    reads += known.named_by(plan)
     sources = [id for read in reads for id in known.behind(read)]
     tags = [
         tag for m in document.input_files for tag in (*m.tags, *(r.name for r in m.source.tags if r.match == "include"))
@@ -113,8 +115,22 @@ def _access(document: Transformation, known: _KnownTables, writes: dict[str, Out
         tuple(dict.fromkeys(reads)),
         tuple(dict.fromkeys(sources)),
         writes,
-        found.is_volatile,
+        plan.volatility is not Volatility.NEVER or _maps_by_the_clock(document),
         tuple(checked),
         frozenset(tags),
         frozenset(tag for m in document.output_files for tag in m.tags),
     )
+
+
+def _maps_by_the_clock(document: Transformation) -> bool:
+    """Whether a mapping has a moment such as "-3 days"."""
+    moments = [m.changed_since for m in document.inputs] + [m.changed_since for m in document.input_files]
+    moments += [at for m in document.outputs for r in m.delete_where for at in (r.changed_since, r.changed_until)]
+    return any(map(_is_relative, filter(None, moments)))
+
+
+def _is_relative(moment: str) -> bool:
+    try:
+        return len({parse_moment(moment, datetime(year, 1, 1, tzinfo=UTC)) for year in (2020, 2021)}) > 1
+    except InvalidInput:  # "adaptive", or a mistake that the run reports
+        return False

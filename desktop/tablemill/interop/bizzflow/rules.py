@@ -15,7 +15,7 @@ from tablemill.model.mappings import InputMapping, OutputMapping, covers, expand
 from tablemill.model.migration import subject
 from tablemill.model.transformation import Block, Code, Transformation
 from tablemill.sql.bizzflow import without_tr
-from tablemill.sql.tables import created_tables
+from tablemill.sql.plan.statements import created_tables
 
 _KINDS = ("union", "whitelist", "filter", "copy")
 _OPERATOR = re.compile(r"=|!=|<>|[<>]=?|(NOT )?I?LIKE", re.IGNORECASE)

@@ -24,7 +24,7 @@ from tablemill.model.tables import Table
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.wording import counted
-from tablemill.sql.tables import created_tables
+from tablemill.sql.plan.statements import created_tables
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.database import Database
 

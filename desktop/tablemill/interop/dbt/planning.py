@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tablemill.dialects import dialect_of
 from tablemill.dialects.abort import ABORT_VARIABLE
+from tablemill.dialects.syntax import commands
 from tablemill.dialects.syntax.statements import Statement, split_statements
 from tablemill.dialects.syntax.tokens import TokenKind, code_tokens, tokenize
 from tablemill.engine.resolving import place_in, resolve
@@ -26,7 +27,7 @@ from tablemill.model.variables import PLACEHOLDER, filled
 from tablemill.sql.bizzflow import MESSAGE_COLUMN, without_tr
 from tablemill.sql.editor.keywords import RESERVED
 from tablemill.sql.editor.outline import outline
-from tablemill.sql.tables import writes
+from tablemill.sql.plan.statements import Verb, plan_code
 
 _QUERY_WORDS = ("SELECT", "WITH", "FROM", "VALUES", "(")
 _NOT_IN_MODELS = {"identifier(", "query_table(", "information_schema.", "_session.", "main."}
@@ -95,21 +96,22 @@ class Planner:
 
     def _take(self, statement: Statement, script: str) -> None:
         items = outline(statement.tokens)
-        words, write = [item.word for item in items], next(writes(statement), None)
-        if words[0] == "CREATE" and not write and {"MACRO", "FUNCTION"} & set(words[:5]):
+        [planned] = plan_code(statement.text, self._language)
+        words, write = [item.word for item in items], next(iter(planned.writes), None)
+        if planned.kind is commands.CreateFunction:
             self._functions.define(statement, script)
-        elif write and write.verb == "CREATE" and "AS" in words[:-1] and "EXISTS" not in words[: words.index("AS")]:
+        elif write and words[0] == "CREATE" and "AS" in words[:-1] and "EXISTS" not in words[: words.index("AS")]:
             at = words.index("AS")
             if "(" in words[:at] or self._plan.used_in(write.table):
                 raise Refused(f"The table {write.table} has a column list, options or a variable in its name.")
-            name = dialect_of(self._language).stored_name(write.table, is_quoted=not items[at - 1].word)
+            name = write.table
             model = Model(name, self._query(script[items[at].end : items[-1].end].strip()), self._place)
             model.is_view, model.is_created = "VIEW" in words[:at], True
             self._forget(name)
             self._plan.models.append(model)
             self._made[name], self._scope[name] = model, f"SELECT * FROM {self._plan.marker(model)}"
             self._names += [token.name for token in statement.tokens if token.name]
-        elif write and write.verb == "DROP":
+        elif write and write.verb is Verb.DROP:
             self._forget(write.table)
         elif words[0] == "SET" and ABORT_VARIABLE in words[1:3] and "=" in words[:-1]:
             value = script[items[words.index("=")].end : items[-1].end].strip()
@@ -119,7 +121,7 @@ class Planner:
         elif words[0] in _QUERY_WORDS and not write:
             self._take_bare_query(statement)
         elif words not in _TRANSACTION_WORDS:
-            what = f"{write.verb} of {write.table}" if write else " ".join(filter(None, words[:2]))
+            what = f"{words[0]} of {write.table}" if write else " ".join(filter(None, words[:2]))
             raise Refused(f"{what} cannot be a model, which is one CREATE TABLE … AS SELECT.")
 
     def _take_bare_query(self, statement: Statement) -> None:

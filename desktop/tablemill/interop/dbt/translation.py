@@ -24,7 +24,8 @@ from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column
 from tablemill.model.task import Task
-from tablemill.sql.effects import units_of
+from tablemill.sql.plan import script
+from tablemill.sql.plan.statements import Volatility
 from tablemill.sql.substitution import substitute
 from tablemill.storage.catalog import Catalog, columns_of
 from tablemill.storage.database import Database
@@ -85,14 +86,14 @@ def _as_written(plan: Plan, staging: Staging) -> dict[str, Summary]:
     runner = runner_for(document.language, staging)
     for each in plan_inputs(document, catalog):
         runner.stage(each.name, each.query)
-    units = [unit for _, _, code in document.enabled_codes() for unit in units_of(code.script, document.language)]
-    for unit in units:
-        runner.expose(unit.text, catalog)
+    planned = script.Plan.of(document)
+    runner.expose(planned.storage_tables(catalog))
+    for _, _, code in document.enabled_codes():
         try:
-            runner.run(unit.text)
+            runner.run(code.script)
         except SqlError as error:
             raise Refused(f"It fails here, so its translation cannot be checked: {error}") from error
-    if any(unit.is_by_chance for unit in units):
+    if planned.volatility is Volatility.AT_ONCE:
         plan.notes.append("It depends on chance or the clock, so its translation was run but not compared.")
         return {}
     names = {name for mapping in document.outputs for name in runner.tables() if name.lower() == mapping.source.lower()}

@@ -27,7 +27,7 @@ from tablemill.model.names import unused_name
 from tablemill.model.shared_code import linked, linked_id, snippet_sql
 from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, Block, Code, Transformation
 from tablemill.sql.bizzflow import without_tr
-from tablemill.sql.tables import created_tables
+from tablemill.sql.plan.statements import created_tables
 
 _CODE_FILES = {Language.SNOWFLAKE: "code.sql", Language.BIGQUERY: "code.sql", Language.PYTHON: "code.py"}
 _COMMENTS = {"code.sql": "--", "code.py": "#", "code.txt": "//"}

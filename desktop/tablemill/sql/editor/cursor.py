@@ -8,8 +8,9 @@ from tablemill.dialects.syntax.tokens import Token
 from tablemill.model.languages import Language
 from tablemill.sql.editor.outline import Group, Items, outline
 from tablemill.sql.editor.scope import Cte, ctes_in
-from tablemill.sql.effects import QUERY_WORDS
-from tablemill.sql.tables import writes
+from tablemill.sql.plan.statements import Verb, plan_code
+
+_OPENS_A_QUERY = {"SELECT", "WITH", "FROM", "("}
 
 
 class Probe(NamedTuple):
@@ -34,10 +35,10 @@ def probe_at(script: str, start: int, end: int, language: Language) -> Probe | N
         seen = [cte for cte in ctes if cte.body.end <= inner.name.start or cte is inner]
         return _with(script, statement, seen, f"CTE {inner.name.name}", f"SELECT * FROM {inner.name.text}", None)
     selected = split_statements(script[start:end], language)
-    if len(selected) != 1 or any(writes(selected[0])):
+    if len(selected) != 1 or (planned := plan_code(selected[0].text, language)[0]).writes:
         return None
     part, seen = selected[0], [cte for cte in ctes if cte.body.end <= start]
-    if part.word(0) in QUERY_WORDS:
+    if planned.is_query or part.word(0) in _OPENS_A_QUERY:  # one with a mistake shows its error
         return _with(script, statement, seen, "Selection", part.text, start + part.start)
     if all(token.name or token.word == "." for token in part.tokens) and len(part.tokens) <= 5:
         return _with(script, statement, seen, part.tokens[-1].name or "Selection", f"SELECT * FROM {part.text}", None)
@@ -59,7 +60,7 @@ def made_at(script: str, name: str, language: Language, seen_from: int | None = 
         for cte in reversed(list(_ctes_around(outline(statement.tokens), seen_from))):
             if (cte.name.name or "").lower() == name.lower():
                 return cte.name.start
-    made = (write for each in split_statements(script, language) for write in writes(each) if write.verb == "CREATE")
+    made = (write for each in plan_code(script, language) for write in each.writes if write.verb is Verb.CREATE)
     offsets = [
         w.offset for w in made if w.table.lower() == name.lower() and (seen_from is None or w.offset <= seen_from)
     ]

@@ -1,6 +1,6 @@
 """The aggregates that all warehouses have, and the parts of others. Each also works over a window."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from tablemill.dialects.syntax import tree, types
 from tablemill.dialects.syntax.types import FLOAT, TEXT, Kind, Type

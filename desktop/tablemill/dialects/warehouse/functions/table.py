@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tablemill.dialects.warehouse.functions import aggregates, logic, numbers, text
-from tablemill.dialects.warehouse.functions.rules import TableFunction, Topic, rules_of
+from tablemill.dialects.warehouse.functions.rules import Role, TableFunction, Topic, rules_of
 
 _SHARED = [module.topic for module in (aggregates, logic, numbers, text)]
 _OPERATOR_WORDS = {"AND", "OR", "NOT", "IN", "BETWEEN"}
@@ -30,6 +30,9 @@ class FunctionTable:
             if re.fullmatch(r"\w[\w.]*", name) and name not in _OPERATOR_WORDS:
                 topics.setdefault(rule.topic, {})[name] = rule.usage
         return dict(sorted(topics.items()))
+
+    def is_aggregate(self, name: str) -> bool:
+        return name in self.rules and self.rules[name].role in (Role.AGGREGATE, Role.ORDERED)
 
     def signatures(self) -> dict[str, str]:
         """Each function's name in lower case, shortest first, with its arguments."""

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
+from msgspec import structs
+
 from tablemill.dialects.syntax import tree, types
 from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.casts import coerce
@@ -157,7 +159,7 @@ def _widened(type: Type, context: Context) -> Type:
 def _mentions(node: object, table: str, scope: NameScope) -> bool:
     if isinstance(node, tree.Source) and isinstance(node.of, tree.Name):
         return len(node.of.parts) == 1 and scope.same(table, node.of.parts[0])
-    children = vars(node).values() if isinstance(node, tree.Node) else node if isinstance(node, tuple) else ()
+    children = structs.astuple(node) if isinstance(node, tree.Node) else node if isinstance(node, tuple) else ()
     return any(_mentions(child, table, scope) for child in children)
 
 
@@ -185,7 +187,9 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
         "QUALIFY": node.qualify and late.condition(node.qualify),
     }
     ordering = translator.within(replace(aliased, aliases_first=True))
-    arranged = _order_and_limit(replace(query, limit=query.limit or node.top), columns, ordering, numbered.is_kept)
+    arranged = _order_and_limit(
+        structs.replace(query, limit=query.limit or node.top), columns, ordering, numbered.is_kept
+    )
     if node.distinct:
         with placed(node.at):
             for _, value in columns:

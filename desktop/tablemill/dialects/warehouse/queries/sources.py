@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from tablemill.dialects.syntax import tree
 from tablemill.dialects.syntax.types import Kind
 from tablemill.dialects.warehouse.casts import cast, unify
@@ -162,7 +164,7 @@ def _table_function(node: tree.Call, translator: Translator) -> TranslatedQuery:
         if node.name not in translator.functions.table_functions:
             raise unknown_function(node.name, translator)
         rows, parameters = translator.functions.table_functions[node.name]
-        call = Call(replace(node, arguments=positional(node, parameters)), translator)
+        call = Call(structs.replace(node, arguments=positional(node, parameters)), translator)
         if not call.has(0) or len(call) > len(parameters):
             raise SqlError(f"{node.name} takes {', '.join(parameters)}, and needs the first.")
         aggregates = len(translator.scope.aggregates)

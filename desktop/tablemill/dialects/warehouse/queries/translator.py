@@ -7,6 +7,8 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import ClassVar, Self
 
+from msgspec import structs
+
 from tablemill.dialects.syntax import tree
 from tablemill.dialects.syntax.commands import CreateFunction, CreateView
 from tablemill.dialects.syntax.types import BINARY, BOOLEAN, VARIANT, Kind, Type, list_of
@@ -230,7 +232,7 @@ def _call(node: tree.Call, translator: Translator) -> Value:
         return counter
     if (rule := translator.functions.rules.get(node.name)) is None:
         raise unknown_function(node.name, translator)
-    node = replace(node, arguments=positional(node, rule.named), named=()) if node.named else node
+    node = structs.replace(node, arguments=positional(node, rule.named), named=()) if node.named else node
     _check_call(node, rule, translator.functions)
     if node.distinct and node.order:
         _check_distinct_order(node, translator)

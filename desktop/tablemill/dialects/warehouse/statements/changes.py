@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.syntax.types import INT64
 from tablemill.dialects.warehouse.casts import coerce
@@ -178,7 +180,7 @@ def _spelled_out(target: _Target, clause: commands.MergeClause) -> commands.Merg
         raise SqlError("ALL BY NAME needs a source with an alias, and with the same columns as the target.")
     names = [tree.Name(clause.at, (field.name,)) for field in target.table.fields]
     values = [tree.Name(clause.at, (source.tables[0].name, *name.parts)) for name in names]
-    return replace(clause, columns=tuple(names), values=tuple(values))
+    return structs.replace(clause, columns=tuple(names), values=tuple(values))
 
 
 def _action(verb: str, fields: Iterable[StoredField], row: str) -> str:

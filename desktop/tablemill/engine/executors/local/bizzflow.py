@@ -8,7 +8,7 @@ from tablemill.model.errors import SqlError
 from tablemill.model.languages import Language
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.sql.bizzflow import MESSAGE, MESSAGE_COLUMN
-from tablemill.sql.effects import units_of
+from tablemill.sql.plan.statements import plan_code
 from tablemill.storage.catalog import columns_of
 
 _MOST_MESSAGES = 20
@@ -19,14 +19,14 @@ def run_with_messages(
 ) -> Outcome:
     """An ERROR fails the code at its query, and a WARNING goes to `warn`."""
     outcome = Outcome()
-    for unit in units_of(script, language):
-        done = run_part(runner, unit.text, unit.start)
+    for statement in plan_code(script, language):
+        done = run_part(runner, statement.text, statement.start)
         outcome = done if done.table or not outcome.table else outcome
         messages = _messages(staging, result) if (result := runner.result()) else []
         for text in (text for level, text in messages if level == "WARNING"):
             warn(f"Warning: {text}")
         if errors := [text for level, text in messages if level == "ERROR"]:
-            raise SqlError(f"A check failed: {'; '.join(errors)}", unit.start)
+            raise SqlError(f"A check failed: {'; '.join(errors)}", statement.start)
     return outcome
 
 

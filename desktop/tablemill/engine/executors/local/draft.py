@@ -3,67 +3,70 @@
 In the staging it would be written twice, and spill to disk on the way.
 """
 
-from tablemill.dialects.syntax.statements import Statement, split_statements
-from tablemill.engine.staging.database import Staging
+from tablemill.dialects import dialect_of
+from tablemill.dialects.syntax.tokens import tokenize
+from tablemill.engine.executors.executor import JobContext
+from tablemill.engine.staging.database import without_rows
 from tablemill.engine.staging.runner import Outcome, Runner, run_part
 from tablemill.model.errors import SqlError, TimedOut
-from tablemill.model.languages import Language
 from tablemill.model.mappings import covers
 from tablemill.model.names import match_name
-from tablemill.model.task import Task
-from tablemill.model.transformation import Transformation
-from tablemill.sql.effects import units_of
-from tablemill.sql.tables import writes
+from tablemill.sql.plan.script import Plan
+from tablemill.sql.plan.statements import StatementPlan, plan_code
 from tablemill.storage.changes import transaction
 from tablemill.storage.failures import explained
 from tablemill.storage.layout import DRAFT, drop_draft
 
-MANY_ROWS = 1_000_000  # read by the job; with fewer, a second commit costs more than the copy
 
-
-class Drafter:
-    def __init__(self, document: Transformation, staging: Staging, runner: Runner, task: Task) -> None:
-        self._document, self._staging, self._runner, self._task = document, staging, runner, task
+class Draft:
+    def __init__(self, job: JobContext, plan: Plan, runner: Runner) -> None:
+        self._document, self._staging, self._task = job.document, job.staging, job.task
+        self._plan, self._runner = plan, runner
         self._table: str | None = None
 
     def run(self, script: str) -> Outcome:
         """Runs the last code. Its last table stays empty in the staging, if its rows can go to the draft."""
-        statements = split_statements(script) if self._document.language is Language.DUCKDB else []
-        if not statements or not (table := self._plain_output(last := statements[-1])):
+        statements = plan_code(script, self._plan.language)
+        if not statements or not self._may_hold(last := statements[-1]):
             return self._runner.run(script)
+        table = last.writes[0].table
         self._runner.run(script[: last.start])
         if self._staging.in_transaction or match_name(table, self._staging.tables()):
             return run_part(self._runner, last.text, last.start)
         # Without its rows, the statement passes all the guards that any other does.
-        run_part(self._runner, f"{last.text}\nWITH NO DATA", last.start)
+        run_part(self._runner, without_rows(last), last.start)
+        try:
+            rows = self._write(last)
+        except SqlError:
+            self._runner.forget([table.lower()])
+            raise
         self._table = table
-        return Outcome(table, self._write(last))
+        return Outcome(table, rows)
 
     def output(self, name: str) -> str | None:
         return DRAFT if self._table and match_name(name, [self._table]) else self._runner.output(name)
 
-    def close(self) -> None:
+    def discard(self) -> None:
         if self._table:
+            self._table = None
             with self._staging.cursor.cursor() as cursor:  # its own may have been interrupted
                 drop_draft(cursor)
 
-    def _plain_output(self, statement: Statement) -> str | None:
-        """The table that it makes from a query, if all that happens to that table is one load, as it is."""
-        document, targets = self._document, list(writes(statement))
-        units = [unit for _, _, code in document.enabled_codes() for unit in units_of(code.script, document.language)]
-        if len(targets) != 1 or not units[-1].is_table_from_query or statement.tokens[-1].word == "DATA":
-            return None
-        if "pivot" in units[-1].mentions or any(unit.is_opaque for unit in units):
-            return None  # a query with a PIVOT or a sequence writes to the staging too
-        if any(mapping.delete_rules for mapping in document.outputs):
-            return None  # a rule may ask for the table after it is renamed
-        mappings = [mapping for mapping in document.outputs if covers(mapping.source, targets[0].table)]
-        is_plain = len(mappings) == 1 and not (mappings[0].column_types or mappings[0].write_always)
-        return targets[0].table if is_plain else None
+    def _may_hold(self, statement: StatementPlan) -> bool:
+        """Whether it makes a table from a query, and all that happens to that table is one load, as it is."""
+        plan, outputs = self._plan, self._document.outputs
+        if not (dialect_of(plan.language).is_native and statement.only_fills_new_table) or plan.is_opaque:
+            return False
+        table = statement.writes[0].table
+        if plan.is_read_by_definition(table) or any(mapping.delete_rules for mapping in outputs):
+            return False  # a view would find the table empty, and a rule may ask for it after it is renamed
+        mappings = [mapping for mapping in outputs if covers(mapping.source, table)]
+        return len(mappings) == 1 and not (mappings[0].column_types or mappings[0].write_always)
 
-    def _write(self, statement: Statement) -> int:
+    def _write(self, statement: StatementPlan) -> int:
         cursor, head = self._staging.cursor, f"CREATE OR REPLACE TABLE {DRAFT} "
-        start = next(token.start for token in statement.tokens if token.word == "AS")
+        name_start = statement.writes[0].offset
+        start = name_start + next(tokenize(statement.text[name_start - statement.start :])).end
         sql = head + statement.text[start - statement.start :]
         try:
             with (

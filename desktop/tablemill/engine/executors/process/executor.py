@@ -2,27 +2,29 @@
 
 from contextlib import closing
 
-from tablemill.engine.executors.executor import Products
+from tablemill.engine.executors.executor import Executor, JobContext, Products
+from tablemill.engine.executors.process.consent import consent_of
 from tablemill.engine.executors.process.log import Printed
 from tablemill.engine.executors.process.program import Listener, Program
 from tablemill.engine.executors.process.run import ScriptRun
-from tablemill.engine.jobs.recorder import Recorder
 from tablemill.engine.mappings.inputs import Input
 from tablemill.engine.mappings.outputs import Output
-from tablemill.engine.staging.database import Staging
 from tablemill.model.jobs import CodeRun
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.storage.database import Database
 
 
-class ProcessExecutor:
-    def __init__(
-        self, document: Transformation, database: Database, staging: Staging, recorder: Recorder, task: Task
-    ) -> None:
-        self._name, self._count = document.name, len(document.enabled_codes())
-        self._recorder, self._task = recorder, task
-        self._run = ScriptRun(database, staging, Program(document), task)
+class ProcessExecutor(Executor):
+    def __init__(self, job: JobContext) -> None:
+        super().__init__(job)
+        self._name, self._count = job.document.name, len(job.document.enabled_codes())
+        self._recorder, self._task = job.recorder, job.task
+        self._run = ScriptRun(job.database, job.staging, Program(job.document), job.task)
+
+    @staticmethod
+    def ask_permission(document: Transformation, database: Database, task: Task) -> None:
+        consent_of(database).obtain(document, task)
 
     def stage(self, inputs: list[Input]) -> None:
         self._run.lay_out(inputs)

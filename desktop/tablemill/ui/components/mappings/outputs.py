@@ -13,7 +13,7 @@ from tablemill.model.mappings import DeleteRule, OutputMapping, Strategy, check_
 from tablemill.model.names import default_output
 from tablemill.model.wording import counted
 from tablemill.sql.editor.script_completion import written_tables
-from tablemill.sql.tables import created_tables
+from tablemill.sql.plan.statements import created_tables
 from tablemill.ui.components.column_fields import WordsField
 from tablemill.ui.components.documents.script_document import ScriptDocument
 from tablemill.ui.components.mappings.checks import CheckDialog

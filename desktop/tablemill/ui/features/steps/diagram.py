@@ -2,21 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import structs
 
-from tablemill.dialects.syntax.statements import split_statements
 from tablemill.model import edits, step_edits
-from tablemill.model.errors import InvalidInput
-from tablemill.model.languages import Language
+from tablemill.model.errors import InvalidInput, SqlError
 from tablemill.model.mappings import InputMapping, OutputMapping, covers, is_pattern
 from tablemill.model.names import default_output, unused_name
 from tablemill.model.steps import step_in, with_step
 from tablemill.model.transformation import Code, Transformation
-from tablemill.sql.effects import units_of
-from tablemill.sql.tables import table_names
+from tablemill.sql.plan.statements import StatementPlan, plan_code
+from tablemill.sql.substitution import substitute
 from tablemill.ui.components.graph.scene import GraphEdge
 
 Thing = InputMapping | Code | OutputMapping
@@ -38,15 +35,14 @@ class Diagram:
             self.parts[key] = DiagramPart(mapping, "" if is_pattern(mapping.destination) else mapping.destination)
         for block, code in document.codes():
             key, step, made = code_node_key(code.key), step_in(code.script), made_by(code)
-            units = () if step else units_of(code.script, document.language)
-            reads = (
-                enumerate(step.inputs) if step else ((0, name) for name in _tables_in(code.script, document.language))
-            )
+            planned = () if step else _planned(code, document)
+            named = sorted(set[str]().union(*(each.tables for each in planned)))
+            reads = enumerate(step.inputs) if step else ((0, name) for name in named)
             is_off = block.disabled or code.disabled
             self.edges += [
                 GraphEdge(maker, key, port, is_off) for port, name in reads for maker in self._making(name, bool(step))
             ]
-            written = [*(name for unit in units for name in unit.writes if name in self._makers), *made]
+            written = [*(name for each in planned for name in sorted(each.written) if name in self._makers), *made]
             self.parts[key] = DiagramPart(code, next(reversed(written), ""))
             self._makers |= {} if is_off else dict.fromkeys(map(str.lower, written), key)
         for output in document.outputs:
@@ -105,9 +101,11 @@ class Diagram:
         return reached
 
 
-@lru_cache(maxsize=1024)  # a diagram is made anew at every edit
-def _tables_in(script: str, language: Language) -> tuple[str, ...]:
-    return tuple(sorted({name.lower() for each in split_statements(script, language) for name in table_names(each)}))
+def _planned(code: Code, document: Transformation) -> tuple[StatementPlan, ...]:
+    try:
+        return plan_code(substitute(code.script, document.variables, document.language).text, document.language)
+    except SqlError:  # Problems says what is wrong with the value
+        return ()
 
 
 def code_node_key(code_key: int) -> str:

@@ -12,7 +12,7 @@ from tablemill.model.names import match_name, unused_name
 from tablemill.model.steps import Step, Value, sql_in, step_at, step_in, steps_of, with_step
 from tablemill.model.tables import Column
 from tablemill.model.transformation import Code, Transformation
-from tablemill.sql.tables import created_tables
+from tablemill.sql.plan.statements import created_tables
 from tablemill.ui.components.script.script_page import ScriptPage
 from tablemill.ui.features.steps.catalog import LiveStepLibrary
 

@@ -8,10 +8,10 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
+from tablemill.dialects import dialect_of
 from tablemill.engine.checking.checker import Report
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model.jobs import Status
-from tablemill.model.languages import Language
 from tablemill.model.mappings import covers
 from tablemill.model.markers import format_script
 from tablemill.model.positions import line_and_column
@@ -89,7 +89,7 @@ class TransformationPage(ScriptPage):
     def is_translated(self) -> bool:
         """Whether its SQL is translated to DuckDB's before it runs."""
         language = self.document.value.language
-        return language.is_sql and language is not Language.DUCKDB
+        return not dialect_of(language).is_native
 
     def show_translation(self) -> None:
         self.results.show_pane(self.translation)

@@ -19,30 +19,37 @@ def merged(traces: Iterable[Trace]) -> Trace:
     return Trace(frozenset().union(*(trace.sources for trace in every)), any(trace.is_unknown for trace in every))
 
 
-class Field(NamedTuple):
+class TracedColumn(NamedTuple):
     name: str  # empty for one that the database names
     trace: Trace
 
 
-class Relation(NamedTuple):
-    fields: tuple[Field, ...]
+class TracedTable(NamedTuple):
+    columns: tuple[TracedColumn, ...]
     rows: Trace  # what decides which rows it has
     rest: Trace | None = None  # of the columns that are not listed, if there may be any
 
     @property
     def values(self) -> Trace:
-        return merged([*(field.trace for field in self.fields), self.rest or CONSTANT])
+        return merged([*(column.trace for column in self.columns), self.rest or CONSTANT])
 
-    def renamed(self, names: Sequence[str]) -> "Relation":
+    def emptied(self) -> "TracedTable":
+        return self._replace(
+            columns=tuple(TracedColumn(column.name, CONSTANT) for column in self.columns), rows=CONSTANT
+        )
+
+    def renamed(self, names: Sequence[str]) -> "TracedTable":
         """With these names for its first columns."""
         if self.rest is not None:
-            return self._replace(fields=tuple(Field(name, self.values) for name in names) or self.fields)
-        if len(names) > len(self.fields):
+            return self._replace(columns=tuple(TracedColumn(name, self.values) for name in names) or self.columns)
+        if len(names) > len(self.columns):
             return OPAQUE
-        return self._replace(fields=(*map(Field, names, (f.trace for f in self.fields)), *self.fields[len(names) :]))
+        return self._replace(
+            columns=(*map(TracedColumn, names, (f.trace for f in self.columns)), *self.columns[len(names) :])
+        )
 
 
-OPAQUE = Relation((), UNKNOWN, UNKNOWN)
+OPAQUE = TracedTable((), UNKNOWN, UNKNOWN)
 
 
 class Untraceable(Exception):

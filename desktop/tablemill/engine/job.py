@@ -5,9 +5,9 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from tablemill.engine.executors.executor import Executor, Products
-from tablemill.engine.executors.local.executor import LocalExecutor
-from tablemill.engine.jobs.recorder import Recorder, table_rows
+from tablemill.engine.executors import executor_for
+from tablemill.engine.executors.executor import Executor, JobContext, Products
+from tablemill.engine.executors.recorder import Recorder, table_rows
 from tablemill.engine.mappings.inputs import plan_inputs
 from tablemill.engine.mappings.outputs import publish_outputs
 from tablemill.engine.resolving import Resolved
@@ -40,13 +40,16 @@ class JobRun:
             self._stop(Status.ERROR, problems[0])
             return self._recorder.job
         try:
-            self._check(database)
+            check_mappings(self._document.inputs, self._document.outputs)
+            executor_type = executor_for(self._document)
+            executor_type.ask_permission(self._document, database, self._task)
             with (
                 database.writing(self._task),
                 explained(),
                 closing(Staging(database, self._task, self._document.query_timeout)) as staging,
             ):
-                self._work(database, staging, publish or self._publish)
+                job = JobContext(self._document, database, staging, Catalog(staging.cursor), self._recorder, self._task)
+                self._work(job, executor_type, publish or self._publish)
         except Cancelled:
             self._stop(Status.CANCELLED, Problem("Cancelled. Storage is as it was."))
         except (TablemillError, OSError) as failure:
@@ -56,40 +59,25 @@ class JobRun:
             raise
         return self._recorder.job
 
-    def _check(self, database: Database) -> None:
-        check_mappings(self._document.inputs, self._document.outputs)
-        if not self._document.language.is_sql:
-            from tablemill.engine.executors.process.consent import consent_of  # a job in SQL loads nothing of scripts
-
-            consent_of(database).obtain(self._document, self._task)
-
-    def _work(self, database: Database, staging: Staging, publish: Publish) -> None:
-        catalog, recorder = Catalog(staging.cursor), self._recorder
-        inputs = plan_inputs(self._document, catalog)
-        with closing(self._work_for(database, staging, catalog)) as work:
-            work.stage(inputs)
+    def _work(self, job: JobContext, executor_type: type[Executor], publish: Publish) -> None:
+        staging, recorder, inputs = job.staging, job.recorder, plan_inputs(job.document, job.catalog)
+        with closing(executor_type(job)) as executor:
+            executor.stage(inputs)
             recorder.note_read(each.table for each in inputs)
             try:
-                products = work.execute()
+                products = executor.execute()
                 publish(staging.cursor, products, [each.bookmark for each in inputs if each.bookmark])
             except (ProblemError, InvalidInput, NotFound, SqlError) as failure:
                 # A record that is found after a crash must not pass for a success.
                 recorder.job = replace(recorder.job, problem=self._problem(failure), written=())
                 try:
-                    publish(staging.cursor, Products(work.salvage()), ())
+                    publish(staging.cursor, Products(executor.salvage()), ())
                 except (InvalidInput, NotFound, SqlError) as error:
                     recorder.log(f"The outputs that are always written failed too. {error}")
                 raise
         has_written = products.outputs or products.files
         recorder.log("Finished" if has_written else "Finished. No output is mapped, so no table was written.")
         recorder.update(status=Status.SUCCESS)
-
-    def _work_for(self, database: Database, staging: Staging, catalog: Catalog) -> Executor:
-        if self._document.language.is_sql:
-            return LocalExecutor(self._document, staging, catalog, self._recorder, self._task)
-        from tablemill.engine.executors.process.executor import ProcessExecutor
-
-        return ProcessExecutor(self._document, database, staging, self._recorder, self._task)
 
     def _publish(self, cursor: Cursor, products: Products, bookmarks: Sequence[Bookmark]) -> None:
         if not (any(products) or bookmarks):

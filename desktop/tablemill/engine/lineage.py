@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from tablemill.engine.lineage.script import ScriptTracer
-from tablemill.engine.lineage.traces import OPAQUE, UNKNOWN, Field, Relation, Trace, merged
 from tablemill.engine.resolving import Resolved
 from tablemill.engine.updates.graph import Graph
-from tablemill.engine.updates.scanning import full_name
 from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, Step
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, expanded
 from tablemill.model.names import CHANGE_TIME, match_name
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
+from tablemill.sql.plan.columns import ColumnPlan
+from tablemill.sql.plan.script import Plan
+from tablemill.sql.plan.traces import OPAQUE, UNKNOWN, Trace, TracedColumn, TracedTable, merged
 
 Steps = Callable[[ColumnRef, Task], Iterator[Step]]
 
@@ -23,7 +23,7 @@ Steps = Callable[[ColumnRef, Task], Iterator[Step]]
 class Columns:
     def __init__(self, graph: Graph, definitions: Mapping[str, Resolved], tables: Mapping[str, Table]) -> None:
         self._graph, self._definitions, self._tables = graph, definitions, tables
-        self._outputs: dict[str, dict[str, Relation]] = {}  # of each traced transformation, by table
+        self._outputs: dict[str, dict[str, TracedTable]] = {}  # of each traced transformation, by table
         self._readers, self._aliases = defaultdict[str, list[str]](list), defaultdict[str, list[Table]](list)
         self._turn = threading.Lock()
         for id, access in graph.access.items():
@@ -46,7 +46,7 @@ class Columns:
     def _listed(self, table_id: str) -> list[str]:
         table = self._tables.get(table_id)
         names = [column.name for column in table.columns] if table else []
-        names += [field.name for made in self._made(table_id) for field in made.fields if field.name]
+        names += [field.name for made in self._made(table_id) for field in made.columns if field.name]
         return list({name.lower(): name for name in reversed(names)}.values())[::-1]
 
     def _sources(self, column: ColumnRef, task: Task) -> Iterator[Step]:
@@ -74,7 +74,7 @@ class Columns:
                     if is_sure or trace.is_unknown:
                         yield Step(0, ColumnRef(table_id, name), id, not is_sure)
 
-    def _made(self, table_id: str) -> list[Relation]:
+    def _made(self, table_id: str) -> list[TracedTable]:
         return [self._outputs[id][table_id] for id in self._graph.writers.get(table_id, ()) if id in self._outputs]
 
     def _trace(self, ids: list[str], task: Task) -> None:
@@ -85,37 +85,36 @@ class Columns:
                 task.check()
                 self._outputs[id] = self._traced(id)
 
-    def _traced(self, id: str) -> dict[str, Relation]:
+    def _traced(self, id: str) -> dict[str, TracedTable]:
         resolved, access = self._definitions[id], self._graph.access[id]
         document = resolved.document
         if resolved.problems or not document.language.is_sql:
             return dict.fromkeys(access.writes, OPAQUE)
-        named = {full_name(table_id, document.language): table_id for table_id in access.reads}
-        tracer = ScriptTracer(document.language, lambda a, b: self._stored(named.get((a.lower(), b.lower()), "")))
-        for mapping in (each for pattern in document.inputs for each in expanded(pattern, access.reads)):
-            tracer.stage(mapping.destination, _staged(self._stored(match_name(mapping.source, access.reads)), mapping))
-        for _, _, code in document.enabled_codes():
-            tracer.run(code.script)
+        plan = Plan.of(document)
+        named = {plan.full_name(table_id): table_id for table_id in access.reads}
+        mappings = (each for pattern in document.inputs for each in expanded(pattern, access.reads))
+        inputs = {m.destination: _staged(self._stored(match_name(m.source, access.reads)), m) for m in mappings}
+        columns = ColumnPlan(plan, inputs, lambda name: self._stored(named.get(name)))
         return {
-            table_id: _published(tracer.output(mapping.source), mapping, self._tables.get(table_id))
+            table_id: _published(columns.table(mapping.source), mapping, self._tables.get(table_id))
             for table_id, mapping in access.writes.items()
         }
 
-    def _stored(self, table_id: str | None) -> Relation:
+    def _stored(self, table_id: str | None) -> TracedTable:
         """A table as a reader finds it once those that write it have run."""
         if not table_id:
             return OPAQUE
         table, made = self._tables.get(table_id), self._made(table_id)
         writers = self._graph.writers.get(table_id, [])
         is_replaced = len(made) == len(writers) == 1 and self._graph.replaces(writers[0], table_id)
-        if made and not made[0].rest and all(field.name for field in made[0].fields) and (is_replaced or not table):
-            names = [field.name for field in made[0].fields] if is_replaced else self._listed(table_id)
+        if made and not made[0].rest and all(field.name for field in made[0].columns) and (is_replaced or not table):
+            names = [field.name for field in made[0].columns] if is_replaced else self._listed(table_id)
         elif table:
             names = [column.name for column in table.columns] if is_replaced else self._listed(table_id)
         else:
             return OPAQUE
-        fields = tuple(Field(name, Trace(frozenset([ColumnRef(table_id, name)]))) for name in names)
-        return Relation(fields, Trace(frozenset([ColumnRef(table_id, ROWS)])))
+        fields = tuple(TracedColumn(name, Trace(frozenset([ColumnRef(table_id, name)]))) for name in names)
+        return TracedTable(fields, Trace(frozenset([ColumnRef(table_id, ROWS)])))
 
 
 def _tree(root: ColumnRef, steps_from: Steps, task: Task) -> tuple[Step, ...]:
@@ -149,33 +148,33 @@ def _aliased(alias: Table, name: str) -> list[ColumnRef]:
     ]
 
 
-def _trace_of(relation: Relation, name: str) -> Trace:
+def _trace_of(relation: TracedTable, name: str) -> Trace:
     if name == ROWS:
         return relation.rows
-    return next((field.trace for field in relation.fields if field.name.lower() == name.lower()), UNKNOWN)
+    return next((field.trace for field in relation.columns if field.name.lower() == name.lower()), UNKNOWN)
 
 
-def _staged(table: Relation, mapping: InputMapping) -> Relation:
+def _staged(table: TracedTable, mapping: InputMapping) -> TracedTable:
     wanted = mapping.column_types or [ColumnType(name) for name in mapping.columns]
-    spelled = {field.name.lower(): field.name for field in table.fields}
+    spelled = {field.name.lower(): field.name for field in table.columns}
     fields = tuple(
-        Field(each.destination or spelled.get(each.source.lower(), each.source), _trace_of(table, each.source))
+        TracedColumn(each.destination or spelled.get(each.source.lower(), each.source), _trace_of(table, each.source))
         for each in wanted
         if each.source.lower() != CHANGE_TIME
     )
     rows = merged([table.rows, _trace_of(table, mapping.where_column)])
-    return Relation(fields, rows) if wanted else table._replace(rows=rows)
+    return TracedTable(fields, rows) if wanted else table._replace(rows=rows)
 
 
-def _published(made: Relation, mapping: OutputMapping, stored: Table | None) -> Relation:
+def _published(made: TracedTable, mapping: OutputMapping, stored: Table | None) -> TracedTable:
     """A column that DuckDB named, such as `sum(n)`, is known by its place, if all else is in its place too."""
     new_names = {each.source.lower(): each.destination for each in mapping.column_types if each.destination}
     fields = [
-        f._replace(name=new_names.get(f.name.lower(), f.name)) for f in made.fields if f.name.lower() != CHANGE_TIME
+        f._replace(name=new_names.get(f.name.lower(), f.name)) for f in made.columns if f.name.lower() != CHANGE_TIME
     ]
     names = [column.name for column in stored.columns] if stored else []
     if len(names) == len(fields) and all(f.name.lower() in ("", n.lower()) for f, n in zip(fields, names, strict=True)):
         fields = [field._replace(name=field.name or name) for field, name in zip(fields, names, strict=True)]
     filters = [each for rule in mapping.delete_rules for each in rule.where_filters if mapping.incremental]
     deletions = [UNKNOWN for each in filters if each.values_from_storage or each.values_from_workspace]
-    return Relation(tuple(fields), merged([made.rows, *deletions]), made.rest)
+    return TracedTable(tuple(fields), merged([made.rows, *deletions]), made.rest)

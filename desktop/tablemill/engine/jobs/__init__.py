@@ -1,1 +1,0 @@
-"""One run of a transformation, from its inputs to its published outputs, and the record of it."""
