@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
-from tablemill.engine.sheets import charts, profiles
+from tablemill.engine.sheets import charts, measures, pivots, profiles
 from tablemill.engine.sheets.selection import Selection
 from tablemill.model.browsing import Chart, ChartSpec, Profile, Total, View
+from tablemill.model.formats import Formats
+from tablemill.model.measures import Figure, Measure
+from tablemill.model.pivots import Pivot, PivotSpec
 from tablemill.model.tables import Column, TextRow
 from tablemill.model.task import Task
 from tablemill.storage.database import Cursor
@@ -22,6 +25,7 @@ class Sheet:
     table: str = field(repr=False)
     reading: Callable[[Task], AbstractContextManager[Cursor]] = field(compare=False, repr=False)
     edition: int = 0  # tells apart the tables that have had the same name
+    formats: Formats = field(default_factory=dict, compare=False, repr=False)
     _counts: dict[View, int] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def count(self, view: View, task: Task) -> int:
@@ -57,6 +61,14 @@ class Sheet:
     def chart(self, view: View, spec: ChartSpec, task: Task) -> Chart:
         with self.selecting(view, task) as selection:
             return charts.chart(selection, spec)
+
+    def pivot(self, view: View, spec: PivotSpec, task: Task) -> Pivot:
+        with self.selecting(view, task) as selection:
+            return pivots.pivot(selection, spec, self.formats)
+
+    def figures(self, view: View, wanted: Sequence[Measure], task: Task) -> list[Figure]:
+        with self.selecting(view, task) as selection:
+            return measures.figures(selection, wanted, self.formats)
 
     @contextmanager
     def selecting(self, view: View, task: Task) -> Iterator[Selection]:
