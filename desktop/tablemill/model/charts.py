@@ -9,13 +9,16 @@ from tablemill.model.formats import DisplayFormat
 from tablemill.model.measures import ROW_COUNT, Grouping, Measure
 from tablemill.model.strict import Strict
 
+# Middle tones that read on white and on a dark window alike. Every picture of a chart uses them in this order.
+SERIES_COLOURS = ("#35a396", "#d97706", "#4f7fd9", "#a066d3", "#d9566b", "#6f9e35", "#a8805c", "#8590a2")
+
 
 class ChartKind(StrEnum):
     BAR = "bar"
     STACKED = "stacked"
     LINE = "line"
     AREA = "area"  # several areas are stacked
-    BAR_LINE = "bar-line"  # the last measure is the line
+    BAR_LINE = "bar-line"  # the last measure is the line, or else the last series
     SCATTER = "scatter"  # a point for each row, so the measures' functions are not used
     HISTOGRAM = "histogram"  # counts the rows in ranges of x
 
@@ -69,4 +72,5 @@ class Chart(Struct, frozen=True):
     y_title: str = ""
     x_format: DisplayFormat = DisplayFormat()  # of `xs`
     x_is_time: bool = False  # then the categories are periods, or `xs` are Unix times
+    is_even: bool = False  # The categories are equal steps, so that an axis need not name them all.
     note: str = ""  # what was left out; it belongs in every picture of the chart

@@ -1,14 +1,12 @@
 """How numbers and dates are shown in grids, pivots, charts and workbooks. A format never changes a stored value."""
 
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from tablemill.model.errors import InvalidInput
 from tablemill.model.strict import Strict
-from tablemill.model.tables import Column, Kind
 
 Value = int | float | Decimal | date | str | None
 
@@ -17,9 +15,6 @@ MONTHS = "January February March April May June July August September October No
 DATE_PATTERNS = ("yyyy-mm-dd", "d mmm yyyy", "dd.mm.yyyy", "dd/mm/yyyy", "mm/dd/yyyy", "mmm yyyy", "yyyy-mm-dd hh:mm")
 _DATE_PART = re.compile(r"hh:mm:ss|hh:mm|yyyy|yy|m{1,4}|dd?")
 _DATE_PATTERN = re.compile(rf"(({_DATE_PART.pattern})([-./, ]+|$))+")
-_IDENTIFIER = re.compile(r"(?i:(\b|_)(id|no|nr|number|key|code|zip|postcode|sku|ean|phone)\.?)$|[a-z]I[dD]$")
-_YEAR = re.compile(r"(?i:(\b|_)(year|yr|fy|period)(\b|_))|[a-z]Year$")
-_COORDINATE = re.compile(r"(?i)(\b|_)(lat|latitude|lon|lng|longitude)$")
 _WIDE = Context(prec=400, rounding=ROUND_HALF_UP)  # It holds any float, and rounds as a spreadsheet does.
 
 
@@ -48,11 +43,6 @@ class DisplayFormat(Strict, frozen=True):
     def is_for_numbers(self) -> bool:
         return self.thousands or self.decimals is not None or self.percent or bool(self.currency)
 
-    def suits(self, column: Column) -> bool:
-        if self.date:
-            return column.kind in (Kind.DATE, Kind.TIMESTAMP)
-        return column.kind.is_number or not self.is_for_numbers
-
     def show(self, value: Value) -> str:
         if value is None:
             return ""
@@ -63,10 +53,6 @@ class DisplayFormat(Strict, frozen=True):
         if isinstance(value, str) or not (number := Decimal(str(value))).is_finite():
             return str(value)
         return self._show_number(self._scaled(number), self.decimals)
-
-    def show_text(self, text: str, kind: Kind) -> str:
-        """Shows a cell that DuckDB has already printed, as the grid's are."""
-        return self.show(parse_value(text, kind)) if self.date or self.is_for_numbers else text
 
     def show_short(self, value: float, digits: int = 3) -> str:
         """Rounds for a chart's axis or label, where 108,600 is 109k. Years and identifiers stay whole."""
@@ -107,57 +93,6 @@ class DisplayFormat(Strict, frozen=True):
 
 
 Formats = Mapping[str, DisplayFormat]  # by the column's name
-
-
-def is_identifier(column: Column) -> bool:
-    """Whether the name says that its numbers are labels, such as ids or years, which nobody adds up."""
-    return bool(_IDENTIFIER.search(column.name) or (column.kind is Kind.INTEGER and _YEAR.search(column.name)))
-
-
-def format_of(column: Column, formats: Formats, values: Iterable[Value] = ()) -> DisplayFormat:
-    """The column's own format if it has one that suits its type, and else the default."""
-    own = formats.get(column.name)
-    return own if own is not None and own.suits(column) else default_format(column, values)
-
-
-def default_format(column: Column, values: Iterable[Value] = ()) -> DisplayFormat:
-    """A readable format for a column that has none. Some of its `values` help to choose the decimals."""
-    if not column.kind.is_number or _COORDINATE.search(column.name):
-        return DisplayFormat()
-    if is_identifier(column):
-        return DisplayFormat(decimals=0 if column.kind is Kind.INTEGER else None)
-    numbers = _finite(values)
-    if column.kind is Kind.INTEGER:
-        are_years = bool(numbers) and all(1900 <= number <= 2100 for number in numbers)
-        return DisplayFormat(thousands=not are_years, decimals=0)
-    scale = re.fullmatch(r"DECIMAL\(\d+, ?([1-4])\)", column.type)
-    return DisplayFormat(thousands=True, decimals=int(scale[1]) if scale else readable_decimals(numbers))
-
-
-def readable_decimals(values: Iterable[Value]) -> int:
-    """Two decimals, or fewer if no value has two, or more if a typical value needs them for three digits."""
-    numbers = sorted(number.copy_abs() for number in _finite(values) if number)
-    if not numbers:
-        return 2
-    present = max(-int(number.normalize(_WIDE).as_tuple().exponent) for number in numbers)
-    return max(0, min(present, max(2, 2 - numbers[len(numbers) // 2].adjusted()), MOST_DECIMALS))
-
-
-def parse_value(text: str | None, kind: Kind) -> Value:
-    """The number or date that DuckDB printed. What Python cannot hold, such as a date BC, stays text."""
-    with suppress(ValueError, ArithmeticError):
-        if text and kind.is_number:
-            return int(text) if kind is Kind.INTEGER else Decimal(text) if kind is Kind.DECIMAL else float(text)
-        if text and kind is Kind.DATE:
-            return date.fromisoformat(text)
-        if text and kind is Kind.TIMESTAMP:
-            return datetime.fromisoformat(text).replace(tzinfo=None)
-    return text
-
-
-def _finite(values: Iterable[Value]) -> list[Decimal]:
-    numbers = (Decimal(str(value)) for value in values if type(value) in (int, float, Decimal))
-    return [number for number in numbers if number.is_finite()]
 
 
 def _show_date(day: date, pattern: str) -> str:

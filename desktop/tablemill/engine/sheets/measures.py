@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from tablemill.engine.sheets.selection import Selection
 from tablemill.model.browsing import Filter, Test
+from tablemill.model.column_formats import format_of, own_format, parse_value, readable_decimals, show_text
 from tablemill.model.errors import InvalidInput
-from tablemill.model.formats import DisplayFormat, Formats, Value, format_of, parse_value, readable_decimals
+from tablemill.model.formats import DisplayFormat, Formats, Value
 from tablemill.model.measures import Figure, Function, Grouping, Measure, Period
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Kind
@@ -32,8 +33,8 @@ class BoundGrouping:
         column = selection.column(grouping.column)
         if grouping.by and column.kind not in (Kind.DATE, Kind.TIMESTAMP):
             raise InvalidInput(f"{column.name} holds no dates, so it cannot be grouped by {grouping.by}.")
-        own = formats.get(column.name)  # A default format could round two groups to the same label.
-        return cls(column, grouping.by, own if own and own.suits(column) else DisplayFormat())
+        # A default format is not used, because it could round two groups to the same label.
+        return cls(column, grouping.by, own_format(column, formats) or DisplayFormat())
 
     @cached_property
     def kind(self) -> Kind:
@@ -64,7 +65,7 @@ class BoundGrouping:
             return "(null)" if text is None else "(empty)"
         if self.period and isinstance(start := parse_value(text, self.kind), date):
             return self.period.label(start, self.format)
-        return self.format.show_text(text, self.kind)
+        return show_text(self.format, text, self.kind)
 
     def filters(self, text: str | None, end: str | None) -> tuple[Filter, ...]:
         name = self.column.name
@@ -132,6 +133,17 @@ class BoundMeasure:
         if self.kind is Kind.FLOAT:
             found = replace(found, decimals=readable_decimals(values))
         return replace(found, thousands=True) if function is Function.SUM else found
+
+
+def rows_with(selection: Selection, groups: dict[str, str]) -> tuple[str, Callable[[str], str]]:
+    """A subquery of the selected rows with these named expressions, and how to refer to a table's column in it.
+
+    The table's columns get other names there, so that none can be taken for one of the query's own.
+    """
+    aliases = {column.name: f"v{at}" for at, column in enumerate(selection.columns)}
+    named = [f"{sql} AS {name}" for name, sql in groups.items()]
+    named += [f"{quote_name(name)} AS {alias}" for name, alias in aliases.items()]
+    return f"(SELECT {', '.join(named)} FROM (FROM {selection.source}))", aliases.__getitem__
 
 
 def share_of(part: Value, whole: Value) -> float | None:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tablemill.engine.sheets.measures import BoundGrouping, BoundMeasure, share_of
+from tablemill.engine.sheets.measures import BoundGrouping, BoundMeasure, rows_with, share_of
 from tablemill.engine.sheets.selection import Selection
+from tablemill.model.column_formats import parse_value
 from tablemill.model.errors import InvalidInput
-from tablemill.model.formats import Formats, Value, parse_value
+from tablemill.model.formats import Formats, Value
 from tablemill.model.measures import Function, calendar_places
 from tablemill.model.pivots import MOST_CELLS, MOST_COLUMNS, Heading, Key, Pivot, PivotColumn, PivotSpec
-from tablemill.model.quoting import quote_name
 
 _MOST_GROUPINGS = 12
 _ADVICE = "Group dates by a longer period, take a column out, or filter the rows."
@@ -93,16 +93,13 @@ def _fetch(selection: Selection, down: _Axis, across: _Axis, measures: Sequence[
 def _query(selection: Selection, down: _Axis, across: _Axis, measures: Sequence[BoundMeasure], limit: int) -> str:
     """Its columns are both depths, then the groups, the ends of their periods, and the measures, all as text."""
     groups = list(zip(down.names + across.names, down.groupings + across.groupings, strict=True))
-    # The measures' columns get names of our own, so that none can be taken for one of the groups.
-    aliases = {column.name: f"v{at}" for at, column in enumerate(selection.columns)}
-    inputs = [f"{grouping.sql} AS {name}" for name, grouping in groups]
-    inputs += [f"{quote_name(name)} AS {alias}" for name, alias in aliases.items()]
+    rows, refer = rows_with(selection, {name: grouping.sql for name, grouping in groups})
     rollups = ", ".join(f"ROLLUP ({', '.join(axis.names)})" for axis in (down, across) if axis.names)
-    aggregates = [f"{each.sql(aliases.__getitem__)} AS m{at}" for at, each in enumerate(measures)]
+    aggregates = [f"{each.sql(refer)} AS m{at}" for at, each in enumerate(measures)]
     depths = [f"{down.depth_sql} AS row_depth", f"{across.depth_sql} AS column_depth"]
     grouped = f"""
         SELECT {", ".join([*depths, *(name for name, _ in groups), *aggregates])}
-        FROM (SELECT {", ".join(inputs)} FROM {selection.source}) GROUP BY {rollups or "()"} LIMIT {limit}
+        FROM {rows} GROUP BY {rollups or "()"} LIMIT {limit}
     """
     texts = [grouping.as_text(name) for name, grouping in groups]
     texts += [grouping.end_as_text(name) for name, grouping in groups]
@@ -150,7 +147,8 @@ def _sort(down: _Axis, spec: PivotSpec, across: _Axis, figures: Figures) -> None
     sort = spec.sort
     if sort.value is None or not 0 <= sort.value < len(spec.measures):
         for siblings in down.children.values() if sort.descending else ():
-            siblings[:] = sorted(reversed(siblings), key=lambda heading: not heading.key[-1])
+            siblings.reverse()
+            siblings.sort(key=lambda heading: not heading.key[-1])
         return
     at = sort.value
     # If the data no longer has that column, the totals decide.

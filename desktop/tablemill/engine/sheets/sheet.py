@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from tablemill.engine.sheets import charts, measures, pivots, profiles
 from tablemill.engine.sheets.selection import Selection
-from tablemill.model.browsing import Chart, ChartSpec, Profile, Total, View
+from tablemill.model.browsing import Profile, Total, View
+from tablemill.model.charts import Chart, ChartSpec
 from tablemill.model.formats import Formats
 from tablemill.model.measures import Figure, Measure
 from tablemill.model.pivots import Pivot, PivotSpec
@@ -60,7 +61,7 @@ class Sheet:
 
     def chart(self, view: View, spec: ChartSpec, task: Task) -> Chart:
         with self.selecting(view, task) as selection:
-            return charts.chart(selection, spec)
+            return charts.chart(selection, spec, self.formats)
 
     def pivot(self, view: View, spec: PivotSpec, task: Task) -> Pivot:
         with self.selecting(view, task) as selection:

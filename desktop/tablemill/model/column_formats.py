@@ -1,0 +1,82 @@
+"""Which format a column is shown in: its own, or a default that suits its name, its type and its values."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+
+from tablemill.model.formats import MOST_DECIMALS, DisplayFormat, Formats, Value
+from tablemill.model.tables import Column, Kind
+
+_IDENTIFIER = re.compile(r"(?i:(\b|_)(id|no|nr|number|key|code|zip|postcode|sku|ean|phone)\.?)$|[a-z]I[dD]$")
+_YEAR = re.compile(r"(?i:(\b|_)(year|yr|fy|period)(\b|_))|[a-z]Year$")
+_COORDINATE = re.compile(r"(?i)(\b|_)(lat|latitude|lon|lng|longitude)$")
+
+
+def is_identifier(column: Column) -> bool:
+    """Whether the name says that its numbers are labels, such as ids or years, which nobody adds up."""
+    return bool(_IDENTIFIER.search(column.name) or (column.kind is Kind.INTEGER and _YEAR.search(column.name)))
+
+
+def format_of(column: Column, formats: Formats, values: Iterable[Value] = ()) -> DisplayFormat:
+    """The column's own format if it has one, and else the default."""
+    own = own_format(column, formats)
+    return default_format(column, values) if own is None else own
+
+
+def own_format(column: Column, formats: Formats) -> DisplayFormat | None:
+    """None also if the format no longer suits the column, whose type a load has changed."""
+    own = formats.get(column.name)
+    return own if own is not None and suits(own, column) else None
+
+
+def suits(format: DisplayFormat, column: Column) -> bool:
+    if format.date:
+        return column.kind in (Kind.DATE, Kind.TIMESTAMP)
+    return column.kind.is_number or not format.is_for_numbers
+
+
+def default_format(column: Column, values: Iterable[Value] = ()) -> DisplayFormat:
+    """A readable format for a column that has none. Some of its `values` help to choose the decimals."""
+    if not column.kind.is_number or _COORDINATE.search(column.name):
+        return DisplayFormat()
+    if is_identifier(column):
+        return DisplayFormat(decimals=0 if column.kind is Kind.INTEGER else None)
+    numbers = _finite(values)
+    if column.kind is Kind.INTEGER:
+        are_years = bool(numbers) and all(1900 <= number <= 2100 for number in numbers)
+        return DisplayFormat(thousands=not are_years, decimals=0)
+    scale = re.fullmatch(r"DECIMAL\(\d+, ?([1-4])\)", column.type)
+    return DisplayFormat(thousands=True, decimals=int(scale[1]) if scale else readable_decimals(numbers))
+
+
+def readable_decimals(values: Iterable[Value]) -> int:
+    """Two decimals, or fewer if no value has two, or more if a typical value needs them for three digits."""
+    numbers = sorted(number.copy_abs() for number in _finite(values) if number)
+    if not numbers:
+        return 2
+    present = max(-int(number.normalize().as_tuple().exponent) for number in numbers)
+    return max(0, min(present, max(2, 2 - numbers[len(numbers) // 2].adjusted()), MOST_DECIMALS))
+
+
+def show_text(format: DisplayFormat, text: str, kind: Kind) -> str:
+    """Shows a cell that DuckDB has already printed, as the grid's are."""
+    return format.show(parse_value(text, kind)) if format.date or format.is_for_numbers else text
+
+
+def parse_value(text: str | None, kind: Kind) -> Value:
+    """The number or date that DuckDB printed. What Python cannot hold, such as a date BC, stays text."""
+    with suppress(ValueError, ArithmeticError):
+        if text and kind.is_number:
+            return int(text) if kind is Kind.INTEGER else Decimal(text) if kind is Kind.DECIMAL else float(text)
+        if text and kind is Kind.DATE:
+            return date.fromisoformat(text)
+        if text and kind is Kind.TIMESTAMP:
+            return datetime.fromisoformat(text).replace(tzinfo=None)
+    return text
+
+
+def _finite(values: Iterable[Value]) -> list[Decimal]:
+    numbers = (Decimal(str(value)) for value in values if type(value) in (int, float, Decimal))
+    return [number for number in numbers if number.is_finite()]
