@@ -34,6 +34,11 @@ class Function(StrEnum):
         return self in (Function.SHARE, Function.ROW_SHARE, Function.COLUMN_SHARE)
 
     @property
+    def keeps_unit(self) -> bool:
+        """Whether its figure is in the column's own unit, as a sum is and a count is not."""
+        return self in (Function.SUM, Function.AVG, Function.MIN, Function.MAX, Function.MEDIAN)
+
+    @property
     def needs_numbers(self) -> bool:
         return self not in (Function.MIN, Function.MAX, Function.COUNT, Function.DISTINCT)
 

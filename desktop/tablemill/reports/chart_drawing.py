@@ -15,7 +15,7 @@ from importlib import resources
 from itertools import groupby
 from typing import NamedTuple
 
-from PySide6.QtCore import QBuffer, QCoreApplication, QPointF, QRectF, QSize, Qt
+from PySide6.QtCore import QBuffer, QCoreApplication, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, QPolygonF
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
@@ -68,15 +68,6 @@ def chart_svg(chart: Chart, width: int, height: int) -> str:
     text = bytes(buffer.data().data()).decode()
     text = re.sub(r"<desc>[^<]*</desc>", "", text[text.index("<svg") :], count=1)
     return re.sub(r'font-family="[^"<>]*"(?=[^<>]*>)', 'font-family="Inter, Segoe UI, Arial, sans-serif"', text)
-
-
-def chart_image(drawing: "ChartDrawing", scale: float = 1) -> QImage:
-    image = QImage(QSize(drawing.area.size().toSize() * scale), QImage.Format.Format_RGB32)
-    image.fill(drawing.colour("surface"))
-    with QPainter(image) as painter:
-        painter.scale(scale, scale)
-        drawing.paint(painter)
-    return image
 
 
 class _Text(NamedTuple):
@@ -165,6 +156,14 @@ class ChartDrawing:
         for text in self._texts:
             text.paint(painter)
         painter.restore()
+
+    def image(self, scale: float = 1) -> QImage:
+        image = QImage((self.area.size() * scale).toSize(), QImage.Format.Format_RGB32)
+        image.fill(self.colour("surface"))
+        with QPainter(image) as painter:
+            painter.scale(scale, scale)
+            self.paint(painter)
+        return image
 
     def figures_at(self, point: QPointF) -> str:
         """The category under a point and its value in each series, or else the nearest point's values."""

@@ -37,6 +37,8 @@ _LINES = (ChartKind.LINE, ChartKind.AREA)
 
 
 def chart(selection: Selection, spec: ChartSpec, formats: Formats) -> Chart:
+    if not spec.x.column:
+        raise InvalidInput("A chart needs a column across.")
     query = _ChartQuery(selection, spec, formats)
     if spec.kind is ChartKind.HISTOGRAM:
         made = query.histogram()

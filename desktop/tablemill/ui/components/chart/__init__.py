@@ -1,0 +1,1 @@
+"""A chart on screen, and the wells that shape it."""

@@ -1,0 +1,1 @@
+"""A pivot table, and the wells that shape it."""
