@@ -13,7 +13,6 @@ from tablemill.ui.kit.widgets import plain_tip, styled
 
 class Plot(pyqtgraph.GraphicsView):  # type: ignore[misc]
     def __init__(self, chart: Chart, is_zoomable: bool) -> None:
-        self.box = None  # pyqtgraph sends a resize event while it is being made.
         super().__init__(background=None)
         self._is_zoomable = is_zoomable
         self.box = pyqtgraph.ViewBox(enableMenu=False, defaultPadding=0)
@@ -51,9 +50,9 @@ class Plot(pyqtgraph.GraphicsView):  # type: ignore[misc]
     def drawBackground(self, painter: QPainter, area: QRectF) -> None:
         self.drawing.paint(painter)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
-        if self.box is not None:
+        if event is not None:  # pyqtgraph calls this itself, with None, before there is a chart.
             self._lay_out()
 
     def wheelEvent(self, event: QWheelEvent) -> None:

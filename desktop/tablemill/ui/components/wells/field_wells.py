@@ -81,7 +81,7 @@ class FieldWells(QWidget):
     rearranged = Signal(object)  # the new Contents
 
     def __init__(self, rules: Sequence[WellRule], above: Sequence[Item], below: Sequence[Item], is_wide: bool) -> None:
-        """If it `is_wide`, the columns are listed beside the wells and the wells scroll. Else they are listed on top."""
+        """If it `is_wide`, the columns are listed beside the wells, which scroll. Else they are listed on top."""
         super().__init__()
         self.rules = {rule.name: rule for rule in rules}
         self.columns: dict[str, Column] = {}
@@ -110,8 +110,9 @@ class FieldWells(QWidget):
         contents: dict[str, list[Field | None]] = {key: [*fields] for key, fields in self._contents.items()}
         rule, field = self.rules[well], self._contents[origin.well][origin.at] if origin else None
         if field is None or isinstance(field, Measure) != rule.holds_measures:
-            if not (field := self._new_field(name, rule)):
-                return
+            field = self._new_field(name, rule)
+        if field is None:
+            return
         if origin:
             contents[origin.well][origin.at] = None
         if rule.holds_one:
@@ -178,7 +179,7 @@ class FieldWells(QWidget):
     def _measure_menu(self, place: Place, measure: Measure, anchor: QWidget) -> list[Action]:
         subject = self.columns.get(measure.column)
         is_number = bool(subject and subject.kind.is_number)
-        functions = [f for f in Function if f is not Function.RATIO and (is_number or not f.needs_numbers)]
+        functions: list[Function] = [f for f in Function if f != Function.RATIO and (is_number or not f.needs_numbers)]
         if not measure.column:
             functions = [f for f in Function if f is Function.COUNT or f.is_share]
 
