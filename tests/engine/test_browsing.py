@@ -4,8 +4,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tablemill.model.browsing import Aggregate, ChartKind, ChartSpec, Filter, Test, View
+from tablemill.model.browsing import Filter, Test, View
+from tablemill.model.charts import ChartKind, ChartSpec
 from tablemill.model.errors import InvalidInput
+from tablemill.model.measures import Function, Grouping, Measure
 from tablemill.model.tables import Sort
 from tablemill.model.task import Task
 from tests.support import run
@@ -83,13 +85,15 @@ def test_the_bars_share_out_the_rows_and_each_filters_to_its_own(project, type, 
 
 
 def test_charts_are_aggregated(project):
-    sheet, new_year = sheet_from(project, SALES), 1767225600
-    bar = sheet.chart(View(), ChartSpec(ChartKind.BAR, "who", "n"), Task())
-    assert (bar.categories, bar.series) == (("ada", "", "O'Neil 100%", "null"), {"": ([0, 1, 2], [7, 3, 1])})
-    line = sheet.chart(View(search="ada"), ChartSpec(ChartKind.LINE, "day", "n", Aggregate.AVG, "who"), Task())
-    assert line.series == {"ada": ([new_year, new_year + 8 * 86400], [2, 5])}
-    histogram = sheet.chart(View(), ChartSpec(ChartKind.HISTOGRAM, "n"), Task())
-    assert (histogram.categories, histogram.series[""][1]) == (("1", "2", "3", "4", "5"), [1, 1, 1, 0, 1])
+    sheet = sheet_from(project, SALES)
+    bar = sheet.chart(View(), ChartSpec(ChartKind.BAR, Grouping("who"), (Measure("n"),)), Task())
+    assert (bar.categories, bar.series[0].values) == (("ada", "(empty)", "O'Neil 100%", "(null)"), (7, 3, 1, None))
+    spec = ChartSpec(ChartKind.LINE, Grouping("day"), (Measure("n", Function.AVG),), Grouping("who"))
+    line = sheet.chart(View(search="ada"), spec, Task())
+    assert line.categories == tuple(f"2026-01-0{day}" for day in range(1, 10))
+    assert [series[:2] for series in line.series] == [("ada", (2, *[None] * 7, 5))]
+    histogram = sheet.chart(View(), ChartSpec(ChartKind.HISTOGRAM, Grouping("n")), Task())
+    assert (histogram.categories, histogram.series[0].values) == (("1", "2", "3", "4", "5"), (1, 1, 1, 0, 1))
 
 
 @pytest.mark.parametrize(
@@ -97,5 +101,6 @@ def test_charts_are_aggregated(project):
     [(ChartKind.BAR, "largest 40 of 20,000"), (ChartKind.LINE, "5,000 equal ranges"), (ChartKind.SCATTER, "5,000 of")],
 )
 def test_a_chart_says_what_it_leaves_out(project, kind, note):
-    chart = sheet_from(project, "SELECT range AS n FROM range(20000)").chart(View(), ChartSpec(kind, "n", "n"), Task())
-    assert (note in chart.note, len(chart.series[""][0]) <= 5000) == (True, True)
+    sheet = sheet_from(project, "SELECT range AS n FROM range(20000)")
+    chart = sheet.chart(View(), ChartSpec(kind, Grouping("n"), (Measure("n"),)), Task())
+    assert (note in chart.note, len(chart.series[0].values) <= 5000) == (True, True)
