@@ -19,7 +19,7 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPen,
 )
-from PySide6.QtWidgets import QAbstractButton, QApplication, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFrame, QLayout, QListWidget, QListWidgetItem, QWidget
 
 from tablemill.model.column_formats import is_identifier
 from tablemill.model.formats import DisplayFormat
@@ -214,6 +214,16 @@ class FieldWells(QWidget):
         dialog.open()
         name.selectAll()
         name.setFocus()
+
+
+def beside_wells(wells: FieldWells, result: QLayout, status: QWidget, links: Sequence[QWidget]) -> QLayout:
+    """Lays a pivot or chart out above its status and links, with wide wells to its right."""
+    wells.setFixedWidth(376)
+    line = styled(QFrame(), "rule")
+    line.setFixedWidth(1)
+    foot = row(status, STRETCH, *links, spacing=2, margins=(16, 0, 8, 3))
+    left = column(result, foot, spacing=0, grow=result)
+    return row(left, line, wells, spacing=0, grow=left)
 
 
 def _start_drag(source: QWidget, data: FieldDrag, picture_of: QRect) -> None:
