@@ -1,9 +1,10 @@
 import pytest
-from PySide6.QtCore import QEvent, QPoint, QSize
-from PySide6.QtGui import QHelpEvent, QImage
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt
+from PySide6.QtGui import QHelpEvent, QImage, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QToolTip
 
+from tablemill.model.charts import ChartKind
 from tests.support import create, upload
 from tests.ui.analyst import LEFT, NO_KEYS
 
@@ -62,17 +63,31 @@ def test_a_selection_is_summed_and_a_cell_opens_in_full(analyst, data):
     assert analyst.find("Value").toPlainText() == '{\n  "hen": "b"\n}'
 
 
+def put(analyst, column, well):
+    analyst.click(f"Add to {well}")
+    analyst.choose(column)
+
+
 def test_a_chart_of_each_kind_is_drawn_and_saved(analyst, data, tmp_path):
     analyst.click("Chart")
-    assert data.chart.plot.drawn[1].series == {"": ([0, 1], [7, 5])}
+    canvas = data.chart.canvas
+    assert (canvas.chart.categories, canvas.chart.series[0].values) == (("a", "b"), (7, 5))
     analyst.fill("Kind", "Histogram")
     analyst.wait(lambda: analyst.sees("A histogram needs numbers or dates"))
-    analyst.fill("Across", "n")
-    analyst.fill("Colour by", "hen")
-    for kind, series in [("Histogram", [""]), ("Line", ["a", "b"]), ("Scatter", ["a", "b"])]:
-        analyst.fill("Kind", kind)
+    analyst.fill("Kind", "Bars")
+    analyst.click("hen, in Across")
+    analyst.choose("Move to Colour by")
+    assert analyst.sees("A chart needs a column across")
+    put(analyst, "n", "Across")
+    for kind in ChartKind:
+        analyst.fill("Kind", kind.label)
         analyst.settle()
-        assert (data.chart.plot.drawn[0], list(data.chart.plot.drawn[1].series)) == (kind, series)
+        names = ["Rows"] if kind is ChartKind.HISTOGRAM else ["a", "b"]
+        assert (canvas.chart.spec.kind, [series.name for series in canvas.chart.series]) == (kind, names)
+    analyst.click("Titles…")
+    analyst.fill("Title", "Eggs")
+    analyst.click("Apply")
+    assert canvas.chart.spec.title == "Eggs"
     analyst.click("Save as PNG…")
     assert isinstance(analyst.dialog, QFileDialog)
     analyst.dialog.findChild(QLineEdit).setText(str(tmp_path / "eggs"))
@@ -80,21 +95,23 @@ def test_a_chart_of_each_kind_is_drawn_and_saved(analyst, data, tmp_path):
     assert QImage(str(tmp_path / "eggs.png")).size() == QSize(1200, 675)
 
 
-def test_a_chart_that_is_drawn_again_keeps_its_axis(analyst, data):
+def test_a_chart_zooms_and_has_its_whole_axis_when_it_is_drawn_again(analyst, data):
     analyst.click("Chart")
-    plot = data.chart.plot.canvas.getPlotItem()
-    analyst.wait(lambda: plot.viewRange()[0][0] < 0)
-    analyst.fill("Aggregate", "Average")
-    analyst.settle()
-    assert plot.getAxis("bottom").range == plot.viewRange()[0]
+    plot = data.chart.canvas.plot
+    at = plot.drawing.plot.center()
+    turn = (QPoint(), QPoint(0, 240), Qt.MouseButton.NoButton, NO_KEYS, Qt.ScrollPhase.NoScrollPhase, False)
+    QApplication.sendEvent(plot.viewport(), QWheelEvent(at, plot.mapToGlobal(at), *turn))
+    assert -0.5 < plot.drawing.x_span.low < plot.drawing.x_span.high < 1.5
+    analyst.click("Sum of n, in Up")
+    analyst.choose("Average")
+    assert list(plot.drawing.x_span) == plot.box.viewRange()[0] == [-0.5, 1.5]
 
 
 def test_a_bar_tells_its_value(analyst, data):
     analyst.click("Chart")
-    plot = data.chart.plot
-    analyst.wait(lambda: plot.canvas.viewRange()[0][0] < 0)
+    plot = data.chart.canvas.plot
     at = QPoint(plot.width() * 3 // 4, plot.height() // 2)
-    QApplication.sendEvent(plot.canvas.viewport(), QHelpEvent(QEvent.Type.ToolTip, at, plot.mapToGlobal(at)))
+    QApplication.sendEvent(plot.viewport(), QHelpEvent(QEvent.Type.ToolTip, at, plot.mapToGlobal(at)))
     assert "b\nSum of n: 5" in QToolTip.text()
     QToolTip.hideText()
 
@@ -102,9 +119,9 @@ def test_a_bar_tells_its_value(analyst, data):
 @pytest.mark.parametrize(
     ("text", "axes"),
     [
-        ("Order No,Customer ID,Day,Paid\n1,C1,2026-03-01,5\n", ["Line", "Day", "Paid"]),
-        ("orderId,shop\n1,Pier\n", ["Bar", "shop", "Number of rows"]),
-        ("year,cups\n2026,5\n", ["Bar", "year", "cups"]),
+        ("Order No,Customer ID,Day,Paid\n1,C1,2026-03-01,5\n", ["Line", "Day", "Sum of Paid"]),
+        ("orderId,shop\n1,Pier\n", ["Bars", "shop", "Rows"]),
+        ("year,cups\n2026,5\n", ["Bars", "year", "Sum of cups"]),
     ],
 )
 def test_the_first_chart_adds_up_no_identifier(analyst, farm, text, axes):
@@ -112,4 +129,5 @@ def test_the_first_chart_adds_up_no_identifier(analyst, farm, text, axes):
     analyst.look()
     analyst.open("orders")
     analyst.click("Chart")
-    assert [analyst.find(axis).currentText() for axis in ("Kind", "Across", "Up")] == axes
+    spec = analyst.bench.tabs.page.data.chart.canvas.chart.spec
+    assert [analyst.find("Kind").currentText(), spec.x.column, spec.measures[0].label] == axes

@@ -1,9 +1,14 @@
 """Ways of looking at a table, and what they show."""
 
+import csv
+import io
+import re
+from collections.abc import Iterable
 from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
+from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Sort
 
 
@@ -20,16 +25,28 @@ class Test(StrEnum):
     AT_MOST = "≤"
     EMPTY = "is empty"  # NULL or ''
     FILLED = "is not empty"
+    NULL = "is null"
+    ONE_OF = "is one of"  # Its value is a line of CSV, in which an empty item stands for NULL too.
 
     @property
     def takes_value(self) -> bool:
-        return self not in (Test.EMPTY, Test.FILLED)
+        return self not in (Test.EMPTY, Test.FILLED, Test.NULL)
 
 
 class Filter(NamedTuple):
     column: str
     test: Test
     value: str = ""
+
+    @classmethod
+    def one_of(cls, column: str, values: Iterable[str]) -> "Filter":
+        items = (quote_name(value) if re.search(r'^$|^\s|[",\r\n]', value) else value for value in values)
+        return cls(column, Test.ONE_OF, ", ".join(items))
+
+    @property
+    def items(self) -> list[str]:
+        """The values of "is one of"."""
+        return [item for line in csv.reader(io.StringIO(self.value, newline=""), skipinitialspace=True) for item in line]
 
     def __str__(self) -> str:
         return f"{self.column} {self.test} {self.value}".rstrip()
@@ -68,34 +85,3 @@ class Total(NamedTuple):
 
     numbers: int
     sum: Decimal
-
-
-class ChartKind(StrEnum):
-    BAR = "Bar"
-    LINE = "Line"
-    SCATTER = "Scatter"
-    HISTOGRAM = "Histogram"
-
-
-class Aggregate(StrEnum):
-    SUM = "Sum"
-    AVG = "Average"
-    MIN = "Minimum"
-    MAX = "Maximum"
-
-
-class ChartSpec(NamedTuple):
-    kind: ChartKind
-    x: str
-    y: str = ""  # empty counts the rows
-    aggregate: Aggregate = Aggregate.SUM
-    series: str = ""
-
-
-class Chart(NamedTuple):
-    series: dict[str, tuple[list[float], list[float]]]  # the x and y values of each
-    x_title: str
-    y_title: str
-    categories: tuple[str, ...] = ()  # if there are any, x is an index into them
-    x_is_time: bool = False  # then x is Unix time
-    note: str = ""  # what was left out

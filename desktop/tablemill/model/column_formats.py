@@ -1,14 +1,19 @@
 """Which format a column is shown in: its own, or a default that suits its name, its type and its values."""
 
+import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import islice
+
+from msgspec.structs import replace
 
 from tablemill.model.formats import MOST_DECIMALS, DisplayFormat, Formats, Value
 from tablemill.model.tables import Column, Kind
 
+_SAMPLE_SIZE = 200
 _IDENTIFIER = re.compile(r"(?i:(\b|_)(id|no|nr|number|key|code|zip|postcode|sku|ean|phone)\.?)$|[a-z]I[dD]$")
 _YEAR = re.compile(r"(?i:(\b|_)(year|yr|fy|period)(\b|_))|[a-z]Year$")
 _COORDINATE = re.compile(r"(?i)(\b|_)(lat|latitude|lon|lng|longitude)$")
@@ -65,6 +70,20 @@ def show_text(format: DisplayFormat, text: str, kind: Kind) -> str:
     return format.show(parse_value(text, kind)) if format.date or format.is_for_numbers else text
 
 
+def show_text_by_default(default: DisplayFormat, text: str, kind: Kind) -> str:
+    """As `show_text`, but a value that the default's sample did not foresee gets the decimals that it needs."""
+    if not default.is_for_numbers:
+        return text
+    value = parse_value(text, kind)
+    if isinstance(value, float | Decimal) and default.decimals is not None and math.isfinite(value):
+        is_lost = bool(value) and abs(value) < 10**-default.decimals
+        if is_lost or default.decimals < 2:
+            default = replace(default, decimals=max(default.decimals, readable_decimals([value])))
+        if value and not 1e-12 < abs(value) < 1e38:
+            return text
+    return default.show(value)
+
+
 def parse_value(text: str | None, kind: Kind) -> Value:
     """The number or date that DuckDB printed. What Python cannot hold, such as a date BC, stays text."""
     with suppress(ValueError, ArithmeticError):
@@ -78,5 +97,9 @@ def parse_value(text: str | None, kind: Kind) -> Value:
 
 
 def _finite(values: Iterable[Value]) -> list[Decimal]:
-    numbers = (Decimal(str(value)) for value in values if type(value) in (int, float, Decimal))
-    return [number for number in numbers if number.is_finite()]
+    """A sample of the finite numbers, which has fractions if any of them is one."""
+    every = [value for value in values if isinstance(value, int | float | Decimal) and not isinstance(value, bool)]
+    sample = every[:: len(every) // _SAMPLE_SIZE + 1]
+    if len(sample) < len(every):
+        sample += islice((value for value in every if not float(value).is_integer()), 10)
+    return [number for value in sample if (number := Decimal(str(value))).is_finite()]

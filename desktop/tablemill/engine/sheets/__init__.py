@@ -1,1 +1,1 @@
-"""Looks at one table of any size: pages, profiles and chart data, all computed in DuckDB."""
+"""Looks at one table of any size: pages, profiles, pivots and chart data, all computed in DuckDB."""

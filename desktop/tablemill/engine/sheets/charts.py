@@ -248,7 +248,7 @@ class _ChartQuery:
         """On a complete axis, a sum or a count is zero wherever a series has no rows between its first and last."""
         cells, series = {(row[0], row[1]): row[2:] for row in found}, []
         for at, each in enumerate(self._measures):
-            format = each.format(row[2 + at] for row in found[:: len(found) // 200 + 1])
+            format = each.format([row[2 + at] for row in found])
             function = each.measure.function
             adds_up = function.is_share or function in (Function.SUM, Function.COUNT, Function.DISTINCT)
             for place in range(len(self._split.labels)):

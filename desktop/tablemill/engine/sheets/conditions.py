@@ -50,12 +50,22 @@ def _condition(filter: Filter, column: Column) -> str:
             return is_empty(column)
         case Test.FILLED:
             return f"NOT {is_empty(column)}"
+        case Test.NULL:
+            return f"({quote_name(column.name)} IS NULL)"
+        case Test.ONE_OF:
+            return _is_one_of(column, filter.items)
         case Test.CONTAINS:
             return _contains(column, filter.value)
         case Test.LACKS:
             return f"({_contains(column, filter.value)} IS NOT TRUE)"
     cell, value = _operands(column, filter.value)
     return f"({cell} {_OPERATORS[filter.test]} {value})"
+
+
+def _is_one_of(column: Column, values: list[str]) -> str:
+    operands = [_operands(column, value) for value in values if value]
+    listed = f"{operands[0][0]} IN ({', '.join(value for _, value in operands)})" if operands else "false"
+    return f"({listed} OR {is_empty(column) if '' in values else 'false'})"
 
 
 def _contains(column: Column, text: str) -> str:

@@ -70,7 +70,7 @@ class BoundGrouping:
     def filters(self, text: str | None, end: str | None) -> tuple[Filter, ...]:
         name = self.column.name
         if text is None:
-            return (Filter(name, Test.EMPTY), *[Filter(name, Test.IS_NOT, "")] * (self.kind is Kind.TEXT))
+            return (Filter(name, Test.NULL),)
         if end is None or end == text:  # Infinity has no next period.
             return (Filter(name, Test.IS, text),)
         return Filter(name, Test.AT_LEAST, text), Filter(name, Test.BELOW, end)
@@ -114,7 +114,7 @@ class BoundMeasure:
                 return f"sum({name})::DOUBLE / nullif(sum({refer(self.measure.per)})::DOUBLE, 0)"
         return f"{'sum' if function.is_share else function}({name})"
 
-    def format(self, values: Iterable[Value]) -> DisplayFormat:
+    def format(self, values: Sequence[Value]) -> DisplayFormat:
         """The measure's own format, else its column's where the unit is the same, else one that suits `values`."""
         function, column = self.measure.function, self.column
         if self.measure.format is not None:

@@ -131,8 +131,7 @@ def _columns(
     headings += [across.total] * (spec.totals or not spec.columns)
     if (count := len(headings) * len(measures)) > MOST_COLUMNS:
         raise InvalidInput(f"This pivot would have {count:,} columns, and the limit is {MOST_COLUMNS:,}. {_ADVICE}")
-    sample = list(figures.values())[:: len(figures) // 200 + 1]
-    formats = [each.format([values[at] for values in sample]) for at, each in enumerate(measures)]
+    formats = [each.format([values[at] for values in figures.values()]) for at, each in enumerate(measures)]
     names_measures = len(measures) > 1 or not spec.columns
     columns = []
     for heading in headings:

@@ -26,7 +26,8 @@ class Sheet:
     table: str = field(repr=False)
     reading: Callable[[Task], AbstractContextManager[Cursor]] = field(compare=False, repr=False)
     edition: int = 0  # tells apart the tables that have had the same name
-    formats: Formats = field(default_factory=dict, compare=False, repr=False)
+    table_id: str | None = field(default=None, kw_only=True)  # if it is a table in Storage
+    formats: Formats = field(default_factory=dict, compare=False, repr=False, kw_only=True)
     _counts: dict[View, int] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def count(self, view: View, task: Task) -> int:

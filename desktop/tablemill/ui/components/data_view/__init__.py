@@ -1,1 +1,1 @@
-"""The grid with its tools: search, filters, profiles, charts and export."""
+"""The grid with its tools: search, filters, profiles, formats, pivots, charts and export."""

@@ -1,8 +1,8 @@
-"""A table to inspect: its grid or its chart, under the active filters."""
+"""A table to inspect: its grid, a pivot or a chart, under the active filters."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
@@ -11,12 +11,17 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
 
 from tablemill.engine.sheets.sheet import Sheet
-from tablemill.model.browsing import Filter, Test, Total
+from tablemill.model.browsing import Filter, Test, Total, View
 from tablemill.model.names import table_name_from
-from tablemill.model.tables import TextRow
+from tablemill.model.tables import Kind, TextRow
 from tablemill.model.task import Task
 from tablemill.model.wording import counted
-from tablemill.ui.components.data_view.chart import ChartView
+from tablemill.ui.components.chart.chart_pane import ChartPane
+from tablemill.ui.components.data_hooks import Shown
+from tablemill.ui.components.pivot.pivot_pane import PivotPane
+from tablemill.ui.components.wells.format_dialog import FormatDialog
+from tablemill.model.column_formats import own_format, parse_value
+from tablemill.model.formats import DisplayFormat
 from tablemill.ui.components.data_view.export_dialog import ExportDialog
 from tablemill.ui.components.data_view.filters import FilterStrip, ask_for_filter
 from tablemill.ui.components.data_view.profile import ProfilePopup
@@ -25,8 +30,8 @@ from tablemill.ui.components.grid.grid_view import Grid
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import Dialog
-from tablemill.ui.kit.fields import search_field
-from tablemill.ui.kit.widgets import ElidedLabel, column, configured, icon_button, label, panel, row, styled
+from tablemill.ui.kit.fields import Choice, search_field
+from tablemill.ui.kit.widgets import ElidedLabel, STRETCH, button, column, configured, icon_button, label, panel, row, styled
 
 _TYPING_PAUSE_MILLISECONDS = 250
 
@@ -38,10 +43,9 @@ class DataView(QWidget):
         self.cell_actions: list[Callable[[Cell], list[Action]]] = []  # features add to a cell's menu here
         self.grid = Grid(session, self._cell_commands)
         self.rows = rows = self.grid.rows
-        self.chart = ChartView(session, rows)
+        self._formats_here: dict[str, DisplayFormat] = {}  # those set on a result that is not in Storage
         self._views = QStackedWidget()
         self._views.addWidget(self.grid)
-        self._views.addWidget(self.chart)
         self.setLayout(column(FilterStrip(rows), self._views, spacing=0, grow=self._views))
         self.summary = ElidedLabel(role="muted")
         self._total = ""  # of the selected cells; it stands in for the summary
@@ -53,10 +57,13 @@ class DataView(QWidget):
         filter = icon_button(
             "funnel", "Filter rows", lambda: ask_for_filter(self, rows, self.grid.cursor_cell().column)
         )
-        chart = icon_button("chart-line", "Chart", lambda: self._views.setCurrentIndex(int(chart.isChecked())))
-        chart.setCheckable(True)
+        self._pivot_button = icon_button("table", "Pivot", lambda: self._switch_to(self.pivot))
+        self._chart_button = icon_button("chart-line", "Chart", lambda: self._switch_to(self.chart))
+        switches = [configured(each, checkable=True) for each in (self._pivot_button, self._chart_button)]
+        add = session.data_hooks.add_to_report
+        offers = [button("Add to report", lambda: add(self.shown), "link")] if add else []
         export = icon_button("download-simple", "Export these rows", self.export)
-        self.tools = panel(row(self.summary, 6, self._search, filter, chart, export, spacing=6))
+        self.tools = panel(row(self.summary, 6, self._search, filter, *switches, export, *offers, spacing=6))
         self.tools.hide()
         rows.reshaped.connect(self._view_changed)
         rows.arrived.connect(self._summarise)
@@ -65,10 +72,32 @@ class DataView(QWidget):
         self.grid.cell_opened.connect(self._open_cell)
         self._summarise()
 
+    @cached_property
+    def pivot(self) -> PivotPane:
+        turn = self._session.data_hooks.turn_into_step
+        made = PivotPane(self.rows, (lambda: turn(self.shown)) if turn else None)
+        made.table.rows_wanted.connect(self._show_rows_behind)
+        self._views.addWidget(made)
+        return made
+
+    @cached_property
+    def chart(self) -> ChartPane:
+        made = ChartPane(self._session, self.rows)
+        self._views.addWidget(made)
+        return made
+
+    @property
+    def shown(self) -> Shown:
+        sheet, pane = self.rows.sheet, self._views.currentWidget()
+        assert sheet
+        spec = pane.spec if isinstance(pane, PivotPane | ChartPane) else None
+        return Shown(sheet.table_id, sheet.name, self.rows.view, spec)
+
     def show_sheet(self, sheet: Sheet | None, caption: str = "") -> None:
         """`caption` follows the name and size in the summary."""
         self._caption = caption
         self.rows.show_sheet(sheet)
+        self._follow_formats()
         self.tools.setVisible(sheet is not None)
         self._summarise()
 
@@ -82,15 +111,50 @@ class DataView(QWidget):
         self.tools.hide()
 
     def export(self) -> None:
-        """Asks for a file, and exports the filtered rows to it in the order shown."""
+        """Asks for a file, and whether to write the filtered rows or all. They keep the order shown."""
         sheet, view, files = self.rows.sheet, self.rows.view, self._session.project.files
         assert sheet
+        views = [view]
+        which = None
+        if view.narrows:
+            filtered = f"Only the {counted(self.rows.count, 'filtered row')}" if self.rows.is_counted else "Filtered"
+            which = Choice({view: filtered, View(view.sort): f"All {counted(sheet.row_count, 'row')}"}, view)
+            which.currentIndexChanged.connect(lambda: views.append(which.value))
 
         def write(path: Path, exact: bool, task: Task) -> int:
-            with sheet.selecting(view, task) as selection:
+            with sheet.selecting(views[-1], task) as selection:
                 return files.export(selection.cursor, selection.query, path, task, exact=exact)
 
-        ExportDialog(self, self._session, table_name_from(sheet.name), write).open()
+        ExportDialog(self, self._session, table_name_from(sheet.name), write, which).open()
+
+    def _switch_to(self, pane: QWidget) -> None:
+        """The button of the pane that is shown leads back to the grid."""
+        pane = self.grid if pane is self._views.currentWidget() else pane
+        self._views.setCurrentWidget(pane)
+        self._pivot_button.setChecked(isinstance(pane, PivotPane))
+        self._chart_button.setChecked(isinstance(pane, ChartPane))
+
+    def _show_rows_behind(self, filters: tuple[Filter, ...]) -> None:
+        view = self.rows.view
+        if sheet := self.rows.sheet:
+            show_rows(self, self._session, sheet, view._replace(filters=tuple(dict.fromkeys(view.filters + filters))))
+
+    def _follow_formats(self) -> None:
+        self.rows.use_formats({**self._formats_here})
+
+    def _ask_for_format(self, cell: Cell) -> None:
+        sheet, subject = self.rows.sheet, self.rows.columns[cell.column]
+        assert sheet
+        cells = self.rows.row(max(cell.row, self.grid.shape.first_row))
+        sample = parse_value(cells[cell.column], subject.kind) if cells else None
+        current, keep = own_format(subject, sheet.formats), partial(self._set_format, subject.name)
+        FormatDialog(self, subject.name, current, keep, not subject.kind.is_number, sample).open()
+
+    def _set_format(self, name: str, format: DisplayFormat | None) -> None:
+        self._formats_here.pop(name, None)
+        if format is not None:
+            self._formats_here[name] = format
+        self._follow_formats()
 
     def _view_changed(self) -> None:
         if not self._pause.isActive() and self._search.text() != self.rows.view.search:
@@ -109,7 +173,7 @@ class DataView(QWidget):
 
     def _add_up(self) -> None:
         selection, view = self.grid.selection, self.rows.view
-        self._session.background.drop(self.rows, "total")
+        self.rows.drop("total")
         self._total = ""
         self._summarise()
         if selection and selection.size > 1:
@@ -126,7 +190,10 @@ class DataView(QWidget):
 
     def _cell_commands(self, cell: Cell) -> list[Action]:
         name, has_cell = self.rows.columns[cell.column].name, lambda: 0 <= cell.row < self.rows.count
+        kind = self.rows.columns[cell.column].kind
+        has_formats = kind.is_number or kind in (Kind.DATE, Kind.TIMESTAMP)
         return [
+            Action("Format…", partial(self._ask_for_format, cell), ("F",), "", 2, lambda: has_formats),
             Action("Show the whole cell", partial(self._open_cell, cell), ("Return",), "", 2, has_cell),
             Action("Profile of this column", partial(self._show_profile, cell.column), ("P",), "", 2),
             Action("Only rows with this value", partial(self._narrow, cell, Test.IS, Test.EMPTY), (), "", 3, has_cell),
@@ -153,6 +220,21 @@ class DataView(QWidget):
 
     def _show_profile(self, at: int) -> None:
         ProfilePopup(self, self.rows, self.rows.columns[at], self.grid.below_header(at))
+
+
+def show_rows(parent: QWidget, session: ProjectSession, sheet: Sheet, view: View) -> None:
+    """Opens the rows behind a figure in a window of their own, so that the pivot stays as it is."""
+    dialog = Dialog(parent, "The rows behind the figure", "Close", lambda: None)
+    dialog.cancel.hide()
+    data = DataView(session)
+    data.show_sheet(sheet)
+    data.rows.use_formats(sheet.formats)
+    data.rows.look(view)
+    frame = panel(column(data, margins=(1, 4, 1, 4)), "card")
+    dialog.add(row(STRETCH, data.tools), frame, grow=frame)
+    dialog.resize(980, 600)
+    dialog.open()
+    data.grid.setFocus()
 
 
 def show_cell(parent: QWidget, title: str, text: str | None) -> None:

@@ -23,8 +23,8 @@ Write = Callable[[Path, bool, Task], int]  # takes the file and "exact", and ret
 
 
 class ExportDialog(WorkDialog):
-    def __init__(self, parent: QWidget, session: ProjectSession, name: str, write: Write) -> None:
-        """`write` runs in the background."""
+    def __init__(self, parent: QWidget, session: ProjectSession, name: str, write: Write, rows: QWidget | None = None) -> None:
+        """`write` runs in the background. `rows` is a field that asks which rows to write."""
         super().__init__(parent, session, f"Export {name}", "Export", self._export)
         self._write = write
         folder, suffix = session.memory.recall("export", tuple[str, str], (str(Path.home()), ".xlsx"))
@@ -37,7 +37,8 @@ class ExportDialog(WorkDialog):
         )
         self._warning = label(role="bad", wrap=True)
         file = row(self._file, button("Browse…", self._browse), grow=self._file)
-        self.add(form({"Format": self._format, "File": file}), self._exact, self._hint, self._warning)
+        fields = {**({"Rows": rows} if rows else {}), "Format": self._format}
+        self.add(form({**fields, "File": file}), self._exact, self._hint, self._warning)
         self.setMinimumWidth(560)
         self._format.currentIndexChanged.connect(lambda: self._file.setText(str(self._path)))
         self._file.textEdited.connect(self._follow_extension)

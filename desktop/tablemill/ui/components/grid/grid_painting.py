@@ -69,7 +69,7 @@ def _paint_cells(
         if selection and row in selection.rows and column in selection.columns:
             painter.fillRect(area, colour("accent_soft"))
         if cells:
-            text, inner = cells[column], area.adjusted(PADDING, 0, -PADDING, -1)
+            text, inner = rows.shown(cells, column), area.adjusted(PADDING, 0, -PADDING, -1)
             if text is None:
                 draw_text(painter, inner, "null", font(italic=True), "faint", align)
             else:

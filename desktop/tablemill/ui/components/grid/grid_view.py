@@ -4,6 +4,7 @@ It paints itself, because a QTableView keeps state for every row and stalls on t
 """
 
 import csv
+import heapq
 import io
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -53,6 +54,7 @@ class Grid(QAbstractScrollArea):
         self._selecting = False
         self.rows.reshaped.connect(self._reset)
         self.rows.arrived.connect(self._fit_columns)
+        self.rows.reformatted.connect(self._refit_columns)
         self.viewport().setMouseTracking(True)
         self.horizontalScrollBar().setSingleStep(24)
         self.setAccessibleName("Rows")
@@ -196,14 +198,17 @@ class Grid(QAbstractScrollArea):
         return bar_at(self.shape.visible_headers()[column], subject, self.rows.glances.get(subject.name), point)
 
     def _tip_at(self, point: QPoint) -> str:
-        at = self.shape.cell_at(point).column
-        if point.y() >= self.shape.header_height or at not in self.shape.visible_headers():
+        row, at = self.shape.cell_at(point)
+        if at not in self.shape.visible_headers():
             return ""
+        if point.y() >= self.shape.header_height:  # A formatted cell tells its exact value.
+            cells = self.rows.row(row)
+            return cells[at] or "" if cells and self.rows.shown(cells, at) != cells[at] else ""
         column = self.rows.columns[at]
         if bar := self._bar_at(at, point):
             part = share(bar.rows, self.rows.glances[column.name].rows)
             return f"{bar.label[:200]}: {part} of the rows. Click to filter."
-        return f"{column.name}: {column.type}. Click to sort." if point.y() < TITLE_HEIGHT else "Click for the profile."
+        return f"{column.name}: {column.type}. Click to sort, right-click to format." if point.y() < TITLE_HEIGHT else "Click for the profile."
 
     def _click_header(self, column: int, point: QPoint) -> None:
         if point.y() < TITLE_HEIGHT:
@@ -245,8 +250,19 @@ class Grid(QAbstractScrollArea):
     def _fit_columns(self) -> None:
         if self._fitted is None and (sample := list(filter(None, map(self.rows.row, range(PAGE_ROWS))))):
             self._fitted = columns = self.rows.columns
-            self.shape.widths = [fitting_width(c, [row[at] for row in sample]) for at, c in enumerate(columns)]
+            self.shape.widths = [fitting_width(c, self._longest(sample, at)) for at, c in enumerate(columns)]
         self._lay_out()
+
+    def _refit_columns(self) -> None:
+        self._fitted = None
+        self._fit_columns()
+
+    def _longest(self, sample: list[TextRow], at: int) -> list[str | None]:
+        """The cells of a column that are likely to be its widest. Formatting them all would be slow."""
+        longest = heapq.nlargest(3, sample, key=lambda row: len(row[at] or ""))
+        if self.rows.columns[at].kind.is_number:
+            longest += heapq.nlargest(3, sample, key=lambda row: len((row[at] or "").partition(".")[0]))
+        return [self.rows.shown(row, at) for row in longest]
 
     def _lay_out(self) -> None:
         shape, down, across = self.shape, self.verticalScrollBar(), self.horizontalScrollBar()

@@ -1,6 +1,7 @@
 """The rows behind a grid: fetched a page at a time in the background, and forgotten when far from view."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -8,7 +9,10 @@ from PySide6.QtCore import QObject, Signal
 
 from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.browsing import Filter, Profile, Test, View
+from tablemill.model.column_formats import default_format, own_format, parse_value, show_text, show_text_by_default
+from tablemill.model.differences import MarkedRow
 from tablemill.model.errors import explain
+from tablemill.model.formats import DisplayFormat, Formats
 from tablemill.model.tables import Column, Sort, TextRow
 from tablemill.model.task import Task
 from tablemill.ui.components.session import ProjectSession
@@ -23,6 +27,7 @@ _CELL_LENGTH = 300  # more than a cell can show; copying fetches the whole text
 class GridRows(QObject):
     reshaped = Signal()  # another table, or another view of it
     arrived = Signal()
+    reformatted = Signal()
 
     def __init__(self, session: ProjectSession, parent: QObject) -> None:
         super().__init__(parent)
@@ -34,6 +39,7 @@ class GridRows(QObject):
         self.error = ""
         self.glances: dict[str, Profile] = {}  # by column
         self._pages: dict[int, list[TextRow]] = {}
+        self._defaults: dict[str, DisplayFormat] = {}  # by column, chosen from the first rows that arrive
         self._wanted = self._fetching = range(0)
         self._is_glancing = False
         self._asked: set[str] = set()
@@ -46,12 +52,33 @@ class GridRows(QObject):
         """Shows a table. One with the same name and columns as the last keeps its filters and sort."""
         if sheet != self.sheet:
             is_alike = sheet and self.sheet and (sheet.name, sheet.columns) == (self.sheet.name, self.sheet.columns)
-            self.sheet, self.glances = sheet, {}
+            self.sheet, self.glances, self._defaults = sheet, {}, {}
             self.look(self.view if is_alike else View())
+
+    def use_formats(self, formats: Formats) -> None:
+        if self.sheet and self.sheet.formats != formats:
+            self.sheet = replace(self.sheet, formats=formats)
+            self.reformatted.emit()
+
+    def shown(self, cells: TextRow, at: int) -> str | None:
+        """A cell of a row in its column's format. Rows that are being compared keep every digit."""
+        text, column = cells[at], self.columns[at]
+        if text is None or self.sheet is None or isinstance(cells, MarkedRow):
+            return text
+        if (own := own_format(column, self.sheet.formats)) is not None:
+            return show_text(own, text, column.kind)
+        if column.name not in self._defaults:
+            kind, page = column.kind, next(iter(self._pages.values()), [])
+            self._defaults[column.name] = default_format(column, [parse_value(row[at], kind) for row in page])
+        return show_text_by_default(self._defaults[column.name], text, column.kind)
+
+    def drop(self, name: str) -> None:
+        """Cancels what `ask` began under that name."""
+        self._session.background.drop(self, name)
 
     def stop(self) -> None:
         for name in self._asked:
-            self._session.background.drop(self, name)
+            self.drop(name)
         self._fetching, self._is_glancing = range(0), False
 
     def look(self, view: View) -> None:
