@@ -69,8 +69,9 @@ def test_the_tutorial(start_window, project, tmp_path):
     analyst.click("Add in.c-main.shops as an input")
     analyst.press("Ctrl+Return")
     analyst.click("Chart")
-    for choice, text in {"Kind": "Line", "Colour by": "region"}.items():
-        analyst.fill(choice, text)
+    analyst.fill("Kind", "Line")
+    analyst.click("Add to Colour by")
+    analyst.choose("region")
     picture(analyst, "chart")
 
     analyst.click("Add an output")

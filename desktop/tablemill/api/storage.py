@@ -115,7 +115,8 @@ class Storage:
         """A handle for reading the rows of exactly this version of the table."""
         from tablemill.engine.sheets.sheet import Sheet
 
-        return Sheet(table.id.name, table.columns, table.row_count, rows_of(table.version), self._database.reading)
+        rows, reading = rows_of(table.version), self._database.reading
+        return Sheet(table.id.name, table.columns, table.row_count, rows, reading, table_id=str(table.id))
 
     @contextmanager
     def changing(self, description: str, task: Task) -> Iterator[Change]:

@@ -46,7 +46,9 @@ class Filter(NamedTuple):
     @property
     def items(self) -> list[str]:
         """The values of "is one of"."""
-        return [item for line in csv.reader(io.StringIO(self.value, newline=""), skipinitialspace=True) for item in line]
+        return [
+            item for line in csv.reader(io.StringIO(self.value, newline=""), skipinitialspace=True) for item in line
+        ]
 
     def __str__(self) -> str:
         return f"{self.column} {self.test} {self.value}".rstrip()

@@ -79,7 +79,7 @@ def show_text_by_default(default: DisplayFormat, text: str, kind: Kind) -> str:
         is_lost = bool(value) and abs(value) < 10**-default.decimals
         if is_lost or default.decimals < 2:
             default = replace(default, decimals=max(default.decimals, readable_decimals([value])))
-        if value and not 1e-12 < abs(value) < 1e38:
+        if value and not 1e-12 < abs(float(value)) < 1e38:
             return text
     return default.show(value)
 

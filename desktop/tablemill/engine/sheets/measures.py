@@ -1,6 +1,6 @@
 """Measures and groupings as SQL, and the figures of all the selected rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal

@@ -16,6 +16,7 @@ from tablemill.model.names import match_name
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
 from tablemill.project.documents import DocumentStore
+from tablemill.ui.components.data_hooks import DataHooks
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Background, Failure, Lane
 from tablemill.ui.kit.memory import Memory
@@ -62,6 +63,7 @@ class ProjectSession(QObject):
         self.memory = Memory(project.private_folder / "window.ini")
         self.background = Background(self)
         self.background.failed.connect(self.warn)
+        self.data_hooks = DataHooks()
         self.tables: dict[str, Table] = {}
         self.storage_size = 0
         self.storage_is_loaded = False

@@ -12,26 +12,37 @@ from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
 
 from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.browsing import Filter, Test, Total, View
+from tablemill.model.column_formats import own_format, parse_value
+from tablemill.model.formats import DisplayFormat
 from tablemill.model.names import table_name_from
 from tablemill.model.tables import Kind, TextRow
 from tablemill.model.task import Task
 from tablemill.model.wording import counted
 from tablemill.ui.components.chart.chart_pane import ChartPane
 from tablemill.ui.components.data_hooks import Shown
-from tablemill.ui.components.pivot.pivot_pane import PivotPane
-from tablemill.ui.components.wells.format_dialog import FormatDialog
-from tablemill.model.column_formats import own_format, parse_value
-from tablemill.model.formats import DisplayFormat
 from tablemill.ui.components.data_view.export_dialog import ExportDialog
 from tablemill.ui.components.data_view.filters import FilterStrip, ask_for_filter
 from tablemill.ui.components.data_view.profile import ProfilePopup
 from tablemill.ui.components.grid.geometry import Cell
 from tablemill.ui.components.grid.grid_view import Grid
+from tablemill.ui.components.pivot.pivot_pane import PivotPane
 from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.wells.format_dialog import FormatDialog
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import Dialog
 from tablemill.ui.kit.fields import Choice, search_field
-from tablemill.ui.kit.widgets import ElidedLabel, STRETCH, button, column, configured, icon_button, label, panel, row, styled
+from tablemill.ui.kit.widgets import (
+    STRETCH,
+    ElidedLabel,
+    button,
+    column,
+    configured,
+    icon_button,
+    label,
+    panel,
+    row,
+    styled,
+)
 
 _TYPING_PAUSE_MILLISECONDS = 250
 

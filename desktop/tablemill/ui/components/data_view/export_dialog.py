@@ -23,7 +23,9 @@ Write = Callable[[Path, bool, Task], int]  # takes the file and "exact", and ret
 
 
 class ExportDialog(WorkDialog):
-    def __init__(self, parent: QWidget, session: ProjectSession, name: str, write: Write, rows: QWidget | None = None) -> None:
+    def __init__(
+        self, parent: QWidget, session: ProjectSession, name: str, write: Write, rows: QWidget | None = None
+    ) -> None:
         """`write` runs in the background. `rows` is a field that asks which rows to write."""
         super().__init__(parent, session, f"Export {name}", "Export", self._export)
         self._write = write

@@ -208,7 +208,11 @@ class Grid(QAbstractScrollArea):
         if bar := self._bar_at(at, point):
             part = share(bar.rows, self.rows.glances[column.name].rows)
             return f"{bar.label[:200]}: {part} of the rows. Click to filter."
-        return f"{column.name}: {column.type}. Click to sort, right-click to format." if point.y() < TITLE_HEIGHT else "Click for the profile."
+        return (
+            f"{column.name}: {column.type}. Click to sort, right-click to format."
+            if point.y() < TITLE_HEIGHT
+            else "Click for the profile."
+        )
 
     def _click_header(self, column: int, point: QPoint) -> None:
         if point.y() < TITLE_HEIGHT:
