@@ -15,6 +15,7 @@ class Plot(pyqtgraph.GraphicsView):  # type: ignore[misc]
     def __init__(self, chart: Chart, is_zoomable: bool) -> None:
         super().__init__(background=None)
         self._is_zoomable = is_zoomable
+        self.setCacheMode(self.CacheModeFlag.CacheNone)  # The chart is the background, which pyqtgraph would keep.
         self.box = pyqtgraph.ViewBox(enableMenu=False, defaultPadding=0)
         self.box.sigRangeChangedManually.connect(self._follow_mouse)
         self.addItem(self.box)

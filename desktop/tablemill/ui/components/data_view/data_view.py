@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QPlainTextEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QStackedWidget, QWidget
 
 from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.browsing import Filter, Test, Total, View
@@ -45,6 +45,7 @@ from tablemill.ui.kit.widgets import (
 )
 
 _TYPING_PAUSE_MILLISECONDS = 250
+_ROOMY_HEIGHT = 330  # for a pivot or a chart, and its wells
 
 
 class DataView(QWidget):
@@ -70,7 +71,10 @@ class DataView(QWidget):
         )
         self._pivot_button = icon_button("table", "Pivot", lambda: self._switch_to(self.pivot))
         self._chart_button = icon_button("chart-line", "Chart", lambda: self._switch_to(self.chart))
-        switches = [configured(each, checkable=True) for each in (self._pivot_button, self._chart_button)]
+        switches = (self._pivot_button, self._chart_button)
+        for each in switches:
+            configured(each, checkable=True, text=each.accessibleName())
+            each.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         add = session.data_hooks.add_to_report
         offers = [button("Add to report", lambda: add(self.shown), "link")] if add else []
         export = icon_button("download-simple", "Export these rows", self.export)
@@ -144,6 +148,18 @@ class DataView(QWidget):
         self._views.setCurrentWidget(pane)
         self._pivot_button.setChecked(isinstance(pane, PivotPane))
         self._chart_button.setChecked(isinstance(pane, ChartPane))
+        if pane is not self.grid:
+            self._make_room()
+
+    def _make_room(self) -> None:
+        """A low pane under an editor takes some of the editor's height."""
+        pane: QWidget = self
+        while (parent := pane.parentWidget()) and not isinstance(parent, QSplitter):
+            pane = parent
+        lacking = _ROOMY_HEIGHT - self.height()
+        if isinstance(parent, QSplitter) and lacking > 0 and pane.y() > 0:
+            at = parent.indexOf(pane)
+            parent.moveSplitter(parent.handle(at).y() - lacking, at)
 
     def _show_rows_behind(self, filters: tuple[Filter, ...]) -> None:
         view = self.rows.view
