@@ -21,9 +21,10 @@ AWKWARD = ["it's", 'a "b" `c`', "back\\slash\\", "*/ -- ; #", "{{ x }}", "100%_"
 @pytest.mark.parametrize("language", SQL_LANGUAGES)
 def test_every_example_holds(project, language):
     library = project.catalog.library()
-    faults = {id: fault for id in library.steps if (fault := project.catalog.test(id, language, {}, Task()))}
+    ids = [id for id, specification in library.steps.items() if specification.exists_in(language)]
+    faults = {id: fault for id in ids if (fault := project.catalog.test(id, language, {}, Task()))}
     assert (faults, library.broken) == ({}, {})
-    assert len(library.steps) > 45
+    assert len(ids) > 45
 
 
 @pytest.mark.parametrize("language", SQL_LANGUAGES)

@@ -1,7 +1,6 @@
 """The project's catalog of steps, and the checker that generates their SQL. Both load only when they are needed."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from hashlib import blake2b
@@ -13,11 +12,11 @@ import msgspec
 
 from tablemill.engine.resolving import Resolved, resolve
 from tablemill.model import edits
-from tablemill.model.browsing import View
 from tablemill.model.errors import Cancelled, DamagedFile, InvalidInput, TablemillError, explain
 from tablemill.model.jobs import Problem
 from tablemill.model.languages import Language
 from tablemill.model.shared_code import linked
+from tablemill.model.spellings import GROUP_SPELLINGS, SpellingGroup
 from tablemill.model.steps import Value, steps_of
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
@@ -132,19 +131,24 @@ class StepCatalog:
     def ask(self, report: "Report", key: int, macro: str, task: Task) -> list[dict[str, str | None]]:
         """The rows of a query that a macro makes from a step's form, such as the summary of a join."""
         from tablemill.catalog.rendering import query_for
-        from tablemill.engine.previews.previewer import Previewer, Spot
         from tablemill.engine.steps.generation import setting_of
+        from tablemill.engine.steps.questions import answer_at
 
         library, document = self.library(), report.document
         for index, _, step in (found for found in steps_of(document) if found[1].key == key):
             query = query_for(library, step, setting_of(library, step, report, index), macro)
-            with closing(Previewer(self._database)) as previewer:
-                preview = previewer.preview(edits.change(document, key, script=query), Spot(index), task)
-                if not (sheet := preview.sheet):
-                    raise InvalidInput(str(preview.problem))
-                rows = sheet.rows(View(), range(min(sheet.row_count, _MOST_ANSWERS)), task)
-                return [dict(zip((column.name for column in sheet.columns), row, strict=True)) for row in rows]
+            names, rows = answer_at(self._database, document, index, query, _MOST_ANSWERS, task)
+            return [dict(zip(names, row, strict=True)) for row in rows]
         return []
+
+    def spelling_groups(self, report: "Report", key: int, task: Task) -> list[SpellingGroup]:
+        """The groups that a Group similar spellings step merges, and those that it proposes for the data as it is."""
+        from tablemill.engine.steps.spellings import spelling_groups
+
+        for index, code, step in steps_of(report.document):
+            if code.key == key and step.id == GROUP_SPELLINGS:
+                return spelling_groups(self._database, self.library(), report, index, step, task)
+        raise InvalidInput("Only an enabled Group similar spellings step has spellings to review.")
 
     def test(self, id: str, language: Language, parameters: Mapping[str, Value], task: Task) -> str | None:
         """What is wrong with a step's example, if anything."""

@@ -6,18 +6,20 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from tablemill.catalog.masking import masked_name, masked_text
+from tablemill.catalog.masking import masked_name, masked_sql, masked_text
 from tablemill.catalog.specification import AGGREGATE_SEPARATOR, Parameter, type_of
 from tablemill.dialects.syntax.tokens import TokenKind, tokenize
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.languages import Language
 from tablemill.model.steps import Value
-from tablemill.model.tables import find_column
+from tablemill.model.tables import Column, find_column
 from tablemill.model.variables import PLACEHOLDER
 from tablemill.sql.editor.scope import Relation
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+
+Rows = tuple[tuple[str | None, ...], ...]
 
 
 class Setting(NamedTuple):
@@ -26,11 +28,12 @@ class Setting(NamedTuple):
     language: Language
     inputs: tuple[Relation, ...]  # without columns where only a run can tell them
     variables: frozenset[str] = frozenset()
+    answers: tuple[tuple[str, Rows], ...] = ()  # each query that the macro has asked for, with its rows
 
 
 def arguments(parameters: Sequence[Parameter], values: Mapping[str, Value], setting: Setting) -> dict[str, object]:
     for id in values.keys() - {parameter.id for parameter in parameters}:
-        known = ", ".join(parameter.id for parameter in parameters) or "none"
+        known = ", ".join(f'"{parameter.name}"' for parameter in parameters) or "none"
         raise NotFound(f'The step has no parameter "{id}". It has: {known}.')
     return {each.id: _argument(each, values.get(each.id) or each.default, setting) for each in parameters}
 
@@ -73,8 +76,7 @@ def _moment(text: str, parse: Callable[[str], date], what: str) -> str:
 
 def _argument(parameter: Parameter, value: Value | None, setting: Setting) -> object:
     if value is None and parameter.type != "boolean":
-        id = "" if parameter.id == parameter.name.lower() else f" ({parameter.id})"  # the command line needs it
-        raise InvalidInput(f'Fill in "{parameter.name}"{id}.')
+        raise InvalidInput(f'Fill in "{parameter.name}".')
     if parameter.type == "rows":
         rows = [arguments(parameter.fields, row, setting) for row in parameter.rows(value or [])]
         return [AGGREGATE_SEPARATOR.join(map(str, row.values())) for row in rows] if parameter.is_guessed else rows
@@ -96,7 +98,10 @@ def _item(parameter: Parameter, text: str, setting: Setting) -> object:
     if type in ("column", "new_column", "name"):
         return masked_name(_column_name(parameter, text, setting))
     if type in CONVERSIONS and not (variable and variable[1] in setting.variables and type != "boolean"):
-        return CONVERSIONS[type](text)
+        try:
+            return CONVERSIONS[type](text)
+        except InvalidInput as error:
+            raise InvalidInput(f"{parameter.name}: {error}") from None
     return _expression(text, setting) if type == "sql" else masked_text(text, setting.variables)
 
 
@@ -109,6 +114,8 @@ def _expression(sql: str, setting: Setting) -> str:
         bracket = sql.find("]", start) if token.word == "[" else -1
         if name := bracket > 0 and names.get(sql[start + 1 : bracket].lower()):
             parts, end = [*parts, sql[done:start], masked_name(name)], bracket + 1
+        elif token.kind is TokenKind.STRING and token.text.startswith('"'):
+            parts += [sql[done:start], " ", masked_sql(token.text)]  # In the user's BigQuery SQL, it stays a string.
         else:
             parts.append(" " if token.kind is TokenKind.COMMENT else sql[done:end])
         done = end
@@ -126,6 +133,12 @@ def _column_name(parameter: Parameter, name: str, setting: Setting) -> str:
     if not (parameter.fits(column) or parameter.is_guessed or "text" in parameter.column_types):
         raise InvalidInput(
             f'"{parameter.name}" must be a {" or ".join(parameter.column_types)} column, but "{column.name}" is '
-            f"{type_of(column)}. Put a Change type step before this one."
+            f"{type_of(column)}. Put a {_mending_step(column, parameter)} step before this one."
         )
     return column.name
+
+
+def _mending_step(column: Column, parameter: Parameter) -> str:
+    """The name of the step that gives the column a type that the parameter takes."""
+    readers = {"numeric": "Text to number", "date": "Text to date"} if type_of(column) == "text" else {}
+    return next((readers[type] for type in parameter.column_types if type in readers), "Change type")

@@ -5,7 +5,8 @@ letters. Afterwards each token shows how they must be spelled: as a name, inside
 """
 
 import re
-from collections.abc import Container
+from collections.abc import Collection, Container
+from functools import lru_cache
 
 from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.tokens import Token, TokenKind, tokenize
@@ -29,9 +30,40 @@ def masked_text(text: str, variables: Container[str]) -> str:
     return PLACEHOLDER.sub(lambda found: found[0] if found[1] in variables else _masked("{", found[0]), masked)
 
 
+def masked_sql(sql: str) -> str:
+    """A piece of SQL that comes out exactly as it went in."""
+    return _masked(r"[^\w\uFFFD-\U0010FFFF]", sql)
+
+
+@lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     """A masked name or text as it was given."""
     return _MASKED.sub(lambda found: "" if found[0] == _NAME else chr(ord(found[0]) - _PLANE), text)
+
+
+def with_names_requoted(sql: str, language: Language, columns: Collection[str], texts: Container[str]) -> str:
+    """Rewrites the names that a macro put between another dialect's quotes. BigQuery would read "cups" as a text.
+
+    `columns` are those of the inputs, and `texts` the values of the text parameters.
+    """
+    dialect, known = dialect_of(language), {name.lower() for name in columns}
+    if dialect.name_quote != "`":
+        return re.sub(f"`({_NAME}[^`]*)`", r"\1", sql)
+    parts, done, word_before = [], 0, ""
+    for token in tokenize(sql, language):
+        if found := re.fullmatch(r'"([^"\\]+)"', token.text):
+            name = plain(found[1])
+            if _NAME in found[1] or word_before in ("AS", ".") or (name.lower() in known and name not in texts):
+                parts += [sql[done : token.start], f" {masked_name(name)} "]
+                done = token.end
+                known.add(name.lower())
+            elif name.lower() in known:
+                raise InvalidInput(
+                    f'The macro writes "{name}" between double quotes, which in {language.label} could be the column '
+                    "or a text. Write a text between single quotes, and give a column's parameter the type column."
+                )
+        word_before = token.word
+    return "".join(parts) + sql[done:]
 
 
 def unmasked(sql: str, language: Language) -> str:

@@ -10,29 +10,50 @@ from typing import Any, NoReturn
 from jinja2 import Template, TemplateSyntaxError
 from jinja2.runtime import Macro
 
-from tablemill.catalog.arguments import CONVERSIONS, Setting, arguments
+from tablemill.catalog.arguments import CONVERSIONS, Rows, Setting, arguments
+from tablemill.catalog.headings import heading_for, in_heading_order
 from tablemill.catalog.library import MacroFile, StepLibrary
-from tablemill.catalog.masking import masked_name, plain, unmasked
+from tablemill.catalog.masking import masked_name, masked_text, plain, unmasked, with_names_requoted
 from tablemill.catalog.sandbox import Returned, Sandbox, return_
 from tablemill.catalog.specification import type_of
 from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.statements import split_statements
+from tablemill.model.browsing import Filter, Test
 from tablemill.model.errors import DamagedFile, InvalidInput, TablemillError
 from tablemill.model.languages import Language
 from tablemill.model.names import match_name, unused_name
 from tablemill.model.steps import Step
-from tablemill.model.tables import Column
+from tablemill.model.tables import Column, Kind
 from tablemill.model.variables import PLACEHOLDER
 from tablemill.sql.editor.formatting import format_sql
 
 _REFERENCE = re.compile(r"""\{\{\s*ref\(\s*(['"])([^'"]*)\1\s*\)\s*\}\}""")
 _IN_KUWALA = {Language.DUCKDB: "postgres"}  # its steps know no DuckDB, so their branch for PostgreSQL is taken
+_MOST_QUERIES = 5  # that one step may ask of the data
 _SANDBOX, _SANDBOX_LOCK = Sandbox(), threading.Lock()
 _SANDBOX.tests["numeral"] = lambda text: bool(re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", str(text)))
 
 
 class ColumnsUnknown(InvalidInput):
     """The step may be right, but its SQL cannot be written yet."""
+
+
+class RowsWanted(ColumnsUnknown):
+    """The macro needs the rows of a query. Its caller runs that, and calls it again with them in the setting."""
+
+    def __init__(self, query: str) -> None:
+        super().__init__("This step takes its columns from the data, which is not there yet.")
+        self.query = query
+
+
+def with_rows(generate: Callable[[Setting], str], setting: Setting, read: Callable[[str], Rows]) -> str:
+    """Generates SQL, and lets `read` answer each query that the macro asks for on the way."""
+    while len(setting.answers) <= _MOST_QUERIES:
+        try:
+            return generate(setting)
+        except RowsWanted as wanted:
+            setting = setting._replace(answers=(*setting.answers, (wanted.query, read(wanted.query))))
+    raise InvalidInput(f"A step may ask the data at most {_MOST_QUERIES} questions.")
 
 
 def statement_for(library: StepLibrary, step: Step, setting: Setting) -> str:
@@ -43,9 +64,15 @@ def statement_for(library: StepLibrary, step: Step, setting: Setting) -> str:
 
 def query_for(library: StepLibrary, step: Step, setting: Setting, macro: str) -> str:
     """`macro` is the step's own, or another that takes some of the same arguments."""
+    if not (specification := library.get(step.id)).exists_in(setting.language):
+        backends = " or ".join(language.label for language in specification.backends)
+        raise InvalidInput(
+            f"{specification.name} does not exist in {setting.language.label} SQL. "
+            f"Use it in a transformation in {backends} SQL."
+        )
     models = [masked_name(table.name) for table in setting.inputs]
     given = {"dbt_model": models[0], "dbt_model_left": models[0], "dbt_model_right": models[-1], "dbt_models": models}
-    wanted, macros = library.get(step.id).macro_parameters, library.macros_for(step.id)
+    wanted, macros = specification.macro_parameters, library.macros_for(step.id)
     with _SANDBOX_LOCK:
         call = _MacroRun(macros, setting)
         declared = call.run(macro, lambda found: found.arguments)
@@ -54,10 +81,24 @@ def query_for(library: StepLibrary, step: Step, setting: Setting, macro: str) ->
         offered = given | {"block_columns": ["*"]} | arguments(parameters, values, setting)
         answer = call.run(macro, lambda found: found(**{id: offered[id] for id in declared if id in offered}))
     text = answer if isinstance(answer, str) and answer.strip() else "".join(call.logged[-1:])
-    sql = unmasked(_REFERENCE.sub(lambda found: _as_name(found[2]), text), setting.language)
-    statements = split_statements(sql, setting.language)
+    if step.id in library.own:
+        columns = [column.name for table in setting.inputs for column in table.columns]
+        texts = {
+            item for each in wanted if each.item_type == "text" for item in each.texts(step.parameters.get(each.id, ""))
+        }
+        text = with_names_requoted(_with_tables_named(text), setting.language, columns, texts)
+    return _one_query(text, setting.language, macros[macro])
+
+
+def _with_tables_named(text: str) -> str:
+    return _REFERENCE.sub(lambda found: _as_name(found[2]), text)
+
+
+def _one_query(text: str, language: Language, file: MacroFile) -> str:
+    sql = unmasked(_with_tables_named(text), language)
+    statements = split_statements(sql, language)
     if len(statements) != 1 or statements[0].word(0) not in ("SELECT", "WITH", "FROM", "(", "PIVOT", "UNPIVOT"):
-        raise InvalidInput(f"The step must come to one query, but {macros[macro].label} gave {sql.strip()[:80]!r}.")
+        raise InvalidInput(f"The step must come to one query, but {file.label} gave {sql.strip()[:80]!r}.")
     return statements[0].text
 
 
@@ -100,7 +141,13 @@ class _MacroRun:
             "run_query": self._run_query,
             "get_column_names": self._column_names,
             "column_type": self._column_type,
+            "column_scale": self._column_scale,
+            "query_rows": self._query_rows,
+            "heading_for": lambda value, period: masked_name(heading_for(value and plain(value), period)),
+            "in_heading_order": in_heading_order,
+            "items_in": self._items_in,
             "as_name": _as_name,
+            "as_literal": lambda text: masked_text(plain(text), ()),
             "unused_name": lambda name, taken: masked_name(unused_name(plain(name), map(plain, taken), "_")),
             "checked": _checked,
         } | {name: partial(self._call, name) for name in macros}
@@ -141,6 +188,22 @@ class _MacroRun:
         """The column's type as specifications name it, or an empty text if there is no such column."""
         types = {column.name: type_of(column) for column in self._columns(model)}
         return types.get(match_name(plain(name), types) or "", "")
+
+    def _column_scale(self, model: str, name: str) -> int | None:
+        """How many decimals a column of exact numbers has. None for floats."""
+        column = next(column for column in self._columns(model) if column.name == plain(name))
+        scale = re.search(r", ?(\d+)\)", column.type)
+        return None if column.kind is Kind.FLOAT else int(scale[1]) if scale else 0
+
+    def _items_in(self, text: str) -> list[str]:
+        """Reads a list with commas as the grid's filter "is one of" does."""
+        return [masked_text(item, self._setting.variables) for item in Filter("", Test.ONE_OF, plain(text)).items]
+
+    def _query_rows(self, sql: str) -> list[list[str | None]]:
+        query = _one_query(sql, self._setting.language, MacroFile("query_rows", ""))
+        if (rows := dict(self._setting.answers).get(query)) is None:
+            raise RowsWanted(query)
+        return [[cell and masked_text(cell, ()) for cell in row] for row in rows]
 
     def _run_query(self, sql: str) -> SimpleNamespace:
         found = re.match(

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from tablemill.model.languages import Language
 from tablemill.model.steps import Step, Value
 from tablemill.model.tables import Column
 
@@ -36,6 +37,7 @@ class Parameter(Struct, frozen=True):
     fields: tuple["Parameter", ...] = ()  # of each of its rows
     default: Value | None = None  # without one, it must be filled in
     hint: str = ""
+    needs: str = ""  # The form shows it only while the parameter with this id is filled in.
     is_guessed: bool = False  # its type comes from its id, so it is not enforced
 
     def __post_init__(self) -> None:
@@ -95,6 +97,7 @@ class Specification(Struct, frozen=True):
     name: str
     description: str = ""
     icon: str = "cog"  # FontAwesome's id
+    backends: tuple[Language, ...] = ()  # those that it exists in; none means all
     required_column_types: tuple[str, ...] = ()
     optional_column_types: tuple[str, ...] = ()
     min_number_of_input_blocks: Annotated[int, Meta(ge=1, le=20)] = 1
@@ -107,6 +110,9 @@ class Specification(Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.category not in (*CATEGORIES, PATTERN):
             raise ValueError(f"The category must be one of {', '.join(CATEGORIES)}")
+
+    def exists_in(self, language: Language) -> bool:
+        return not self.backends or language in self.backends
 
     def slots(self, step: Step) -> int:
         """How many inputs to offer: one more than are filled, within the limits."""

@@ -7,7 +7,7 @@ import msgspec
 from typer import Option
 
 from tablemill.api import Project
-from tablemill.api.operations.steps import AddStep, GenerateScd, TurnStepIntoSql
+from tablemill.api.operations.steps import AddStep, GenerateScd, ReviewSpellings, TurnStepIntoSql
 from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, aligned, apply, console, noun, opened
 from tablemill.model.errors import InvalidInput, TablemillError
 from tablemill.model.languages import Language
@@ -16,7 +16,8 @@ from tablemill.model.steps import SCD, Value
 app = noun("Steps and code patterns: transformations without SQL.")
 StepOption = Annotated[str, Option("--step", help="The step's id.")]
 ParameterOption = Annotated[
-    list[str] | None, Option("--param", help="NAME=VALUE. For a list, repeat it or give a JSON array.")
+    list[str] | None,
+    Option("--param", help="NAME=VALUE, by id or label. For a list, repeat it or give a JSON array."),
 ]
 
 
@@ -80,6 +81,21 @@ def pattern(
     console.answer({"id": config_id, "history": history}, f"{config_id} now keeps the history in {history}")
 
 
+@app.command()
+def spellings(
+    config_id: ConfigIdOption,
+    result: Annotated[str, Option(help="The result of a group_spellings step.")],
+    accept: Annotated[list[str] | None, Option(help="The name of a group to merge.")] = None,
+    reject: Annotated[list[str] | None, Option(help="The name of a group to keep apart.")] = None,
+    accept_new: Annotated[bool, Option("--accept-new", help="Merge all the new spellings.")] = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """List groups of similar spellings, and accept or reject them."""
+    groups = apply(folder, ReviewSpellings(config_id, result, tuple(accept or ()), tuple(reject or ()), accept_new))
+    rows = [(group.name, each.text, each.rows, each.state) for group in groups for each in group.spellings]
+    console.answer(groups, aligned(["Group", "Spelling", "Rows", "State"], rows, "No spellings are alike."))
+
+
 @app.command("to-sql")
 def to_sql(
     config_id: ConfigIdOption, result: Annotated[str, Option(help="The step's result.")], folder: ProjectOption = HERE
@@ -101,7 +117,8 @@ def test(
         raise InvalidInput("Steps are tested in a SQL backend, and --param needs --step.")
     with opened(folder) as (project, task):
         library, values = project.catalog.library(), _values(project, step, parameters) if step else {}
-        ids = [step] if step else [id for id in library.own if id in library.steps]
+        own = (id for id in library.own if id in library.steps and library.steps[id].exists_in(backend))
+        ids = [step] if step else list(own)
         faults = {library.own.get(id, id): project.catalog.test(id, backend, values, task) for id in ids}
     faults |= {} if step else library.broken
     text = "\n".join(f"{file}: {fault or 'ok'}" for file, fault in faults.items())
@@ -111,10 +128,13 @@ def test(
 
 
 def _values(project: Project, step: str, assignments: list[str] | None) -> dict[str, Value]:
-    lists = {each.id for each in project.catalog.library().get(step).macro_parameters if each.is_list}
+    parameters = project.catalog.library().get(step).macro_parameters
+    lists = {each.id for each in parameters if each.is_list}
+    ids = {each.name.lower(): each.id for each in parameters} | {each.id: each.id for each in parameters}
     given: dict[str, list[str]] = {}
     for assignment in assignments or ():
         name, equals, text = assignment.partition("=")
+        name = ids.get(name) or ids.get(name.lower(), name)
         if not equals or not name.isidentifier() or (name in given and name not in lists):
             raise InvalidInput(f'"{assignment}" cannot be read. Write NAME=VALUE, and repeat only the name of a list.')
         given.setdefault(name, []).append(text)

@@ -6,9 +6,31 @@ from dataclasses import replace
 from msgspec import structs
 
 from tablemill.model import edits
-from tablemill.model.names import unused_name
+from tablemill.model.mappings import InputMapping, OutputMapping
+from tablemill.model.names import TableId, default_output, unused_name
 from tablemill.model.steps import Step, step_at, step_in, with_step
 from tablemill.model.transformation import Block, Code, Transformation
+
+
+def starting_from(table: TableId, name: str) -> Transformation:
+    """A new transformation that reads a table. Its one output keeps that table, until a step is added to it."""
+    staged = table.name.replace("-", "_")
+    document = Transformation(
+        "", name, inputs=(InputMapping(str(table), staged),), outputs=(OutputMapping(staged, own_output(name)),)
+    )
+    return edits.insert_block(document, edits.new_block(document))
+
+
+def own_output(transformation_name: str) -> str:
+    """The id of the table that is named after a transformation."""
+    return str(default_output(transformation_name, transformation_name))
+
+
+def with_own_output_moved(document: Transformation, old: str, new: str) -> Transformation:
+    """If the output that is named after the transformation keeps the table `old`, it keeps `new` instead."""
+    moved = (old, own_output(document.name))
+    outputs = (structs.replace(m, source=new) if (m.source, m.destination) == moved else m for m in document.outputs)
+    return replace(document, outputs=tuple(outputs))
 
 
 def new_step_code(document: Transformation, title: str, step: Step) -> Code:

@@ -13,6 +13,7 @@ from tablemill.model import edits
 from tablemill.model.transformation import Code, Transformation
 
 Value = str | list[str | dict[str, str]]
+FilledForm = tuple[str, dict[str, Value]]  # a step's id with its parameters, before it has tables
 SCD = "scd"  # the id of the step behind the pattern for slowly changing dimensions
 SCD_SOURCE = "input_table"  # the name under which that pattern reads its table
 _HEADER = re.compile(

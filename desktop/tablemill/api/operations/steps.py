@@ -8,7 +8,8 @@ from tablemill.api.patterns import generate_scd
 from tablemill.model import edits, step_edits
 from tablemill.model.errors import NotFound
 from tablemill.model.names import TableId
-from tablemill.model.steps import Step, Value, sql_in, steps_of
+from tablemill.model.spellings import SpellingGroup, with_reviewed
+from tablemill.model.steps import Step, Value, sql_in, steps_of, with_step
 from tablemill.model.task import Task
 from tablemill.model.transformation import Code, Transformation
 
@@ -44,13 +45,46 @@ class TurnStepIntoSql(Operation[str], frozen=True):
     def perform(self, project: ProjectParts, task: Task) -> str:
         with project.database.holding(task), project.transformations.locked(task):
             stored = project.transformations.get(self.id)
-            keys = {step.result: code.key for _, code, step in steps_of(stored)}
-            if (key := keys.get(self.result)) is None:
-                raise NotFound.among("step with the result", self.result, keys)
+            key, _ = _step_making(stored, self.result)
             sql = next(sql_in(c.script) for _, c in project.catalog.finish(stored, key, task).codes() if c.key == key)
             edited = edits.change(stored, key, script=sql)
             project.transformations.save(stored, edited, f"Turn {self.result} into SQL", task=task)
         return sql
+
+
+class ReviewSpellings(Operation[list[SpellingGroup]], frozen=True):
+    """Answers with the groups of a Group similar spellings step, after storing any decisions on them in the step."""
+
+    id: str
+    result: str  # names the step by the table that it makes
+    accept: tuple[str, ...] = ()  # the names of groups to merge
+    reject: tuple[str, ...] = ()  # the names of groups to keep apart
+    accept_new: bool = False  # merges every new spelling that is not rejected
+
+    def perform(self, project: ProjectParts, task: Task) -> list[SpellingGroup]:
+        with project.database.holding(task), project.transformations.locked(task):
+            stored = project.transformations.get(self.id)
+            key, step = _step_making(stored, self.result)
+            found = project.catalog.spelling_groups(project.catalog.check(stored, task), key, task)
+            groups = {group.name: group for group in found}
+            for name in {*self.accept, *self.reject} - groups.keys():
+                raise NotFound.among("group of spellings", name, groups)
+            decided = {group.name: group.with_new_merged() for group in found if self.accept_new and group.is_new}
+            decided |= {name: groups[name].merged(name not in self.reject) for name in (*self.accept, *self.reject)}
+            if decided:
+                edited = project.catalog.finish(
+                    with_step(stored, key, with_reviewed(step, decided.values())), key, task
+                )
+                project.transformations.save(stored, edited, f"Review the spellings of {self.result}", task=task)
+        return list((groups | decided).values())
+
+
+def _step_making(document: Transformation, result: str) -> tuple[int, Step]:
+    """The step with that result, after the key of its code."""
+    steps = {step.result: (code.key, step) for _, code, step in steps_of(document)}
+    if result not in steps:
+        raise NotFound.among("step with the result", result, steps)
+    return steps[result]
 
 
 class GenerateScd(Operation[str], frozen=True):

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import islice, product
 
-from tablemill.catalog.arguments import Setting
+from tablemill.catalog.arguments import Rows, Setting
 from tablemill.catalog.library import StepLibrary
-from tablemill.catalog.rendering import statement_for
+from tablemill.catalog.rendering import statement_for, with_rows
 from tablemill.catalog.specification import Example, Parameter, Specification
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.runners import runner_for
@@ -59,7 +60,7 @@ def _candidates(specification: Specification, given: Mapping[str, Value]) -> Ite
         new = [name for name in specification.examples_after[0].columns if name not in columns]
         found = {"column": list(columns), "new_column": new}.get(parameter.type, [o.id for o in parameter.options])
         if not found or parameter.is_list:
-            raise InvalidInput(f'Its example needs a value for "{parameter.id}". Add it to example_parameters.')
+            raise InvalidInput(f'Its example needs a value for "{parameter.name}". Add it to example_parameters.')
         return [*found]
 
     open = [each for each in specification.macro_parameters if each.id not in known and each.default is None]
@@ -76,12 +77,18 @@ def _fault(
 ) -> str | None:
     runner, after = runner_for(language, staging), specification.examples_after[0]
     names = tuple(["first", "second"][at] if at < 2 else f"t{at}" for at in range(len(specification.examples_before)))
+
+    def read(query: str) -> Rows:
+        runner.run(query)
+        return tuple(staging.execute_own(f"SELECT COLUMNS(*)::VARCHAR FROM {runner.result()}"))
+
     try:
         with explained():
             for name, example in zip(names, specification.examples_before, strict=True):
                 runner.stage(name, _query(example))
             setting = Setting(language, tuple(Relation(name, runner.tables()[name]) for name in names))
-            runner.run(statement_for(library, Step(specification.id, names, "outcome", parameters), setting))
+            step = Step(specification.id, names, "outcome", parameters)
+            runner.run(with_rows(partial(statement_for, library, step), setting, read))
             relation = runner.output("outcome") or ""
             columns = tuple(column.name for column in columns_of(staging.cursor, relation))
             rows = staging.execute_own(f"SELECT COLUMNS(*)::VARCHAR FROM {relation} LIMIT {len(after.rows) + 100}")

@@ -1,7 +1,7 @@
 """Keeps the SQL of steps true to their forms, their macros, the language and the columns that they find."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from tablemill.dialects.abort import ABORT_VARIABLE
@@ -10,7 +10,7 @@ from tablemill.engine.checking.checker import Checker, Report
 from tablemill.engine.checking.findings import Finding
 from tablemill.engine.resolving import place_in
 from tablemill.model import edits
-from tablemill.model.errors import InvalidInput, NotFound, TablemillError
+from tablemill.model.errors import Cancelled, InvalidInput, NotFound, TablemillError
 from tablemill.model.jobs import Problem
 from tablemill.model.steps import Step, step_in, steps_of
 from tablemill.model.task import Task
@@ -19,10 +19,14 @@ from tablemill.model.wording import counted
 from tablemill.storage.database import Database
 
 if TYPE_CHECKING:
-    from tablemill.catalog.arguments import Setting
+    from tablemill.catalog.arguments import Rows, Setting
     from tablemill.catalog.library import StepLibrary
 
 _UNFINISHED = f"SET {ABORT_VARIABLE} = 'A step is not finished. Its form says what it needs.';"
+_MOST_ROWS = 2000  # of an answer to a macro
+_ANSWERS_KEPT = 64
+# What macros have asked of the data, by the query and all that ran before it. A text says why there is no answer.
+_Answers = dict[tuple[str, bytes], "Rows | str"]
 
 
 class StepChecker(Checker):
@@ -31,12 +35,13 @@ class StepChecker(Checker):
     def __init__(self, database: Database, library: Callable[[], "StepLibrary"]) -> None:
         super().__init__(database)
         self._library = library
+        self._answers: _Answers = {}
 
     def check(self, document: Transformation, others: Sequence[Transformation], task: Task) -> Report:
         functions_of(
             document.language
         )  # slow the first time, and completion asks the report for them as a key is typed
-        report, failures = self.generate(document, others, task)
+        report, failures = self.generate(document, others, task, is_for_check=True)
         unmade = {step.result.lower() for index, _, step in steps_of(report.document) if index in failures}
 
         def follows_from_failure(problem: Problem) -> bool:
@@ -48,26 +53,54 @@ class StepChecker(Checker):
         return report._replace(findings=[*own, *rest])
 
     def generate(
-        self, document: Transformation, others: Sequence[Transformation], task: Task
+        self, document: Transformation, others: Sequence[Transformation], task: Task, is_for_check: bool = False
     ) -> tuple[Report, dict[int, TablemillError]]:
-        """Also says which steps have no SQL, by index. New SQL can change the columns below it, so it repeats."""
+        """Also says which steps have no SQL, by index. New SQL can change the columns below it, so it repeats.
+
+        A step that follows the data reads it anew, except that a check may use what an earlier check has read.
+        """
+        if len(self._answers) > _ANSWERS_KEPT:
+            self._answers = {}
+        answers = self._answers if is_for_check else {}
         report, failures = super().check(document, others, task), dict[int, TablemillError]()
         if document.language.is_sql and (count := len(steps_of(document))):
             library = self._library()
             for _ in range(count + 1):
-                document, failures = _regenerated(library, report)
+                document, failures = _regenerated(library, report, partial(self._read, answers, report, task))
                 if document == report.document:
                     break
                 report = super().check(document, others, task)
         return report, failures
 
+    def _read(self, answers: _Answers, report: Report, task: Task, index: int, query: str) -> "Rows":
+        from tablemill.catalog.rendering import ColumnsUnknown
+        from tablemill.engine.steps.questions import answer_at
 
-def _regenerated(library: "StepLibrary", report: Report) -> tuple[Transformation, dict[int, TablemillError]]:
+        key = query, b"".join(signature for at, signature in report.binding.signatures.items() if at < index)
+        if key not in answers:
+            try:
+                answers[key] = answer_at(self._database, report.document, index, query, _MOST_ROWS, task)[1]
+            except (InvalidInput, NotFound) as error:
+                answers[key] = str(error)
+        if isinstance(answer := answers[key], str):
+            raise ColumnsUnknown(f"This step takes its columns from the data, which cannot be read. {answer}")
+        return answer
+
+
+def _regenerated(
+    library: "StepLibrary", report: Report, read: Callable[[int, str], "Rows"]
+) -> tuple[Transformation, dict[int, TablemillError]]:
+    from tablemill.catalog.rendering import with_rows
+
     document, failures, unsettled = report.document, {}, set[str]()
     for index, code, step in steps_of(document):
         is_waiting = not unsettled.isdisjoint(map(str.lower, step.inputs))
         try:
-            script = step.script(_statement(library, step.script(), setting_of(library, step, report, index)))
+            generate, setting = partial(_statement, library, step.script()), setting_of(library, step, report, index)
+            can_read = not is_waiting and document is report.document  # The SQL above it is final.
+            script = step.script(with_rows(generate, setting, partial(read, index)) if can_read else generate(setting))
+        except Cancelled:
+            raise
         except TablemillError as error:
             failures[index] = error
             # Old SQL stays where the fault lies above, and for Turn into SQL where the macro is gone.

@@ -46,6 +46,8 @@ class ProjectWorkbench(QWidget):
         flows = FlowFeature(session, tabs, self._save_all)
         updates = UpdateFeature(session, tabs, states, transformations, self._save_all)
         storage = StorageFeature(session, tabs, states, updates.start)
+        steps = StepFeature(session, tabs, transformations)
+        storage.table_uses |= {"Query this": workspaces.query, "Transform this": steps.transform}
         search = SearchFeature(session, tabs, [transformations, workspaces, shared_code], all_commands)
         self._features: list[Feature] = [  # in the order of their entries within a group of a menu
             transformations,
@@ -54,7 +56,7 @@ class ProjectWorkbench(QWidget):
             flows,
             EditingFeature(session, tabs),
             updates,
-            StepFeature(session, tabs, transformations),
+            steps,
             storage,
             PythonAndRFeature(session, tabs, [transformations, workspaces]),
             InteropFeature(session, tabs, self._save_all),

@@ -13,8 +13,10 @@ from tablemill.engine.previews.previewer import Spot
 from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.languages import Language
 from tablemill.model.mappings import covers
+from tablemill.model.quoting import quote_name
+from tablemill.model.tables import Table
 from tablemill.model.task import Task
-from tablemill.model.transformation import Transformation
+from tablemill.model.transformation import Block, Code, Transformation
 from tablemill.model.wording import counted
 from tablemill.sql.editor.completion import Known, stored_relations
 from tablemill.sql.editor.scope import Relation, by_name
@@ -160,6 +162,11 @@ class WorkspaceFeature(ScriptFeature):
         self.document_actions.append(
             lambda document: Action("Open in JupyterLab", partial(self._open_in_jupyter, document), group=2)
         )
+
+    def query(self, table: Table) -> None:
+        """Makes a workspace with a query of the table, and runs it."""
+        code = Code("Query", f"SELECT *\nFROM {quote_name(table.id.bucket.id, table.id.name)}\nLIMIT 1000")
+        self.open_new(Transformation("", table.id.name, blocks=(Block("Block 1", (code,)),)), lambda page: page.run())
 
     def _open_in_jupyter(self, document: ScriptDocument) -> None:
         session, work = self._session, partial(self._session.project.scripts.notebooks.open, document.linked)

@@ -1,7 +1,21 @@
-{% macro group_by(dbt_model, group_by_columns, aggregated_columns) %}
+{% macro group_by(dbt_model, group_by_columns, period, aggregated_columns) %}
   {% if not group_by_columns + aggregated_columns %}{% do exceptions.raise_compiler_error('Choose what to group by, or a summary.') %}{% endif %}
-  {% set names, values = group_by_columns | list, group_by_columns | list %}
-  {% set wishes = group_by_columns + aggregated_columns | rejectattr('name') | map(attribute='column') | list %}
+  {% set dates, names, values = [], [], [] %}
+  {% for column in group_by_columns if period != 'exact' and column_type(dbt_model, column) in ['date', 'timestamp'] %}
+    {% do dates.append(column) %}
+  {% endfor %}
+  {% if period != 'exact' and not dates %}
+    {% do exceptions.raise_compiler_error('"Dates by" needs a column of dates under "Group by".') %}
+  {% endif %}
+  {% for column in group_by_columns %}
+    {% if column in dates %}
+      {% do names.append(unused_name(period if dates | length == 1 else column ~ '_' ~ period, group_by_columns | reject('eq', column))) %}
+      {% do values.append(period_start(column, period) ~ ' AS ' ~ names[-1]) %}
+    {% else %}
+      {% do names.append(column) %}{% do values.append(column) %}
+    {% endif %}
+  {% endfor %}
+  {% set wishes = names + aggregated_columns | rejectattr('name') | map(attribute='column') | list %}
   {% for each in aggregated_columns %}
     {% if each.function in ['sum', 'avg'] and column_type(dbt_model, each.column) != 'numeric' %}
       {% do exceptions.raise_compiler_error('"' ~ each.column ~ '" is not a number, so it has no sum or average.') %}
@@ -11,5 +25,5 @@
   {% endfor %}
   {% do refuse_repeats(names) %}
   SELECT {{ values | join(', ') }} FROM {{ ref(dbt_model) }}
-  {{ 'GROUP BY ' ~ group_by_columns | join(', ') if group_by_columns }}
+  {{ 'GROUP BY ' ~ (range(1, group_by_columns | length + 1) if dates else group_by_columns) | join(', ') if group_by_columns }}
 {% endmacro %}

@@ -1,4 +1,3 @@
 {% macro filter_by_keywords(dbt_model, column, keywords) %}
-  SELECT * FROM {{ ref(dbt_model) }}
-  WHERE {{ as_text(dbt_model, column) }} IN ({% for keyword in keywords %}'{{ keyword }}'{{ ', ' if not loop.last }}{% endfor %})
+  SELECT * FROM {{ ref(dbt_model) }} WHERE {{ is_one_of(dbt_model, column, keywords) }}
 {% endmacro %}

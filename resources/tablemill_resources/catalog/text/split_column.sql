@@ -1,9 +1,5 @@
 {% macro split_column(dbt_model, column, separator, result_names) %}
   {% do refuse_repeats(get_column_names(dbt_model) + result_names) %}
-  SELECT *
-  {%- for name in result_names %}, NULLIF(
-    {%- if target.type == 'bigquery' %}SPLIT({{ as_text(dbt_model, column) }}, '{{ separator }}')[SAFE_ORDINAL({{ loop.index }})]
-    {%- else %}SPLIT_PART({{ as_text(dbt_model, column) }}, '{{ separator }}', {{ loop.index }}){% endif %}, '') AS {{ name }}
-  {%- endfor %}
+  SELECT *{% for name in result_names %}, {{ part_of(as_text(dbt_model, column), separator, loop.index) }} AS {{ name }}{% endfor %}
   FROM {{ ref(dbt_model) }}
 {% endmacro %}

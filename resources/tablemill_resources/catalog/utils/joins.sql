@@ -1,9 +1,31 @@
 {# `keys` are rows with a `left` and a `right` column. The two tables are `l` and `r`. #}
 
-{# A key that is text on one side only is compared as text. #}
+{# Text that meets a number is read as a number, so 2 matches 2.0. Anything else that meets text is compared as text. #}
 {% macro join_key(side, model, column, other_model, other_column) %}
-  {%- set is_cast = column_type(other_model, other_column) == 'text' and column_type(model, column) != 'text' %}
-  {{- cast_to(side ~ '.' ~ column, 'text') if is_cast else side ~ '.' ~ column }}
+  {%- set key, types = side ~ '.' ~ column, [column_type(model, column), column_type(other_model, other_column)] %}
+  {%- if types == ['text', 'numeric'] %}{{ number_key('TRIM(' ~ key ~ ')', column_scale(other_model, other_column)) }}
+  {%- elif types[1] == 'text' and types[0] not in ['text', 'numeric'] %}{{ cast_to(key, 'text') }}
+  {%- else %}{{ key }}{% endif %}
+{%- endmacro %}
+
+{# NULL for text that is no number, or that has more decimals than `scale`: rounding it would make a false match. #}
+{% macro number_key(text, scale) -%}
+  CASE WHEN
+  {% if scale is none -%}
+    {{ matches(text, '^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$') }} THEN {{ cast_to(text, 'float', true) }}
+  {%- else -%}
+    {{ matches(text, '^[+-]?[0-9]*([0-9][.]?|[.]' ~ ('[0-9]{1,' ~ scale ~ '}' if scale else '0') ~ '0*)$') }}
+    THEN {{ cast_to(text, 'decimal' if target.type == 'bigquery' else 'decimal(38, ' ~ scale ~ ')', true) }}
+  {%- endif %} END
+{%- endmacro %}
+
+{# The one column for a key that both sides name alike. If only one side is text, so is the column, spelled as there. #}
+{% macro merged_key(left, left_column, right, right_column) %}
+  {%- set keys = ['l.' ~ left_column, 'r.' ~ right_column] %}
+  {%- set are_text = [column_type(left, left_column) == 'text', column_type(right, right_column) == 'text'] %}
+  {%- if are_text == [true, false] %}COALESCE({{ keys[0] }}, {{ cast_to(keys[1], 'text') }})
+  {%- elif are_text == [false, true] %}COALESCE({{ keys[1] }}, {{ cast_to(keys[0], 'text') }})
+  {%- else %}COALESCE({{ keys | join(', ') }}){% endif %}
 {%- endmacro %}
 
 {% macro keys_match(left, right, keys) %}
@@ -21,7 +43,7 @@
   {% for name in names %}
     {{- ', ' if not loop.first }}
     {%- if name in shared and join_type in ['right', 'full_outer'] -%}
-      COALESCE({{ join_key('l', left, name, right, shared[name]) }}, {{ join_key('r', right, shared[name], left, name) }}) AS {{ name }}
+      {{ merged_key(left, name, right, shared[name]) }} AS {{ name }}
     {%- else %}l.{{ name }}{% endif %}
   {%- endfor %}
   {%- for name in get_column_names(right) if name not in shared.values() -%}

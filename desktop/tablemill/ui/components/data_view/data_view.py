@@ -116,6 +116,9 @@ class DataView(QWidget):
         self.tools.setVisible(sheet is not None)
         self._summarise()
 
+    def show_grid(self) -> None:
+        self._switch_to(self.grid)
+
     def focus_search(self) -> None:
         self._search.setFocus()
         self._search.selectAll()

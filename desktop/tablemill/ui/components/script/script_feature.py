@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QSpinBox
 
 from tablemill.model import edits
@@ -15,7 +16,7 @@ from tablemill.ui.components.documents.document_feature import DocumentFeature
 from tablemill.ui.components.documents.open_document import OpenDocuments
 from tablemill.ui.components.documents.script_document import ScriptDocument
 from tablemill.ui.components.navigation import NavigatorNode
-from tablemill.ui.components.script.script_page import script_in_front
+from tablemill.ui.components.script.script_page import ScriptPage, script_in_front
 from tablemill.ui.components.session import Address, DocumentLibrary, ProjectSession
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.kit.actions import Action
@@ -39,6 +40,21 @@ class ScriptFeature(DocumentFeature[Transformation, ScriptDocument]):
             self.store_copy(edits.insert_block(details, edits.new_block(details)))
 
         self._ask_for_details(Transformation("", "", folder=folder), store)
+
+    def open_new(self, model: Transformation, then: Callable[[ScriptPage], object]) -> None:
+        """Stores a new document without asking for its details, and calls `then` with its page once that is shown."""
+
+        def stored(document: Transformation) -> None:
+            def hand_over() -> None:
+                if (page := script_in_front(self._tabs)) and page.document.value.id == document.id:
+                    then(page)
+
+            if script_in_front(self._tabs):
+                hand_over()
+            else:  # Its tab makes the page when the listing has been read again.
+                self._library.changed.connect(hand_over, Qt.ConnectionType.SingleShotConnection)
+
+        self.store_copy(model, stored)
 
     def reveal(self, id: str, index: int, offset: int) -> None:
         """Opens a document at a place in one of its codes."""

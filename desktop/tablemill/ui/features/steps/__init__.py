@@ -3,8 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from tablemill.model import edits
+from tablemill.model import edits, step_edits
+from tablemill.model.names import TableId, match_name, unused_name
+from tablemill.model.pivot_steps import steps_for_pivot
+from tablemill.model.pivots import PivotSpec
 from tablemill.model.steps import Value
+from tablemill.model.tables import Kind, Table
+from tablemill.ui.components.data_hooks import Shown
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.grid.geometry import Cell
 from tablemill.ui.components.script.script_feature import ScriptFeature
@@ -17,12 +22,20 @@ from tablemill.ui.features.steps.step_editing import StepEditor
 from tablemill.ui.features.steps.step_forms import ScdDialog, ask_for_step, code_actions, form_for
 from tablemill.ui.kit.actions import Action
 
+_FOR_TEXT = {
+    "text to number": "text_to_number",
+    "text to date": "text_to_date",
+    "group similar spellings": "group_spellings",
+}
+
 
 class StepFeature(Feature):
     def __init__(self, session: ProjectSession, tabs: Tabs, transformations: ScriptFeature) -> None:
         super().__init__(session, tabs)
         self.library = LiveStepLibrary(session)
+        self._transformations = transformations
         transformations.page_made.connect(self._extend_page)
+        session.data_hooks.turn_into_step = self._turn_pivot_into_steps
 
     def commands(self) -> list[Action]:
         def command(label: str, keys: str, menu: str, group: int, run: Callable[[StepEditor], object]) -> Action:
@@ -35,6 +48,35 @@ class StepFeature(Feature):
             command("Slowly changing dimension…", "", "Edit", 3, lambda steps: ScdDialog(steps).open()),
             command("Canvas", "Ctrl+3", "View", 1, lambda steps: steps.page.views.choose(CANVAS)),
         ]
+
+    def transform(self, table: Table) -> None:
+        """Makes a transformation that reads the table, and offers the steps for it."""
+        self._start_from(table.id, "prepared", ask_for_step)
+
+    def _turn_pivot_into_steps(self, shown: Shown) -> None:
+        """A pivot of a table in Storage gets a new transformation. One of a preview joins that of the preview."""
+        assert isinstance(shown.spec, PivotSpec)
+        forms, steps = steps_for_pivot(shown.spec, shown.view), self._steps()
+        if table := self._session.table(str(shown.table_id)):
+            self._start_from(table.id, "pivot", lambda new: new.add_chain(new.tables_before(None)[0], forms))
+        elif steps and (name := match_name(shown.name, steps.tables_before(None))):
+            steps.add_chain(name, forms)
+            steps.page.previews.data.show_grid()
+        else:
+            self._session.warn("A step can read only a table in Storage, or one that a transformation in SQL makes.")
+
+    def _start_from(self, table: TableId, word: str, then: Callable[[StepEditor], object]) -> None:
+        """The name is one that no transformation has, and whose output would replace no table."""
+        taken = [document.name for document in self._transformations.documents.current()]
+        written = {m.destination.lower() for d in self._transformations.documents.current() for m in d.outputs}
+        name = unused_name(wish := f"{table.name[:60]} {word}", taken)
+        while (output := step_edits.own_output(name)).lower() in written or self._session.table(output):
+            taken.append(name)
+            name = unused_name(wish, taken)
+        self._transformations.open_new(
+            step_edits.starting_from(table, name),
+            lambda page: self.library.when_read(lambda: (steps := page.findChild(StepEditor)) and then(steps), page),
+        )
 
     def _steps(self) -> StepEditor | None:
         page = script_in_front(self._tabs)
@@ -74,6 +116,13 @@ def step_actions(steps: StepEditor, cell: Cell) -> list[Action]:
         "filter to this value": partial(data.with_text, cell, keep),
         "remove empty": partial(add, "filter_rows", column=name, test="is_not_empty"),
         "change type": partial(add, "change_type", column=name),
+        **{
+            text: partial(add, id, column=name)
+            for text, id in _FOR_TEXT.items()
+            if data.rows.columns[cell.column].kind is Kind.TEXT
+        },
+        "fill down": partial(add, "fill_down", columns=[name]),
+        "unpivot all other columns": partial(add, "unpivot", keep=[name]),
         "rename": partial(add, "rename_columns", renames=[{"column": name, "name": name}]),
         "group by": partial(
             add,

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStackedWidget
 
 from tablemill.model.errors import InvalidInput
 from tablemill.model.mappings import InputMapping, OutputMapping
-from tablemill.model.steps import step_in
+from tablemill.model.steps import step_at, step_in, with_step
 from tablemill.model.transformation import Code, Transformation
 from tablemill.model.wording import counted
 from tablemill.ui.components.graph.scene import GraphNode
@@ -107,7 +107,14 @@ class CanvasPane(ScriptCanvas):
         ask_for_step(self._steps, self._table_of(key or self.view.selected))
 
     def _link(self, source: str, target: str, port: int) -> None:
-        self._edit("Connect", target, partial(self._diagram.connected, source=source, target=target, port=port))
+        def connect(document: Transformation) -> Transformation:
+            connected = self._diagram.connected(document, source, target, port)
+            code = self._diagram.parts[target].thing
+            if isinstance(code, Code) and (old := step_in(code.script)) and (new := step_at(connected, code.key)):
+                return with_step(connected, code.key, self._steps.suggested(new, old))
+            return connected
+
+        self._edit("Connect", target, connect)
         self.view.select(target)
 
     def _remove(self, key: str) -> None:

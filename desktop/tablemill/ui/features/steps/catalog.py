@@ -47,6 +47,15 @@ class LiveStepLibrary(QObject):
         self._timer.start()
         self._session.background.run(lambda _: self._session.project.catalog.library(), self._take, owner=self)
 
+    def when_read(self, then: Callable[[], object], owner: QObject) -> None:
+        """Calls `then` once the steps are known, unless `owner` is gone by then."""
+
+        def take(library: StepLibrary) -> None:
+            self._take(library)
+            then()
+
+        self._session.background.run(lambda _: self._session.project.catalog.library(), take, owner=owner, name="steps")
+
     def _take(self, library: StepLibrary) -> None:
         if library is not self.value:
             was_read, self.value = bool(self.value.steps), library

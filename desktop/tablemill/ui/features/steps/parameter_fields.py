@@ -48,6 +48,10 @@ class ValuePicker(QComboBox):
                     self.addItem(name, id)
             self.setCurrentIndex(self.findData(value))
 
+    def setPlaceholderText(self, text: str) -> None:
+        self._placeholder = text
+        self.update()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         """Paints the placeholder, because under a style sheet Qt's own looks like a value."""
         super().paintEvent(event)
@@ -61,7 +65,7 @@ class ValuePicker(QComboBox):
 
 class ChoiceField(ValuePicker):
     def __init__(self, parameter: Parameter, changed: Changed) -> None:
-        super().__init__(changed, "Choose…" if parameter.options else "Column…")
+        super().__init__(changed, parameter.hint or ("Choose…" if parameter.options else "Column…"))
         self._parameter = parameter
 
     def show_value(self, value: Any, columns: Columns) -> None:
@@ -69,6 +73,8 @@ class ChoiceField(ValuePicker):
         own = columns[parameter.input] if parameter.input < len(columns) else ()
         fitting = {each.name: each.name for each in own if parameter.fits(each)}
         names = {option.id: option.name for option in parameter.options} or fitting
+        if value and parameter.type == "column" and parameter.default == "":  # An optional column can be taken back.
+            names = {**names, "": parameter.hint or "None"}
         self.offer(names, str(value or parameter.default or ""))
 
 
@@ -123,6 +129,7 @@ class ItemsField(QWidget):
         super().__init__()
         self._parameter, self._changed = parameter, changed
         self._parts = parameter.fields or (parameter.item(),)
+        self._hint = "" if parameter.fields else parameter.hint  # It says what an empty list means.
         self._lines: dict[QWidget, dict[str, Field]] = {}
         self._columns: Columns = ()
         self._stack = column(spacing=4)
@@ -150,6 +157,8 @@ class ItemsField(QWidget):
             for part in self._parts:
                 line[part.id].show_value(item.get(part.id), columns)
                 line[part.id].setAccessibleName(f"{part.name} {number}")
+                if self._hint and isinstance(field := line[part.id], TextField | ValuePicker):
+                    field.setPlaceholderText(self._hint if len(items) == 1 else "Add…")
 
     def _item(self, line: Mapping[str, "Field"]) -> dict[str, str]:
         """The values of a line. It is empty if nothing was filled in."""

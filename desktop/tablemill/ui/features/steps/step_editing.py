@@ -1,17 +1,19 @@
 """What can be done to the steps of one open transformation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from PySide6.QtCore import QObject, Signal
 
+from tablemill.catalog.suggestions import with_suggestions
 from tablemill.engine.checking.checker import Report
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model import edits, step_edits
 from tablemill.model.mappings import covers, is_pattern
 from tablemill.model.names import match_name, unused_name
-from tablemill.model.steps import Step, Value, sql_in, step_at, step_in, steps_of, with_step
+from tablemill.model.steps import FilledForm, Step, Value, sql_in, step_at, step_in, steps_of, with_step
 from tablemill.model.tables import Column
 from tablemill.model.transformation import Code, Transformation
+from tablemill.sql.editor.scope import Relation
 from tablemill.sql.plan.statements import created_tables
 from tablemill.ui.components.script.script_page import ScriptPage
 from tablemill.ui.features.steps.catalog import LiveStepLibrary
@@ -67,12 +69,26 @@ class StepEditor(QObject):
         found = self.page.analysis.known_before(key).tables.get(table.lower())
         return found.columns if found else ()
 
+    def suggested(self, step: Step, before: Step | None = None) -> Step:
+        """A new step, or one that read other tables `before`, with the values that are likely for its tables."""
+        report, session = self.page.analysis.report, self.page.session
+        mapped = ((m.destination, session.table(m.source)) for m in self.document.value.inputs)
+        tables = {name.lower(): Relation(name, table.columns) for name, table in mapped if table}
+        tables |= report.binding.tables if report else {}
+        library = self.library.value
+        return with_suggestions(library, step, tables, before) if step.id in library.steps else step
+
     def is_sound(self, key: int) -> bool:
         """Whether that code and all above it have been checked, and have no problem."""
         if not (self.report and edits.find(self.document.value, key)):
             return False
         places = (finding.problem.place for finding in self.report.findings)
         return not any(place and place.index <= self.document.index_of(key) for place in places)
+
+    def signature_of(self, key: int) -> bytes | None:
+        """It changes when the code would give another result. None until the code is known to be sound."""
+        report = self.report
+        return report.binding.signatures.get(self.document.index_of(key)) if report and self.is_sound(key) else None
 
     def has_sql(self, key: int) -> bool:
         """Whether the step has SQL that matches its form. A disabled step's SQL is not generated again."""
@@ -89,12 +105,24 @@ class StepEditor(QObject):
         value = self.document.value
         following = [code.key for block, code in value.codes() if block_key and self._is_below(block.key, block_key)]
         tables = self.tables_before(next(iter(following), None))
-        code = self._new_code(id, table or next(reversed(tables), ""), {})
-        self._added(code, step_edits.append(value, code, block_key))
+        self.add_chain(table or next(reversed(tables), ""), [(id, {})], block_key)
+
+    def add_chain(self, table: str, forms: Iterable[FilledForm], block_key: int | None = None) -> None:
+        """Adds steps that each read the one before, as one edit.
+
+        The output that is named after the transformation moves on to the last of them, unless it has been written.
+        """
+        value, last = self.document.value, table
+        for id, parameters in forms:
+            code = self._new_code(value, id, last, parameters)
+            value, [last] = step_edits.append(value, code, block_key), self.made_by(code)
+        if not self.page.session.table(step_edits.own_output(value.name)):
+            value = step_edits.with_own_output_moved(value, table, last)
+        self._added(code, value)
 
     def insert(self, id: str, after_key: int, table: str, parameters: Mapping[str, Value]) -> None:
         """Inserts a step after a code. Later steps and outputs read its result, unless later SQL uses `table`."""
-        value, code = self.document.value, self._new_code(id, table, parameters)
+        value, code = self.document.value, self._new_code(self.document.value, id, table, parameters)
         value = step_edits.insert_after(value, code, after_key)
         below = [other for _, other in self.document.linked.codes()][self.document.index_of(after_key) + 1 :]
         if not any(table.lower() in other.script.lower() for other in below if not step_in(other.script)):
@@ -104,6 +132,7 @@ class StepEditor(QObject):
     def change(self, key: int, step: Step, typing: bool = True) -> None:
         value, old = self.document.value, step_at(self.document.value, key)
         if old and (code := edits.find(value, key)):
+            step = self.suggested(step, old)
             if step.result != old.result and not match_name(old.result, self.tables_before(key)):
                 value = step_edits.redirect(value, key, old.result, step.result)
             self.document.edit(f"Edit step {code.name}", with_step(value, key, step), typing)
@@ -119,11 +148,12 @@ class StepEditor(QObject):
         keys = [block.key for block in self.document.value.blocks]
         return keys.index(block_key) > keys.index(other_key)
 
-    def _new_code(self, id: str, table: str, parameters: Mapping[str, Value]) -> Code:
-        value, specification = self.document.value, self.library.value.get(id)
+    def _new_code(self, value: Transformation, id: str, table: str, parameters: Mapping[str, Value]) -> Code:
+        specification = self.library.value.get(id)
         inputs = (table, *[""] * (specification.min_number_of_input_blocks - 1))
         result = step_edits.unused_result(value, id, self.tables_before(None))
-        return step_edits.new_step_code(value, specification.name, Step(id, inputs, result, parameters))
+        step = Step(id, inputs, result, parameters)
+        return step_edits.new_step_code(value, specification.name, self.suggested(step))
 
     def _added(self, code: Code, value: Transformation) -> None:
         self.document.edit(f"Add step {code.name}", value)

@@ -4,17 +4,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QLayout, QWidget
 from shiboken6 import isValid
 
 from tablemill.api.operations.steps import GenerateScd
-from tablemill.catalog.specification import Specification
+from tablemill.catalog.specification import Parameter, Specification
 from tablemill.model.errors import explain
-from tablemill.model.names import match_name
+from tablemill.model.names import match_name, unused_name
+from tablemill.model.spellings import GROUP_SPELLINGS
 from tablemill.model.steps import SCD, SCD_SOURCE, Step, Value, step_at, step_in, steps_of
 from tablemill.model.transformation import Code
 from tablemill.ui.features.steps.catalog import browse
+from tablemill.ui.features.steps.formula_field import FormulaField
 from tablemill.ui.features.steps.parameter_fields import Field, TextField, ValuePicker, field_for, values_of
+from tablemill.ui.features.steps.spelling_review import SpellingsField
 from tablemill.ui.features.steps.step_editing import StepEditor
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Failure, Lane
@@ -57,6 +60,8 @@ class StepForm(QWidget):
         self._summarised: object = None
         self._fields: dict[str, Field] = {}
         self._inputs: list[ValuePicker] = []
+        self._spellings: SpellingsField | None = None  # It stands in for the field of the groups.
+        self._lines = QFormLayout()
         self._content = column()
         self._summary = label(role="muted", wrap=True)
         self._summary.hide()
@@ -93,6 +98,11 @@ class StepForm(QWidget):
         columns = [self._steps.columns_of(self._key, name) for name in step.inputs]
         for id, field in self._fields.items():
             field.show_value(step.parameters.get(id), columns)
+        for each in specification.macro_parameters:
+            if each.needs and each.id in self._fields:
+                self._lines.setRowVisible(self._fields[each.id], bool(step.parameters.get(each.needs)))
+        if self._spellings:
+            self._spellings.refresh()
         if not self._result.isModified():
             self._result.setText(step.result)
         self._summarise(step)
@@ -100,7 +110,10 @@ class StepForm(QWidget):
     def _build(self, specification: Specification, slots: int) -> None:
         titles = {1: ["Table"], 2: ["Left table", "Right table"]}.get(specification.max_number_of_input_blocks)
         self._inputs = [ValuePicker(self._edited, "Table…") for _ in range(slots)]
-        self._fields = {each.id: field_for(each, self._edited) for each in specification.macro_parameters}
+        is_reviewed = specification.id == GROUP_SPELLINGS and specification.id not in self._steps.library.value.own
+        self._spellings = SpellingsField(self._steps, self._key) if is_reviewed else None
+        typed = (each for each in specification.macro_parameters if not (is_reviewed and each.id == "groups"))
+        self._fields = {each.id: self._field_for(each) for each in typed}
         self._result = LineEdit()
         self._result.editingFinished.connect(self._rename_result)
         lines: dict[str, QWidget | QLayout] = {
@@ -108,12 +121,12 @@ class StepForm(QWidget):
         }
         macros = self._steps.library.value.macros_for(specification.id)
         for each in specification.macro_parameters:
-            name = each.name if each.name not in (*lines, "Result table") else f"{each.name} ({each.id})"
-            lines[name] = self._fields[each.id]
+            if field := self._fields.get(each.id, self._spellings):
+                lines[unused_name(each.name, [*lines, "Result table"])] = field
             if (macro := f"{specification.id}_{each.id}_choices") in macros:
                 fill_in = button("Fill in from the data", partial(self._fill_in, each.id, macro), "link")
                 lines[" " * len(lines)] = row(fill_in, STRETCH)  # under a blank label of its own
-        layout = form(lines | {"Result table": self._result})
+        self._lines = layout = form(lines | {"Result table": self._result})
         layout.setVerticalSpacing(4 if self._is_narrow else 6)
         if self._is_narrow:
             layout.setRowWrapPolicy(layout.RowWrapPolicy.WrapAllRows)
@@ -121,13 +134,21 @@ class StepForm(QWidget):
         body.setMaximumWidth(640)
         refill(self._content, label(specification.description, "muted", wrap=True), body)
 
+    def _field_for(self, parameter: Parameter) -> Field:
+        if parameter.type == "sql":
+            return FormulaField(parameter, self._edited, partial(self._steps.page.analysis.known_before, self._key))
+        return field_for(parameter, self._edited)
+
     def _edited(self) -> None:
         if step := self._step:
             inputs = [picker.value() for picker in self._inputs]
             inputs = [name if name in step.inputs else self._steps.staged(name) for name in inputs]
             while len(inputs) > 1 and not inputs[-1]:
                 inputs.pop()
-            self._steps.change(self._key, replace(step, inputs=tuple(inputs), parameters=values_of(self._fields)))
+            values = values_of(self._fields)
+            if self._spellings and (groups := step.parameters.get("groups")):
+                values["groups"] = groups
+            self._steps.change(self._key, replace(step, inputs=tuple(inputs), parameters=values))
 
     def _rename_result(self) -> None:
         """Renames the result once typing has ended, since the steps that read it are changed with it."""
@@ -144,9 +165,7 @@ class StepForm(QWidget):
         steps, session, macro = self._steps, self._steps.page.session, f"{step.id}_summary"
         if macro not in steps.library.value.macros_for(step.id) or not steps.report:
             return
-        signature = steps.is_sound(self._key) and steps.report.binding.signatures.get(
-            steps.document.index_of(self._key)
-        )
+        signature = steps.signature_of(self._key)
         if signature != self._summarised:
             self._summarised = signature
             self._summary.hide()

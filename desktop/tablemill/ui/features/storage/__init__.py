@@ -40,6 +40,7 @@ class StorageFeature(Feature):
         """`update` brings one table up to date."""
         super().__init__(session, tabs)
         self._states, self._update = states, update
+        self.table_uses: dict[str, Callable[[Table], object]] = {}  # what other features start from a table, by label
         self._overview = StorageOverview(session)
         self._dialogs = StorageDialogs(tabs, session, self._overview)
         self._import = Action("Import files…", self.choose_files, ("Ctrl+I",), "File", 1)
@@ -140,7 +141,9 @@ class StorageFeature(Feature):
             Action("Primary key…", partial(dialogs.set_key, table), group=2),
             Action("Delete all rows…", partial(dialogs.truncate, table), group=9),
         ]
+        uses = [Action(label, partial(start, table)) for label, start in self.table_uses.items()]
         menu = [
+            *uses,
             Action("Copy its name for SQL", lambda: QGuiApplication.clipboard().setText(full_name)),
             export,
             update,
@@ -155,7 +158,7 @@ class StorageFeature(Feature):
             Action("Delete…", partial(dialogs.delete_table, table), ("Del",), group=9),
         ]
         undoing = undo_and_redo(self._tabs, self._session, self._overview, str(table.id))
-        return TableActions(export, update, reload, settings, menu, undoing)
+        return TableActions(export, update, reload, settings, menu, undoing, uses)
 
     def _choose_files(self, title: str, then: Callable[[list[Path]], object]) -> None:
         choose_files(self._tabs, title, FILE_FILTER, then, self._session.memory.recall("import", str, ""))

@@ -42,6 +42,7 @@ class TableActions(NamedTuple):
     import_settings: Action
     menu: list[Action]
     undo_and_redo: list[Action]
+    uses: list[Action]  # such as "Query this"
 
 
 class TablePage(Page):
@@ -86,7 +87,9 @@ class TablePage(Page):
         switch.choose(0)
         self._more = icon_button("dots-three-bold", "More", self._show_menu)
         self._reload = self._button("Reload from file", lambda actions: actions.reload)
-        tools = row(self._reload, self._button("Export…", lambda actions: actions.export), self._more)
+        table = self._session.table(self._table_id)
+        uses = [button(use.label, use.run) for use in self._actions(table).uses] if table else []
+        tools = row(*uses, self._reload, self._button("Export…", lambda actions: actions.export), self._more)
         chip = label(bucket, "chip")
         chip.setMinimumWidth(60)
         return row(ElidedLabel(name, "title"), chip, STRETCH, switch, tools, spacing=14)
