@@ -33,7 +33,7 @@ class Staging:
     def __init__(self, database: Database, task: Task | None = None, timeout: float = math.inf) -> None:
         self.cursor = database.cursor()
         self._database, self._task, self._timeout = database, task or Task(), timeout
-        self._name = f"staging_{next(_numbers)}"
+        self._name = f"_tablemill_staging_{next(_numbers)}"
         self._private = f"{self._name}._tablemill"
         self.result = f"{self._private}.result"  # the rows of the last bare query
         self._links: dict[str, str] = {}  # inputs that are still views of Storage, by lower-case name
@@ -80,7 +80,7 @@ class Staging:
         The offset of a `SqlError` counts from the start of the statement.
         """
         for words in split_statements(statement.text):
-            refuse_unsafe(words)
+            refuse_unsafe(words, statement)
         with explained(statement.text):
             types = [parsed.type for parsed in self.cursor.extract_statements(statement.text)]
         refuse_other_types(types)
