@@ -16,7 +16,18 @@ import pytest
 
 from tablemill.api import Project, operations
 from tablemill.api.operation import Operation, parse_request, request_schema
-from tablemill.api.operations import documents, files, flows, jobs, migration, steps, storage, updates, workspaces
+from tablemill.api.operations import (
+    documents,
+    files,
+    flows,
+    jobs,
+    migration,
+    reports,
+    steps,
+    storage,
+    updates,
+    workspaces,
+)
 from tablemill.api.operations import transformations as scripts
 from tablemill.model.checks import Check
 from tablemill.model.errors import TablemillError
@@ -26,6 +37,7 @@ from tablemill.model.jobs import Status
 from tablemill.model.kbagent import KbagentEdit
 from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping
+from tablemill.model.reports import ReportFilter, TablePart, TextPart
 from tablemill.model.tables import Column, RowFilter
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
@@ -95,6 +107,15 @@ ACCEPTED = [
     flows.AllowOverwriting((Path("../upload.csv"),)),
     flows.RunFlow("night"),
     flows.RunDueFlows(datetime(2999, 1, 1, tzinfo=UTC)),
+    reports.CreateReport("Week"),
+    reports.AddReportPart("pack", TablePart(table=EGGS, totals=("n",)), "table"),
+    reports.MoveReportPart("pack", "table"),
+    reports.RemoveReportPart("pack", "text"),
+    reports.SetReportFilter("pack", ReportFilter("hen", ("b",))),
+    reports.RemoveReportFilter("pack", "hen"),
+    reports.ExportReport("pack", (Path("pack.xlsx"),), "hen", link=True),
+    reports.DeliverReport("pack"),
+    reports.UnlinkReport("pack", Path("project/pack.html")),
     migration.ImportProject("keboola", Path("kbc")),
     migration.ExportToKeboola(Path("to-keboola")),
     migration.ExportToDbt(Path("to-dbt")),
@@ -130,6 +151,10 @@ REFUSED = [
     (flows.AddFlowTask("night", ExportTask(id="", table=EGGS, file="../upload.csv", after=("x",))), "no task"),
     (flows.ScheduleFlow("night", (), is_on=True), "no schedule to switch on"),
     (flows.RunFlow("night", from_failure=True), "did not fail"),
+    (reports.AddReportPart("pack", TablePart(table=EGGS, columns=("hens",))), "Did you mean hen"),
+    (reports.SetReportFilter("pack", ReportFilter("hen", last=6)), "does not hold dates"),
+    (reports.ExportReport("pack", (Path("pack.doc"),)), "no file for a report"),
+    (reports.ExportReport("pack", (Path("pack.pdf"),), "farm"), 'table "eggs" cannot be split'),
     (migration.ExportToDbt(Path("kbc")), "exists already"),
 ]
 
@@ -156,6 +181,11 @@ def template(tmp_path_factory):
                 flows.CreateFlow("Night"),
                 flows.AddFlowTask("night", RunTask(id="", transformation="t")),
                 flows.ScheduleFlow("night", (DAILY,)),
+                reports.CreateReport("Pack"),
+                reports.AddReportPart("pack", TablePart(table=EGGS)),
+                reports.ExportReport("pack", (project.path / "pack.html",), link=True),
+                reports.AddReportPart("pack", TextPart(text="Laid this week")),
+                reports.SetReportFilter("pack", ReportFilter("hen", ("a",))),
                 storage.CreateSnapshot(EGGS, "Spring"),
                 storage.CreateTable(SPARE, (Column("n", "INTEGER"),)),
                 files.StoreFiles((folder / "upload.csv",)),

@@ -18,8 +18,10 @@ from tablemill.storage.database import Database
 
 if TYPE_CHECKING:  # these parts load when they are first used, so that a small job does not wait for them
     from tablemill.api.comparisons import Comparisons
+    from tablemill.api.deliveries import Deliveries
     from tablemill.api.files import Files
     from tablemill.api.flows import Flows
+    from tablemill.api.reports import Reports
     from tablemill.api.scripts import Scripts
     from tablemill.api.updates import Updates
     from tablemill.api.workspaces import Workspaces
@@ -31,6 +33,7 @@ _STORES: dict[KindName, str] = {  # the part that holds each kind of document
     "workspace": "workspaces",
     "shared code": "shared_code",
     "flow": "flows",
+    "report": "reports",
 }
 
 
@@ -87,6 +90,18 @@ class ProjectParts:
         from tablemill.api.flows import Flows
 
         return Flows(self.folder, self._history, self._scratch)
+
+    @cached_property
+    def reports(self) -> "Reports":
+        from tablemill.api.reports import Reports
+
+        return Reports(self.folder, self._history, self.storage)
+
+    @cached_property
+    def deliveries(self) -> "Deliveries":
+        from tablemill.api.deliveries import Deliveries
+
+        return Deliveries(self.folder, self.database, self.storage, self.flows)
 
     @cached_property
     def files(self) -> "Files":

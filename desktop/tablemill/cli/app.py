@@ -26,6 +26,7 @@ _NOUNS = {
     "catalog": "catalog.app",
     "job": "jobs.app",
     "flow": "flows.app",
+    "report": "reports.app",
 }
 
 

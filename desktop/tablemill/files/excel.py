@@ -18,7 +18,7 @@ MAX_ROWS = 1_048_575  # below the header
 MAX_COLUMNS = 16_384
 MAX_CELL_LENGTH = 32_767
 _DIGITS = 15  # that a cell keeps of a number
-_FIRST_DAY = date(1900, 3, 1)  # before it, spreadsheets disagree on what a serial means
+FIRST_DAY = date(1900, 3, 1)  # before it, spreadsheets disagree on what a serial means
 _ADVICE = "Export to CSV or Parquet instead."
 
 
@@ -74,7 +74,7 @@ class _Sheet:
         for at, (value, kind) in enumerate(zip(values, self._kinds, strict=True)):
             if isinstance(value, bool):
                 self._sheet.write_boolean(self.rows, at, value)
-            elif isinstance(value, int | float | Decimal) and _fits_a_cell(value):
+            elif isinstance(value, int | float | Decimal) and fits_a_cell(value):
                 self._sheet.write_number(self.rows, at, float(value), self._whole if kind is Kind.INTEGER else None)
             elif isinstance(value, str) and kind in self._formats and (moment := _moment(value, kind)) is not None:
                 self._sheet.write_datetime(self.rows, at, moment, self._formats[kind])
@@ -85,13 +85,17 @@ class _Sheet:
         if len(text) * 2 > MAX_CELL_LENGTH and (length := len(text.encode("utf-16-le")) // 2) > MAX_CELL_LENGTH:
             place = f'Row {self.rows:,} of the column "{self._columns[at].name}"'
             raise InvalidInput(f"{place} has {length:,} characters, and a cell holds {MAX_CELL_LENGTH:,}. {_ADVICE}")
-        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would pass this on as markup
-            self._sheet.write_rich_string(self.rows, at, text[0], style, text[1:])
-        else:
-            self._sheet.write_string(self.rows, at, text, style)
+        write_text(self._sheet, self.rows, at, text, style)
 
 
-def _fits_a_cell(number: int | float | Decimal) -> bool:
+def write_text(sheet: xlsxwriter.worksheet.Worksheet, row: int, column: int, text: str, style: object) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would pass this on as markup
+        sheet.write_rich_string(row, column, text[0], style, text[1:], style)
+    else:
+        sheet.write_string(row, column, text, style)
+
+
+def fits_a_cell(number: int | float | Decimal) -> bool:
     if isinstance(number, float):
         return math.isfinite(number)
     return abs(number) < 10**_DIGITS and Decimal(f"{number:.{_DIGITS - 1}e}") == number
@@ -103,5 +107,5 @@ def _moment(text: str, kind: Kind) -> datetime | time | None:
         moment = time.fromisoformat(text) if kind is Kind.TIME else datetime.fromisoformat(text)
     except ValueError:
         return None
-    is_in_range = isinstance(moment, time) or moment.date() >= _FIRST_DAY
+    is_in_range = isinstance(moment, time) or moment.date() >= FIRST_DAY
     return moment if is_in_range and not moment.tzinfo and len(text.partition(".")[2]) <= 3 else None
