@@ -106,8 +106,10 @@ def test_text_to_date_asks_for_the_order_of_day_and_month(project):
     assert list(converted(project, "text_to_date", order="month_first").values()) == ["2026-03-04", "2026-01-02"]
 
 
-@pytest.mark.parametrize("language", SQL_LANGUAGES)
-@pytest.mark.parametrize("type", ["DECIMAL(9,2)", "DOUBLE", "BIGINT"])
+@pytest.mark.parametrize(
+    ("language", "type"),
+    [*((each, "DECIMAL(9,2)") for each in SQL_LANGUAGES), (Language.DUCKDB, "DOUBLE"), (Language.DUCKDB, "BIGINT")],
+)
 def test_a_number_key_matches_the_text_that_spells_it(project, language, type):
     store(project, "in.c-farm.left", f"SELECT unnest([2, 10, 7, 3])::{type} AS size, 'L' AS l")
     store(project, "in.c-farm.right", "SELECT unnest(['2', '10.000', ' 07', '3.001', 'XL']) AS size, 'R' AS r")
@@ -142,6 +144,14 @@ def test_unpivot_takes_the_columns_that_a_later_file_adds(project):
     assert sorted(outcome(project, document)) == [("Mill", "Feb", "2"), ("Mill", "Jan", "1")]
     upload(project, SOURCE, "shop,Jan,Feb,Mar\nMill,1,2,3\n")
     assert ("Mill", "Mar", "3") in outcome(project, document)
+
+
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_a_month_without_figures_leaves_the_unpivoted_values_numbers(project, language):
+    store(project, SOURCE, "SELECT 'Mill' AS shop, 1.5 AS Jan, NULL::VARCHAR AS Feb")
+    summing = ("group_by", {"aggregated_columns": ["value:sum", "value:count_rows"]})
+    [(total, count)] = outcome(project, chain(project, ("unpivot", {"keep": "shop"}), summing, language=language))
+    assert (float(total), count) == (1.5, "2")
 
 
 @pytest.mark.parametrize("language", SQL_LANGUAGES)

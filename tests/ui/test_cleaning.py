@@ -3,6 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
+from tablemill.model.measures import Grouping, Measure
+from tablemill.model.pivots import PivotSpec
 from tablemill.model.steps import steps_of
 from tablemill.ui.features.steps.step_forms import StepForm
 from tests.support import rows, upload
@@ -95,3 +97,18 @@ def test_a_table_is_queried_without_naming_anything(analyst, farm):
     analyst.row_menu("eggs", "Query this")
     assert previewed(analyst) == [("a", "3"), ("a", "4"), ("b", "5")]
     assert [workspace.name for workspace in farm.workspaces.listing().documents] == ["eggs"]
+
+
+def test_the_pivot_of_a_table_and_of_a_preview_becomes_a_step(analyst, farm):
+    def turn_into_step(data, spec):
+        analyst.click("Pivot")
+        data.pivot.show_spec(spec)
+        analyst.settle()
+        analyst.click("Turn into a step")
+
+    analyst.open("eggs")
+    turn_into_step(analyst.bench.tabs.page.data, PivotSpec(columns=(Grouping("hen"),), values=(Measure("n"),)))
+    assert previewed(analyst) == [("7", "5")]
+    turn_into_step(analyst.page.previews.data, PivotSpec(values=(Measure.parse("b:ratio:b"), Measure("a"))))
+    analyst.press("F5")
+    assert rows(farm, "out.c-eggs-pivot.eggs_pivot") == [("1.0", "7")]

@@ -16,6 +16,7 @@ from tablemill.ui.kit.theme import colour, font
 from tablemill.ui.kit.widgets import STRETCH, button, headed_list, label, row
 
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _SPELLING, _ROWS, _STATE = range(3)  # the list's columns
 
 
@@ -75,7 +76,7 @@ class ReviewDialog(Dialog):
         self._list.setRootIsDecorated(True)
         self._list.header().setStretchLastSection(False)
         self._list.header().setSectionResizeMode(_SPELLING, QHeaderView.ResizeMode.Stretch)
-        self._list.headerItem().setTextAlignment(_ROWS, Qt.AlignmentFlag.AlignRight)
+        self._list.headerItem().setTextAlignment(_ROWS, _RIGHT)
         self._list.setEditTriggers(self._list.EditTrigger.EditKeyPressed)
         self._items = [(group, _group_item(group)) for group in groups]
         self._list.addTopLevelItems([item for _, item in self._items])
@@ -125,13 +126,13 @@ def _group_item(group: SpellingGroup) -> QTreeWidgetItem:
     item = QTreeWidgetItem([group.name, f"{sum(each.rows for each in group.spellings):,}"])
     item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable | Qt.ItemFlag.ItemIsAutoTristate)
     item.setFont(_SPELLING, font(13, 600))
-    item.setTextAlignment(_ROWS, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    item.setTextAlignment(_ROWS, _RIGHT)
     item.setCheckState(_SPELLING, _UNTICKED)
     for spelling in group.spellings:
         # Quotes show spaces at the ends, which may be all that tells two spellings apart.
         text = spelling.text if spelling.text == spelling.text.strip() else f"“{spelling.text}”"
         child = QTreeWidgetItem(item, [text, f"{spelling.rows:,}", "new" * spelling.is_new])
         child.setCheckState(_SPELLING, _TICKED if spelling.is_merged else _UNTICKED)
-        child.setTextAlignment(_ROWS, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        child.setTextAlignment(_ROWS, _RIGHT)
         child.setForeground(_STATE, colour("accent"))
     return item
