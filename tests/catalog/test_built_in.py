@@ -73,7 +73,7 @@ def test_a_run_follows_the_columns_as_they_are_now(farm):
 
 def test_an_unfinished_step_is_the_only_problem(farm):
     document = chain(farm, ("is_not_null", {}), ("remove_duplicates", {}))
-    problems = [f.problem for f in farm.checker.check(document, [], Task()).findings if f.problem.place]
+    problems = [f.problem for f in farm.checker.check(document, [], Task()).findings]
     assert [(problem.place.index, problem.message) for problem in problems] == [(0, 'Fill in "Column".')]
 
 

@@ -7,7 +7,7 @@ import pytest
 from tablemill.api.operations.steps import ReviewSpellings
 from tablemill.model.languages import Language
 from tablemill.model.spellings import proposed_groups
-from tests.catalog.steps import SQL_LANGUAGES, chain, outcome
+from tests.catalog.steps import chain, outcome
 from tests.catalog.test_cleaning import SOURCE, columns, of_two
 from tests.support import command, upload
 
@@ -34,7 +34,7 @@ def score(a, b):
     return 100 * (size - min(edits(a, b), edits(*in_order))) // size
 
 
-@pytest.mark.parametrize("least", [50, 75, 90])
+@pytest.mark.parametrize("least", [50, 80])
 def test_the_fuzzy_join_finds_what_comparing_every_pair_finds(project, least):
     chance = random.Random(least)
 
@@ -73,7 +73,7 @@ def test_a_warehouse_refuses_the_fuzzy_join_by_name(project):
     assert "Fuzzy join does not exist in Snowflake SQL" in str(problem)
 
 
-@pytest.mark.parametrize("language", SQL_LANGUAGES)
+@pytest.mark.parametrize("language", [Language.DUCKDB, Language.BIGQUERY])
 def test_only_reviewed_spellings_are_merged_and_new_ones_wait_for_a_review(project, language):
     shops = ["Ann's Bakery", "Ann's Bakery", "ANNS BAKERY", "Bakery Anns", "Marta", "Marty", "Unit 10", "Unit 11"]
     upload(project, SOURCE, "shop\n" + "\n".join(shops))

@@ -1,13 +1,14 @@
 """Keeps the SQL of steps true to their forms, their macros, the language and the columns that they find."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from tablemill.dialects.abort import ABORT_VARIABLE
 from tablemill.dialects.functions import functions_of
 from tablemill.engine.checking.checker import Checker, Report
-from tablemill.engine.checking.findings import Finding
+from tablemill.engine.checking.findings import Finding, about_outputs
 from tablemill.engine.resolving import place_in
 from tablemill.model import edits
 from tablemill.model.errors import Cancelled, InvalidInput, NotFound, TablemillError
@@ -43,10 +44,12 @@ class StepChecker(Checker):
         )  # slow the first time, and completion asks the report for them as a key is typed
         report, failures = self.generate(document, others, task, is_for_check=True)
         unmade = {step.result.lower() for index, _, step in steps_of(report.document) if index in failures}
+        waiting = replace(report.document, outputs=tuple(m for m in document.outputs if m.source.lower() in unmade))
+        of_outputs = [each.problem for each in about_outputs(waiting, (), report.binding)] if waiting.outputs else []
 
         def follows_from_failure(problem: Problem) -> bool:
             is_in_step = problem.place is not None and problem.place.index in failures
-            return is_in_step or (problem.missing_table or "").lower() in unmade
+            return is_in_step or problem in of_outputs or (problem.missing_table or "").lower() in unmade
 
         own = [Finding(problem) for problem in problems_of(report.document, failures)]
         rest = [finding for finding in report.findings if not follows_from_failure(finding.problem)]
