@@ -223,6 +223,7 @@ def state_of(project):
 def comparable(outcome):
     """Without the times and the numbers that Storage hands out, which differ between any two changes."""
     varying = {"made_at", "updated_at", "created", "version", "source_version", "identity"}
+    varying |= {"number", "load", "first_load", "last_load", "changed_at", "cleared_in", "lost_in"}
     numbers = {("id", int), ("key", int)}
 
     def plain(value):

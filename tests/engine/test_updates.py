@@ -66,7 +66,7 @@ def chain(farm):
         (lambda p: upload(p, EGGS, "n\n1\n"), "input changed"),
         (lambda p: p.apply(TruncateTable(MID)).result, "output changed"),
         (lambda p: p.apply(DeleteTable(MID, force=True)).result, "output changed"),
-        (lambda p: p.apply(Undo(p.storage.history.of_job(1).id)).result, "undone"),
+        (lambda p: p.apply(Undo(p.storage.history.of_job(1).id, with_later_runs=True)).result, "undone"),
     ],
 )
 def test_each_cause_is_named_and_mended(chain, change, label):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from os.path import normpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,17 +58,22 @@ class Files:
         return read_file(path, options, self._scratch, task, text_columns, is_hasty)
 
     def source_of(self, table: Table) -> Upload | None:
-        """The import that made the table, with its settings."""
-        file = table.file
-        return Upload(str(table.id), (self._folder.path / file.path).resolve(), file.options) if file else None
+        """The last import into the table, with its settings."""
+        file, folder = table.file, self._folder.path
+        return (
+            Upload(str(table.id), Path(normpath(Path(file.project or folder, file.path))), file.options)
+            if file
+            else None
+        )
 
     def has_changed(self, table: Table) -> bool:
-        """Whether the table's file differs from what was imported."""
+        """Whether the table's last file differs from what was imported."""
         return table.file is not None and has_changed(table.file, self._folder.path)
 
     def changed(self, tables: Iterable[Table]) -> list[Table]:
-        """The tables whose linked file has changed."""
-        return [table for table in tables if table.file and table.file.options.linked and self.has_changed(table)]
+        """The tables of which a linked file has changed."""
+        folder = self._folder.path
+        return [table for table in tables if any(f.options.linked and has_changed(f, folder) for f in table.files)]
 
     def export(self, cursor: Cursor, query: str, path: Path, task: Task, *, exact: bool = False) -> int:
         """Writes the rows of any DuckDB query, such as those that a grid shows, and returns their number."""

@@ -1,8 +1,9 @@
 """Runs transformations, and reads the record of past runs."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,8 +12,9 @@ from tablemill.api.storage import Storage
 from tablemill.engine.job import JobRun
 from tablemill.engine.mappings.inputs import plan_inputs
 from tablemill.engine.resolving import Resolved
-from tablemill.engine.updates.definition import Definition, Repair
-from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.engine.updates.batches import AS_MAPPED, RunMode
+from tablemill.engine.updates.definition import Definition
+from tablemill.model.errors import InvalidInput, NotFound, TablemillError
 from tablemill.model.jobs import Job, LogLine, Problem, Status, TableRows
 from tablemill.model.mappings import check_mappings
 from tablemill.model.shared_code import linked
@@ -22,9 +24,8 @@ from tablemill.model.variables import Values
 from tablemill.project.documents import DocumentStore
 from tablemill.project.jobs import JobRecords
 from tablemill.storage.catalog import Catalog
-from tablemill.storage.changes import was_published
+from tablemill.storage.changes import last_job_id, was_published
 from tablemill.storage.database import Database
-from tablemill.storage.stored_files import StoredFiles
 
 
 class Jobs:
@@ -47,7 +48,7 @@ class Jobs:
         task: Task | None = None,
         on_change: Callable[[Job], None] = lambda _: None,
         values: Values | None = None,
-        repair: Repair | None = None,
+        mode: RunMode = AS_MAPPED,
     ) -> Job:
         """Runs `document` to its end, with `values` from `document.values`. A failure is in the job, not raised."""
         task = task or Task()
@@ -56,7 +57,8 @@ class Jobs:
             self._records.save(job)
             on_change(job)
 
-        resolved, digest, recipe = self.definition_of(document, self._snippets_for(document), values)
+        definition = self.definition_of(document, self._snippets_for(document), values)
+        resolved = definition.resolved
         version, variables = (
             self._transformations.version_of(document, task),
             dict(document.variables if values is None else values),
@@ -64,16 +66,13 @@ class Jobs:
         if task.is_preview:
             job = Job(0, document.id, document.name, version, datetime.now(UTC), Status.WAITING, variables=variables)
             return self._foresee(job, self._catalog.ready_to_run(resolved, values, task), task)
-        recipe = replace(recipe, kept=repair.kept if repair else (), files=self._files_for(resolved.document, task))
-        if self._records.has_foreign_bookmarks(document.id) or (repair and repair.reads_all_rows):
-            self._storage.reset_bookmarks(document.id, task)
+        if document.id in self._records.ids_taken_over():
+            self._storage.reset_bookmarks(document.id, task, with_receipt=True)
             self._records.note_bookmarks_removed(document.id)
-        job = replace(self._records.start(document, version, recipe), variables=variables, definition=digest)
-        on_change(job)
+        job = self._records.start(document, version, partial(self._last_job_in_storage, task))
+        on_change(job := replace(job, variables=variables, definition=definition.digest))
         resolved = self._catalog.ready_to_run(resolved, values, task)
-        if repair:
-            resolved = resolved._replace(document=dataclasses.replace(resolved.document, outputs=repair.outputs))
-        return JobRun(job, resolved, task, record).run(self._database)
+        return JobRun(job, resolved, task, record, definition, mode).run(self._database)
 
     def definition_of(
         self, document: Transformation, snippets: Sequence[Transformation], values: Values | None = None
@@ -126,11 +125,10 @@ class Jobs:
         log = tuple(LogLine(f"Would write {mapping.destination}") for mapping in resolved.document.outputs)
         return replace(job, read=read, log=log)
 
-    def _files_for(self, document: Transformation, task: Task) -> tuple[int, ...]:
-        if not document.input_files:
-            return ()
-        with self._database.reading(task) as cursor:
-            return tuple(f.id for f in StoredFiles(cursor).all() if any(m.takes(f) for m in document.input_files))
+    def _last_job_in_storage(self, task: Task) -> int:
+        with suppress(TablemillError), self._database.reading(task) as cursor:  # the job meets it too, and records it
+            return last_job_id(cursor)
+        return 0
 
     def _snippets_for(self, document: Transformation) -> list[Transformation]:
         has_links = any(code.is_shared for _, code in document.codes())

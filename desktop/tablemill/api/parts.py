@@ -8,6 +8,7 @@ from tablemill.api.catalog import StepCatalog
 from tablemill.api.jobs import Jobs
 from tablemill.api.storage import Storage
 from tablemill.model.documents import KindName
+from tablemill.model.updates import UpdateItem
 from tablemill.project.documents import DocumentStore
 from tablemill.project.folder import ProjectFolder, fingerprint
 from tablemill.project.history import History
@@ -113,7 +114,15 @@ class ProjectParts:
     def updates(self) -> "Updates":
         from tablemill.api.updates import Updates
 
-        return Updates(self.database, self._job_records, self.transformations, self.shared_code, self.files, self.jobs)
+        return Updates(
+            self.database,
+            self._job_records,
+            self.transformations,
+            self.shared_code,
+            self.files,
+            self.jobs,
+            self._update,
+        )
 
     @cached_property
     def scripts(self) -> "Scripts":
@@ -140,6 +149,10 @@ class ProjectParts:
             [self.documents(kind).fingerprint() for kind in _STORES],
             (fingerprint(self._history.path), [job.id for job in self._job_records.abandoned()]),
         )
+
+    def _update(self) -> list[UpdateItem]:
+        """Operations are made of the parts, so only `Project` can carry one out."""
+        raise NotImplementedError
 
     def close(self) -> None:
         try:

@@ -13,6 +13,7 @@ from tablemill.model.jobs import Job, succeeded
 from tablemill.model.names import TableId
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
+from tablemill.model.updates import UpdateItem
 from tablemill.project.folder import ProjectFolder
 from tablemill.project.permissions import RUN_SCRIPTS, Permission
 from tablemill.storage.catalog import Catalog
@@ -72,6 +73,11 @@ class Project(ProjectParts):
         with self.storage.changing("A Python script", Task()) as change:
             change.cursor.register("frame", _ArrowStream(frame))
             return change.load(TableId.parse(table_id), "frame", Load(incremental, key, may_change_key=not incremental))
+
+    def _update(self) -> list[UpdateItem]:
+        from tablemill.api.operations.updates import Update
+
+        return self.apply(Update()).result.done
 
     def __enter__(self) -> Self:
         return self

@@ -17,8 +17,8 @@ from tablemill.project.documents import DocumentStore
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import Change, changing, transaction
 from tablemill.storage.database import Cursor, Database
-from tablemill.storage.layout import rows_of
 from tablemill.storage.ledger import Ledger, table_changes
+from tablemill.storage.parts import rows_with_ids
 
 if TYPE_CHECKING:
     from tablemill.engine.sheets.sheet import Sheet
@@ -83,10 +83,10 @@ class Storage:
     def usage(self, table_ids: Iterable[TableId], task: Task | None = None) -> Usage:
         """The aliases of those tables, and the transformations that use the tables or the aliases."""
         catalog = self._catalog(task)
-        asked = [catalog.get(table_id).id for table_id in table_ids]
-        reached = list(asked)
-        for table_id in reached:
-            reached += [alias.id for alias in catalog.aliases_of(table_id) if alias.id not in reached]
+        asked = [catalog.get(table_id) for table_id in table_ids]
+        reached = list(
+            dict.fromkeys(t.id for t in (*asked, *(a for table in asked for a in catalog.with_aliases(table))))
+        )
         documents = self._transformations.listing().documents
         return Usage(self.users_of(map(catalog.get, reached), documents), reached[len(asked) :])
 
@@ -115,7 +115,7 @@ class Storage:
         """A handle for reading the rows of exactly this version of the table."""
         from tablemill.engine.sheets.sheet import Sheet
 
-        rows, reading = rows_of(table.version), self._database.reading
+        rows, reading = rows_with_ids(table), self._database.reading
         return Sheet(table.id.name, table.columns, table.row_count, rows, reading, table_id=str(table.id))
 
     @contextmanager
@@ -131,11 +131,13 @@ class Storage:
         with self._database.writing(task), self._database.cursor() as cursor, transaction(cursor, task):
             yield cursor
 
-    def reset_bookmarks(self, transformation_id: str, task: Task | None = None) -> None:
+    def reset_bookmarks(self, transformation_id: str, task: Task | None = None, with_receipt: bool = False) -> None:
         """Makes the next run read all rows of the inputs that take only what changed since the last run."""
         with self.changing(f"Reset of what {transformation_id} has read", task or Task()) as change:
             for bookmark in change.catalog.bookmarks(transformation_id).values():
                 change.remove(bookmark)
+            if with_receipt and (receipt := change.catalog.receipt(transformation_id)):
+                change.remove(receipt)
 
     def _catalog(self, task: Task | None) -> Catalog:
         with self._database.reading(task or Task()) as cursor:

@@ -1,6 +1,6 @@
 """What is out of date, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tablemill.api.files import Files
@@ -8,16 +8,16 @@ from tablemill.api.jobs import Jobs
 from tablemill.engine.updates.access import table_access
 from tablemill.engine.updates.definition import Definition
 from tablemill.engine.updates.graph import Graph
-from tablemill.engine.updates.staleness import Evidence, Judge, appends
+from tablemill.engine.updates.staleness import Evidence, Judge
 from tablemill.model.changes import UndoState
 from tablemill.model.errors import NotFound
 from tablemill.model.names import TableId
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
-from tablemill.model.updates import State
+from tablemill.model.updates import State, UpdateItem
 from tablemill.project.documents import DocumentStore
 from tablemill.project.jobs import JobRecords
-from tablemill.storage.catalog import Catalog
+from tablemill.storage.catalog import Catalog, key_of
 from tablemill.storage.database import Database
 from tablemill.storage.ledger import Ledger
 from tablemill.storage.stored_files import StoredFiles
@@ -49,7 +49,9 @@ class Updates:
         shared_code: DocumentStore[Transformation],
         files: Files,
         jobs: Jobs,
+        run: Callable[[], list[UpdateItem]],
     ) -> None:
+        self.run = run  # the operation `Update`, as the manual shows it for notebooks
         self._database, self._records, self._files, self._jobs = database, records, files, jobs
         self._transformations, self._shared_code = transformations, shared_code
 
@@ -74,24 +76,17 @@ class Updates:
         """What Storage and the history say about those transformations now."""
         self._jobs.close_abandoned(task)
         with self._database.reading(task) as cursor:
-            tables = {str(table.id).lower(): table for table in Catalog(cursor)}
-            changes = Ledger(cursor).changes(f"standing = '{UndoState.UNDONE}'")
-            files = (
-                StoredFiles(cursor).all() if any(d.resolved.document.input_files for d in definitions.values()) else []
-            )
-        undone = {change.origin.job_id for change in changes if change.origin.job_id}
-        receipts = self._records.receipts(definitions)
-        for id, now in definitions.items():  # rows that an earlier job appended are still there, whatever ran since
-            last = receipts.get(id)
-            is_superseded = last and (last.job.id in undone or last.job.definition != now.digest)
-            if last and is_superseded and any(map(appends, now.resolved.document.outputs)):
-                receipts[id] = self._records.receipt_for(id, now.digest, but=undone) or last
-        return Evidence(tables, receipts, self._records.latest(definitions), undone, files)
+            catalog, undone = Catalog(cursor), Ledger(cursor).changes(f"standing = '{UndoState.UNDONE}'")
+            reads_files = any(each.resolved.document.input_files for each in definitions.values())
+            files = StoredFiles(cursor).all() if reads_files else []
+        for receipt in filter(None, map(catalog.receipt, self._records.ids_taken_over())):
+            catalog.put(key_of(receipt), None)
+        return Evidence(catalog, self._records.latest(definitions), undone, files)
 
     def _survey(self, definitions: dict[str, Definition], evidence: Evidence) -> Survey:
         graph = graph_of(definitions, evidence)
-        changed = [str(table.id) for table in self._files.changed(evidence.tables.values())]
-        linked = [table.file.path for table in evidence.tables.values() if table.file and table.file.options.linked]
+        changed = [str(table.id) for table in self._files.changed(evidence.catalog)]
+        linked = [file.path for table in evidence.catalog for file in table.files if file.options.linked]
         return Survey(graph, Judge(graph, definitions, evidence).states(changed), changed, linked)
 
     def plan(self, definitions: dict[str, Definition], table_id: TableId | None, task: Task) -> Survey:
@@ -102,13 +97,14 @@ class Updates:
 
 
 def graph_of(definitions: dict[str, Definition], evidence: Evidence) -> Graph:
-    return Graph(table_access([each.resolved.document for each in definitions.values()], evidence.tables.values()))
+    documents = [each.resolved.document for each in definitions.values()]
+    return Graph(table_access(documents, evidence.catalog, evidence.catalog.receipts()))
 
 
 def _target(table_id: TableId, graph: Graph, evidence: Evidence) -> str:
     """The table's id as the graph spells it. An alias stands for its source."""
-    if table := evidence.tables.get(str(table_id).lower()):
-        return _target(table.alias.source, graph, evidence) if table.alias else str(table.id)
+    if table := evidence.catalog.find(table_id):
+        return str(evidence.catalog.source_of(table).id)
     if found := next((each for each in graph.writers if each.lower() == str(table_id).lower()), None):
         return found
     raise NotFound.among("table", str(table_id), graph.writers)

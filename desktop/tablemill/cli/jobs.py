@@ -10,6 +10,7 @@ from tablemill.api.operations.storage import Redo, Undo
 from tablemill.cli.comparisons import LimitOption, show_comparisons
 from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, VarOption, aligned, apply, console, noun, opened
 from tablemill.model.changes import StorageChange
+from tablemill.model.errors import ChangeWasRead
 from tablemill.model.jobs import Job, succeeded
 from tablemill.model.variables import parse_assignments
 from tablemill.model.wording import duration
@@ -69,10 +70,16 @@ def changes(job_id: Annotated[int, Option()], limit: LimitOption = 20, folder: P
 def undo(
     job_id: Annotated[int | None, Option(help="Take back this job.")] = None,
     change_id: ChangeIdOption = None,
+    with_later_runs: Annotated[
+        bool, Option("--with-later-runs", help="Also the runs that read what it wrote.")
+    ] = False,
     folder: ProjectOption = HERE,
 ) -> None:
     """Take back the last change to Storage, whether a job, an upload or a deletion made it."""
-    change = apply(folder, Undo(change_id, job_id))
+    try:
+        change = apply(folder, Undo(change_id, job_id, with_later_runs))
+    except ChangeWasRead as error:
+        raise ChangeWasRead(f"{error} To take those runs back too, add --with-later-runs.") from error
     console.answer(change, f"Undid {_change_text(change)}")
 
 

@@ -20,10 +20,11 @@ from tablemill.cli.console import (
     opened,
 )
 from tablemill.model.column_types import parse_column
-from tablemill.model.errors import InvalidInput
+from tablemill.model.errors import HistoryAtRisk, InvalidInput
 from tablemill.model.imports import ImportOptions, ReadAs, Upload
 from tablemill.model.names import BucketId, TableId
 from tablemill.model.tables import RowFilter, Snapshot, Table, Usage
+from tablemill.model.updates import Choice
 from tablemill.model.wording import counted, file_size
 
 app = noun("Buckets and tables.")
@@ -253,9 +254,17 @@ def upload_table(
 
 
 @app.command()
-def reload_table(table_id: TableIdOption, folder: ProjectOption = HERE) -> None:
-    """Import a table's file again, with the same settings."""
-    _report_upload(apply(folder, files.ReloadTable(table_id)))
+def reload_table(
+    table_id: TableIdOption,
+    choice: Annotated[Choice | None, Option(help="What to do if an added file holds other rows altogether.")] = None,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Import a table's file again, with the same settings. Its rows replace those that it gave before."""
+    try:
+        _report_upload(apply(folder, files.ReloadTable(table_id, choice)))
+    except HistoryAtRisk as risk:
+        advice = "Add --choice rebuild to replace them, or --choice new-rows-only to keep them from now on."
+        raise HistoryAtRisk(f"{risk} {advice}") from risk
 
 
 @app.command()

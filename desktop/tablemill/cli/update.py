@@ -6,17 +6,24 @@ from typer import Option
 
 from tablemill.api.operations.updates import Update
 from tablemill.cli.console import HERE, ProjectOption, aligned, apply, console
-from tablemill.model.updates import UpdateFailed
+from tablemill.model.updates import Choice, UpdateFailed, UpdateItem, UpdateOutcome
 
 
 def update(
     table_id: Annotated[str | None, Option(help="Only what this table is made from.")] = None,
+    rebuild: Annotated[
+        list[str] | None, Option(help="Rebuild this transformation or linked table from what is there.")
+    ] = None,
+    new_rows_only: Annotated[
+        list[str] | None, Option(help="Keep its history, and apply the change to new rows.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what is out of date, and why.")] = False,
     folder: ProjectOption = HERE,
 ) -> None:
     """Reload linked files that changed, and run what is out of date."""
-    report = apply(folder, Update(table_id), dry_run)
-    text = "\n".join(f"{item.name}: {item.outcome}. {item.text}" for item in report.done)
+    choices = dict.fromkeys(rebuild or (), Choice.REBUILD) | dict.fromkeys(new_rows_only or (), Choice.NEW_ROWS_ONLY)
+    report = apply(folder, Update(table_id, choices), dry_run)
+    text = "\n".join(map(_line, report.done))
     if dry_run:
         rows = [(each, "file changed", "Its linked file has changed.") for each in report.files]
         rows += [(state.name, state.label, state.explanation) for state in report.transformations]
@@ -25,3 +32,11 @@ def update(
         raise UpdateFailed(f"Not everything {'can' if dry_run else 'could'} be updated.\n{text}")
     plan = {"files": report.files, "transformations": report.transformations}
     console.answer(plan if dry_run else report.done, text or "Everything is up to date.")
+
+
+def _line(item: UpdateItem) -> str:
+    advice = (
+        f" To rebuild from what is there: update --rebuild {item.id}."
+        f" To keep the history and apply the change to new rows only: update --new-rows-only {item.id}."
+    )
+    return f"{item.name}: {item.outcome}. {item.text}{advice * (item.outcome is UpdateOutcome.NEEDS_CHOICE)}"

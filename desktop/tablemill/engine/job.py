@@ -2,34 +2,48 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 
 from msgspec.structs import replace
 
 from tablemill.engine.executors import executor_for
 from tablemill.engine.executors.executor import Executor, JobContext, Products
 from tablemill.engine.executors.recorder import Recorder, table_rows
-from tablemill.engine.mappings.inputs import plan_inputs
+from tablemill.engine.mappings.inputs import Input, plan_inputs
 from tablemill.engine.mappings.outputs import publish_outputs
 from tablemill.engine.resolving import Resolved
 from tablemill.engine.staging.database import Staging
-from tablemill.model.errors import Cancelled, InvalidInput, NotFound, SqlError, TablemillError, explain
+from tablemill.engine.updates.batches import AS_MAPPED, RunMode
+from tablemill.engine.updates.definition import Definition
+from tablemill.engine.updates.publishing import Publication
+from tablemill.model.errors import Cancelled, HistoryAtRisk, InvalidInput, NotFound, SqlError, TablemillError, explain
 from tablemill.model.jobs import Job, Problem, ProblemError, Status, TableRows
 from tablemill.model.mappings import check_mappings
 from tablemill.model.tables import Origin
 from tablemill.model.task import Task
 from tablemill.model.wording import counted
-from tablemill.storage.catalog import Bookmark, Catalog
+from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import changing
 from tablemill.storage.database import Cursor, Database
 from tablemill.storage.failures import explained
 
-Publish = Callable[[Cursor, Products, Sequence[Bookmark]], None]
+Publish = Callable[[Cursor, Products], None]
 
 
 class JobRun:
     """Brings a job to its end. `on_change` gets the record each time it grows."""
 
-    def __init__(self, job: Job, resolved: Resolved, task: Task, on_change: Callable[[Job], None]) -> None:
+    def __init__(
+        self,
+        job: Job,
+        resolved: Resolved,
+        task: Task,
+        on_change: Callable[[Job], None],
+        definition: Definition | None = None,
+        mode: RunMode = AS_MAPPED,
+    ) -> None:
+        """`resolved` is what runs, with the SQL of its steps generated. `definition` goes into its receipt."""
+        self._definition, self._mode = definition, mode
         self._resolved, self._document, self._task = resolved, resolved.document, task
         self._recorder = Recorder(job, on_change)
         self._published: tuple[TableRows, ...] = ()
@@ -48,8 +62,16 @@ class JobRun:
                 explained(),
                 closing(Staging(database, self._task, self._document.query_timeout)) as staging,
             ):
-                job = JobContext(self._document, database, staging, Catalog(staging.cursor), self._recorder, self._task)
-                self._work(job, executor_type, publish or self._publish)
+                job = JobContext(
+                    self._document,
+                    database,
+                    staging,
+                    Catalog(staging.cursor),
+                    self._recorder,
+                    self._task,
+                    self._mode.rows,
+                )
+                self._work(job, executor_type, publish)
         except Cancelled:
             self._stop(Status.CANCELLED, Problem("Cancelled. Storage is as it was."))
         except (TablemillError, OSError) as failure:
@@ -59,19 +81,20 @@ class JobRun:
             raise
         return self._recorder.job
 
-    def _work(self, job: JobContext, executor_type: type[Executor], publish: Publish) -> None:
-        staging, recorder, inputs = job.staging, job.recorder, plan_inputs(job.document, job.catalog)
+    def _work(self, job: JobContext, executor_type: type[Executor], publish: Publish | None) -> None:
+        staging, recorder, inputs = job.staging, job.recorder, plan_inputs(job.document, job.catalog, job.rows)
         with closing(executor_type(job)) as executor:
             executor.stage(inputs)
             recorder.note_read(each.table for each in inputs)
             try:
                 products = executor.execute()
-                publish(staging.cursor, products, [each.bookmark for each in inputs if each.bookmark])
+                (publish or partial(self._publish, inputs=inputs))(staging.cursor, products)
             except (ProblemError, InvalidInput, NotFound, SqlError) as failure:
                 # A record that is found after a crash must not pass for a success.
                 recorder.job = replace(recorder.job, problem=self._problem(failure), written=())
                 try:
-                    publish(staging.cursor, Products(executor.salvage()), ())
+                    if outputs := [] if isinstance(failure, HistoryAtRisk) else executor.salvage():
+                        (publish or self._publish)(staging.cursor, Products(outputs))
                 except (InvalidInput, NotFound, SqlError) as error:
                     recorder.log(f"The outputs that are always written failed too. {error}")
                 raise
@@ -79,17 +102,19 @@ class JobRun:
         recorder.log("Finished" if has_written else "Finished. No output is mapped, so no table was written.")
         recorder.update(status=Status.SUCCESS)
 
-    def _publish(self, cursor: Cursor, products: Products, bookmarks: Sequence[Bookmark]) -> None:
-        if not (any(products) or bookmarks):
-            return
-        document, recorder = self._document, self._recorder
+    def _publish(self, cursor: Cursor, products: Products, inputs: Sequence[Input] | None = None) -> None:
+        """Only a run that has succeeded gives its `inputs`, and leaves bookmarks and a receipt."""
+        document, recorder, publication = self._document, self._recorder, None
         with changing(cursor, Origin(document.name, document.id, recorder.job.id), self._task) as change:
-            for bookmark in bookmarks:
-                change.put(bookmark)
-            written = table_rows(publish_outputs(products.outputs, change))
+            if self._definition and inputs is not None:
+                publication = Publication(self._definition, self._mode, change, inputs, products.outputs)
+            tables = publish_outputs(list(publication.outputs()) if publication else products.outputs, change)
+            written = table_rows(tables)
             files = [change.store_file(path, tags) for path, tags in products.files.items()]
             if products.newest_file_read:
                 change.note_files_read(document.id, products.newest_file_read)
+            if publication:
+                publication.leave_receipt(recorder.job, tables)
             recorder.update(written=written)  # before the commit, for the case that the process dies just after it
         self._published = written
         for table in written:
@@ -99,9 +124,9 @@ class JobRun:
 
     def _problem(self, failure: TablemillError | OSError) -> Problem:
         """At its place in the text as written."""
-        return (
-            self._resolved.traced(failure.problem) if isinstance(failure, ProblemError) else Problem(explain(failure))
-        )
+        if isinstance(failure, ProblemError):
+            return self._resolved.traced(failure.problem)
+        return Problem(explain(failure), needs_choice=isinstance(failure, HistoryAtRisk))
 
     def _stop(self, status: Status, problem: Problem) -> None:
         if self._recorder.job.status is not Status.SUCCESS:  # else it is published, and only the tidying up failed

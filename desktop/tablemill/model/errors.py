@@ -14,6 +14,18 @@ class InvalidInput(TablemillError):
     code = "invalid_input"
 
 
+class HistoryAtRisk(InvalidInput):
+    """Rows would be lost that nothing can make again. Only the user can choose between that and keeping them."""
+
+    code = "history_at_risk"
+
+
+class ChangeWasRead(InvalidInput):
+    """A change cannot be undone alone, since later runs have read what it wrote."""
+
+    code = "change_was_read"
+
+
 class NotFound(TablemillError):
     code = "not_found"
 

@@ -121,6 +121,7 @@ class FileStamp(Struct, frozen=True):
     size: int
     modified: int  # in nanoseconds
     digest: str = ""  # only of a linked file
+    inode: tuple[int, int] = (0, 0)  # when the file system last changed it, and its number there
 
 
 class FileSource(Struct, frozen=True):
@@ -129,3 +130,6 @@ class FileSource(Struct, frozen=True):
     path: str  # relative to the project
     options: ImportOptions
     stamp: FileStamp | None = None
+    load: int = 0  # the number that its rows have in the table
+    project: str = ""  # where the project was, if the file is outside it
+    accumulates: bool = False  # it is overwritten with new rows, so a reload keeps those that it had before

@@ -39,6 +39,7 @@ class Problem(Struct, frozen=True):
     sources: tuple[str, ...] = ()  # the Storage tables that have that name
     missing_variable: str | None = None
     failed_checks: tuple[FailedCheck, ...] = ()
+    needs_choice: bool = False  # a rebuild stopped before it lost history
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message

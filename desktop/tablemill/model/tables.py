@@ -7,8 +7,10 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tablemill.model.errors import NotFound
+from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import FileSource, ImportOptions, Note
 from tablemill.model.names import BucketId, TableId, match_name
 
@@ -91,6 +93,19 @@ class Alias(Struct, frozen=True):
         return f"{self.source} where {self.filter}" if self.filter else str(self.source)
 
 
+class Part(Struct, frozen=True, omit_defaults=True):
+    """Some of a table's rows, which never change. Each load has a number, and 0 stands for an unknown one."""
+
+    number: int
+    rows: int  # with those that are struck
+    first_load: int
+    last_load: int  # if the two differ, each row has its own
+    changed_at: datetime | None  # None if each row has its own
+    width: int | None = None  # how many of the table's columns it has; None if it has just those, with their types
+    strikes: int | None = None  # the number of the list of its rows that later loads have replaced or deleted
+    struck: int = 0
+
+
 class Table(Struct, frozen=True, tag=True, omit_defaults=True):
     id: TableId
     columns: tuple[Column, ...]
@@ -102,9 +117,31 @@ class Table(Struct, frozen=True, tag=True, omit_defaults=True):
     description: str = ""
     primary_key: tuple[str, ...] = ()
     alias: Alias | None = None
-    file: FileSource | None = None
+    files: tuple[FileSource, ...] = ()  # whose rows it holds, in the order of their first import
     notes: tuple[Note, ...] = ()  # about the import that made it
-    has_change_times: bool = False  # without them, every row was written at `updated_at`
+    formats: dict[str, DisplayFormat] = {}  # how its columns are shown, by their names
+    parts: tuple[Part, ...] = ()
+    overridden: tuple[Part, ...] = ()  # rows that gave way to another source's with the same key
+    # The last version in which each of these happened:
+    cleared_in: int = 0  # all its rows were replaced
+    lost_in: int = 0  # rows went that were right in their time
+    corrected_in: int = 0  # rows went that were wrong, or all rows came again
+    repeated_in: int = 0  # it was replaced, and some of its rows came again
+
+    @property
+    def file(self) -> FileSource | None:
+        """The one that was imported last."""
+        return self.files[-1] if self.files else None
+
+    def with_columns(self, columns: tuple[Column, ...]) -> "Table":
+        """With other names or types in the same places, or more columns at the end. No row is written again."""
+
+        def adapted(parts: tuple[Part, ...]) -> tuple[Part, ...]:
+            return tuple(replace(part, width=part.width or len(self.columns)) for part in parts)
+
+        if columns == self.columns:
+            return self
+        return replace(self, columns=columns, parts=adapted(self.parts), overridden=adapted(self.overridden))
 
     def column(self, name: str) -> Column:
         return find_column(self.columns, name, str(self.id))

@@ -11,16 +11,24 @@ class Cause(StrEnum):
     """The values are what the navigator shows."""
 
     CYCLE = "in a cycle"
+    CHOICE = "needs a choice"
     FAILED = "failed"
+    UNDONE = "undone"
     NEVER_RUN = "not run"
     CODE = "edited"
     VARIABLES = "variables changed"
     SHARED_CODE = "shared code changed"
     INPUT = "input changed"
     OUTPUT = "output changed"
-    UNDONE = "undone"
     UPSTREAM = "waiting"
     VOLATILE = "always runs"
+
+
+class Choice(StrEnum):
+    """What to do where bringing a table up to date would lose its history."""
+
+    REBUILD = "rebuild"  # from what the sources hold now
+    NEW_ROWS_ONLY = "new-rows-only"  # the earlier rows stay as they are
 
 
 class Reason(Struct, frozen=True):
@@ -55,6 +63,7 @@ class UpdateOutcome(StrEnum):
     RELOADED = "reloaded"
     RAN = "ran"
     FAILED = "failed"
+    NEEDS_CHOICE = "needs a choice"
     SKIPPED = "skipped"  # something that it needs failed
 
 

@@ -10,7 +10,7 @@ from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.project.atomic import write_text
 from tablemill.project.textfiles import read_definition, read_toml
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "tablemill.toml"
 _IGNORED = "storage.duckdb*\n.tablemill/\n.*.tmp\n"
 
@@ -49,6 +49,8 @@ class ProjectFolder:
         if not os.access(path, os.W_OK):
             raise InvalidInput(f"{folder.path} is read-only. Copy it to a folder of your own, and open the copy.")
         folder.private.mkdir(exist_ok=True)
+        if found < FORMAT:  # first, so that no older Tablemill opens Storage, which follows when it is next attached
+            folder._set("format", FORMAT)
         return folder
 
     @property
@@ -57,10 +59,13 @@ class ProjectFolder:
         return read_toml(self.path / MANIFEST, _Manifest).text_uploads
 
     def keep_uploads_as_text(self) -> None:
+        self._set("text_uploads", True)
+
+    def _set(self, setting: str, value: object) -> None:
         import tomlkit
 
         manifest = tomlkit.parse(read_definition(self.path / MANIFEST))
-        manifest["text_uploads"] = True
+        manifest[setting] = value
         write_text(self.path / MANIFEST, tomlkit.dumps(manifest))
 
     @property

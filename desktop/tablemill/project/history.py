@@ -17,10 +17,6 @@ CREATE TABLE IF NOT EXISTS jobs (
 );
 CREATE INDEX IF NOT EXISTS jobs_by_status ON jobs (status);
 CREATE INDEX IF NOT EXISTS jobs_by_transformation ON jobs (transformation_id);
-CREATE TABLE IF NOT EXISTS recipes (
-    job_id INTEGER PRIMARY KEY,
-    record TEXT NOT NULL  -- JSON
-);
 CREATE TABLE IF NOT EXISTS fresh_starts (  -- of transformations that took the id of an earlier one
     transformation_id TEXT PRIMARY KEY,
     after_job INTEGER NOT NULL,  -- jobs up to this one were the earlier one's

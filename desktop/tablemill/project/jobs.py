@@ -2,14 +2,13 @@
 
 import json
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 import msgspec
 
 from tablemill.model.errors import NotFound
-from tablemill.model.jobs import Job, Status, TableRows
+from tablemill.model.jobs import Job, Status
 from tablemill.model.transformation import Transformation
 from tablemill.project.history import History
 from tablemill.project.scratch import Scratch
@@ -20,39 +19,22 @@ _SINCE_FRESH_START = (
 )
 
 
-class Recipe(msgspec.Struct, frozen=True):
-    """Digests of what went into a job's definition."""
-
-    code: str  # as written, with its links and placeholders
-    shared: dict[str, str]  # by the id of the shared code
-    kept: tuple[TableRows, ...] = ()  # outputs that it left out, as an earlier job wrote them
-    files: tuple[int, ...] = ()  # the files in Storage that its mappings covered
-    macros: str = ""  # the project's own, if a step of it used them
-
-
-class Receipt(NamedTuple):
-    """A job that succeeded, with what went into it. An update compares this with the transformation as it is now."""
-
-    job: Job
-    recipe: Recipe
-
-    @property
-    def written(self) -> tuple[TableRows, ...]:
-        return self.job.written + self.recipe.kept
-
-
 class JobRecords:
     def __init__(self, history: History, scratch: Scratch) -> None:
         self._history = history
         self._scratch = scratch
 
-    def start(self, document: Transformation, version: int, recipe: Recipe) -> Job:
+    def start(self, document: Transformation, version: int, last_known_id: Callable[[], int]) -> Job:
+        """`last_known_id` is asked in an empty history, so that no job takes an id that Storage remembers."""
         with self._history.transaction() as db:
-            row = (document.id, Status.RUNNING, self._scratch.owner)
-            id = db.execute("INSERT INTO jobs VALUES (NULL, ?, ?, ?, '')", row).lastrowid or 0
+            is_first = not db.execute("SELECT 1 FROM jobs LIMIT 1").fetchall()
+        after = last_known_id() if is_first else 0
+        with self._history.transaction() as db:
+            row = (after, document.id, Status.RUNNING, self._scratch.owner)
+            next_id = "max(?, (SELECT coalesce(max(id), 0) FROM jobs)) + 1"
+            id = db.execute(f"INSERT INTO jobs VALUES ({next_id}, ?, ?, ?, '')", row).lastrowid or 0
             job = Job(id, document.id, document.name, version, datetime.now(UTC))
             db.execute("UPDATE jobs SET record = ? WHERE id = ?", (_encode(job), id))
-            db.execute("INSERT INTO recipes VALUES (?, ?)", (id, _encode(recipe)))
         return job
 
     def save(self, job: Job) -> None:
@@ -76,16 +58,6 @@ class JobRecords:
         jobs = self._select(f"id IN ({last})", json.dumps(list(ids)))
         return {job.transformation_id: job for job in jobs}
 
-    def receipts(self, ids: Collection[str]) -> dict[str, Receipt]:
-        """The last good job of each of those transformations."""
-        return self._receipts(_LISTED, json.dumps(list(ids)))
-
-    def receipt_for(self, transformation_id: str, definition: str, but: Collection[int]) -> Receipt | None:
-        """A transformation's last good job with that definition, other than the jobs in `but`."""
-        condition = """transformation_id = ? AND json_extract(record, '$.definition') = ?
-                       AND id NOT IN (SELECT value FROM json_each(?))"""
-        return self._receipts(condition, transformation_id, definition, json.dumps(list(but))).get(transformation_id)
-
     def start_afresh(self, transformation_id: str, unless_idle_since: datetime | None) -> None:
         """The jobs that the id has had so far were another transformation's.
 
@@ -101,10 +73,10 @@ class JobRecords:
                     row = (transformation_id, last.id, time.time())
                     db.execute("INSERT OR REPLACE INTO fresh_starts VALUES (?, ?, ?, 1)", row)
 
-    def has_foreign_bookmarks(self, transformation_id: str) -> bool:
+    def ids_taken_over(self) -> set[str]:
+        """Those whose bookmarks and receipt in Storage are still an earlier transformation's."""
         with self._history.transaction() as db:
-            query = "SELECT 1 FROM fresh_starts WHERE transformation_id = ? AND is_pending"
-            return bool(db.execute(query, (transformation_id,)).fetchall())
+            return {id for (id,) in db.execute("SELECT transformation_id FROM fresh_starts WHERE is_pending")}
 
     def note_bookmarks_removed(self, transformation_id: str) -> None:
         with self._history.transaction() as db:
@@ -116,17 +88,6 @@ class JobRecords:
             running = db.execute("SELECT owner, record FROM jobs WHERE status = ?", (Status.RUNNING,)).fetchall()
         return [_decode(record) for owner, record in running if not self._scratch.is_alive(owner)]
 
-    def _receipts(self, condition: str, *values: object) -> dict[str, Receipt]:
-        query = f"""
-            SELECT jobs.record, recipes.record FROM jobs JOIN recipes ON job_id = id WHERE id IN (
-                SELECT max(id) FROM jobs j WHERE status = '{Status.SUCCESS}' AND {_SINCE_FRESH_START} AND {condition}
-                GROUP BY transformation_id
-            )"""
-        with self._history.transaction() as db:
-            rows = db.execute(query, values).fetchall()
-        found = (Receipt(_decode(job), msgspec.json.decode(recipe, type=Recipe)) for job, recipe in rows)
-        return {receipt.job.transformation_id: receipt for receipt in found}
-
     def _select(self, condition: str, *values: object) -> list[Job]:
         """The jobs that meet a condition. One of a deleted transformation loses its id once another has that id."""
         record = f"iif({_SINCE_FRESH_START}, record, json_set(record, '$.transformation_id', ''))"
@@ -135,7 +96,7 @@ class JobRecords:
         return [_decode(record) for (record,) in rows]
 
 
-def _encode(record: Job | Recipe) -> str:
+def _encode(record: Job) -> str:
     return msgspec.json.encode(record).decode()
 
 

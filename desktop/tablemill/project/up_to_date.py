@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-_NOTE = ".tablemill/settled.json"
+_NOTE = ".tablemill/up-to-date.json"
 _DEFINITIONS = ("tablemill.toml", "transformations/*/*", "shared-code/*/*", "catalog/**/*")
 _DECISIVE = (*_DEFINITIONS, "storage.duckdb*", ".tablemill/history.sqlite")
 _COARSEST_FILE_CLOCK = 2 * 10**9  # nanoseconds; a file that changed this lately could change again unnoticed

@@ -1,6 +1,6 @@
 """What Storage holds: tables, and beside them buckets, snapshots and bookmarks. Each is an entry with a key."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 
@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tablemill.model.errors import NotFound
 from tablemill.model.names import BucketId, TableId
+from tablemill.model.receipts import Receipt
 from tablemill.model.tables import Bucket, Column, Snapshot, Table
 from tablemill.storage.database import Cursor
 from tablemill.storage.layout import PRIVATE
@@ -20,9 +21,10 @@ class Bookmark(Struct, frozen=True, tag=True):
     transformation_id: str
     table_identity: int
     read_until: datetime
+    read_from: datetime | None = None  # where the last run began
 
 
-Entry = Table | Bucket | Snapshot | Bookmark
+Entry = Table | Bucket | Snapshot | Bookmark | Receipt
 # Every job reads all the entries, and all but a few are as the last one left them.
 decode_entry = lru_cache(maxsize=50_000)(msgspec.json.Decoder(Entry).decode)
 
@@ -30,7 +32,7 @@ decode_entry = lru_cache(maxsize=50_000)(msgspec.json.Decoder(Entry).decode)
 def key_of(entry: Entry) -> str:
     if isinstance(entry, Bookmark):
         return _key(Bookmark, f"{entry.transformation_id} {entry.table_identity}")
-    return _key(type(entry), entry.id)
+    return _key(Receipt, entry.transformation_id) if isinstance(entry, Receipt) else _key(type(entry), entry.id)
 
 
 def _key(kind: type, id: object) -> str:
@@ -44,12 +46,14 @@ class Catalog:
     def __init__(self, cursor: Cursor) -> None:
         rows = cursor.execute(f"SELECT key, state FROM {PRIVATE}.entries").fetchall()
         self.entries: dict[str, Entry] = {key: decode_entry(state) for key, state in rows}
+        self._identified: dict[int, Table] | None = None
 
     def __iter__(self) -> Iterator[Table]:
         return iter(sorted(self._tables(), key=lambda table: (table.id.bucket.id.lower(), table.id.name.lower())))
 
     def put(self, key: str, entry: Entry | None) -> None:
         """Changes only this picture of Storage. None removes the entry."""
+        self._identified = None
         if entry is None:
             self.entries.pop(key, None)
         else:
@@ -63,6 +67,20 @@ class Catalog:
         if table := self.find(table_id):
             return table
         raise NotFound.among("Storage table", str(table_id), (str(table.id) for table in self))
+
+    def existing(self, table_ids: Iterable[str]) -> list[Table]:
+        entries = (self.entries.get(_key(Table, table_id)) for table_id in table_ids)
+        return [entry for entry in entries if isinstance(entry, Table)]
+
+    def identified(self, identity: int) -> Table | None:
+        """The table, under whatever name it has now."""
+        if self._identified is None:
+            self._identified = {table.identity: table for table in self._tables()}
+        return self._identified.get(identity)
+
+    def source_of(self, table: Table) -> Table:
+        """The table itself, or the one behind it if it is an alias."""
+        return self.source_of(self.get(table.alias.source)) if table.alias else table
 
     def as_spelled(self, table_id: TableId) -> TableId:
         """`table_id` in the letter case of the table or bucket that it means."""
@@ -94,6 +112,10 @@ class Catalog:
     def aliases_of(self, table_id: TableId) -> list[Table]:
         return [table for table in self._tables() if table.alias and table.alias.source == table_id]
 
+    def with_aliases(self, table: Table) -> list[Table]:
+        """The table, its aliases, and theirs."""
+        return [table, *(each for alias in self.aliases_of(table.id) for each in self.with_aliases(alias))]
+
     def snapshots(self) -> list[Snapshot]:
         """The snapshots, newest first."""
         return sorted((e for e in self.entries.values() if isinstance(e, Snapshot)), key=lambda snapshot: -snapshot.id)
@@ -106,7 +128,18 @@ class Catalog:
     def bookmarks(self, transformation_id: str) -> dict[int, Bookmark]:
         """How far a transformation has read each table, by the table's identity."""
         entries = (entry for entry in self.entries.values() if isinstance(entry, Bookmark))
-        return {entry.table_identity: entry for entry in entries if entry.transformation_id == transformation_id}
+        return {
+            entry.table_identity: entry
+            for entry in entries
+            if entry.transformation_id.lower() == transformation_id.lower()
+        }
+
+    def receipt(self, transformation_id: str) -> Receipt | None:
+        entry = self.entries.get(_key(Receipt, transformation_id))
+        return entry if isinstance(entry, Receipt) else None
+
+    def receipts(self) -> list[Receipt]:
+        return [entry for entry in self.entries.values() if isinstance(entry, Receipt)]
 
     def _tables(self) -> list[Table]:
         return [entry for entry in self.entries.values() if isinstance(entry, Table)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +12,24 @@ from msgspec.structs import replace
 
 from tablemill.model.changes import StorageChange
 from tablemill.model.column_types import duckdb_type
-from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.errors import HistoryAtRisk, InvalidInput, NotFound
 from tablemill.model.names import CHANGE_TIME, BucketId, TableId
 from tablemill.model.quoting import quote_name
+from tablemill.model.receipts import Receipt, Seen
 from tablemill.model.stored_files import StoredFile
 from tablemill.model.tables import Alias, Bucket, Column, Origin, RowFilter, Snapshot, Table
 from tablemill.model.task import Task
 from tablemill.storage.catalog import Catalog, Entry, key_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
-from tablemill.storage.layout import next_number, rows_of
-from tablemill.storage.ledger import Edit, Ledger, table_changes
-from tablemill.storage.loading import Load, Rows, check_key, load_rows, write_rows
+from tablemill.storage.layout import STORAGE, next_number
+from tablemill.storage.ledger import Edit, Ledger, numbers_of, table_changes
+from tablemill.storage.loading import Load, Loader, check_key, has_same_rows
+from tablemill.storage.parts import PartList, PartWriter, rows_with_origin
 from tablemill.storage.selection import matching
 from tablemill.storage.stored_files import StoredFiles
+
+_WORTH_A_CHECKPOINT = 50_000  # rows; DuckDB reuses the space of dropped tables only after one
 
 
 class Change:
@@ -34,23 +39,35 @@ class Change:
         self.cursor, self.catalog, self._origin, self.task = cursor, Catalog(cursor), origin, task
         self._before = dict(self.catalog.entries)
         self._renamed: dict[str, str] = {}
+        self.freed_rows = 0  # that the history no longer keeps after it
         self._has_files = False  # which are no entries, but are undone with their job all the same
         # Change times never run backwards, even if the clock does, or an adaptive input would miss rows.
         latest = [change.made_at + timedelta(microseconds=1) for change in Ledger(cursor).changes("id = turn", 1)]
-        self._now = max([datetime.now(UTC), *latest])
+        self.made_at = self._now = max([datetime.now(UTC), *latest])
+        self.writer = PartWriter(cursor, self.next_number)
+
+    @cached_property
+    def id(self) -> int:
+        """Its number in the history."""
+        return self.next_number()
+
+    def next_number(self) -> int:
+        return next_number(self.cursor)
 
     def load(self, table_id: TableId, relation: str, load: Load, **facts: Any) -> Table:
         """Loads the rows of `relation`, making the table and its bucket if need be. `facts` are fields of `Table`."""
-        table_id, old = self.catalog.as_spelled(table_id), self.catalog.find(table_id)
-        if old:
-            _refuse_alias(old)
+        table_id, version = self.catalog.as_spelled(table_id), self.next_number()
+        old = _refuse_alias(self.catalog.find(table_id) or Table(table_id, (), 0, self._now, self._origin, 0, version))
+        reads = self._reads_of(old) if old.version else []
         try:
-            rows = load_rows(self.cursor, self._write, old, relation, load, self._now)
+            loader = Loader(self.writer, old, load, version, self._now)
+            table = loader.run(relation, bool(reads), any(seen.is_incremental for seen in reads))
         except (InvalidInput, NotFound) as error:
-            raise type(error)(f"{table_id} cannot be loaded. {error}") from error
-        lasting = {"identity": old.identity, "description": old.description} if old else {"identity": rows.version}
-        fields = rows._asdict() | lasting | facts
-        return self._put_table(Table(table_id, updated_at=self._now, updated_by=self._origin, **fields))
+            raise (
+                error if isinstance(error, HistoryAtRisk) else type(error)(f"{table_id} cannot be loaded. {error}")
+            ) from error
+        of_imports = {"notes": (), "files": old.files if load.incremental else ()}
+        return self._put_table(self._rewritten(table, **of_imports | facts))
 
     def create_table(self, table_id: TableId, columns: Sequence[Column], primary_key: Sequence[str]) -> Table:
         """Makes an empty table. Types are named as in mappings."""
@@ -61,16 +78,16 @@ class Change:
         return self.load(self.unused(table_id), f"(SELECT {values} LIMIT 0)", Load(primary_key=primary_key))
 
     def truncate(self, table_id: TableId) -> Table:
-        table = _refuse_alias(self.catalog.get(table_id))
-        empty = self._write(f"FROM {rows_of(table.version)} LIMIT 0")
-        return self._put_table(self._rewritten(table, version=empty.version, row_count=0))
+        table = self._cleared(_refuse_alias(self.catalog.get(table_id)))
+        return self._put_table(replace(table, parts=(), overridden=(), row_count=0))
 
     def set_primary_key(self, table_id: TableId, names: Sequence[str]) -> Table:
         table = _refuse_alias(self.catalog.get(table_id))
         if key := tuple(dict.fromkeys(table.column(name).name for name in names)):
             check_key(self.cursor, table, key)
-        file = table.file and replace(table.file, options=replace(table.file.options, primary_key=key))
-        return self._put_table(replace(table, primary_key=key, file=file))
+        files = tuple(replace(file, options=replace(file.options, primary_key=key)) for file in table.files)
+        hidden = table.overridden if key == table.primary_key else ()
+        return self._put_table(replace(table, primary_key=key, files=files, overridden=hidden))
 
     def rename_table(self, table_id: TableId, new_id: TableId) -> Table:
         table = self.catalog.get(table_id)
@@ -89,7 +106,7 @@ class Change:
     def create_alias(self, alias_id: TableId, source_id: TableId, filter: RowFilter | None) -> Table:
         source = self.catalog.get(source_id)
         alias = replace(source, id=self.unused(alias_id), identity=next_number(self.cursor), description="")
-        return self._put_table(self._following(replace(alias, file=None, notes=()), source, filter))
+        return self._put_table(self._following(replace(alias, files=(), notes=(), version=0), source, filter))
 
     def create_snapshot(self, table_id: TableId, name: str) -> Snapshot:
         snapshot = Snapshot(next_number(self.cursor), name, self._now, self.catalog.get(table_id))
@@ -101,7 +118,8 @@ class Change:
         old = self.catalog.find(table_id)
         identity = _refuse_alias(old).identity if old else next_number(self.cursor)
         table = replace(snapshot.table, id=self.catalog.as_spelled(table_id), identity=identity, alias=None)
-        return self._put_table(self._rewritten(table, has_change_times=False))
+        parts = tuple(replace(part, changed_at=self._now) for part in table.parts)
+        return self._put_table(replace(self._cleared(table), parts=parts))
 
     def rename_bucket(self, bucket_id: BucketId, new_id: BucketId) -> None:
         bucket = self.catalog.bucket(bucket_id)
@@ -145,15 +163,23 @@ class Change:
         """Records the change in the history, unless it changed nothing."""
         before, after = self._before, self.catalog.entries
         edits = [Edit(k, before.get(k), after.get(k)) for k in before | after if before.get(k) != after.get(k)]
-        if not (edits or self._has_files):
+        self.writer.drop(self.writer.numbers.difference(*(numbers_of(edit.after) for edit in edits)))
+        if not self._has_files and all(isinstance(edit.after, Receipt) for edit in edits):
+            Ledger(self.cursor).apply(edits, self.catalog)  # a run that wrote nothing leaves nothing to undo
             return None, []
         tables = dict.fromkeys(str(entry.id) for edit in edits for entry in edit if isinstance(entry, Table))
-        change = StorageChange(next_number(self.cursor), self._now, self._origin, tuple(tables), self._renamed)
-        Ledger(self.cursor).record(change, edits, self.catalog)
+        change = StorageChange(self.id, self._now, self._origin, tuple(tables), self._renamed)
+        self.freed_rows = Ledger(self.cursor).record(change, edits, self.catalog)
         return change, edits
 
-    def _write(self, query: str) -> Rows:
-        return write_rows(self.cursor, query, next_number(self.cursor))
+    def _reads_of(self, table: Table) -> list[Seen]:
+        """How the last run of each transformation has read it, or one of its aliases."""
+        identities = {each.identity for each in self.catalog.with_aliases(table)}
+        return [seen for receipt in self.catalog.receipts() for seen in receipt.read if seen.identity in identities]
+
+    def _cleared(self, table: Table) -> Table:
+        version = self.next_number()
+        return self._rewritten(table, version=version, cleared_in=version, lost_in=version)
 
     def _rewritten(self, table: Table, **fields: Any) -> Table:
         return replace(table, updated_at=self._now, updated_by=self._origin, **fields)
@@ -166,15 +192,20 @@ class Change:
 
     def _following(self, alias: Table, source: Table, filter: RowFilter | None) -> Table:
         """Brings an alias up to its source. It shares the source's rows, or with a filter copies those that pass."""
-        own = {name: getattr(alias, name) for name in ("id", "identity", "description", "file", "notes")}
-        alias = replace(source, alias=Alias(source.id, source.version, filter), **own)
+        own = {name: getattr(alias, name) for name in ("id", "identity", "description", "files", "notes")}
+        new = replace(source, alias=Alias(source.id, source.version, filter), overridden=(), **own)
         if filter is None:
-            return alias
+            return new
+        same = {"version": alias.version, "row_count": alias.row_count, "parts": alias.parts}
+        if alias.alias and alias.version and alias.alias.source_version == source.version:
+            return replace(new, **same)
         try:
-            rows = self._write(f"FROM {rows_of(source.version)} WHERE {matching(source, filter)}")
+            rows = PartList(self.writer, source.columns)
+            rows.add_with_origin(f"FROM {rows_with_origin(source)} WHERE {matching(source, filter)}")
         except NotFound as error:
             raise NotFound(f"The alias {alias.id} filters by a column that it would not have. {error}") from error
-        return replace(alias, version=rows.version, row_count=rows.row_count)
+        new = replace(new, version=self.next_number(), row_count=rows.row_count, parts=rows.merged())
+        return replace(new, **same) if alias.version and has_same_rows(self.cursor, alias, new) else new
 
     def _move(self, table: Table, new_id: TableId) -> Table:
         for alias in self.catalog.aliases_of(table.id):
@@ -214,8 +245,16 @@ def changing(cursor: Cursor, origin: Origin, task: Task) -> Iterator[Change]:
     with transaction(cursor, task):
         yield (change := Change(cursor, origin, task))
         entry, edits = change.finish()
+    if change.freed_rows >= _WORTH_A_CHECKPOINT and not task.is_preview:
+        with suppress(duckdb.Error):  # a reader is in the way; the next change or the detaching does it
+            cursor.execute(f"CHECKPOINT {STORAGE}")
     task.changes.storage += [entry] if entry else []
     task.changes.tables += table_changes(edits)
+
+
+def last_job_id(cursor: Cursor) -> int:
+    changed = (change.origin.job_id or 0 for change in Ledger(cursor).changes())
+    return max([0, *changed, *(receipt.job_id for receipt in Catalog(cursor).receipts())])
 
 
 def was_published(cursor: Cursor, job_id: int, started_at: datetime) -> bool:

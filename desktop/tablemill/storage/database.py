@@ -148,7 +148,10 @@ class Database:
         try:
             with explained():
                 self._root.execute(attach_statement(self._file, STORAGE))
-                prepare(self._root)
+                if prepare(self._root) == 1:
+                    from tablemill.storage.format_1 import upgrade
+
+                    upgrade(self._root, self.folder)
         except SqlError as error:
             self._detach()
             if any(phrase in str(error) for phrase in _FILE_IN_USE):  # by a program other than Tablemill

@@ -8,31 +8,25 @@ from tablemill.model.tables import Origin
 from tablemill.model.task import Task
 from tablemill.storage.changes import Change
 from tablemill.storage.database import Cursor
-from tablemill.storage.layout import rows_of
-from tablemill.storage.loading import Rows, write_rows
+from tablemill.storage.parts import PartWriter
 
-next_trial_version = count(-1, -1).__next__
+next_dry_number = count(-1, -1).__next__
 
 
 class DryRun(Change):
-    """A change whose `catalog` shows Storage as it would be. Outside a transaction, any cursor can read its rows."""
+    """Its `catalog` shows Storage as it would be. Outside a transaction, any cursor can read its tables."""
 
     def __init__(self, cursor: Cursor, task: Task) -> None:
         super().__init__(cursor, Origin("Dry run"), task)
-        self._versions: list[int] = []
+        self.writer = PartWriter(cursor, next_dry_number)
+
+    def next_number(self) -> int:
+        """Above every number in Storage, without using one up."""
+        return 2**62 - next_dry_number()
 
     def close(self) -> None:
         with self.cursor.cursor() as cursor:  # its own may have been interrupted
-            drop_trial_rows(cursor, self._versions)
-
-    def _write(self, query: str) -> Rows:
-        self._versions.append(next_trial_version())
-        return write_rows(self.cursor, query, self._versions[-1])
-
-
-def drop_trial_rows(cursor: Cursor, versions: list[int]) -> None:
-    while versions:
-        cursor.execute(f"DROP TABLE IF EXISTS {rows_of(versions.pop())}")
+            PartWriter(cursor, next_dry_number).drop(self.writer.numbers)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """What is inside the Storage file.
 
-A bucket is a schema of views. Each view shows one numbered table of rows in the private schema, which is never
-changed once written. So a load, an undo or a snapshot only has to say which number a name stands for.
+A bucket is a schema of views. Each view shows a table's parts: numbered tables in the private schema, which never
+change once they are written. So an undo, an alias or a snapshot only has to say which parts a name stands for.
 """
 
 from pathlib import Path
@@ -14,27 +14,30 @@ from tablemill.model.quoting import quote_name, quote_text
 STORAGE = "storage"
 PRIVATE = f"{STORAGE}._tablemill"
 DRAFT = f"{PRIVATE}.draft"  # rows that a running job has written ahead of its publishing
-CHANGED_AT = "_tablemill_changed_at"  # the hidden column of a table that has change times
+HIDDEN_COLUMNS = CHANGED_AT, LOAD, POSITION = "_tablemill_changed_at", "_tablemill_load", "_tablemill_position"
 
+LEDGER_TABLES = f"""
+CREATE TABLE {PRIVATE}.entries (key VARCHAR NOT NULL, state VARCHAR NOT NULL, numbers BIGINT[] NOT NULL);
+CREATE TABLE {PRIVATE}.edits (
+    change_id BIGINT NOT NULL,
+    key VARCHAR NOT NULL,
+    before VARCHAR,  -- the entry's state; NULL where there was none
+    after VARCHAR,
+    has_new_rows BOOLEAN NOT NULL,
+    numbers BIGINT[] NOT NULL,  -- of the numbered tables that the two states need
+    cells BIGINT NOT NULL  -- how much keeping this edit costs
+);
+"""
 _SCHEMA = f"""
 BEGIN;
 CREATE SCHEMA {PRIVATE};
-CREATE TABLE {PRIVATE}.entries (key VARCHAR NOT NULL, state VARCHAR NOT NULL, version BIGINT);
+{LEDGER_TABLES}
 CREATE TABLE {PRIVATE}.changes (
     id BIGINT NOT NULL,
     turn BIGINT NOT NULL,  -- orders changes by when they were last made, undone or redone
     standing VARCHAR NOT NULL,
     job_id BIGINT,
     record VARCHAR NOT NULL
-);
-CREATE TABLE {PRIVATE}.edits (
-    change_id BIGINT NOT NULL,
-    key VARCHAR NOT NULL,
-    before VARCHAR,  -- the entry's state; NULL where there was none
-    after VARCHAR,
-    before_version BIGINT,
-    after_version BIGINT,
-    cells BIGINT NOT NULL  -- how much keeping this edit costs
 );
 CREATE SEQUENCE {PRIVATE}.numbers;
 COMMIT;
@@ -46,13 +49,15 @@ def attach_statement(file: Path, name: str) -> str:
     return f"ATTACH {quote_text(str(file))} AS {name} (STORAGE_VERSION 'v1.4.0')"
 
 
-def prepare(connection: duckdb.DuckDBPyConnection) -> None:
-    """Lays out a file that is new, and clears away what a job left that died."""
+def prepare(connection: duckdb.DuckDBPyConnection) -> int:
+    """Lays out a file that is new, and clears away what a job left that died. Returns the file's format."""
     try:
-        connection.execute(f"FROM {PRIVATE}.changes LIMIT 0").fetchall()
+        columns = connection.execute(f"FROM {PRIVATE}.entries LIMIT 0").description
     except duckdb.CatalogException:
         connection.execute(_SCHEMA)
+        return 2
     drop_draft(connection)
+    return 2 if columns[-1][0] == "numbers" else 1
 
 
 def drop_draft(connection: duckdb.DuckDBPyConnection) -> None:
@@ -69,9 +74,9 @@ def view_of(table_id: TableId) -> str:
     return f"{STORAGE}.{quote_name(table_id.bucket.id, table_id.name)}"
 
 
-def rows_of(version: int) -> str:
-    """The name of the table that holds a version's rows. A dry run's version is negative, and in memory."""
-    return f"{PRIVATE}.rows_{version}" if version >= 0 else f"memory.main.trial_{-version}"
+def numbered(number: int) -> str:
+    """A negative number is that of a dry run, whose rows are in memory."""
+    return f"{PRIVATE}.rows_{number}" if number >= 0 else f"memory.main.dry_run_{-number}"
 
 
 def next_number(connection: duckdb.DuckDBPyConnection) -> int:

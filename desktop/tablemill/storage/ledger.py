@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from tablemill.model.changes import StorageChange, TableChange, UndoState
 from tablemill.model.errors import InvalidInput
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Snapshot, Table
+from tablemill.model.receipts import Receipt
+from tablemill.model.tables import Part, Snapshot, Table
 from tablemill.storage.catalog import Catalog, Entry, decode_entry
 from tablemill.storage.database import Cursor
-from tablemill.storage.layout import PRIVATE, STORAGE, next_number, rows_of, view_of
+from tablemill.storage.layout import PRIVATE, STORAGE, next_number, numbered, view_of
+from tablemill.storage.parts import rows_of
 from tablemill.storage.selection import names_of
 from tablemill.storage.stored_files import StoredFiles
 
@@ -44,18 +46,26 @@ class Ledger:
         rows = self._cursor.execute(f"SELECT key, before, after FROM {PRIVATE}.edits WHERE change_id = {change.id}")
         return [Edit(key, *(state and decode_entry(state) for state in states)) for key, *states in rows.fetchall()]
 
-    def record(self, change: StorageChange, edits: list[Edit], catalog: Catalog) -> None:
-        """Makes a new change real. `catalog` is Storage as the change leaves it."""
-        self._apply(edits, catalog)
+    def record(self, change: StorageChange, edits: list[Edit], catalog: Catalog) -> int:
+        """Makes a new change real. `catalog` is Storage as the change leaves it. Returns the rows freed."""
+        self.apply(edits, catalog)
         self._insert("changes", [(change.id, change.id, change.standing.value, change.origin.job_id, _json(change))])
         self._insert(
             "edits",
             (
-                (change.id, key, _json(old), _json(new), _version(old), _version(new), max(_cells(old), _cells(new)))
+                (
+                    change.id,
+                    key,
+                    _json(old),
+                    _json(new),
+                    _version(old) != _version(new),
+                    _listed(old, new),
+                    _cells(old, new),
+                )
                 for key, old, new in edits
             ),
         )
-        self._prune()
+        return self._prune()
 
     def reverse(self, change: StorageChange) -> StorageChange:
         """Undoes a change, or redoes one that was undone, unless that would discard another."""
@@ -64,20 +74,23 @@ class Ledger:
             raise InvalidInput(f"{name} is too old to undo: Storage no longer keeps what was before it.")
         catalog = Catalog(self._cursor)
         edits = [edit if is_redo else Edit(edit.key, edit.after, edit.before) for edit in self.edits(change)]
+        edits = [
+            e for e in edits if not isinstance(e.before or e.after, Receipt) or catalog.entries.get(e.key) == e.before
+        ]
         clashes = [edit.key for edit in edits if catalog.entries.get(edit.key) != edit.before]
         for key, _, entry in edits:
             catalog.put(key, entry)
         if clashes := clashes or _stranded_aliases(catalog):
             raise InvalidInput(f"{name} cannot be {'redone' if is_redo else 'undone'}. {self._blame(clashes, change)}")
-        self._apply(edits, catalog)
+        self.apply(edits, catalog)
         standing, turn = UndoState.DONE if is_redo else UndoState.UNDONE, next_number(self._cursor)
         self._cursor.execute(
             f"UPDATE {PRIVATE}.changes SET standing = '{standing}', turn = {turn} WHERE id = {change.id}"
         )
         return replace(change, standing=standing)
 
-    def forget(self, condition: str = "true") -> None:
-        """Makes changes final, and frees the rows that only they kept."""
+    def forget(self, condition: str = "true") -> int:
+        """Makes changes final, and frees the rows that only they kept. Returns their number."""
         StoredFiles(self._cursor).discard_undone(condition)
         self._cursor.execute(f"""
             DELETE FROM {PRIVATE}.changes WHERE {condition} AND standing = '{UndoState.UNDONE}';
@@ -88,25 +101,40 @@ class Ledger:
             WHERE id NOT IN (SELECT id FROM {PRIVATE}.changes ORDER BY turn DESC LIMIT {KEPT_CHANGES}) AND {condition};
         """)
         unused = self._cursor.execute(f"""
-            SELECT table_name[6:]::BIGINT FROM system.main.duckdb_tables()
+            SELECT table_name[6:]::BIGINT AS number, estimated_size FROM system.main.duckdb_tables()
             WHERE database_name = '{STORAGE}' AND schema_name = '_tablemill' AND starts_with(table_name, 'rows_')
-            EXCEPT SELECT version FROM {PRIVATE}.entries
-            EXCEPT SELECT unnest([before_version, after_version]) FROM {PRIVATE}.edits
+              AND table_name[6:] NOT IN (
+                SELECT unnest(numbers)::VARCHAR FROM {PRIVATE}.entries
+                UNION ALL SELECT unnest(numbers)::VARCHAR FROM {PRIVATE}.edits)
         """).fetchall()
-        for (version,) in unused:
-            self._cursor.execute(f"DROP TABLE {rows_of(version)}")
+        for number, _ in unused:
+            self._cursor.execute(f"DROP TABLE {numbered(number)}")
+        return sum(rows for _, rows in unused)
 
-    def _prune(self) -> None:
-        has_new_rows = "before_version IS DISTINCT FROM after_version"
+    def readers_of(self, change: StorageChange) -> list[StorageChange]:
+        """The later runs that have read rows which it wrote, as far as their receipts tell."""
+        written = {
+            (after.identity, after.version)
+            for before, after in table_changes(self.edits(change))
+            if after and _version(before) != after.version
+        }
+        found = []
+        for receipt in Catalog(self._cursor).receipts():
+            if receipt.change_id != change.id and any((s.identity, s.version) in written for s in receipt.read):
+                runs = self.changes(f"id = {receipt.change_id} AND standing <> '{UndoState.UNDONE}'")
+                keeps_rows = any(seen.is_incremental for seen in receipt.written)  # else an update mends it
+                found += [run for run in runs if keeps_rows or run.standing is UndoState.DONE]
+        return sorted(found, key=lambda run: -run.id)
+
+    def _prune(self) -> int:
         expired = self._cursor.execute(f"""
             SELECT change_id FROM {PRIVATE}.edits
             WINDOW later AS (PARTITION BY key ORDER BY change_id DESC)
-            QUALIFY count(*) FILTER ({has_new_rows}) OVER later
-                > CASE WHEN sum(cells) FILTER ({has_new_rows}) OVER later > {KEPT_CELLS} THEN 1 ELSE {KEPT_VERSIONS} END
+            QUALIFY count(*) FILTER (has_new_rows) OVER later
+                > CASE WHEN sum(cells) FILTER (has_new_rows) OVER later > {KEPT_CELLS} THEN 1 ELSE {KEPT_VERSIONS} END
             UNION (SELECT id FROM {PRIVATE}.changes ORDER BY turn DESC OFFSET {KEPT_CHANGES})
         """).fetchall()
-        if expired:
-            self.forget(f"id IN ({', '.join(str(id) for (id,) in expired)})")
+        return self.forget(f"id IN ({', '.join(str(id) for (id,) in expired)})") if expired else 0
 
     def _blame(self, keys: list[str], change: StorageChange) -> str:
         touching = f"SELECT change_id FROM {PRIVATE}.edits WHERE key IN ({', '.join(map(quote_text, keys))})"
@@ -118,11 +146,11 @@ class Ledger:
                 return f'That would discard a later change{tables}: "{other.origin.description}". Undo that first.'
         return "That would discard later changes to the same tables."
 
-    def _apply(self, edits: list[Edit], catalog: Catalog) -> None:
+    def apply(self, edits: list[Edit], catalog: Catalog) -> None:
         """Writes the entries, and the schemas and views that other DuckDB clients see."""
         keys = ", ".join(["NULL", *(quote_text(edit.key) for edit in edits)])
         self._cursor.execute(f"DELETE FROM {PRIVATE}.entries WHERE key IN ({keys})")
-        self._insert("entries", ((key, _json(entry), _version(entry)) for key, _, entry in edits if entry))
+        self._insert("entries", ((key, _json(entry), _listed(entry)) for key, _, entry in edits if entry))
         gone = [edit.before for edit in edits if isinstance(edit.before, Table)]
         come = [edit.after for edit in edits if isinstance(edit.after, Table)]
         emptied = {table.id.bucket for table in gone} - {table.id.bucket for table in come}
@@ -133,7 +161,7 @@ class Ledger:
         for table in come:
             statements.append(f"CREATE SCHEMA IF NOT EXISTS {STORAGE}.{quote_name(table.id.bucket.id)}")
             statements.append(
-                f"CREATE VIEW {view_of(table.id)} AS SELECT {names_of(table.columns)} FROM {rows_of(table.version)}"
+                f"CREATE VIEW {view_of(table.id)} AS SELECT {names_of(table.columns)} FROM {rows_of(table)}"
             )
         for statement in statements:
             self._cursor.execute(statement)
@@ -170,5 +198,25 @@ def _version(entry: Entry | None) -> int | None:
     return table.version if isinstance(table, Table) else None
 
 
-def _cells(entry: Entry | None) -> int:
-    return entry.row_count * len(entry.columns) if isinstance(entry, Table) else 0
+def numbers_of(entry: Entry | None) -> set[int]:
+    """Of the numbered tables that it needs."""
+    return {number for part in _parts(entry) for number in (part.number, part.strikes) if number}
+
+
+def _parts(entry: Entry | None) -> tuple[Part, ...]:
+    table = entry.table if isinstance(entry, Snapshot) else entry
+    return (*table.parts, *table.overridden) if isinstance(table, Table) else ()
+
+
+def _listed(*entries: Entry | None) -> str:
+    return str(sorted(set[int]().union(*map(numbers_of, entries))))
+
+
+def _cells(before: Entry | None, after: Entry | None) -> int:
+    """In the parts that only one of the two has."""
+
+    def only_in(entry: Entry | None, other: Entry | None) -> int:
+        rows = sum(part.rows for part in _parts(entry) if part.number not in numbers_of(other))
+        return rows * len(entry.columns) if isinstance(entry, Table) else 0
+
+    return max(only_in(before, after), only_in(after, before))

@@ -1,22 +1,27 @@
-"""The rules of a load: full or incremental, with or without a primary key. Each load writes a new version."""
+"""The rules of a load: full or incremental, with or without a primary key.
 
-import re
-from collections.abc import Callable, Sequence
+A load adds a part and strikes the rows that it replaces. It also notes in the table whether rows were lost or
+corrected, from which an update learns what became of the rows that a transformation has read.
+"""
+
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal
 
-from tablemill.model.errors import InvalidInput
+from msgspec.structs import replace
+
+from tablemill.model.errors import HistoryAtRisk, InvalidInput
 from tablemill.model.mappings import Strategy
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Kind, Table, find_column
-from tablemill.storage.catalog import columns_of
+from tablemill.model.tables import Column, Kind, Part, Table, find_column
+from tablemill.model.wording import counted
 from tablemill.storage.database import Cursor
-from tablemill.storage.layout import CHANGED_AT, DRAFT, rows_of
-from tablemill.storage.selection import changed_at, moment_sql, names_of
-
-_DATED_KINDS = (Kind.DATE, Kind.TIMESTAMP)
+from tablemill.storage.layout import CHANGED_AT, HIDDEN_COLUMNS, LOAD, POSITION
+from tablemill.storage.parts import PartList, PartWriter, Written, from_loads, moment_sql, rows_of, rows_with_origin
+from tablemill.storage.selection import names_of
+from tablemill.storage.widening import common_type
 
 
 @dataclass(frozen=True)
@@ -24,50 +29,281 @@ class Load:
     incremental: bool = False
     primary_key: Sequence[str] = ()  # none keeps the table's
     strategy: Strategy = "upsert"
-    deleted: Callable[[Table], str] = lambda _: "false"  # the condition for rows that go before an incremental load
+    deleted: Callable[[Table], str] = lambda _: ""  # the condition for rows that go before an incremental load
     may_change_key: bool = False
 
-
-class Rows(NamedTuple):
-    version: int
-    columns: tuple[Column, ...]
-    row_count: int
-    primary_key: tuple[str, ...] = ()
-    has_change_times: bool = False
-
-
-Write = Callable[[str], Rows]  # keeps the rows of a query as a new version
-
-
-def write_rows(cursor: Cursor, query: str, version: int) -> Rows:
-    """Keeps a query's rows as a version. A job's draft is renamed instead of copied, except in a dry run."""
-    sql = f"CREATE TABLE {rows_of(version)} AS {query}"
-    if query == f"FROM {DRAFT}" and version >= 0:
-        sql = f"ALTER TABLE {DRAFT} RENAME TO rows_{version}; SELECT count(*) FROM {rows_of(version)}"
-    [(row_count,)] = cursor.execute(sql).fetchall()
-    return Rows(version, columns_of(cursor, rows_of(version)), row_count)
+    number: int | None = None  # by default a new one; with that of an earlier load, the rows take that load's place
+    earlier: Collection[int] = ()  # the loads that came from the same file or transformation
+    replaces_earlier: bool = False  # their rows go first
+    # It raises `HistoryAtRisk` instead if any of their keys would be gone, or if it looks like their sequel.
+    refuses: Literal["nothing", "lost keys", "a sequel"] = "nothing"
+    skips_repeat: bool = False  # it adds nothing if it has the same rows as the last of the earlier loads
+    corrects: bool = False  # the rows that it replaces were wrong, so what was made from them is wrong too
+    supersedes: bool = True  # or they were right in their time, and what was made from them is history
+    ignores_order: bool = False  # when it compares its rows with those that it replaces
 
 
-def load_rows(cursor: Cursor, write: Write, old: Table | None, relation: str, load: Load, now: datetime) -> Rows:
-    """Loads the rows of `relation` over or into `old`. A full load without a key is one CREATE TABLE AS."""
-    batch = write(f"FROM {relation}")
-    if any(column.name.lower() == CHANGED_AT for column in batch.columns):
-        raise InvalidInput(f'The column name "{CHANGED_AT}" is reserved.')
-    if key := _key_for(old, batch.columns, load):
-        batch = _one_row_per_key(cursor, write, batch._replace(primary_key=key), load.strategy)
-    return _merged(cursor, write, old, batch, load, now) if old and load.incremental else batch
+class Loader:
+    """Carries out one load. `table` is the table as it is, or an empty one with the version 0."""
+
+    def __init__(self, writer: PartWriter, table: Table, load: Load, version: int, now: datetime) -> None:
+        self._writer, self._cursor, self._old, self._load = writer, writer.cursor, table, load
+        self._version, self._now, self._number = version, now, version if load.number is None else load.number
+        self._key: tuple[str, ...] = ()
+
+    def run(self, relation: str, is_read: bool, is_read_adaptively: bool) -> Table:
+        """A full load without a key or readers is one CREATE TABLE AS and nothing else."""
+        old, load, batch = self._old, self._load, self._writer.write(f"FROM {relation}")
+        if reserved := [column.name for column in batch.columns if column.name.lower() in HIDDEN_COLUMNS]:
+            raise InvalidInput(f'The column name "{reserved[0]}" is reserved.')
+        own = self._writer.count(rows_with_origin(old), from_loads(load.earlier)) if load.replaces_earlier else 0
+        adds = (
+            old.version
+            and load.incremental
+            and not (load.replaces_earlier and own == old.row_count and not old.overridden)
+        )
+        self._key = _key_for(old, batch.columns, load, keeps_shape=bool(adds))
+        batch = self._one_row_per_key(batch) if self._key else batch
+        if own:
+            self._refuse_loss(batch)
+        if adds:
+            return self._added(batch)
+        if (is_read or own) and (grown := self._grown(batch)):
+            return grown
+        return self._replaced(batch, is_read_adaptively)
+
+    def _replaced(self, batch: Written, is_read_adaptively: bool) -> Table:
+        old, load = self._old, self._load
+        table = replace(old, columns=batch.columns, primary_key=self._key, overridden=(), cleared_in=self._version)
+        table = self._with_parts(table, (Part(batch.number, batch.row_count, self._number, self._number, self._now),))
+        if not old.row_count:
+            return table
+        if is_read_adaptively and not load.corrects and (shared := self._count_shared(rows_of(old), batch)):
+            if shared == old.row_count:  # nothing is lost, but every row counts as new
+                return replace(table, corrected_in=self._version)
+            table = replace(table, repeated_in=self._version)
+        return self._noting(table, is_corrected=load.corrects, is_lost=load.supersedes)
+
+    def _grown(self, batch: Written) -> Table | None:
+        """A full load that begins with the table's own rows adds only the rest, so readers see no others as new."""
+        old = self._old
+        is_one_load = len({load for part in old.parts for load in (part.first_load, part.last_load)}) == 1
+        if not (is_one_load or self._load.replaces_earlier) or not self._begins_with(
+            batch, rows_of(old), old.row_count
+        ):
+            return None
+        kept = (replace(part, first_load=self._number, last_load=self._number) for part in old.parts)
+        parts = PartList(self._writer, old.columns, kept)
+        table = replace(old, primary_key=self._key, overridden=())
+        if batch.row_count == old.row_count:
+            return replace(table, parts=parts.merged())
+        parts.add(self._writer.write(f"FROM {batch.relation} OFFSET {old.row_count}"), self._number, self._now)
+        return self._with_parts(table, parts.merged())
+
+    def _added(self, batch: Written) -> Table:
+        load, (table, batch) = self._load, self._aligned(batch)
+        rows, hidden = (PartList(self._writer, table.columns, parts) for parts in (table.parts, table.overridden))
+        own, corrected, lost = from_loads(load.earlier), 0, 0
+        if load.skips_repeat and self._repeats_last_load(batch, rows):
+            return self._old
+        if load.replaces_earlier:
+            earlier = f"(SELECT {names_of(table.columns)} FROM {rows.relation} WHERE {own})"
+            count = self._writer.count(earlier)
+            if not self._writer.count(hidden.relation, own) and self._begins_with(batch, earlier, count, table.columns):
+                batch = self._writer.write(f"FROM {batch.relation} OFFSET {count}") if count else batch
+            else:
+                corrected = rows.strike(own) + hidden.strike(own)
+                self._bring_back(rows, hidden)
+        if (condition := load.deleted(table)) and (lost := rows.strike(condition)) and hidden.row_count:
+            hidden.strike(f"NOT {self._has_key_in(rows.relation)}")
+        if self._key and batch.row_count:
+            batch, overwritten = self._upsert(batch, rows, hidden)
+            lost += overwritten
+        rows.add(batch, self._number, self._now)
+        table = replace(table, overridden=hidden.merged())
+        if not (batch.row_count or corrected or lost or table.columns != self._old.columns):
+            return table
+        table = replace(table, cleared_in=self._version) if corrected and 0 in load.earlier else table
+        is_corrected = bool(corrected or (lost and load.corrects))
+        return self._noting(
+            self._with_parts(table, rows.merged()), is_corrected, bool(lost or (corrected and load.supersedes))
+        )
+
+    def _upsert(self, batch: Written, rows: PartList, hidden: PartList) -> tuple[Written, int]:
+        """Strikes the rows with the batch's keys. Returns the rest of the batch to add, and the number struck.
+
+        A row that gives way to one of another file or transformation is kept hidden, to come back if that one goes.
+        """
+        in_batch, columns = self._has_key_in(batch.relation), batch.columns
+        if self._load.strategy == "insert":
+            keys = (f"SELECT {_listed(self._key)} FROM {each.relation}" for each in (rows, batch))
+            both = f"({' UNION ALL '.join(keys)})"
+            if clashes := _repeated_keys(self._cursor, both, self._key):
+                raise InvalidInput(f"The load only inserts, but the table has these keys already: {clashes}.")
+            return batch, 0
+        stays = [f"{LOAD} > {self._number}"] if self._load.replaces_earlier else []
+        if all(column.kind is Kind.TEXT for column in columns):  # as in Keboola, a row of text that is equal stays
+            same = " AND ".join(f"new.{name} IS NOT DISTINCT FROM old.{name}" for name in map(_name, columns))
+            stays.append(f"EXISTS (FROM {batch.relation} AS new WHERE {same})")
+        if stays:
+            staying = f"{rows.relation} AS old WHERE {in_batch} AND ({' OR '.join(stays)})"
+            winners = self._writer.write(f"SELECT {_listed(self._key)}, {LOAD} FROM {staying}")
+            if winners.row_count:
+                of_others = f"(FROM {winners.relation} WHERE NOT {from_loads(self._load.earlier)})"
+                hidden.add(
+                    self._writer.write(f"FROM {batch.relation} WHERE {self._has_key_in(of_others)}"),
+                    self._number,
+                    self._now,
+                )
+                batch = self._writer.write(f"FROM {batch.relation} WHERE NOT {self._has_key_in(winners.relation)}")
+                in_batch = self._has_key_in(batch.relation)
+        if self._load.earlier and hidden.row_count:
+            hidden.strike(f"{in_batch} AND {from_loads(self._load.earlier)}")
+        hidden.add_with_origin(
+            f"FROM {rows.relation} WHERE {in_batch} AND NOT {from_loads(self._load.earlier)} ORDER BY {LOAD}"
+        )
+        return batch, rows.strike(in_batch)
+
+    def _bring_back(self, rows: PartList, hidden: PartList) -> None:
+        """For each key that has lost its row, the hidden row of the latest load."""
+        if self._key and hidden.row_count:
+            latest = self._writer.write(f"""
+                SELECT * REPLACE ({moment_sql(self._now)} AS {CHANGED_AT}) FROM {hidden.relation}
+                WHERE NOT {self._has_key_in(rows.relation)}
+                QUALIFY 1 = row_number() OVER (
+                    PARTITION BY {_listed(self._key)} ORDER BY {LOAD} DESC, {CHANGED_AT} DESC)""")
+            rows.add_with_origin(f"FROM {latest.relation} ORDER BY {LOAD}")
+            key = f"{_listed(self._key)}, {LOAD}"
+            hidden.strike(f"({key}) IN (SELECT {key} FROM {latest.relation})")
+
+    def _refuse_loss(self, batch: Written) -> None:
+        """A sequel, such as tomorrow's export under the same name, has none of the rows, or new keys for lost ones."""
+        old, refuses = self._old, self._load.refuses
+        if refuses == "nothing":
+            return
+        own = f"(SELECT {names_of(old.columns)} FROM {rows_with_origin(old)} WHERE {from_loads(self._load.earlier)})"
+        count, kept = self._writer.count(own), self._count_shared(own, batch, self._key)
+        is_sequel = batch.row_count > kept if self._key else kept == 0 and count > 1
+        if kept < count and (refuses == "lost keys" or is_sequel):
+            lost = counted(count - kept, "row")
+            raise HistoryAtRisk(f"{old.id} holds {lost} of history that today's sources do not give again.")
+
+    def _count_shared(self, relation: str, batch: Written, names: Sequence[str] = ()) -> int:
+        """How many of the table's rows the batch has too, judged by some columns or by all that both have."""
+        old = {column.name.lower(): column for column in self._old.columns}
+        pairs = [
+            (old[c.name.lower()], c) for c in batch.columns if c.name.lower() in old and (not names or c.name in names)
+        ]
+        if not pairs:
+            return 0
+        types = [
+            "DOUBLE" if a.type != b.type and a.kind.is_number and b.kind.is_number else "VARCHAR" for a, b in pairs
+        ]
+        ours, theirs = (
+            ", ".join(f"{_name(p[side])}::{t}" for p, t in zip(pairs, types, strict=True)) for side in (0, 1)
+        )
+        return self._writer.count(
+            f"(SELECT {ours} FROM {relation} INTERSECT ALL SELECT {theirs} FROM {batch.relation})"
+        )
+
+    def _repeats_last_load(self, batch: Written, rows: PartList) -> bool:
+        last = f"(SELECT max({LOAD}) FROM {rows.relation} WHERE {from_loads(self._load.earlier)})"
+        theirs = f"(SELECT {names_of(batch.columns)} FROM {rows.relation} WHERE {LOAD} = {last})"
+        return self._writer.count(theirs) == batch.row_count and _same_in_any_order(self._writer, batch, theirs)
+
+    def _begins_with(self, batch: Written, rows: str, count: int, columns: tuple[Column, ...] = ()) -> bool:
+        """Whether the batch opens with exactly these rows, or has just these where its order means nothing."""
+        if batch.columns != (columns or self._old.columns) or batch.row_count < count:
+            return False
+        if self._load.ignores_order and batch.row_count == count:
+            return _same_in_any_order(self._writer, batch, rows)
+        first = batch.relation if batch.row_count == count else f"(FROM {batch.relation} LIMIT {count})"
+        return _same_in_order(self._cursor, batch.columns, rows, first)
+
+    def _aligned(self, batch: Written) -> tuple[Table, Written]:
+        """The table and the batch with the columns that both have after an incremental load."""
+        old, incoming = self._old, {column.name: column for column in batch.columns}
+        if missing := [f'"{column.name}"' for column in old.columns if not match_name(column.name, incoming)]:
+            raise InvalidInput(f"An incremental load needs every column of the table, but lacks {', '.join(missing)}.")
+        kept = _relation_of_all(old)
+        pairs = [(column, incoming.pop(match_name(column.name, incoming) or "")) for column in old.columns]
+        pairs = [(Column(c.name, common_type(self._cursor, c, kept, new, batch.relation)), new) for c, new in pairs]
+        pairs += [(new, new) for new in incoming.values()]
+        columns = tuple(column for column, _ in pairs)
+        self._key = tuple(find_column(columns, name, str(old.id)).name for name in self._key)
+        if self._key and not old.primary_key:
+            check_key(self._cursor, old, [old.column(name).name for name in self._key], self._load)
+        if batch.columns != columns:
+            values = ", ".join(f"CAST({_name(new)} AS {column.type}) AS {_name(column)}" for column, new in pairs)
+            batch = self._writer.write(f"SELECT {values} FROM {batch.relation}")
+        return replace(old.with_columns(columns), primary_key=self._key), batch
+
+    def _one_row_per_key(self, batch: Written) -> Written:
+        rows, key = batch.relation, self._key
+        _refuse_empty_keys(self._cursor, rows, key)
+        if not _repeated_keys(self._cursor, rows, key):
+            return batch
+        distinct = f"(SELECT DISTINCT * FROM {rows})"
+        if self._load.strategy != "keep_last" and (clashes := _repeated_keys(self._cursor, distinct, key)):
+            raise InvalidInput(
+                f"Different rows have the same primary key: {clashes}. Remove them, or choose to keep the last of each."
+            )
+        return self._writer.write(
+            f"""SELECT {names_of(batch.columns)} FROM (SELECT *, row_number() OVER () AS {POSITION} FROM {rows})
+                QUALIFY {POSITION} = max({POSITION}) OVER (PARTITION BY {_listed(key)}) ORDER BY {POSITION}""",
+        )
+
+    def _has_key_in(self, relation: str) -> str:
+        return f"(({_listed(self._key)}) IN (SELECT {_listed(self._key)} FROM {relation}))"
+
+    def _with_parts(self, table: Table, parts: tuple[Part, ...]) -> Table:
+        return replace(table, parts=parts, version=self._version, row_count=sum(p.rows - p.struck for p in parts))
+
+    def _noting(self, table: Table, is_corrected: bool, is_lost: bool) -> Table:
+        table = replace(table, corrected_in=self._version) if is_corrected else table
+        return replace(table, lost_in=self._version) if is_lost else table
 
 
-def check_key(cursor: Cursor, table: Table, key: Sequence[str]) -> None:
-    """Refuses a key that the table's rows do not bear out."""
-    _refuse_empty_keys(cursor, rows_of(table.version), key)
-    if repeated := _repeated_keys(cursor, rows_of(table.version), key):
+def check_key(cursor: Cursor, table: Table, key: Sequence[str], load: Load | None = None) -> None:
+    """Refuses a key that the table's rows do not bear out, leaving aside those that a load is about to replace."""
+    going = from_loads(load.earlier if load and load.replaces_earlier else ())
+    rows = f"(FROM {rows_with_origin(table)} WHERE NOT {going})"
+    _refuse_empty_keys(cursor, rows, key)
+    if repeated := _repeated_keys(cursor, rows, key):
         raise InvalidInput(f"The table has several rows with the same key: {repeated}.")
 
 
-def _key_for(old: Table | None, columns: tuple[Column, ...], load: Load) -> tuple[str, ...]:
-    names, current = [column.name for column in columns], old.primary_key if old else ()
-    if not load.primary_key and not load.incremental and not all(match_name(name, names) for name in current):
+def has_same_rows(cursor: Cursor, table: Table, other: Table) -> bool:
+    is_same_shape = (table.columns, table.row_count) == (other.columns, other.row_count)
+    return is_same_shape and _same_in_order(cursor, table.columns, rows_of(table), rows_of(other))
+
+
+def _same_in_order(cursor: Cursor, columns: Sequence[Column], rows: str, others: str) -> bool:
+    """The two have as many rows."""
+    differs = " OR ".join(f"{_exact(c, 'a')} IS DISTINCT FROM {_exact(c, 'b')}" for c in columns)
+    return not cursor.execute(f"SELECT 1 FROM {rows} a POSITIONAL JOIN {others} b WHERE {differs} LIMIT 1").fetchall()
+
+
+def _relation_of_all(table: Table) -> str:
+    """With the hidden rows, whose values must fit a new type too."""
+    return rows_of(replace(table, parts=(*table.parts, *table.overridden)))
+
+
+def _same_in_any_order(writer: PartWriter, batch: Written, rows: str) -> bool:
+    """`rows` are as many as the batch has."""
+    values = ", ".join(_exact(column, "t") for column in batch.columns)
+    return not writer.count(f"(SELECT {values} FROM {batch.relation} t EXCEPT ALL SELECT {values} FROM {rows} t)")
+
+
+def _exact(column: Column, table: str) -> str:
+    """Some values are equal although they differ: 30 days and a month, or two spellings under a collation."""
+    value = f"{table}.{_name(column)}"
+    return f"encode({value}::VARCHAR)" if column.kind in (Kind.TEXT, Kind.NESTED, Kind.OTHER) else value
+
+
+def _key_for(old: Table, columns: tuple[Column, ...], load: Load, keeps_shape: bool) -> tuple[str, ...]:
+    names, current = [column.name for column in columns], old.primary_key
+    if not load.primary_key and not keeps_shape and not all(match_name(name, names) for name in current):
         return ()  # a table of another shape takes this one's place
     wanted = [name.strip() for name in load.primary_key if name.strip()] or current
     key = tuple(dict.fromkeys(find_column(columns, name, "For its primary key, the data").name for name in wanted))
@@ -77,60 +313,6 @@ def _key_for(old: Table | None, columns: tuple[Column, ...], load: Load) -> tupl
             "Change the key of the table first."
         )
     return key
-
-
-def _one_row_per_key(cursor: Cursor, write: Write, batch: Rows, strategy: Strategy) -> Rows:
-    rows, key = rows_of(batch.version), batch.primary_key
-    _refuse_empty_keys(cursor, rows, key)
-    if not _repeated_keys(cursor, rows, key):
-        return batch
-    if strategy != "keep_last" and (clashes := _repeated_keys(cursor, f"(SELECT DISTINCT * FROM {rows})", key)):
-        raise InvalidInput(
-            f"Different rows have the same primary key: {clashes}. Remove them, or choose to keep the last of each."
-        )
-    kept = write(
-        f"""SELECT {names_of(batch.columns)} FROM (SELECT *, row_number() OVER () AS {CHANGED_AT} FROM {rows})
-            QUALIFY {CHANGED_AT} = max({CHANGED_AT}) OVER (PARTITION BY {_listed(key)}) ORDER BY {CHANGED_AT}""",
-    )
-    cursor.execute(f"DROP TABLE {rows}")
-    return kept._replace(primary_key=key)
-
-
-def _merged(cursor: Cursor, write: Write, old: Table, batch: Rows, load: Load, now: datetime) -> Rows:
-    old_rows, new_rows = rows_of(old.version), rows_of(batch.version)
-    columns, old_values, new_values = _aligned(cursor, old, batch)
-    key = tuple(find_column(columns, name, str(old.id)).name for name in batch.primary_key)
-    if key and not old.primary_key:
-        check_key(cursor, old, [old.column(name).name for name in key])
-    kept = f"(SELECT {old_values}, {changed_at(old)} AS {CHANGED_AT} FROM {old_rows} WHERE NOT ({load.deleted(old)}))"
-    added = f"(SELECT {new_values}, {moment_sql(now)} AS {CHANGED_AT} FROM {new_rows})"
-    if key and load.strategy == "insert":
-        if clashes := _repeated_keys(cursor, f"({kept} UNION ALL {added})", key):
-            raise InvalidInput(f"The load only inserts, but the table has these keys already: {clashes}.")
-    elif key:
-        if all(column.kind is Kind.TEXT for column in columns):  # as in Keboola, a row of text that is equal stays
-            same = " AND ".join(f"a.{name} IS NOT DISTINCT FROM k.{name}" for name in map(_name, columns))
-            added = f"(FROM {added} a ANTI JOIN {kept} k ON {same})"
-        kept = f"(FROM {kept} ANTI JOIN {added} USING ({_listed(key)}))"
-    merged = write(f"FROM {kept} UNION ALL FROM {added}")
-    cursor.execute(f"DROP TABLE {new_rows}")
-    return Rows(merged.version, merged.columns[:-1], merged.row_count, key, has_change_times=True)
-
-
-def _aligned(cursor: Cursor, old: Table, batch: Rows) -> tuple[list[Column], str, str]:
-    """The columns after an incremental load, and the select lists that bring the old and the new rows to them."""
-    incoming = {column.name: column for column in batch.columns}
-    if missing := [f'"{column.name}"' for column in old.columns if not match_name(column.name, incoming)]:
-        raise InvalidInput(f"An incremental load needs every column of the table, but lacks {', '.join(missing)}.")
-    sides: list[tuple[Column, str, str]] = []
-    for column in old.columns:
-        new = incoming.pop(match_name(column.name, incoming) or "")
-        type = _common_type(cursor, column, rows_of(old.version), new, rows_of(batch.version))
-        sides.append((Column(column.name, type), _name(column), _name(new)))
-    sides += [(new, "NULL", _name(new)) for new in incoming.values()]
-    old_values = ", ".join(f"CAST({value} AS {column.type}) AS {_name(column)}" for column, value, _ in sides)
-    new_values = ", ".join(f"CAST({value} AS {column.type}) AS {_name(column)}" for column, _, value in sides)
-    return [column for column, _, _ in sides], old_values, new_values
 
 
 def _refuse_empty_keys(cursor: Cursor, rows: str, key: Sequence[str]) -> None:
@@ -153,48 +335,3 @@ def _name(column: Column) -> str:
 
 def _listed(names: Sequence[str]) -> str:
     return ", ".join(map(quote_name, names))
-
-
-def _common_type(cursor: Cursor, old: Column, old_rows: str, new: Column, new_rows: str) -> str:
-    """The table's own type if the new values fit it, else a wider one. The values decide, not only their types."""
-    if old.type == new.type or _first_value(cursor, new, new_rows) is None:
-        return old.type
-    for type in _candidate_types(old, new):
-        if _first_lost(cursor, new, new_rows, type) is None and _first_lost(cursor, old, old_rows, type) is None:
-            return type
-    if _first_value(cursor, old, old_rows) is None:
-        return new.type
-    example = _first_lost(cursor, new, new_rows, old.type) or _first_value(cursor, new, new_rows)
-    raise InvalidInput(
-        f'The column "{old.name}" is {old.type}, and cannot take the {new.type} value "{example}" without loss. '
-        "Convert the column first, or replace the table with a full load."
-    )
-
-
-def _candidate_types(old: Column, new: Column) -> list[str]:
-    if old.kind.is_number and new.kind.is_number:
-        scale = max(int(found[1]) if (found := re.search(r",\s*(\d+)\)", c.type)) else 0 for c in (old, new))
-        exact = [f"DECIMAL({digits},{scale})" for digits in (18, 38) if digits == 38 or scale <= 4]
-        if Kind.FLOAT in (old.kind, new.kind):
-            return [old.type, "DOUBLE"]
-        return [old.type, *(exact if scale else ["BIGINT", "HUGEINT", new.type])]
-    if old.kind is Kind.TEXT:
-        return [old.type, "VARCHAR"]
-    if old.kind is new.kind or (old.kind in _DATED_KINDS and new.kind in _DATED_KINDS):
-        return [old.type, new.type]
-    return [old.type] if new.kind is Kind.TEXT else []
-
-
-def _first_lost(cursor: Cursor, column: Column, rows: str, type: str) -> str | None:
-    """A value that does not come back the same from `type`."""
-    if type == column.type:
-        return None
-    name = quote_name(column.name)
-    back = f"TRY_CAST(TRY_CAST({name} AS {type}) AS {column.type})"
-    return _first_value(cursor, column, rows, f"{back} IS DISTINCT FROM {name}")
-
-
-def _first_value(cursor: Cursor, column: Column, rows: str, condition: str = "true") -> str | None:
-    name = quote_name(column.name)
-    query = f"SELECT left({name}::VARCHAR, 60) FROM {rows} WHERE {name} IS NOT NULL AND {condition} LIMIT 1"
-    return next((str(value) for (value,) in cursor.execute(query).fetchall()), None)

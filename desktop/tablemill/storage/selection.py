@@ -10,6 +10,7 @@ from tablemill.model.moments import parse_moment
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, Kind, RowFilter, Table
 from tablemill.storage.layout import CHANGED_AT
+from tablemill.storage.parts import moment_sql
 
 _WITHOUT_A_POLARS_TYPE = re.compile(r"^(BIGNUM|BIT|UUID|JSON|UNION)|(^| )(INTERVAL|TIME WITH TIME ZONE)\b")
 
@@ -18,18 +19,9 @@ def names_of(columns: Iterable[Column]) -> str:
     return ", ".join(quote_name(column.name) for column in columns)
 
 
-def moment_sql(moment: datetime) -> str:
-    return f"TIMESTAMPTZ '{moment.isoformat()}'"
-
-
-def changed_at(table: Table) -> str:
-    """SQL for when a row of `rows_of(table.version)` was last written."""
-    return CHANGED_AT if table.has_change_times else moment_sql(table.updated_at)
-
-
-def changed(table: Table, comparison: str, moment: str) -> str:
-    """A condition on `changed_at`. The moment is as a mapping writes it."""
-    return f"{changed_at(table)} {comparison} {moment_sql(parse_moment(moment, datetime.now(UTC)))}"
+def changed(comparison: str, moment: str) -> str:
+    """A condition on the time at which a row was written. The moment is as a mapping writes it."""
+    return f"{CHANGED_AT} {comparison} {moment_sql(parse_moment(moment, datetime.now(UTC)))}"
 
 
 def matching(table: Table, filter: RowFilter) -> str:

@@ -1,28 +1,31 @@
 """Files into Storage and out of it: as tables, or kept as they are under tags."""
 
+import dataclasses
 import errno
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from tablemill.api.operation import Operation
 from tablemill.api.parts import ProjectParts
 from tablemill.engine.mappings.inputs import input_query
-from tablemill.engine.updates.linked_files import stamp_of
+from tablemill.engine.updates.linked_files import has_changed, has_new_content, place_of, source_of, stamp_of
 from tablemill.files.stream import RowStream
 from tablemill.model.errors import InvalidInput, NotFound, SqlError
-from tablemill.model.imports import FileSource, Upload
+from tablemill.model.imports import FileSource, Note, Upload
 from tablemill.model.mappings import InputMapping, Operator, Strategy, check_mappings
 from tablemill.model.names import TableId
 from tablemill.model.stored_files import StoredFile
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
+from tablemill.model.updates import Choice
 from tablemill.model.wording import counted
 from tablemill.project.atomic import replacing
 from tablemill.storage.catalog import Catalog
@@ -30,8 +33,7 @@ from tablemill.storage.changes import Change
 from tablemill.storage.loading import Load
 from tablemill.storage.stored_files import StoredFiles
 
-if TYPE_CHECKING:
-    from tablemill.files.reading import Reading
+T = TypeVar("T")
 
 
 class UploadFiles(Operation[list[Table]], frozen=True):
@@ -43,10 +45,7 @@ class UploadFiles(Operation[list[Table]], frozen=True):
     uploads: tuple[Upload, ...]
 
     def perform(self, project: ProjectParts, task: Task) -> list[Table]:
-        try:
-            return self._upload(project, task, is_hasty=True)
-        except SqlError:  # a late row of a large file is unlike its first ones
-            return self._upload(project, task, is_hasty=False)
+        return _hastily(partial(self._upload, project, task))
 
     def _upload(self, project: ProjectParts, task: Task, is_hasty: bool) -> list[Table]:
         tables, uploads = dict[str, Table](), self.uploads
@@ -56,30 +55,63 @@ class UploadFiles(Operation[list[Table]], frozen=True):
         what = uploads[0].path.name if len(uploads) == 1 else counted(len(uploads), "file")
         with project.storage.changing(f"Upload of {what}", task) as change:
             for number, upload in enumerate(uploads):
-                name, path, options = upload.table_id.lower(), upload.path, upload.options
-                if earlier := tables.get(name):
-                    upload = replace(upload, options=replace(options, incremental=True))
-                task.step(f"Reading {path.name}", 2 * number, 2 * len(uploads))
-                stamp = stamp_of(path, options.linked) if path.is_file() else None
-                old = change.catalog.find(TableId.parse(upload.table_id))
-                with project.files.reading(path, upload.options, old, task, is_hasty) as reading:
-                    task.step(f"Importing {path.name}", 2 * number + 1, 2 * len(uploads))
-                    file = FileSource(_relative(path, project.path), options, stamp) if shares[name] == 1 else None
-                    notes = (*(earlier.notes if earlier else ()), *reading.notes)
-                    with task.watching(reading.connection):
-                        tables[name] = _load(change, upload, reading, file=file, notes=notes)
+                name, options = upload.table_id.lower(), upload.options
+                task.step(f"Importing {upload.path.name}", number, len(uploads))
+                file = source_of(upload.path, project.path, options, change.next_number())
+                load = Load(options.incremental or name in tables, may_change_key=not options.incremental)
+                notes = tables[name].notes if name in tables else ()
+                tables[name] = _load(project, change, upload, file, load, notes, is_hasty)
         return list(tables.values())
 
 
 class ReloadTable(Operation[Table], frozen=True):
-    """Imports a table's file again, with the same settings."""
+    """Imports a table's last file again, and each linked one that has changed. A file's rows replace its earlier rows.
+
+    It stops where a file that adds to a table now holds other rows altogether, unless `choice` says what to do.
+    """
 
     table_id: str
+    choice: Choice | None = None  # to keep the earlier rows is remembered for that file
+    only_linked: bool = False  # leaves the last file alone too, unless it is linked and has changed
 
     def perform(self, project: ProjectParts, task: Task) -> Table:
-        if not (upload := project.files.source_of(project.storage.table(TableId.parse(self.table_id), task))):
-            raise NotFound(f"{self.table_id} was not last loaded from one file, so there is nothing to reload.")
-        return UploadFiles((upload,)).perform(project, task)[0]
+        return _hastily(partial(self._reload, project, task))
+
+    def _reload(self, project: ProjectParts, task: Task, is_hasty: bool) -> Table:
+        with project.storage.changing(f"Reload of {self.table_id}", task) as change:
+            table = change.catalog.get(TableId.parse(self.table_id))
+            if not table.files:
+                raise NotFound(f"{table.id} holds no rows from a file, so there is nothing to reload.")
+            due = [
+                f
+                for f in table.files
+                if (f.options.linked and has_changed(f, project.path)) or (f is table.file and not self.only_linked)
+            ]
+            for number, old in enumerate(due):
+                path = place_of(old, project.path)
+                task.step(f"Importing {path.name}", number, len(due))
+                accumulates = self.choice is Choice.NEW_ROWS_ONLY or (old.accumulates and self.choice is None)
+                file = replace(source_of(path, project.path, old.options, old.load), accumulates=accumulates)
+                if accumulates and not has_new_content(old, project.path):
+                    change.put(table := replace(table, files=tuple(file if f == old else f for f in table.files)))
+                    continue
+                if accumulates:
+                    file, load = replace(file, load=change.next_number()), Load(True, earlier=(old.load,))
+                else:
+                    is_added = old.options.incremental or len(table.files) > 1
+                    refuses = old.options.incremental and self.choice is None
+                    load = Load(
+                        True,
+                        may_change_key=not is_added,
+                        earlier=(old.load,),
+                        replaces_earlier=True,
+                        refuses="a sequel" if refuses else "nothing",
+                        corrects=is_added,
+                        supersedes=not is_added,
+                    )
+                upload = Upload(str(table.id), path, old.options)
+                table = _load(project, change, upload, file, load, (), is_hasty, in_place_of=old)
+        return table
 
 
 class LinkFile(Operation[Table], frozen=True):
@@ -93,11 +125,14 @@ class LinkFile(Operation[Table], frozen=True):
         with project.storage.changing(description, task) as change:
             table = change.catalog.get(TableId.parse(self.table_id))
             if (file := table.file) is None:
-                raise NotFound(f"{table.id} was not last loaded from one file, so there is no file to link.")
-            if self.is_linked and not project.files.has_changed(table):
+                raise NotFound(f"{table.id} holds no rows from a file, so there is no file to link.")
+            if self.is_linked and not has_changed(file, project.path):
                 file = replace(file, stamp=stamp_of(project.path / file.path, with_digest=True))
             file = replace(file, options=replace(file.options, linked=self.is_linked))
-            change.put(table := replace(table, file=file))
+            earlier = (
+                f if self.is_linked else replace(f, options=replace(f.options, linked=False)) for f in table.files[:-1]
+            )
+            change.put(table := replace(table, files=(*earlier, file)))
         return table
 
 
@@ -177,18 +212,44 @@ def _file_to_write(project: ProjectParts, path: Path, task: Task) -> Iterator[Pa
         yield target
 
 
-def _relative(path: Path, folder: Path) -> str:
-    path = path.resolve()
-    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
-
-
-def _load(change: Change, upload: Upload, reading: "Reading", **facts: object) -> Table:
-    options = upload.options
-    strategy: Strategy = "keep_last" if options.keep_last else "upsert"
-    load = Load(options.incremental, options.primary_key, strategy, may_change_key=not options.incremental)
-    change.cursor.register("upload", RowStream(reading.connection, reading.query))
+def _hastily(work: Callable[[bool], T]) -> T:
+    """First with the types that the first rows of each file prove, and again if a late row is unlike those."""
     try:
-        return change.load(TableId.parse(upload.table_id), "upload", load, **facts)
-    except InvalidInput as error:  # a column that stayed text is the usual reason why rows do not fit their table
-        reasons = [note.text for note in reading.notes if note.column and f'"{note.column}"' in str(error)]
-        raise InvalidInput(" ".join([str(error), *reasons])) from error
+        return work(True)
+    except SqlError:
+        return work(False)
+
+
+def _load(
+    project: ProjectParts,
+    change: Change,
+    upload: Upload,
+    file: FileSource,
+    load: Load,
+    notes: tuple[Note, ...],
+    is_hasty: bool,
+    in_place_of: FileSource | None = None,
+) -> Table:
+    """The rows of an earlier import from the same path stay, but no reload touches them again."""
+    table_id, options = TableId.parse(upload.table_id), upload.options
+    old = change.catalog.find(table_id)
+    others = old.files if old and load.incremental else ()
+    files = (
+        [file if f == in_place_of else f for f in others]
+        if in_place_of
+        else [*(f for f in others if f.path != file.path), file]
+    )
+    joins_others = load.incremental and (options.incremental or not in_place_of or len(others) > 1)
+    strategy: Strategy = "keep_last" if options.keep_last else "upsert"
+    load = dataclasses.replace(load, primary_key=options.primary_key, strategy=strategy, number=file.load)
+    reading_options = replace(options, incremental=joins_others)
+    with (
+        project.files.reading(upload.path, reading_options, old, change.task, is_hasty) as reading,
+        change.task.watching(reading.connection),
+    ):
+        change.cursor.register("upload", RowStream(reading.connection, reading.query))
+        try:
+            return change.load(table_id, "upload", load, files=tuple(files), notes=(*notes, *reading.notes))
+        except InvalidInput as error:  # a column that stayed text is the usual reason why rows do not fit their table
+            reasons = [note.text for note in reading.notes if note.column and f'"{note.column}"' in str(error)]
+            raise type(error)(" ".join([str(error), *reasons])) from error

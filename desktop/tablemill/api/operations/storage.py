@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tablemill.api.operation import Operation
 from tablemill.api.parts import ProjectParts
 from tablemill.model.changes import StorageChange, TableChange, UndoState
-from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.errors import ChangeWasRead, InvalidInput, NotFound
 from tablemill.model.flow_edits import with_renamed_tables
 from tablemill.model.names import BucketId, TableId, one_line
 from tablemill.model.renaming import with_renames
@@ -198,14 +198,18 @@ class DeleteSnapshot(Operation[None], frozen=True):
 
 
 class Undo(Operation[StorageChange], frozen=True):
-    """Takes back a change to Storage, by default the last. It stops if that would discard a later change."""
+    """Takes back a change to Storage, by default the last. It stops if that would discard a later change.
+
+    It also stops, and names them, if later runs have read what the change wrote.
+    """
 
     change_id: int | None = None
     job_id: int | None = None  # names the change that this job made
+    with_later_runs: bool = False  # takes those runs back too
 
     def perform(self, project: ProjectParts, task: Task) -> StorageChange:
         id = self.change_id if self.job_id is None else project.storage.history.of_job(self.job_id, task).id
-        return _reverse(project, id, False, task)
+        return _reverse(project, id, False, task, self.with_later_runs)
 
 
 class Redo(Operation[StorageChange], frozen=True):
@@ -235,17 +239,33 @@ class ReclaimSpace(Operation[int], frozen=True):
         return max(0, size - project.storage.size())
 
 
-def _reverse(project: ProjectParts, change_id: int | None, is_redo: bool, task: Task) -> StorageChange:
+def _reverse(
+    project: ProjectParts, change_id: int | None, is_redo: bool, task: Task, with_later_runs: bool = False
+) -> StorageChange:
     with project.database.writing(task):
         with project.storage.transaction(task) as cursor:
             ledger = Ledger(cursor)
-            change = ledger.reverse(_change_to_reverse(ledger.changes(), change_id, is_redo))
+            change = _change_to_reverse(ledger.changes(), change_id, is_redo)
+            if not is_redo:
+                _undo_readers(ledger, change, with_later_runs, task)
+            change = ledger.reverse(change)
             tables = table_changes(ledger.edits(change))
         task.changes.storage.append(change)
         task.changes.tables += tables if is_redo else [TableChange(after, before) for before, after in tables]
         if change.renamed:
             _follow(project, change.renamed if is_redo else {new: old for old, new in change.renamed.items()}, task)
     return change
+
+
+def _undo_readers(ledger: Ledger, change: StorageChange, is_allowed: bool, task: Task) -> None:
+    """The runs that have read what it wrote, latest first, each after those that have read its own outputs."""
+    while readers := ledger.readers_of(change):
+        if not is_allowed:
+            runs = " and ".join(f'job {run.origin.job_id} of "{run.origin.description}"' for run in readers)
+            raise ChangeWasRead(f'"{change.origin.description}" was not undone, because {runs} used what it wrote.')
+        _undo_readers(ledger, readers[0], is_allowed, task)
+        task.changes.storage.append(undone := ledger.reverse(readers[0]))
+        task.changes.tables += [TableChange(after, before) for before, after in table_changes(ledger.edits(undone))]
 
 
 def _change_to_reverse(changes: list[StorageChange], change_id: int | None, is_redo: bool) -> StorageChange:

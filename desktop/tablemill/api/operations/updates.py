@@ -1,22 +1,30 @@
 """Running exactly what is out of date."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import field
 
 from tablemill.api.operation import Operation
 from tablemill.api.operations.files import ReloadTable
+from tablemill.api.operations.storage import Undo
 from tablemill.api.parts import ProjectParts
-from tablemill.api.updates import graph_of
-from tablemill.engine.updates.definition import Definition
+from tablemill.api.updates import Survey, graph_of
+from tablemill.engine.updates.batches import RunMode
 from tablemill.engine.updates.graph import Graph
-from tablemill.engine.updates.staleness import Judge
-from tablemill.model.errors import Cancelled, TablemillError, explain
-from tablemill.model.jobs import Status
+from tablemill.engine.updates.linked_files import TIMES_SHOW_EVERY_CHANGE, forget_digests
+from tablemill.engine.updates.staleness import Evidence, Judge
+from tablemill.model.errors import Cancelled, HistoryAtRisk, NotFound, TablemillError, explain
+from tablemill.model.jobs import Job, Status
 from tablemill.model.mappings import is_pattern
-from tablemill.model.names import TableId
+from tablemill.model.names import TableId, match_name
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
-from tablemill.model.updates import Cause, UpdateItem, UpdateOutcome, UpdateReport
+from tablemill.model.updates import Cause, Choice, UpdateItem, UpdateOutcome, UpdateReport
 from tablemill.project.up_to_date import is_up_to_date, note_up_to_date
+from tablemill.storage.loading import Load
+from tablemill.storage.parts import rows_of
 
 
 class Update(Operation[UpdateReport], frozen=True):
@@ -26,77 +34,146 @@ class Update(Operation[UpdateReport], frozen=True):
     """
 
     table_id: str | None = None
+    # What to do where history would be lost, by the id of a transformation or of a table with a linked file.
+    choices: dict[str, Choice] = field(default_factory=dict)
 
     def perform(self, project: ProjectParts, task: Task) -> UpdateReport:
         table_id, began = TableId.parse(self.table_id) if self.table_id else None, time.time_ns()
-        if table_id is None and is_up_to_date(project.path):
+        if not (table_id or self.choices) and is_up_to_date(project.path):
             return UpdateReport()
+        forget_digests()
         with project.database.holding(task):  # so another process cannot do the same work between our look and our run
             documents, damaged = project.transformations.listing()
-            definitions = project.updates.definitions(documents)
-            plan = project.updates.plan(definitions, table_id, task)
+            update = _Update(project, documents, self.choices, task)
+            plan = project.updates.plan(update.definitions, table_id, task)
             report = UpdateReport(plan.changed_files, list(plan.states.values()))
             if not task.is_preview:
-                if not (table_id or plan.states or plan.changed_files or damaged):
+                is_idle = not (table_id or plan.states or plan.changed_files or damaged)
+                if is_idle and (TIMES_SHOW_EVERY_CHANGE or not plan.linked_files):
                     note_up_to_date(project.path, plan.linked_files, began)
-                _carry_out(project, report, plan.graph, {each.id: each for each in documents}, definitions, task)
+                while update.carry_out(plan):
+                    plan = project.updates.plan(update.definitions, table_id, task)._replace(changed_files=[])
+                report.done.extend(update.done.values())
         report.done.extend(UpdateItem(id, id, UpdateOutcome.FAILED, why) for id, why in damaged.items() if not table_id)
         return report
 
 
-def _carry_out(
-    project: ProjectParts,
-    report: UpdateReport,
-    graph: Graph,
-    documents: dict[str, Transformation],
-    definitions: dict[str, Definition],
-    task: Task,
-) -> None:
-    """Does what the report found to be due, and adds to it what was done."""
-    report.done.extend(_reload(project, table_id, task) for table_id in report.files)
-    missing = {item.id for item in report.done if not item.went_well}
-    stopped: dict[str, str] = {}  # the name of the failure behind each transformation that did not run well
-    for state in report.transformations:
-        id, name = state.id, state.name
-        causes = [stopped[need] for need in graph.needs[id] if need in stopped]
-        causes += [f"the reload of {each}" for each in graph.access[id].sources if each in missing]
-        if state.cause is Cause.CYCLE:
-            report.done.append(UpdateItem(id, name, UpdateOutcome.FAILED, state.reasons[0].text))
-            stopped[id] = name
-        elif causes:
-            report.done.append(UpdateItem(id, name, UpdateOutcome.SKIPPED, f"It depends on {causes[0]}, which failed."))
-            stopped[id] = causes[0]
-        elif item := _run_if_due(project, documents[id], graph, definitions, task):
-            report.done.append(item)
-            stopped |= {} if item.went_well else {id: name}
+class _Update:
+    def __init__(
+        self, project: ProjectParts, documents: list[Transformation], choices: dict[str, Choice], task: Task
+    ) -> None:
+        self._project, self._task, self._documents = project, task, {each.id: each for each in documents}
+        self.definitions = project.updates.definitions(documents)
+        self.done: dict[str, UpdateItem] = {}
+        self._choices = {id.lower(): choice for id, choice in choices.items()}
+        known = [*self._documents, *(str(table.id) for table in project.storage.tables(task))] if choices else []
+        for id in choices:
+            if not match_name(id, known):
+                raise NotFound.among("transformation or table", id, known)
 
+    def carry_out(self, plan: Survey) -> bool:
+        """Returns whether a script has written a table that nobody knew it would, so that the plan is incomplete."""
+        self.done |= {table_id: self._reload(table_id) for table_id in plan.changed_files}
+        graph, is_incomplete = plan.graph, False
+        stopped: dict[str, str] = {}  # the name of the failure behind each transformation that did not run well
+        chosen = [id for id in graph.order if self._choices.get(id.lower()) is Choice.REBUILD]
+        due = {*plan.states, *(id for id in graph.order if chosen and graph.with_upstream([id]).intersection(chosen))}
+        for id in filter(due.__contains__, graph.order):
+            name = self._documents[id].name
+            causes = [stopped[need] for need in graph.needs[id] if need in stopped]
+            causes += [
+                f"the reload of {t}" for t in graph.access[id].sources if t in self.done and not self.done[t].went_well
+            ]
+            if id in graph.cycles:
+                self.done[id], stopped[id] = (
+                    UpdateItem(id, name, UpdateOutcome.FAILED, plan.states[id].reasons[0].text),
+                    name,
+                )
+            elif causes:
+                text = f"It depends on {causes[0]}, which was not updated."
+                self.done[id], stopped[id] = UpdateItem(id, name, UpdateOutcome.SKIPPED, text), causes[0]
+            elif item := self._run_if_due(id, graph):
+                self.done[id] = item
+                stopped |= {} if item.went_well else {id: name}
+                is_incomplete |= item.went_well and self._wrote_unforeseen(item, graph)
+        return is_incomplete
 
-def _run_if_due(
-    project: ProjectParts, document: Transformation, graph: Graph, definitions: dict[str, Definition], task: Task
-) -> UpdateItem | None:
-    """Judges it again first, because what ran before it may have changed its inputs or left them alone."""
-    fellows = [writer for table_id in graph.access[document.id].writes for writer in graph.writers[table_id]]
-    evidence = project.updates.evidence({id: definitions[id] for id in (document.id, *fellows)}, task)
-    if any(is_pattern(mapping.source) for mapping in definitions[document.id].resolved.document.inputs):
-        graph = graph_of(definitions, evidence)
-    judge = Judge(graph, definitions, evidence)
-    reasons = [reason for reason in judge.reasons(document.id) if reason.cause is not Cause.FAILED]
-    if not reasons:
-        return None
-    job = project.jobs.run(document, task, repair=judge.repair(document.id, reasons))
-    if job.status is Status.CANCELLED:
-        raise Cancelled
-    why = (reason.text for reason in reasons if reason.cause is not Cause.NEVER_RUN)
-    text = str(job.problem) if job.problem else " ".join(why) or "That was its first good run."
-    outcome = UpdateOutcome.FAILED if job.problem else UpdateOutcome.RAN
-    return UpdateItem(document.id, document.name, outcome, text, job.id)
+    def _run_if_due(self, id: str, graph: Graph) -> UpdateItem | None:
+        """Judges it again first, because what ran before it may have changed its inputs or left them alone."""
+        evidence, name = (
+            self._project.updates.evidence({id: self.definitions[id]}, self._task),
+            self._documents[id].name,
+        )
+        if any(is_pattern(mapping.source) for mapping in self.definitions[id].resolved.document.inputs):
+            graph = graph_of(self.definitions, evidence)
+        judge, choice = Judge(graph, self.definitions, evidence), self._choices.pop(id.lower(), None)
+        has_run = id in self.done and self.done[id].went_well
+        reasons = [reason for reason in judge.reasons(id) if not (has_run and reason.cause is Cause.VOLATILE)]
+        if not reasons and choice is not Choice.REBUILD:
+            return None
+        try:
+            with self._without_own_rows(id, graph, evidence, choice is Choice.REBUILD) as jobs:
+                jobs.append(job := self._run(id, judge.runs(id, choice)))
+            if job.problem and job.problem.needs_choice and judge.may_keep_history_unasked(id):
+                job = self._run(id, judge.runs(id, Choice.NEW_ROWS_ONLY))
+        except HistoryAtRisk as risk:
+            return UpdateItem(id, name, UpdateOutcome.NEEDS_CHOICE, str(risk))
+        if job.problem:
+            outcome = UpdateOutcome.NEEDS_CHOICE if job.problem.needs_choice else UpdateOutcome.FAILED
+            return UpdateItem(id, name, outcome, str(job.problem), job.id)
+        why = " ".join(reason.text for reason in reasons if reason.cause is not Cause.NEVER_RUN)
+        text = "It was rebuilt." if choice is Choice.REBUILD else why or "That was its first good run."
+        return UpdateItem(id, name, UpdateOutcome.RAN, text, job.id)
 
+    def _run(self, id: str, modes: list[RunMode]) -> Job:
+        """The job that failed, or else the last."""
+        for mode in modes:
+            job = self._project.jobs.run(self._documents[id], self._task, mode=mode)
+            if job.status is Status.CANCELLED:
+                raise Cancelled
+            if job.problem:
+                break
+        return job
 
-def _reload(project: ProjectParts, table_id: str, task: Task) -> UpdateItem:
-    try:
-        ReloadTable(table_id).perform(project, task)
-    except Cancelled:
-        raise
-    except (TablemillError, OSError) as error:
-        return UpdateItem(table_id, table_id, UpdateOutcome.FAILED, f"Its linked file cannot be read. {explain(error)}")
-    return UpdateItem(table_id, table_id, UpdateOutcome.RELOADED, "Its linked file has changed.")
+    @contextmanager
+    def _without_own_rows(self, id: str, graph: Graph, evidence: Evidence, is_rebuild: bool) -> Iterator[list[Job]]:
+        """Takes its earlier rows out of the outputs that it reads. They come back unless a good job joins the list."""
+        access, receipt, jobs = graph.access[id], evidence.catalog.receipt(id), list[Job]()
+        own = evidence.catalog.existing(t for t, m in access.writes.items() if m.incremental and t in access.sources)
+        if not (is_rebuild and own and receipt):
+            yield jobs
+            return
+        load = Load(True, earlier=receipt.batches.loads, replaces_earlier=True, corrects=True, supersedes=False)
+        with self._project.storage.changing(
+            f"Start of the rebuild of {self._documents[id].name}", self._task
+        ) as change:
+            for table in own:
+                change.load(table.id, f"(FROM {rows_of(table)} LIMIT 0)", load)
+        try:
+            yield jobs
+        finally:
+            if not jobs or jobs[0].problem:
+                Undo(change.id).perform(self._project, Task())
+
+    def _wrote_unforeseen(self, item: UpdateItem, graph: Graph) -> bool:
+        if self._documents[item.id].language.is_sql or item.job_id is None:
+            return False
+        foreseen = set(map(str.lower, graph.access[item.id].writes))
+        return any(each.table_id.lower() not in foreseen for each in self._project.jobs.get(item.job_id).written)
+
+    def _reload(self, table_id: str) -> UpdateItem:
+        try:
+            ReloadTable(table_id, self._choices.get(table_id.lower()), only_linked=True).perform(
+                self._project, self._task
+            )
+        except Cancelled:
+            raise
+        except HistoryAtRisk as risk:
+            return UpdateItem(
+                table_id, table_id, UpdateOutcome.NEEDS_CHOICE, f"Its linked file holds other rows now. {risk}"
+            )
+        except (TablemillError, OSError) as error:
+            return UpdateItem(
+                table_id, table_id, UpdateOutcome.FAILED, f"Its linked file cannot be read. {explain(error)}"
+            )
+        return UpdateItem(table_id, table_id, UpdateOutcome.RELOADED, "Its linked file has changed.")

@@ -9,7 +9,7 @@ from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, Kind, Table
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor, Database
-from tablemill.storage.layout import rows_of
+from tablemill.storage.parts import rows_of
 
 
 class Comparison(NamedTuple):
@@ -53,8 +53,8 @@ def compare(database: Database, cursor: Cursor, old: Table | None, new: Table, i
     """`into` names the table to make. Rows are compared in the columns that both versions have."""
     pairs = _pairs(old.columns if old else new.columns, new.columns)
     shared = [pair for pair in pairs if pair.old and pair.new]
-    before = _side(rows_of(old.version) if old else f"(FROM {rows_of(new.version)} LIMIT 0)", pairs, is_new=False)
-    after = _side(rows_of(new.version), pairs, is_new=True)
+    before = _side(rows_of(old) if old else f"(FROM {rows_of(new)} LIMIT 0)", pairs, is_new=False)
+    after = _side(rows_of(new), pairs, is_new=True)
     key = _key(cursor, old, new, shared, before, after)
     names = [pair.name for pair in pairs]
     fate, was = unused_name("change", names, "_"), unused_name("was", names, "_")

@@ -1,6 +1,6 @@
 """The comparisons of all the tables that a job wrote, or that a run would write."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
@@ -14,11 +14,12 @@ from tablemill.engine.resolving import Resolved
 from tablemill.model.jobs import Job, Problem
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
-from tablemill.storage.catalog import Bookmark, Catalog
+from tablemill.storage.catalog import Catalog
 from tablemill.storage.database import Cursor, Database
-from tablemill.storage.dry_run import DryRun, drop_trial_rows, next_trial_version
+from tablemill.storage.dry_run import DryRun, next_dry_number
 from tablemill.storage.failures import explained
-from tablemill.storage.layout import rows_of
+from tablemill.storage.layout import numbered
+from tablemill.storage.parts import PartWriter
 
 
 class ChangeReport:
@@ -26,7 +27,7 @@ class ChangeReport:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._versions: list[int] = []
+        self._numbers: list[int] = []
         self.tables: list[Comparison] = []
         self.problem: Problem | None = None  # that would stop the run
 
@@ -35,11 +36,11 @@ class ChangeReport:
         with self._database.holding(task), self._database.cursor() as cursor, task.watching(cursor), explained():
             for old, new in versions:
                 task.step(f"Comparing {new.id}")
-                self._versions.append(next_trial_version())
-                self.tables.append(compare(self._database, cursor, old, new, rows_of(self._versions[-1])))
+                self._numbers.append(next_dry_number())
+                self.tables.append(compare(self._database, cursor, old, new, numbered(self._numbers[-1])))
 
     def foresee(self, resolved: Resolved, task: Task) -> None:
-        """Runs a transformation as a job would, with a dry_run in place of the publishing."""
+        """Runs a transformation as a job would, with a dry run in place of the publishing."""
         job = Job(0, resolved.document.id, resolved.document.name, 0, datetime.now(UTC))
         run = JobRun(job, resolved, task, on_change=lambda _: None)
         self.problem = run.run(self._database, partial(self._try_publishing, task)).problem
@@ -47,9 +48,9 @@ class ChangeReport:
 
     def close(self) -> None:
         with self._database.cursor() as cursor:
-            drop_trial_rows(cursor, self._versions)
+            PartWriter(cursor, next_dry_number).drop(self._numbers)
 
-    def _try_publishing(self, task: Task, cursor: Cursor, products: Products, _: Sequence[Bookmark]) -> None:
+    def _try_publishing(self, task: Task, cursor: Cursor, products: Products) -> None:
         if self.tables:  # a check failed, and the outputs that are always written are compared already
             return
         stored = Catalog(cursor)

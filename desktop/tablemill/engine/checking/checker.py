@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tablemill.dialects.functions import functions_of
 from tablemill.engine.checking.binding import Binding, bind
 from tablemill.engine.checking.empty_staging import EmptyDatabase, EmptyStaging
@@ -88,7 +90,10 @@ class Checker:
         fingerprint = self._database.fingerprint()
         if self._storage is None or self._storage[0] != fingerprint:
             with self._database.reading(task) as cursor:
-                self._storage = (fingerprint, Catalog(cursor))
+                stored = Catalog(cursor)
+            for table in list(stored):
+                stored.put(key_of(table), replace(table, parts=()))  # so its inputs read no rows
+            self._storage = (fingerprint, stored)
         catalog = copy(self._storage[1])
         catalog.entries = dict(catalog.entries)
         return catalog

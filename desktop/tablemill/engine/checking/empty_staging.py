@@ -10,7 +10,8 @@ from tablemill.model.tables import Table
 from tablemill.sql.plan.statements import StatementPlan
 from tablemill.storage.database import Database
 from tablemill.storage.failures import explained
-from tablemill.storage.layout import CHANGED_AT, PRIVATE, STORAGE, rows_of, view_of
+from tablemill.storage.layout import PRIVATE, STORAGE, view_of
+from tablemill.storage.parts import rows_of
 
 
 class EmptyStaging(Staging):
@@ -36,12 +37,11 @@ class EmptyDatabase(Database):
         self._mirrored: dict[str, object] = {}
 
     def mirror(self, table: Table) -> None:
-        if self._mirrored.get(str(table.id)) != (table.version, table.columns):
-            values = ", ".join(f"NULL::{column.type} AS {quote_name(column.name)}" for column in table.columns)
+        """The table has no parts, as in the checker's catalog."""
+        if self._mirrored.get(str(table.id)) != table.columns:
             with explained():
                 self._root.execute(f"""
                     CREATE SCHEMA IF NOT EXISTS {STORAGE}.{quote_name(table.id.bucket.id)};
-                    CREATE OR REPLACE TABLE {view_of(table.id)} AS SELECT {values} LIMIT 0;
-                    CREATE OR REPLACE TABLE {rows_of(table.version)} AS SELECT {values}, now() AS {CHANGED_AT} LIMIT 0;
+                    CREATE OR REPLACE TABLE {view_of(table.id)} AS FROM {rows_of(table)};
                 """)
-            self._mirrored[str(table.id)] = (table.version, table.columns)
+            self._mirrored[str(table.id)] = table.columns

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tablemill.engine.executors.recorder import Recorder
-from tablemill.engine.mappings.inputs import Input
+from tablemill.engine.mappings.inputs import Input, Rows
 from tablemill.engine.mappings.outputs import Output
 from tablemill.engine.staging.database import Staging
 from tablemill.model.task import Task
@@ -30,6 +30,7 @@ class JobContext(NamedTuple):
     catalog: Catalog
     recorder: Recorder
     task: Task
+    rows: Rows = Rows.NEW  # of its adaptive inputs
 
 
 class Executor(ABC):

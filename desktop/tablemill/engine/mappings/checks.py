@@ -22,7 +22,8 @@ from tablemill.storage.catalog import Catalog, columns_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.dry_run import DryRun
 from tablemill.storage.failures import explained
-from tablemill.storage.layout import STORAGE, rows_of
+from tablemill.storage.layout import STORAGE
+from tablemill.storage.parts import rows_of
 from tablemill.storage.selection import matching, names_of
 
 _KEPT_ROWS = 100
@@ -95,7 +96,7 @@ def _offenders(check: Check, table: Table, catalog: Catalog) -> str:
     if check.type == "exists_in":
         other = catalog.get(TableId.parse(check.table))
         theirs = [other.column(name) for name in check.table_columns or check.columns]
-        return f"{rows} a ANTI JOIN {rows_of(other.version)} b ON {_same(columns, theirs)} WHERE NOT ({is_blank})"
+        return f"{rows} a ANTI JOIN {rows_of(other)} b ON {_same(columns, theirs)} WHERE NOT ({is_blank})"
     return f"{rows} WHERE {' OR '.join(_offends(check, table, column) for column in columns)}"
 
 
@@ -125,4 +126,4 @@ def _same(ours: list[Column], theirs: list[Column]) -> str:
 
 
 def _all_rows(table: Table) -> str:
-    return f"SELECT {names_of(table.columns)} FROM {rows_of(table.version)}"
+    return f"SELECT {names_of(table.columns)} FROM {rows_of(table)}"

@@ -1,6 +1,7 @@
 """Carries out the input mappings: the queries that bring Storage into a staging."""
 
 from datetime import datetime
+from enum import Enum, auto
 from typing import NamedTuple
 
 from tablemill.model.errors import NotFound
@@ -20,8 +21,9 @@ from tablemill.model.transformation import Transformation
 from tablemill.sql.plan.script import Plan
 from tablemill.sql.plan.statements import words_in
 from tablemill.storage.catalog import Bookmark, Catalog
-from tablemill.storage.layout import rows_of, view_of
-from tablemill.storage.selection import changed, changed_at, converted, matching, moment_sql
+from tablemill.storage.layout import CHANGED_AT, view_of
+from tablemill.storage.parts import moment_sql, rows_with_origin
+from tablemill.storage.selection import changed, converted, matching
 
 
 class Input(NamedTuple):
@@ -31,7 +33,15 @@ class Input(NamedTuple):
     bookmark: Bookmark | None  # to keep if the run succeeds
 
 
-def plan_inputs(document: Transformation, catalog: Catalog) -> list[Input]:
+class Rows(Enum):
+    """Which rows an adaptive input gives."""
+
+    NEW = auto()
+    ALL = auto()
+    AGAIN = auto()  # those that it gave last time
+
+
+def plan_inputs(document: Transformation, catalog: Catalog, rows: Rows = Rows.NEW) -> list[Input]:
     """What a run would stage now, with whole buckets spelled out."""
     mappings = [plain for mapping in document.inputs for plain in _plain_inputs(mapping, catalog)]
     check_mappings(tuple(mappings), ())
@@ -41,11 +51,12 @@ def plan_inputs(document: Transformation, catalog: Catalog) -> list[Input]:
     for mapping in mappings:
         try:
             table = catalog.get(TableId.parse(mapping.source))
-            read_until = old.read_until if (old := bookmarks.get(table.identity)) else None
-            query = input_query(mapping, table, read_until, wants_change_time)
+            old = bookmarks.get(table.identity) if rows is not Rows.ALL else None
+            after = (old.read_from if rows is Rows.AGAIN else old.read_until) if old else None
+            query = input_query(mapping, table, after, wants_change_time)
         except NotFound as error:
             raise NotFound(f'The input "{mapping.destination}" cannot be read. {error}') from error
-        bookmark = Bookmark(document.id, table.identity, max(table.updated_at, read_until or table.updated_at))
+        bookmark = Bookmark(document.id, table.identity, max(table.updated_at, after or table.updated_at), after)
         inputs.append(Input(mapping.destination, table, query, bookmark if mapping.changed_since == ADAPTIVE else None))
     return inputs
 
@@ -64,12 +75,12 @@ def input_query(
             values.append(f"{value} AS {quote_name(each.destination or column.name)}")
     conditions = [matching(table, mapping.filter)] if mapping.filter else []
     if mapping.changed_since == ADAPTIVE:
-        conditions += [f"{changed_at(table)} > {moment_sql(read_until)}"] if read_until else []
+        conditions += [f"{CHANGED_AT} > {moment_sql(read_until)}"] if read_until else []
     elif mapping.changed_since:
-        conditions.append(changed(table, ">=", mapping.changed_since))
+        conditions.append(changed(">=", mapping.changed_since))
     if with_change_time := with_change_time and mapping.keep_internal_timestamp_column:
-        values.append(f"timezone('UTC', {changed_at(table)}) AS {CHANGE_TIME}")
-    source = rows_of(table.version) if with_change_time or mapping.changed_since else view_of(table.id)
+        values.append(f"timezone('UTC', {CHANGED_AT}) AS {CHANGE_TIME}")
+    source = rows_with_origin(table) if with_change_time or mapping.changed_since else view_of(table.id)
     where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
     return f"SELECT {', '.join(values)} FROM {source}{where}{f' LIMIT {mapping.limit}' if mapping.limit else ''}"
 

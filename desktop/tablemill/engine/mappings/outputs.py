@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Output(NamedTuple):
     mapping: OutputMapping
     relation: str
     value_tables: dict[str, str]  # the relations of the staging tables that its delete rules name
+    rules: Load = Load()  # for its load, beside those of its mapping
 
 
 def collect_outputs(
@@ -65,7 +67,13 @@ def load_outputs(outputs: list[Output], change: Change) -> list[Table]:
     tables = []
     for output in outputs:
         mapping, deleted = output.mapping, partial(_deleted, output, change)
-        load = Load(mapping.incremental, mapping.primary_key, mapping.deduplication_strategy, deleted)
+        load = replace(
+            output.rules,
+            incremental=mapping.incremental,
+            primary_key=mapping.primary_key,
+            strategy=mapping.deduplication_strategy,
+            deleted=deleted,
+        )
         facts = {"description": mapping.description} if mapping.description else {}
         tables.append(change.load(TableId.parse(mapping.destination), _published(output, change), load, **facts))
     return tables
@@ -98,10 +106,10 @@ def _deleted(output: Output, change: Change, table: Table) -> str:
     rules = []
     for rule in output.mapping.delete_rules:
         conditions = [_delete_filter(each, output, change, table) for each in rule.where_filters]
-        conditions += [changed(table, ">=", rule.changed_since)] if rule.changed_since else []
-        conditions += [changed(table, "<=", rule.changed_until)] if rule.changed_until else []
+        conditions += [changed(">=", rule.changed_since)] if rule.changed_since else []
+        conditions += [changed("<=", rule.changed_until)] if rule.changed_until else []
         rules.append(f"({' AND '.join(conditions)})")
-    return " OR ".join(rules) or "false"
+    return " OR ".join(rules)
 
 
 def _delete_filter(each: DeleteFilter, output: Output, change: Change, table: Table) -> str:

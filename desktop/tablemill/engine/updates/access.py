@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping, covers, expanded, is_pattern
 from tablemill.model.moments import parse_moment
+from tablemill.model.receipts import Receipt
 from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
 from tablemill.sql.plan.script import Plan
-from tablemill.sql.plan.statements import Volatility, created_tables
+from tablemill.sql.plan.statements import Volatility, created_tables, plan_code
 
 
 class Access(NamedTuple):
@@ -20,13 +22,15 @@ class Access(NamedTuple):
     reads: tuple[str, ...]  # mapped, covered by a pattern, named in full, or asked which rows to delete
     sources: tuple[str, ...]  # `reads`, and the tables behind those that are aliases
     writes: dict[str, OutputMapping]  # each with its mapping, patterns spelled out
-    is_volatile: bool  # it depends on the clock or on chance, or may; Python and R are judged by their mappings
+    volatility: str  # why another run on the same tables may give another result; empty if it cannot
     checked_against: tuple[str, ...] = ()  # only the checks of its outputs look at these
     tags_read: frozenset[str] = frozenset()  # of files in Storage
     tags_written: frozenset[str] = frozenset()
 
 
-def table_access(documents: Sequence[Transformation], tables: Iterable[Table]) -> dict[str, Access]:
+def table_access(
+    documents: Sequence[Transformation], tables: Iterable[Table], receipts: Iterable[Receipt] = ()
+) -> dict[str, Access]:
     """By transformation id. `documents` are resolved: their shared code and the values of their variables are in."""
     known = _KnownTables(tables)
     for document in documents:
@@ -36,6 +40,14 @@ def table_access(documents: Sequence[Transformation], tables: Iterable[Table]) -
         known.add(m.source for m in document.inputs if not is_pattern(m.source))
     unclaimed = [id for id in known.ids.values() if id not in known.stored and id not in made]
     writes = {document.id: _writes(document, known, unclaimed) for document in documents}
+    scripts = {document.id.lower(): document.id for document in documents if not document.language.is_sql}
+    for receipt in receipts:  # a script may name a table itself, which only its last run tells
+        if id := scripts.get(receipt.transformation_id.lower()):
+            mapped = {table.identity for table_id in writes[id] if (table := known.stored.get(table_id))}
+            for seen in (seen for seen in receipt.written if seen.identity not in mapped):
+                known.add([seen.table_id])
+                mapping = OutputMapping(seen.table_id, seen.table_id, seen.is_incremental)
+                writes[id].setdefault(known.ids[seen.table_id.lower()], mapping)
     return {document.id: _access(document, known, writes[document.id]) for document in documents}
 
 
@@ -100,26 +112,52 @@ def _made_under(
 
 def _access(document: Transformation, known: _KnownTables, writes: dict[str, OutputMapping]) -> Access:
     plan = Plan.of(document)
-    filters = (each for m in document.outputs for rule in m.delete_where for each in rule.where_filters)
-    sides = [mapping.source for mapping in document.inputs]
-    sides += [other.full_name for f in filters if (other := f.values_from_storage)]
+    sides = [*(mapping.source for mapping in document.inputs), *tables_of_delete_rules(document)]
     reads = [id for side in sides for id in known.covered(side)]
     reads += known.named_by(plan)
     sources = [id for read in reads for id in known.behind(read)]
     tags = [
         tag for m in document.input_files for tag in (*m.tags, *(r.name for r in m.source.tags if r.match == "include"))
     ]
-    checks = (check for mapping in document.outputs for check in mapping.checks if check.table)
-    checked = [id for check in checks for table_id in known.covered(check.table) for id in known.behind(table_id)]
+    looked_at = [id for side in tables_of_checks(document) for id in known.covered(side)]
+    checked = [
+        id for table_id in (*looked_at, *known.named_by(plan_of_checks(document))) for id in known.behind(table_id)
+    ]
     return Access(
         tuple(dict.fromkeys(reads)),
         tuple(dict.fromkeys(sources)),
         writes,
-        plan.volatility is not Volatility.NEVER or _maps_by_the_clock(document),
+        volatility_of(document, plan),
         tuple(checked),
         frozenset(tags),
         frozenset(tag for m in document.output_files for tag in m.tags),
     )
+
+
+def tables_of_delete_rules(document: Transformation) -> list[str]:
+    filters = (each for m in document.outputs for rule in m.delete_where for each in rule.where_filters)
+    return [other.full_name for each in filters if (other := each.values_from_storage)]
+
+
+def tables_of_checks(document: Transformation) -> list[str]:
+    """Those that its checks name, other than in SQL."""
+    return [check.table for mapping in document.outputs for check in mapping.checks if check.table]
+
+
+def plan_of_checks(document: Transformation) -> Plan:
+    queries = (check.sql for mapping in document.outputs for check in mapping.checks if check.sql)
+    return Plan(Language.DUCKDB, ()).followed_by(each for sql in queries for each in plan_code(sql, Language.DUCKDB))
+
+
+def volatility_of(document: Transformation, plan: Plan) -> str:
+    """Why another run on the same tables may give another result. It is empty if it cannot."""
+    if plan.volatility is not Volatility.NEVER or _maps_by_the_clock(document):
+        return "It may depend on the clock or on chance"
+    if not document.language.is_sql:
+        from tablemill.engine.executors.process.dependencies import depends_on_mappings_alone
+
+        return "" if depends_on_mappings_alone(document) else "Its script may read more than its mappings give it"
+    return ""
 
 
 def _maps_by_the_clock(document: Transformation) -> bool:

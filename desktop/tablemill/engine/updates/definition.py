@@ -1,30 +1,23 @@
 """A transformation as a run would take it, with digests that tell its own code from its shared code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
 from tablemill.engine.resolving import Resolved, resolve
-from tablemill.model.jobs import TableRows
-from tablemill.model.mappings import OutputMapping, covers
+from tablemill.model.receipts import Recipe, Seen
+from tablemill.model.renaming import with_renames
 from tablemill.model.shared_code import linked, linked_id
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import Values
-from tablemill.project.jobs import Recipe
-
-
-class Repair(NamedTuple):
-    """A run that only has to bring back outputs, and so must not add its rows to the others again."""
-
-    outputs: tuple[OutputMapping, ...]
-    kept: tuple[TableRows, ...]
-    reads_all_rows: bool  # the rows that adaptive inputs gave before are lost
+from tablemill.storage.catalog import Catalog
 
 
 class Definition(NamedTuple):
     resolved: Resolved
     digest: str
     recipe: Recipe
+    has_default_values: bool = True
 
     @classmethod
     def of(
@@ -36,7 +29,15 @@ class Definition(NamedTuple):
             for (*_, link), (*_, filled) in zip(document.enabled_codes(), resolved.written.enabled_codes(), strict=True)
             if (id := linked_id(link))
         }
-        return cls(resolved, resolved.digest(), Recipe(resolved._replace(document=document).digest(), shared))
+        recipe, digest = Recipe(resolved._replace(document=document).digest(), shared), resolved.digest()
+        is_default = values in (None, document.variables) or resolve(resolved.written).digest() == digest
+        return cls(resolved, digest, recipe, is_default)
 
-    def maps(self, table_id: str) -> bool:
-        return any(covers(mapping.source, table_id) for mapping in self.resolved.document.inputs)
+    def is_same(self, digest: str | None, tables: Iterable[Seen], catalog: Catalog) -> bool:
+        """As an earlier one, which knew `tables`. It follows a table that is renamed, and that changes no result."""
+        if digest == self.digest:
+            return True
+        now = ((catalog.identified(seen.identity), seen.table_id) for seen in tables)
+        old_ids = {str(table.id): old_id for table, old_id in now if table and str(table.id) != old_id}
+        renamed = self.resolved._replace(document=with_renames(self.resolved.document, old_ids))
+        return bool(old_ids) and renamed.digest() == digest

@@ -40,6 +40,12 @@ class Plan(NamedTuple):
     def may_create_any_table(self) -> bool:
         return any(ANY in each.written for _, each in self.statements)
 
+    @property
+    def has_arbitrary_order(self) -> bool:
+        """Whether it groups rows and never sorts them, so that two runs may give the same rows in another order."""
+        planned = [each for _, each in self.statements]
+        return any(each.is_grouped for each in planned) and not any(each.is_ordered for each in planned)
+
     def refers_to(self, column: str) -> bool:
         return any(column in each.columns for _, each in self.statements)
 

@@ -73,6 +73,7 @@ class StatementPlan:
     affects_later: bool = False  # any later statement may read what it reads, as with a function or a trigger
     has_open_columns: bool = False  # only the data can tell which columns it gives, as with a PIVOT
     is_ordered: bool = False  # it has an ORDER BY somewhere
+    is_grouped: bool = False  # it has a GROUP BY or a DISTINCT somewhere
     fills_new_table: bool = False  # from a query, as CREATE TABLE ... AS does
 
     @property
@@ -147,7 +148,7 @@ class _Planner:
         self._writes: list[Write] = []
         self._volatility = Volatility.NEVER
         self._changes_session = self._affects_later = self._has_open_columns = self._is_ordered = False
-        self._computes_names = False
+        self._computes_names = self._is_grouped = False
         waiting = [(parsed.node, frozenset[str]())]  # each with the names of the CTEs that it sees
         while waiting:
             waiting += reversed(list(self._visit(*waiting.pop())))
@@ -169,6 +170,7 @@ class _Planner:
             self._affects_later,
             self._has_open_columns,
             self._is_ordered,
+            self._is_grouped,
             isinstance(node, commands.CreateTable) and node.query is not None and node.with_rows,
         )
 
@@ -221,6 +223,7 @@ class _Planner:
     def _note(self, node: tree.Node) -> None:
         self._changes_session |= isinstance(node, (*_ABOUT_THE_SESSION, commands.Drop)) and not self._writes
         self._affects_later |= isinstance(node, commands.CreateFunction | commands.DeclareCursor)
+        self._is_grouped |= isinstance(node, tree.Select) and bool(node.group or node.distinct or node.distinct_on)
         match node:
             case tree.Name():
                 self._columns.update(part.lower() for part in node.parts)

@@ -4,21 +4,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QRadioButton, QWidget
 
 from tablemill.api.operation import Operation, Outcome
 from tablemill.api.operations.storage import Redo, Undo
 from tablemill.model.changes import StorageChange, UndoState
-from tablemill.model.errors import Cancelled, explain
+from tablemill.model.errors import Cancelled, ChangeWasRead, explain
 from tablemill.model.imports import IMPORT_SUFFIXES
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
+from tablemill.model.updates import Choice
 from tablemill.model.wording import counted
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Failure, Lane
 from tablemill.ui.kit.dialogs import Dialog
-from tablemill.ui.kit.widgets import ElidedLabel, ProgressBar, panel, row
+from tablemill.ui.kit.notices import Notice
+from tablemill.ui.kit.widgets import ElidedLabel, ProgressBar, column, label, panel, row
 
 T = TypeVar("T")
 FILE_FILTER = f"Tables ({' '.join(f'*{suffix}' for suffix in IMPORT_SUFFIXES)});;All files (*)"
@@ -50,7 +52,33 @@ def reverse_change(session: ProjectSession, change: StorageChange) -> None:
         text = f'{"Redid" if is_redo else "Undid"} "{now.origin.description}"'
         session.tell(text, Action("Undo" if is_redo else "Redo", partial(reverse_change, session, now)))
 
-    session.apply(Redo(change.id) if is_redo else Undo(change.id), announce)
+    def explain_refusal(error: Failure) -> None:
+        with_runs = Action("Undo those too", partial(session.apply, Undo(change.id, with_later_runs=True), announce))
+        if not isinstance(error, Cancelled):
+            session.noticed.emit(Notice(explain(error), with_runs if isinstance(error, ChangeWasRead) else None, True))
+
+    session.apply(Redo(change.id) if is_redo else Undo(change.id), announce, failed=explain_refusal)
+
+
+def ask_about_history(parent: QWidget, name: str, text: str, then: Callable[[Choice], object]) -> None:
+    """Offers the two ways on, where bringing something up to date would lose rows that nothing can make again."""
+    keep, rebuild = QRadioButton("Apply to new rows only"), QRadioButton("Rebuild from what is there")
+    keep.setChecked(True)
+    dialog = Dialog(
+        parent,
+        f"Keep the history of {name}?",
+        "Continue",
+        lambda: then(Choice.NEW_ROWS_ONLY if keep.isChecked() else Choice.REBUILD),
+    )
+    kept = label("The earlier rows stay as they are.", "muted", wrap=True)
+    rebuilt = label(
+        "The earlier rows are replaced by what the sources give today. Undo brings them back.", "muted", wrap=True
+    )
+    options = (
+        column(each, row(why, margins=(22, 0, 0, 0)), spacing=2) for each, why in ((keep, kept), (rebuild, rebuilt))
+    )
+    dialog.add(label(text, wrap=True), *options)
+    dialog.open()
 
 
 class WorkDialog(Dialog):

@@ -80,5 +80,5 @@ class UpdateStates(QObject):
             if self.survey and {str(table.id) for table in changed} != set(self.survey.changed_files):
                 self._look()
 
-        if linked := [table for table in session.tables.values() if table.file and table.file.options.linked]:
+        if linked := [table for table in session.tables.values() if any(f.options.linked for f in table.files)]:
             session.background.run(lambda _: session.project.files.changed(linked), compare, owner=self, name="files")

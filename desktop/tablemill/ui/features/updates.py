@@ -9,13 +9,14 @@ from PySide6.QtWidgets import QFrame
 from tablemill.api.operations.updates import Update
 from tablemill.model.errors import Cancelled, explain
 from tablemill.model.names import TableId
-from tablemill.model.updates import Cause, UpdateOutcome, UpdateReport
+from tablemill.model.updates import Cause, Choice, UpdateOutcome, UpdateReport
 from tablemill.model.wording import counted
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.navigation import NavigatorNode
 from tablemill.ui.components.script.script_feature import ScriptFeature
 from tablemill.ui.components.script.script_page import ScriptPage
 from tablemill.ui.components.session import Address, ProjectSession
+from tablemill.ui.components.storage_work import ask_about_history
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates, state_colour
 from tablemill.ui.kit.actions import Action
@@ -48,12 +49,13 @@ class UpdateFeature(Feature):
     def commands(self) -> list[Action]:
         return [self._action]
 
-    def start(self, table_id: TableId | None = None) -> None:
+    def start(self, table_id: TableId | None = None, choices: dict[str, Choice] | None = None) -> None:
         """Updates one table, or the whole project."""
         if not self._is_running:
             self._save_all()
             self._is_running = True
-            self._session.apply(Update(str(table_id) if table_id else None), self._announce, failed=self._failed)
+            update = Update(str(table_id) if table_id else None, choices or {})
+            self._session.apply(update, partial(self._announce, table_id), failed=self._failed)
 
     def _extend_page(self, page: ScriptPage) -> None:
         page.add_card(UpdateCard(self._states, page.document.value.id, self.start), at_top=True)
@@ -67,7 +69,7 @@ class UpdateFeature(Feature):
             [replace(node, tip="Run what is out of date", is_quiet=True, open=update.run)] if self._states.due() else []
         )
 
-    def _announce(self, report: UpdateReport) -> None:
+    def _announce(self, table_id: TableId | None, report: UpdateReport) -> None:
         self._end()
         session, outcomes = self._session, [item.outcome for item in report.done]
         nouns = {
@@ -77,14 +79,20 @@ class UpdateFeature(Feature):
         }
         counts = [f"{each} {counted(outcomes.count(each), noun)}" for each, noun in nouns.items() if each in outcomes]
         summary = ", ".join(counts).capitalize()
+        undecided = [item for item in report.done if item.outcome is UpdateOutcome.NEEDS_CHOICE]
         if failed := [item for item in report.done if item.outcome is UpdateOutcome.FAILED]:
             lines = [f"{item.name} failed. {item.text}" for item in failed[:_MOST_FAILURES_TOLD]]
             lines += [f"{len(failed) - len(lines)} more failed."] if len(failed) > len(lines) else []
             kind = "table" if session.table(failed[0].id) else "transformation"
             show = Action("Show", partial(session.show, kind, failed[0].id))
             session.noticed.emit(Notice("\n".join([*lines, summary]).strip(), show, is_error=True))
-        else:
+        elif summary or not undecided:
             session.tell(summary or "Everything is up to date")
+        for item in undecided[:1]:  # the update that follows asks about the next
+            ask_about_history(self._tabs, item.name, item.text, partial(self._choose, table_id, item.id))
+
+    def _choose(self, table_id: TableId | None, id: str, choice: Choice) -> None:
+        self.start(table_id, {id: choice})
 
     def _failed(self, error: Failure) -> None:
         self._end()

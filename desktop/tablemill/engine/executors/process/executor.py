@@ -27,7 +27,7 @@ class ProcessExecutor(Executor):
         consent_of(database).obtain(document, task)
 
     def stage(self, inputs: list[Input]) -> None:
-        self._run.lay_out(inputs)
+        self._run.lay_out(inputs, self._job.rows)
 
     def execute(self) -> Products:
         with closing(Printed(self._recorder.log, self._recorder.update)) as printed:

@@ -13,7 +13,7 @@ from tablemill.engine.executors.process.consent import consent_of
 from tablemill.engine.executors.process.inputs import FOLDERS, Forms, forms_for, write_manifests, write_tables
 from tablemill.engine.executors.process.program import Listener, Program
 from tablemill.engine.executors.process.proven_types import typed
-from tablemill.engine.mappings.inputs import Input
+from tablemill.engine.mappings.inputs import Input, Rows
 from tablemill.engine.mappings.outputs import Output, collect_outputs
 from tablemill.engine.staging.database import Staging
 from tablemill.model.errors import InvalidInput, NotFound, SqlError
@@ -46,11 +46,13 @@ class ScriptRun:
             (self.data / folder).mkdir(parents=True)
         self.input_frames: dict[str, str] = {}  # the Parquet file of each name
         self._files_read: list[StoredFile] = []
+        self._reader = self._document.id  # whose bookmark an adaptive file input goes by
 
     def close(self) -> None:
         shutil.rmtree(self._control, ignore_errors=True)
 
-    def lay_out(self, inputs: list[Input]) -> None:
+    def lay_out(self, inputs: list[Input], rows: Rows = Rows.NEW) -> None:
+        self._reader = "" if rows is Rows.ALL else self._document.id
         write_manifests(self._cursor, inputs, self.data)
         self.lay_out_queries({each.name: each.query for each in inputs})
 
@@ -62,7 +64,7 @@ class ScriptRun:
         with self._task.watching(self._cursor), explained():
             forms = Forms(True, True) if in_all_forms else forms_for(self._program)
             self.input_frames = write_tables(self._cursor, queries, forms, self._control, self.data)
-            self._files_read = files.selected(document.input_files, document.id)
+            self._files_read = files.selected(document.input_files, self._reader)
             for file in self._files_read:
                 path = self.data / "in/files" / re.sub(r'[/\\:*?"<>|]', "_", f"{file.id}_{file.name}")
                 files.copy(file, path)

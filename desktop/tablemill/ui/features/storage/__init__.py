@@ -8,16 +8,24 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication
 
 from tablemill.api.operations.files import ExportTable, LinkFile, ReloadTable
+from tablemill.model.errors import Cancelled, HistoryAtRisk, explain
 from tablemill.model.imports import Upload
 from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Bucket, Table
+from tablemill.model.updates import Choice
 from tablemill.ui.components.column_fields import KIND_ICONS
 from tablemill.ui.components.data_view.export_dialog import ExportDialog
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.navigation import NavigatorNode
 from tablemill.ui.components.session import Address, ProjectSession
-from tablemill.ui.components.storage_work import FILE_FILTER, change_storage, import_summary, reverse_change
+from tablemill.ui.components.storage_work import (
+    FILE_FILTER,
+    ask_about_history,
+    change_storage,
+    import_summary,
+    reverse_change,
+)
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates
 from tablemill.ui.features.storage.history_page import StorageHistoryPage
@@ -26,6 +34,7 @@ from tablemill.ui.features.storage.overview import StorageOverview, undo_and_red
 from tablemill.ui.features.storage.storage_dialogs import StorageDialogs
 from tablemill.ui.features.storage.table_page import TableActions, TablePage
 from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.background import Failure
 from tablemill.ui.kit.dialogs import choose_files
 
 _MOST_TABLES_SHOWN_AT_FIRST = 40
@@ -177,8 +186,16 @@ class StorageFeature(Feature):
         if upload := self._session.project.files.source_of(table):
             self._ask_to_import([upload])
 
-    def _reload(self, table: Table) -> None:
-        change_storage(self._session, ReloadTable(str(table.id)), lambda new: import_summary([new]))
+    def _reload(self, table: Table, choice: Choice | None = None) -> None:
+        def ask_or_warn(error: Failure) -> None:
+            if isinstance(error, HistoryAtRisk):
+                ask_about_history(self._tabs, table.id.name, str(error), partial(self._reload, table))
+            elif not isinstance(error, Cancelled):
+                self._session.warn(explain(error))
+
+        change_storage(
+            self._session, ReloadTable(str(table.id), choice), lambda new: import_summary([new]), ask_or_warn
+        )
 
     def _link(self, table: Table, is_linked: bool) -> None:
         text = f"An update {'now' if is_linked else 'no longer'} reloads {table.id} when its file has changed"
