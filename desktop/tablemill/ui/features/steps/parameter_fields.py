@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QWidget
 
 from tablemill.catalog.specification import Parameter
 from tablemill.model.names import match_name
@@ -14,7 +14,7 @@ from tablemill.model.tables import Column
 from tablemill.ui.kit.fields import LineEdit
 from tablemill.ui.kit.painting import draw_text
 from tablemill.ui.kit.theme import font
-from tablemill.ui.kit.widgets import column, icon_button, panel, row
+from tablemill.ui.kit.widgets import column, icon_button, panel
 
 Columns = Sequence[Sequence[Column]]  # of each input
 Changed = Callable[[], object]
@@ -125,9 +125,10 @@ class FlagField(QCheckBox):
 class ItemsField(QWidget):
     """The field of a list parameter: a line for each item, and a blank one for the next."""
 
-    def __init__(self, parameter: Parameter, changed: Changed) -> None:
+    def __init__(self, parameter: Parameter, changed: Changed, is_narrow: bool) -> None:
         super().__init__()
         self._parameter, self._changed = parameter, changed
+        self._per_row = 2 if is_narrow and len(parameter.fields) > 3 else len(parameter.fields) or 1
         self._parts = parameter.fields or (parameter.item(),)
         self._hint = "" if parameter.fields else parameter.hint  # It says what an empty list means.
         self._lines: dict[QWidget, dict[str, Field]] = {}
@@ -168,13 +169,16 @@ class ItemsField(QWidget):
 
     def _add_line(self) -> None:
         fields = {part.id: field_for(part, self._edited) for part in self._parts}
-        layout = row(spacing=4)
-        for part in self._parts:
-            layout.addWidget(field := fields[part.id], 1)
+        layout = QGridLayout()
+        layout.setSpacing(4)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for at, part in enumerate(self._parts):
+            layout.addWidget(field := fields[part.id], *divmod(at, self._per_row))
+            layout.setColumnStretch(at % self._per_row, 1)
             if isinstance(field, TextField):
                 field.setPlaceholderText(part.name if self._parameter.fields else "Add…")
         line = panel(layout)
-        layout.addWidget(icon_button("x", "Remove this line", lambda: self._remove(line), "faint"))
+        layout.addWidget(icon_button("x", "Remove this line", lambda: self._remove(line), "faint"), 0, self._per_row)
         self._lines[line] = fields
         self._stack.addWidget(line)
 
@@ -195,9 +199,9 @@ class ItemsField(QWidget):
 Field = ChoiceField | TextField | FlagField | ItemsField
 
 
-def field_for(parameter: Parameter, changed: Changed) -> Field:
+def field_for(parameter: Parameter, changed: Changed, is_narrow: bool = False) -> Field:
     if parameter.is_list:
-        return ItemsField(parameter, changed)
+        return ItemsField(parameter, changed, is_narrow)
     if parameter.options or parameter.type == "column":
         return (OpenChoiceField if parameter.is_guessed else ChoiceField)(parameter, changed)
     return (FlagField if parameter.type == "boolean" else TextField)(parameter, changed)

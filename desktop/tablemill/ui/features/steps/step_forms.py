@@ -137,7 +137,7 @@ class StepForm(QWidget):
     def _field_for(self, parameter: Parameter) -> Field:
         if parameter.type == "sql":
             return FormulaField(parameter, self._edited, partial(self._steps.page.analysis.known_before, self._key))
-        return field_for(parameter, self._edited)
+        return field_for(parameter, self._edited, self._is_narrow)
 
     def _edited(self) -> None:
         if step := self._step:
