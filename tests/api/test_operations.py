@@ -20,6 +20,7 @@ from tablemill.api.operations import (
     documents,
     files,
     flows,
+    formats,
     jobs,
     migration,
     reports,
@@ -32,6 +33,7 @@ from tablemill.api.operations import transformations as scripts
 from tablemill.model.checks import Check
 from tablemill.model.errors import TablemillError
 from tablemill.model.flows import ExportTask, Flow, Phase, ReloadTask, RunTask, Schedule
+from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import ImportOptions, Upload
 from tablemill.model.jobs import Status
 from tablemill.model.kbagent import KbagentEdit
@@ -83,6 +85,7 @@ ACCEPTED = [
     storage.CreateTable("in.c-farm.hens", (Column("id", "INTEGER"),), ("id",)),
     storage.DescribeTable(EGGS, "Laid"),
     storage.SetPrimaryKey(EGGS, ("hen", "n")),
+    formats.FormatColumn(EGGS, "n", DisplayFormat(decimals=1)),
     storage.RenameTable(EGGS, "in.c-farm.laid"),
     storage.TruncateTable(EGGS),
     storage.DeleteTable(EGGS, force=True),

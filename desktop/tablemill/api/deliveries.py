@@ -103,7 +103,8 @@ class Deliveries:
 
         if problems := (found := ReportTables(report, tables)).problems():
             raise InvalidInput(" ".join(problems))
-        path, evaluation = self._flows.path_of(link.file), Evaluation(report, tables, self._storage.sheet, task)
+        path = self._flows.path_of(link.file)
+        evaluation = Evaluation(report, tables, lambda table: self._storage.sheet(table, tables), task)
         if not (path.parent.is_dir() or path.is_relative_to(self._folder)):
             raise NotFound(f"There is no folder {path.parent} to write {path.name} in.")
         files: dict[Path, ReportFilter | None] = {path: None}
@@ -155,7 +156,7 @@ class Deliveries:
 
     def _digest(self, report: Report, link: Link, tables: ReportTables) -> str:
         """Differs whenever the file would."""
-        data = [(t.id, t.version, t.updated_at, t.columns, dict(self._storage.sheet(t).formats)) for t in tables.used]
+        data = [(t.id, t.version, t.updated_at, t.columns, self._storage.formats(t, tables.every)) for t in tables.used]
         facts = [replace(report, id="", links=()), link.split_by, data]
         return hashlib.sha256(msgspec.json.encode(facts, order="deterministic")).hexdigest()
 

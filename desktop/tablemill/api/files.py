@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tablemill.engine.updates.linked_files import has_changed
 from tablemill.files.writing import write_file
+from tablemill.model.formats import Formats
 from tablemill.model.imports import FileKind, ImportOptions, Upload
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import FilePreview, Kind, Table
@@ -75,9 +76,11 @@ class Files:
         folder = self._folder.path
         return [table for table in tables if any(f.options.linked and has_changed(f, folder) for f in table.files)]
 
-    def export(self, cursor: Cursor, query: str, path: Path, task: Task, *, exact: bool = False) -> int:
+    def export(
+        self, cursor: Cursor, query: str, path: Path, task: Task, *, exact: bool = False, formats: Formats | None = None
+    ) -> int:
         """Writes the rows of any DuckDB query, such as those that a grid shows, and returns their number."""
-        return write_file(cursor, query, path, self._scratch, task, exact)
+        return write_file(cursor, query, path, self._scratch, task, exact, formats)
 
     def _stays_text(self, path: Path, options: ImportOptions, old: Table | None) -> bool:
         """A project from Keboola or Bizzflow keeps uploads as text, unless a type was chosen or the table has types."""

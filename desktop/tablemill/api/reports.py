@@ -39,4 +39,5 @@ class Reports(DocumentStore[Report]):
         """Works out what the report shows. It need not be saved."""
         from tablemill.reports.contents import Evaluation
 
-        return Evaluation(report, self._storage.tables(task), self._storage.sheet, task)
+        tables = self._storage.tables(task)
+        return Evaluation(report, tables, lambda table: self._storage.sheet(table, tables), task)

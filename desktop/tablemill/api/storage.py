@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from tablemill.engine.resolving import resolve
 from tablemill.model.changes import StorageChange, TableChange
 from tablemill.model.errors import NotFound
+from tablemill.model.formats import Formats
+from tablemill.model.inherited_formats import inherited_formats
 from tablemill.model.mappings import covers
 from tablemill.model.names import BucketId, TableId
 from tablemill.model.shared_code import linked
@@ -111,12 +113,20 @@ class Storage:
         """Bytes on disk."""
         return self._database.size()
 
-    def sheet(self, table: Table) -> "Sheet":
-        """A handle for reading the rows of exactly this version of the table."""
+    def formats(self, table: Table, among: Sequence[Table]) -> Formats:
+        """The table's own formats, and those that it inherits from its inputs, which are looked for `among` these."""
+        if not any(other.formats for other in among if other.id != table.id):
+            return table.formats
+        return inherited_formats(table.columns, [str(table.id)], among, self._transformations.listing().documents)
+
+    def sheet(self, table: Table, among: Sequence[Table] = ()) -> "Sheet":
+        """A handle for reading the rows of exactly this version of the table. `among` is as in `formats`."""
         from tablemill.engine.sheets.sheet import Sheet
 
-        rows, reading = rows_with_ids(table), self._database.reading
-        return Sheet(table.id.name, table.columns, table.row_count, rows, reading, table_id=str(table.id))
+        rows, reading, formats = rows_with_ids(table), self._database.reading, self.formats(table, among)
+        return Sheet(
+            table.id.name, table.columns, table.row_count, rows, reading, table_id=str(table.id), formats=formats
+        )
 
     @contextmanager
     def changing(self, description: str, task: Task) -> Iterator[Change]:

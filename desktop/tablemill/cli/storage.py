@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from tablemill.api.operations import files, storage
+from tablemill.api.operations.formats import FormatColumn
 from tablemill.cli.console import (
     HERE,
     DryRunOption,
@@ -21,6 +22,7 @@ from tablemill.cli.console import (
 )
 from tablemill.model.column_types import parse_column
 from tablemill.model.errors import HistoryAtRisk, InvalidInput
+from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import ImportOptions, ReadAs, Upload
 from tablemill.model.names import BucketId, TableId
 from tablemill.model.tables import RowFilter, Snapshot, Table, Usage
@@ -176,6 +178,29 @@ def describe_table(
     """Say what a table holds."""
     apply(folder, storage.DescribeTable(table_id, description))
     console.answer({"id": table_id}, f"Described {table_id}")
+
+
+@app.command()
+def format_column(
+    table_id: TableIdOption,
+    column: Annotated[str, Option()],
+    thousands: Annotated[bool, Option("--thousands", help="Separate the thousands.")] = False,
+    decimals: Annotated[int | None, Option(help="How many to round to.")] = None,
+    percent: Annotated[bool, Option("--percent", help="Show 0.25 as 25%.")] = False,
+    currency: Annotated[str, Option(help="A sign or code, such as € or CHF.")] = "",
+    date: Annotated[str, Option(help='A pattern, such as "d mmm yyyy".')] = "",
+    as_stored: Annotated[bool, Option("--as-stored", help="Show every digit, and no separator.")] = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Say how a column is shown, or with no option remove its format. Its values stay as they are."""
+    format = DisplayFormat(thousands, decimals, percent, currency, date)
+    is_plain = format == DisplayFormat()
+    if as_stored and not is_plain:
+        raise InvalidInput("--as-stored goes with no other option.")
+    kept = None if is_plain and not as_stored else format
+    apply(folder, FormatColumn(table_id, column, kept))
+    text = f"{column} is shown like {kept.example}" if kept else f"{column} has no format of its own"
+    console.answer({"id": table_id, "column": column, "format": kept}, text)
 
 
 @app.command()
@@ -417,6 +442,7 @@ def _table_data(table: Table) -> dict[str, object]:
         "updated_by": table.updated_by,
         "description": table.description,
         "primary_key": table.primary_key,
+        "formats": table.formats,
         "alias_of": table.alias and {"id": str(table.alias.source), "filter": table.alias.filter},
         "file": table.file,
         "notes": [note.text for note in table.notes],

@@ -4,11 +4,15 @@ import math
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import xlsxwriter
+from msgspec.structs import replace
 from xlsxwriter.exceptions import FileCreateError
 
+from tablemill.model.column_formats import default_format, own_format
 from tablemill.model.errors import InvalidInput
+from tablemill.model.formats import DisplayFormat, Formats, Value
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Kind
 from tablemill.model.task import Task
@@ -19,11 +23,13 @@ MAX_COLUMNS = 16_384
 MAX_CELL_LENGTH = 32_767
 _DIGITS = 15  # that a cell keeps of a number
 FIRST_DAY = date(1900, 3, 1)  # before it, spreadsheets disagree on what a serial means
+_BATCH = 2048  # rows
+_MOMENT_PATTERNS = {Kind.DATE: "yyyy-mm-dd", Kind.TIMESTAMP: "yyyy-mm-dd hh:mm:ss", Kind.TIME: "hh:mm:ss"}
 _ADVICE = "Export to CSV or Parquet instead."
 
 
 def write_workbook(
-    cursor: Cursor, source: str, columns: tuple[Column, ...], path: Path, folder: Path, task: Task
+    cursor: Cursor, source: str, columns: tuple[Column, ...], path: Path, folder: Path, task: Task, formats: Formats
 ) -> int:
     [(row_count,)] = cursor.execute(f"SELECT count(*) FROM {source}").fetchall()
     for count, limit, what in [(row_count, MAX_ROWS, "rows"), (len(columns), MAX_COLUMNS, "columns")]:
@@ -32,13 +38,15 @@ def write_workbook(
     options = {"constant_memory": True, "tmpdir": str(folder), "use_zip64": True}
     try:
         with xlsxwriter.Workbook(path, options) as book:
-            sheet = _Sheet(book, columns)
             cursor.execute(f"SELECT {', '.join(map(_fetched, columns))} FROM {source}")
-            while rows := cursor.fetchmany(2048):
+            rows = cursor.fetchmany(_BATCH)
+            sheet = _Sheet(book, columns, formats, rows, is_all=len(rows) == row_count)
+            while rows:
                 task.check()
                 task.advance(sheet.rows / max(row_count, 1))
                 for row in rows:
                     sheet.append(row)
+                rows = cursor.fetchmany(_BATCH)
     except FileCreateError as error:
         raise error.args[0] from error  # the OSError that it wraps
     return sheet.rows
@@ -54,17 +62,35 @@ def _fetched(column: Column) -> str:
     return name if column.kind.is_number or column.kind is Kind.BOOLEAN else f"{name}::VARCHAR"
 
 
+def _format_for(column: Column, formats: Formats, sample: list[Value], is_all: bool) -> DisplayFormat:
+    if (own := own_format(column, formats)) is not None:
+        return own
+    default = default_format(column, sample)
+    is_guess = not is_all and column.kind is not Kind.INTEGER and default.decimals is not None
+    return (
+        replace(default, decimals=max(default.decimals or 0, 2)) if is_guess else default
+    )  # Later rows may need them.
+
+
 class _Sheet:
-    def __init__(self, book: xlsxwriter.Workbook, columns: tuple[Column, ...]) -> None:
+    def __init__(
+        self, book: xlsxwriter.Workbook, columns: tuple[Column, ...], formats: Formats, first: list[Any], is_all: bool
+    ) -> None:
+        """The `first` rows decide the widths, and the formats of the columns that have none."""
         self._sheet, self._columns, self.rows = book.add_worksheet(), columns, 0
         self._kinds = [column.kind for column in columns]
         self._plain, bold = book.add_format(), book.add_format({"bold": True})
-        formats = {Kind.DATE: "yyyy-mm-dd", Kind.TIMESTAMP: "yyyy-mm-dd hh:mm:ss", Kind.TIME: "hh:mm:ss"}
-        self._formats = {kind: book.add_format({"num_format": format}) for kind, format in formats.items()}
-        self._whole = book.add_format({"num_format": "0"})  # or a long number would show as 1.2E+11
+        self._styles = []  # of each column's numbers or moments
         self._sheet.freeze_panes(1, 0)
         for at, column in enumerate(columns):
-            self._sheet.set_column(at, at, min(40, max(len(column.name), len(formats.get(column.kind, "")), 14) + 2))
+            sample = [row[at] for row in first if row[at] is not None]
+            format = _format_for(column, formats, sample, is_all)
+            # Without a pattern, a long whole number would show as 1.2E+11.
+            fallback = "0" if column.kind is Kind.INTEGER else _MOMENT_PATTERNS.get(column.kind, "General")
+            pattern = fallback if format == DisplayFormat() else format.excel
+            self._styles.append(book.add_format({"num_format": pattern}))
+            widest = format.show(max(sample, key=abs)) if sample and column.kind.is_number else pattern
+            self._sheet.set_column(at, at, min(40, max(len(column.name), len(widest), 14) + 2))
             self._write_text(at, column.name, bold)
 
     def append(self, values: tuple[object, ...]) -> None:
@@ -75,9 +101,9 @@ class _Sheet:
             if isinstance(value, bool):
                 self._sheet.write_boolean(self.rows, at, value)
             elif isinstance(value, int | float | Decimal) and fits_a_cell(value):
-                self._sheet.write_number(self.rows, at, float(value), self._whole if kind is Kind.INTEGER else None)
-            elif isinstance(value, str) and kind in self._formats and (moment := _moment(value, kind)) is not None:
-                self._sheet.write_datetime(self.rows, at, moment, self._formats[kind])
+                self._sheet.write_number(self.rows, at, float(value), self._styles[at])
+            elif isinstance(value, str) and kind in _MOMENT_PATTERNS and (moment := _moment(value, kind)) is not None:
+                self._sheet.write_datetime(self.rows, at, moment, self._styles[at])
             elif value is not None:
                 self._write_text(at, format(value, "f") if isinstance(value, Decimal) else str(value), self._plain)
 

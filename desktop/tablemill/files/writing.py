@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from tablemill.files.stream import RowStream
 from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.formats import Formats
 from tablemill.model.imports import EXPORT_FORMATS
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.spreadsheet import PLAIN_NUMBER, defuse
@@ -25,7 +26,15 @@ _FORMULA_START = r"^(?:[\t\r]|[\s\pZ\x0b\x1c-\x1f\x85]*[=+\-@])"
 _STRING_OR_NAN = r'"((?:[^"\\]|\\.)*)"|(NaN|-?Infinity)'
 
 
-def write_file(cursor: Cursor, query: str, path: Path, scratch: Path, task: Task, exact: bool = False) -> int:
+def write_file(
+    cursor: Cursor,
+    query: str,
+    path: Path,
+    scratch: Path,
+    task: Task,
+    exact: bool = False,
+    formats: Formats | None = None,
+) -> int:
     """Writes in the format that the extension names, and returns the number of rows.
 
     Unless `exact`, a CSV file is made for spreadsheets: it opens as UTF-8, and no text in it runs as a formula.
@@ -42,7 +51,7 @@ def write_file(cursor: Cursor, query: str, path: Path, scratch: Path, task: Task
         if suffix == ".xlsx":
             from tablemill.files.excel import write_workbook  # XlsxWriter takes 60 ms to load
 
-            return write_workbook(cursor, source, columns, draft, Path(folder), task)
+            return write_workbook(cursor, source, columns, draft, Path(folder), task, formats or {})
         sent, written, options = _plan(suffix, columns, exact)
         with start_instance(Path(folder)) as writer, task.watching(writer):
             writer.register("source", RowStream(cursor, f"SELECT {sent} FROM {source}"))

@@ -18,6 +18,10 @@ class ReportTables:
         return self._tables.get(table_id) or self._tables.get(match_name(table_id, self._tables) or "")
 
     @property
+    def every(self) -> list[Table]:
+        return list(self._tables.values())
+
+    @property
     def used(self) -> list[Table]:
         return list(filter(None, map(self.find, self._report.table_ids)))
 

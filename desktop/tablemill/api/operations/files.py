@@ -153,8 +153,9 @@ class ExportTable(Operation[int], frozen=True):
         options = {name: getattr(self, name) for name in self.__struct_fields__[3:]}
         check_mappings((part := InputMapping(self.table_id, self.path.name, **options),), ())
         with project.database.reading(task) as cursor, _file_to_write(project, self.path, task) as path:
-            query = input_query(part, Catalog(cursor).get(TableId.parse(self.table_id)))
-            return project.files.export(cursor, query, path, task, exact=self.exact)
+            table = (catalog := Catalog(cursor)).get(TableId.parse(self.table_id))
+            query, formats = input_query(part, table), project.storage.formats(table, list(catalog))
+            return project.files.export(cursor, query, path, task, exact=self.exact, formats=formats)
 
 
 class StoreFiles(Operation[list[StoredFile]], frozen=True):

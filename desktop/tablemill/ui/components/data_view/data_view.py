@@ -10,10 +10,12 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QStackedWidget, QWidget
 
+from tablemill.api.operations.formats import FormatColumn
 from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.browsing import Filter, Test, Total, View
 from tablemill.model.column_formats import own_format, parse_value
 from tablemill.model.formats import DisplayFormat
+from tablemill.model.inherited_formats import inherited_formats
 from tablemill.model.names import table_name_from
 from tablemill.model.tables import Kind, TextRow
 from tablemill.model.task import Task
@@ -27,6 +29,7 @@ from tablemill.ui.components.grid.geometry import Cell
 from tablemill.ui.components.grid.grid_view import Grid
 from tablemill.ui.components.pivot.pivot_pane import PivotPane
 from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.storage_work import change_storage
 from tablemill.ui.components.wells.format_dialog import FormatDialog
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import Dialog
@@ -55,7 +58,9 @@ class DataView(QWidget):
         self.cell_actions: list[Callable[[Cell], list[Action]]] = []  # features add to a cell's menu here
         self.grid = Grid(session, self._cell_commands)
         self.rows = rows = self.grid.rows
-        self._formats_here: dict[str, DisplayFormat] = {}  # those set on a result that is not in Storage
+        # A result that is not in Storage takes its formats from its inputs, unless one was set here.
+        self.input_tables: list[str] = []
+        self.formats_here: dict[str, DisplayFormat] = {}
         self._views = QStackedWidget()
         self._views.addWidget(self.grid)
         self.setLayout(column(FilterStrip(rows), self._views, spacing=0, grow=self._views))
@@ -82,6 +87,8 @@ class DataView(QWidget):
         self.tools.hide()
         rows.reshaped.connect(self._view_changed)
         rows.arrived.connect(self._summarise)
+        session.tables_changed.connect(self._follow_formats)
+        session.transformations.changed.connect(self._follow_formats)
         self.grid.selection_changed.connect(self._add_up)
         self.grid.profile_wanted.connect(self._show_profile)
         self.grid.cell_opened.connect(self._open_cell)
@@ -141,7 +148,7 @@ class DataView(QWidget):
 
         def write(path: Path, exact: bool, task: Task) -> int:
             with sheet.selecting(views[-1], task) as selection:
-                return files.export(selection.cursor, selection.query, path, task, exact=exact)
+                return files.export(selection.cursor, selection.query, path, task, exact=exact, formats=sheet.formats)
 
         ExportDialog(self, self._session, table_name_from(sheet.name), write, which).open()
 
@@ -170,7 +177,11 @@ class DataView(QWidget):
             show_rows(self, self._session, sheet, view._replace(filters=tuple(dict.fromkeys(view.filters + filters))))
 
     def _follow_formats(self) -> None:
-        self.rows.use_formats({**self._formats_here})
+        if sheet := self.rows.sheet:
+            session, sources = self._session, [sheet.table_id] if sheet.table_id else self.input_tables
+            tables, transformations = list(session.tables.values()), session.transformations.listing.documents
+            inherited = inherited_formats(sheet.columns, sources, tables, transformations)
+            self.rows.use_formats({**inherited, **self.formats_here})
 
     def _ask_for_format(self, cell: Cell) -> None:
         sheet, subject = self.rows.sheet, self.rows.columns[cell.column]
@@ -181,9 +192,12 @@ class DataView(QWidget):
         FormatDialog(self, subject.name, current, keep, not subject.kind.is_number, sample).open()
 
     def _set_format(self, name: str, format: DisplayFormat | None) -> None:
-        self._formats_here.pop(name, None)
+        if self.rows.sheet and (table_id := self.rows.sheet.table_id):
+            change_storage(self._session, FormatColumn(table_id, name, format), lambda _: f"Formatted {name}")
+            return
+        self.formats_here.pop(name, None)
         if format is not None:
-            self._formats_here[name] = format
+            self.formats_here[name] = format
         self._follow_formats()
 
     def _view_changed(self) -> None:
@@ -257,8 +271,8 @@ def show_rows(parent: QWidget, session: ProjectSession, sheet: Sheet, view: View
     dialog = Dialog(parent, "The rows behind the figure", "Close", lambda: None)
     dialog.cancel.hide()
     data = DataView(session)
+    data.formats_here = {} if sheet.table_id else dict(sheet.formats)
     data.show_sheet(sheet)
-    data.rows.use_formats(sheet.formats)
     data.rows.look(view)
     frame = panel(column(data, margins=(1, 4, 1, 4)), "card")
     dialog.add(row(STRETCH, data.tools), frame, grow=frame)

@@ -61,6 +61,7 @@ class PreviewPane(QStackedWidget):
         self._stop_showing_progress()
         self._analysis.show_runs(document, preview.codes, preview.problem)
         if preview.sheet:
+            self.data.input_tables = [mapping.source for mapping in document.inputs]
             self.show_sheet(preview.sheet, duration(preview.seconds))
             self.shown_key = key
         else:

@@ -202,7 +202,10 @@ class StorageFeature(Feature):
         change_storage(self._session, LinkFile(str(table.id), is_linked), lambda _: text)
 
     def _export(self, table: Table) -> None:
-        project = self._session.project
+        project, page = self._session.project, self._tabs.page
+        if isinstance(page, TablePage) and self._open_table() == table and page.data.rows.view.narrows:
+            page.data.export()  # It asks whether to write the filtered rows or all.
+            return
         ExportDialog(
             self._tabs,
             self._session,
