@@ -18,13 +18,14 @@ class Imported(NamedTuple):
 def load(project, tmp_path):
     """Imports a path, or text or bytes saved under `name`."""
 
-    def load(content, name="file.csv", **options):
+    def load(content, name="file.csv", table="t", **options):
         path = content
         if isinstance(content, str | bytes):
             path = tmp_path / name
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        table = project.apply(UploadFiles((Upload("in.c-a.t", path, ImportOptions(**options)),))).result[0]
+        table_id = f"in.c-a.{table}"
+        table = project.apply(UploadFiles((Upload(table_id, path, ImportOptions(**options)),))).result[0]
         names, kinds = [c.name for c in table.columns], [c.kind for c in table.columns]
-        return Imported(names, kinds, rows(project, "in.c-a.t"), " ".join(note.text for note in table.notes))
+        return Imported(names, kinds, rows(project, table_id), " ".join(note.text for note in table.notes))
 
     return load

@@ -9,7 +9,7 @@ import pytest
 from tablemill.model.errors import InvalidInput
 
 FOLDER = Path(__file__).parent / "cases"
-CASES = [json.loads(line) for line in (FOLDER / "files.jsonl").read_text(encoding="utf-8").splitlines()]
+CASES = [json.loads(line) for path in sorted(FOLDER.glob("*.jsonl")) for line in path.read_text("utf-8").splitlines()]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])

@@ -103,14 +103,6 @@ def test_an_error_cell_is_kept_and_announced(load, workbook):
     assert (emptied.rows[1], emptied.kinds[1], "read as empty" in emptied.notes) == (("y", None), "integer", True)
 
 
-def test_a_formula_without_a_result_is_announced(load, tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write_column(0, 0, ["n", 1])
-        sheet.write_formula(2, 0, "=A2+1", None, "")
-    assert "never calculated" in load(tmp_path / "book.xlsx").notes
-
-
 def test_a_doubtful_sheet_is_asked_for(load, workbook):
     path = workbook(Empty=[], About=[["By", "Ann"], ["For", "Ben"]], Data=[["a", "b", "c"], [1, 2, 3]])
     with pytest.raises(InvalidInput, match='"About" and "Data"'):
@@ -126,6 +118,31 @@ def test_json_keeps_late_keys_digits_and_strings(load):
     assert table.names == ["n", "code", "late", "id", "Code_2"]
     assert table.kinds == ["decimal", "text", "nested", "text", "date"]
     assert table.rows[-1] == ("0.10", "", '[1,{"x":1.10}]', "89440000000000000011", "2025-01-02")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"links": [{"to": "x"}], "reply": {"page": {"data": [{"a": 1, "b": 2}, {"a": 3, "b": 4}]}}}',
+        '{"columns": ["a", "b"], "data": [[1, 2], [3, 4]]}',
+        '[{"page": 1}, [{"a": 1, "b": 2}, {"a": 3, "b": 4}]]',
+        '{"a": [1, 3], "b": [2, 4]}',
+        '{"a": {"0": 1, "1": 3}, "b": {"0": 2, "1": 4}}',
+    ],
+)
+def test_json_rows_are_found_at_any_depth(load, text):
+    assert load(text, "a.json")[:3:2] == (["a", "b"], [("1", "2"), ("3", "4")])
+
+
+def test_one_of_several_json_lists_is_chosen(load, project, tmp_path):
+    text = '{"shops": [{"a": 1}], "x": {"staff": [{"a": 2}]}}'
+    with pytest.raises(InvalidInput, match=r'"shops", "x\.staff"'):
+        load(text, "a.json")
+    assert project.files.sheets(tmp_path / "a.json") == ["shops", "x.staff", "."]
+    assert (load(text, "a.json", sheet="x.staff").rows, load(text, "a.json", sheet=".").names) == (
+        [("2",)],
+        ["shops", "x"],
+    )
 
 
 @pytest.mark.parametrize("text", ['{"n": 2, "rows": [{"a": 1}, {"a": 2}]}', '{"a": 1}\n{"a": 2}', '[["a"], [1], [2]]'])

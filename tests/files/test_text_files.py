@@ -43,60 +43,6 @@ def test_a_file_as_people_save_it_equals_the_clean_one(load, content):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("jméno;město\nJiří Dvořák;Plzeň\nŽofie Šťastná;Ústí nad Labem\n", "cp1250"),
-        ("imię;miasto\nŁukasz Wójcik;Łódź\nMałgorzata;Gdańsk\n", "cp1250"),
-        ("имя;город\nОльга;Москва\nИван;Казань\n", "cp1251"),
-        ("名前;都市\n山田太郎;東京\nさくら;大阪\n", "cp932"),
-        ("名前;住所\n山田太郎;東京都港区\n鈴木はなこ;大阪市\n", "euc-jp"),
-        ("ชื่อ;เมือง\nสมชาย;กรุงเทพ\n", "cp874"),
-        ("Name;Straße\nJürgen Müller;Köln Süd\nBärbel;Düsseldorf\n", "cp850"),
-        ("id;name\n1;Hélène\n", "cp1252"),
-        ("name;city\nAna;A Coruña\n", "cp1252"),
-        ("item;price\ntea;£5\n", "cp1252"),
-        ("name;city\nRené Müller;Genève\nHélène;Zürich\n", "mac-roman"),
-        ("name;price\nAda;£5\nBen;£7\n", "cp1252"),
-        ("name;city\nJosé;São Paulo\nJürgen;Köln\n", "cp1252"),
-        ("name;city\n" + "Ada;Leeds\n" * 40_000 + "René;Orléans\n", "cp1252"),
-        ("name;city\n" + "Ada;Leeds\n" * 40_000 + "René;Orléans\n", "utf-8"),
-    ],
-    ids=lambda value: value[:12],
-)
-def test_the_encoding_is_found(load, text, encoding):
-    assert load(text.encode(encoding)).rows[-1] == tuple(text.splitlines()[-1].split(";"))
-
-
-@pytest.mark.parametrize(
-    ("word", "encoding"),
-    [
-        *(
-            (word, "cp1252")
-            for word in ["Café", "à la carte", "août", "informações", "GARCÍA", "§ 12", "Nº 4", "Acme™"]
-        ),
-        ("Łódź", "cp1250"),
-        ("İstanbul", "cp1254"),
-        ("Москва", "cp1251"),
-    ],
-)
-def test_one_word_among_many_plain_rows_tells_the_encoding(load, word, encoding):
-    assert load(f"item,qty,price\n{MANY[:9000].rpartition('item')[0]}{word},1,2\n".encode(encoding)).rows[-1][0] == word
-
-
-def test_a_stray_byte_does_not_garble_a_unicode_file(load):
-    with pytest.raises(InvalidInput, match="not UTF-8 text throughout"):
-        load("name\nMüller\nJosé\n".encode() + "Café\n".encode("cp1252"))
-
-
-@pytest.mark.parametrize(("word", "encoding"), [("Brăila", "cp1250"), ("男", "gb18030")])
-def test_too_few_accents_are_not_guessed_at(load, word, encoding):
-    content = f"id,name\n1,{word}\n".encode(encoding)
-    with pytest.raises(InvalidInput, match=r"too few accents.*Choose its encoding"):
-        load(content)
-    assert load(content, encoding=encoding).rows[0][1] == word.split()[0]
-
-
-@pytest.mark.parametrize(
     ("content", "names", "first"),
     [
         ("country,2020,2021\nPeru,1,2\n", ["country", "2020", "2021"], ("Peru", "1", "2")),
@@ -218,7 +164,7 @@ def test_settings_override_what_is_found(load):
         (bytes(range(256)) * 9, "a.csv", {}, "not a text file"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "a.csv.gz", {}, "cannot be unpacked"),
         (b"PK\x03\x04\x14\x00", "a.csv", {}, "ZIP archive or a workbook"),
-        (CLEAN, "a.xlsx", {}, "not a workbook"),
+        (b"PK\x03\x04\x14\x00", "a.xlsx", {}, "not a workbook"),
         (CLEAN, "a.parquet", {}, "cannot be read"),
         (CLEAN.encode("cp1252"), "a.csv", {"encoding": "utf-8"}, "not UTF-8"),
         (CLEAN, "a.csv", {"encoding": "klingon"}, "no encoding"),

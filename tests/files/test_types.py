@@ -27,6 +27,13 @@ def values(table):
         ("0.12345678901234567891|1", "decimal", "0.12345678901234567891|1.00000000000000000000"),
         ("1.5e-7|2|1e-05", "float", "1.5e-07|2.0|1e-05"),
         ("0.30000000000000004|1", "float", "0.30000000000000004|1.0"),
+        ("$12.50|-$3|($1,200.00)|$ (4.00)|$ -|7", "decimal", "12.50|-3.00|-1200.00|-4.00|0.00|7.00"),
+        ("$1,250|$980", "integer", "1250|980"),
+        ("1.234,50 €|-3 €", "decimal", "1234.50|-3.00"),
+        ("CHF 1'200.50|CHF 3", "decimal", "1200.50|3.00"),
+        ("12,5 kr.|3 kr.", "decimal", "12.5|3.0"),
+        ("12%|-0.5 %|100%|0", "decimal", "0.120|-0.005|1.000|0.000"),
+        ("1.5|2.05|1.50", "decimal", "1.50|2.05|1.50"),
         ("+5|-3|0", "integer", "5|-3|0"),
         ("100,000,000|250,000,000", "integer", "100000000|250000000"),
         ("2025. 01. 15.|2025.02.03", "date", "2025-01-15|2025-02-03"),
@@ -66,10 +73,14 @@ def test_a_column_that_settles_its_type_gets_it(load, cells, kind, expected):
         ("+44|+1|49", ""),
         ("1 Marketing 2025", ""),
         ("12|007|13", "is a code"),
-        ("1|n/a|3", '"n/a" is not a number'),
+        ("1|soon|3", '"soon" is not a number'),
+        ("2.1|2.9|2.10", '"2.10" would be the same as "2.1"'),
+        ("12%|0.5", "a unit"),
+        ("CAD1001|CAD1002", ""),
+        ("5 DR|7 CR|9", "marked DR or CR"),
         ("1,250|980", "decimals or thousands"),
         ("1.5|2,5|3.5", '"2,5" is not a number'),
-        ("$12.50|$3", "currency"),
+        ("$12.50|€3", "currency"),
         ("03/04/2025|05/06/2025", "day or the month"),
         ("2025-01-31|03/04/2025", '"03/04/2025" the day or the month'),
         ("2025-11-03|2025-12-03|13/03/2025", "swapped"),
@@ -82,6 +93,38 @@ def test_a_column_that_settles_its_type_gets_it(load, cells, kind, expected):
 def test_any_other_column_stays_as_typed_and_says_why(load, cells, said):
     table = load(column(cells))
     assert (table.kinds[1], values(table), said in table.notes, bool(table.notes)) == ("text", cells, True, bool(said))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected", "said"),
+    [
+        ("1|n/a|3|-|NULL", "1||3||", '"n/a" was read as empty'),
+        ("2025-01-31|N/A", "2025-01-31|", '"N/A" was read as empty'),
+        ("7|" * 300 + "#N/A", "7|" * 300, '"#N/A" was read as empty'),
+        ("800.00 DR|£1,500.00 Cr|0.00", "-800.00|1500.00|0.00", "DR are negative"),
+        ("45.10|200.00CR", "45.10|-200.00", "CR are negative"),
+        ("5|" * 300 + "2 DR", "5|" * 300 + "-2", "DR are negative"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_gaps_and_sides_are_read_and_announced(load, cells, expected, said):
+    table = load(column(cells))
+    assert (values(table), table.kinds[1] != "text", said in table.notes) == (expected, True, True)
+
+
+@pytest.mark.parametrize("cells", ["5 DR|7 CR|9", "5,00 S|7,00 H"])
+def test_a_chosen_number_never_drops_debit_and_credit(load, cells):
+    with pytest.raises(InvalidInput, match="does not fit the chosen type"):
+        load(column(cells), types={"v": ReadAs.NUMBER_COMMA})
+
+
+def test_the_name_tells_sections_from_prices(load):
+    assert load("section,price\n2.9,1.5\n2.10,1.50\n").rows == [("2.9", "1.50"), ("2.10", "1.50")]
+
+
+def test_another_column_settles_the_decimal_mark(load):
+    assert load("item;kg;price\nbolt;1.250;0,5\n").rows == [("bolt", "1250", "0.5")]
+    assert load('item,kg,sizes\nbolt,1.250,"1,2"\n', table="other").kinds[1] == "text"
 
 
 def test_in_a_comma_file_a_point_is_a_decimal_point(load):
@@ -102,6 +145,8 @@ def test_a_late_row_settles_the_column(load, early, late, expected):
     [
         ("1.250|007", ReadAs.NUMBER_COMMA, "1250|7"),
         ("$1,250|-$3.5|12 kg|n/a", ReadAs.NUMBER, "1250.0|-3.5|12.0|"),
+        ("12%|0.5", ReadAs.NUMBER, "0.12|0.50"),
+        ("800.00 DR|15 CR", ReadAs.NUMBER, "-800.00|15.00"),
         ("03/04/2025", ReadAs.DATE_MONTH_FIRST, "2025-03-04"),
         ("03/04/25", ReadAs.DATE_DAY_FIRST, "2025-04-03"),
         ("20250403", ReadAs.DATE, "2025-04-03"),

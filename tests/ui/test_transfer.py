@@ -2,12 +2,15 @@
 
 import pytest
 import xlsxwriter
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from tablemill.model.names import TableId
 from tablemill.model.task import Task
 from tablemill.project.folder import ProjectFolder
 from tests.support import rows, table_ids
+from tests.ui.analyst import LEFT, NO_KEYS
 
 
 @pytest.fixture
@@ -171,3 +174,44 @@ def test_a_fifth_note_is_shown_and_not_counted(analyst, drop):
     drop(odd="a,b,c,d,e\n" + ",".join(["03/04/2025"] * 5) + "\n")
     analyst.click("Import")
     assert (analyst.sees('"e"'), analyst.sees("more.")) == (True, False)
+
+
+def click_cell(view, line, at, keys=NO_KEYS):
+    """`line` is counted from 1, and column 0 has the ticks."""
+    area = view.visualRect(view.model().index(line - 1, at))
+    QTest.mouseClick(view.viewport(), LEFT, keys, area.center() if at else QPoint(area.left() + 10, area.center().y()))
+
+
+def test_the_table_is_picked_in_the_raw_rows_and_found_again(analyst, farm, drop, tmp_path):
+    def report(shops):
+        return f"Cups,,\nshop,cups,checked\n{shops}Trial,7,x\nBay,9,x\n,,\nboss,age,desk\nAnn,41,3\nBen,52,4\n"
+
+    drop(cups=report("Mill,1,x\n"))
+    view = analyst.find("Rows in the file")
+    assert analyst.sees("another table")
+    click_cell(view, 2, 1)
+    click_cell(view, 5, 2, Qt.KeyboardModifier.ShiftModifier)
+    analyst.click("Use as range")
+    click_cell(view, 4, 0)
+    analyst.settle()
+    fonts = [view.model().index(line, 1).data(Qt.ItemDataRole.FontRole) for line in range(7)]
+    assert [line for line, font in enumerate(fonts, 1) if font and font.strikeOut()] == [1, 4, 6, 7]
+    analyst.click("Import")
+    assert rows(farm, "in.c-main.cups") == [("Mill", "1"), ("Bay", "9")]
+
+    (tmp_path / "cups.csv").write_text(report("Mill,2,x\nHill,3,x\n"))
+    analyst.click("Reload from file")
+    assert rows(farm, "in.c-main.cups") == [("Mill", "2"), ("Hill", "3"), ("Bay", "9")]
+
+
+def test_an_encoding_is_picked_once_by_its_accents(analyst, farm, tmp_path):
+    for name, city in {"first": "Łódź", "second": "Elbląg"}.items():
+        (tmp_path / f"{name}.csv").write_bytes(f"id,city\n1,{city}\n".encode("cp1250"))
+    analyst.drop(analyst.bench.navigator, [tmp_path / "first.csv"])
+    readings = analyst.find("Encodings")
+    right = readings.findItems("Łódź", Qt.MatchFlag.MatchExactly, 1)[0]
+    QTest.mouseClick(readings.viewport(), LEFT, NO_KEYS, readings.visualItemRect(right).center())
+    analyst.settle()
+    analyst.click("Import")
+    analyst.drop(analyst.bench.navigator, [tmp_path / "second.csv"])
+    assert (rows(farm, "in.c-main.first"), first_row(analyst)) == ([("1", "Łódź")], ["1", "Elbląg"])

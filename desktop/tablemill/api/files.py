@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tablemill.engine.updates.linked_files import has_changed
 from tablemill.files.writing import write_file
 from tablemill.model.formats import Formats
-from tablemill.model.imports import FileKind, ImportOptions, Upload
+from tablemill.model.imports import FileKind, ImportOptions, RawRows, Upload
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import FilePreview, Kind, Table
 from tablemill.model.task import Task
@@ -30,33 +30,40 @@ class Files:
     def __init__(self, folder: ProjectFolder, database: Database) -> None:
         self._folder, self._scratch = folder, database.scratch
 
-    def sheets(self, path: Path) -> list[str]:
-        """The names of a workbook's sheets. Any other file has none."""
+    def sheets(self, path: Path, task: Task | None = None) -> list[str]:
+        """The sheets of a workbook, the tables of a web page, or the lists of a JSON document."""
         from tablemill.files.reading import list_sheets
 
-        return list_sheets(path) if FileKind.of(path.name) is FileKind.WORKBOOK else []
+        return list_sheets(path, self._scratch, task or Task())
 
     def preview(
-        self, path: Path, options: ImportOptions, into: Table | None = None, task: Task | None = None
+        self, upload: Upload, into: Table | None = None, tables: Iterable[Table] = (), task: Task | None = None
     ) -> FilePreview:
-        """The first rows of a file. `into` is the table that they would go to, if it exists."""
-        with self.reading(path, options, into, task or Task()) as (connection, query, found, notes), explained():
-            columns = columns_of(connection, f"({query})")
+        """The first rows of a file. `into` is the table that they would go to, and `tables` are all the project's."""
+        with self.reading(upload, into, tables, task or Task()) as reading, explained():
+            columns = columns_of(reading.connection, f"({reading.query})")
             cells = ", ".join(f"left({quote_name(column.name)}::VARCHAR, 200)" for column in columns)
-            rows = connection.execute(f"SELECT {cells} FROM ({query}) LIMIT {PREVIEW_ROWS}").fetchall()
-        return FilePreview(columns, rows, found, notes)
+            rows = reading.connection.execute(f"SELECT {cells} FROM ({reading.query}) LIMIT {PREVIEW_ROWS}").fetchall()
+        return FilePreview(columns, rows, reading.found, reading.notes, reading.layout, reading.formats)
+
+    def raw_rows(self, upload: Upload, into: Table | None, tables: Iterable[Table], task: Task) -> RawRows:
+        """The rows of a text file or a sheet as they stand there."""
+        from tablemill.files.precedent import Precedent
+        from tablemill.files.reading import raw_rows
+
+        return raw_rows(upload.path, upload.options, self._scratch, task, Precedent.of(upload, into, tables))
 
     def reading(
-        self, path: Path, options: ImportOptions, into: Table | None, task: Task, is_hasty: bool = False
+        self, upload: Upload, into: Table | None, tables: Iterable[Table], task: Task, is_hasty: bool = False
     ) -> AbstractContextManager["Reading"]:
-        """Opens a file as a query. Rows that join a table keep their spelling in its text columns: 1.50 stays 1.50."""
+        """Opens a file as a query, which reads its columns as the earlier files of `into` were read."""
+        from tablemill.files.precedent import Precedent
         from tablemill.files.reading import read_file  # chardet and calamine load only for an import
 
+        path, options = upload.path, upload.options
         if self._stays_text(path, options, into):
             options = replace(options, as_text=True)
-        columns = into.columns if into and options.incremental else ()
-        text_columns = [column.name for column in columns if column.kind is Kind.TEXT]
-        return read_file(path, options, self._scratch, task, text_columns, is_hasty)
+        return read_file(path, options, self._scratch, task, Precedent.of(upload, into, tables), is_hasty)
 
     def source_of(self, table: Table) -> Upload | None:
         """The last import into the table, with its settings."""

@@ -23,7 +23,7 @@ from tablemill.cli.console import (
 from tablemill.model.column_types import parse_column
 from tablemill.model.errors import HistoryAtRisk, InvalidInput
 from tablemill.model.formats import DisplayFormat
-from tablemill.model.imports import ImportOptions, ReadAs, Upload
+from tablemill.model.imports import ImportOptions, ReadAs, Upload, parse_range
 from tablemill.model.names import BucketId, TableId
 from tablemill.model.tables import RowFilter, Snapshot, Table, Usage
 from tablemill.model.updates import Choice
@@ -250,20 +250,32 @@ def upload_table(
     type: Annotated[list[str] | None, Option(help=f"COLUMN=TYPE, repeatable. Types: {', '.join(ReadAs)}.")] = None,
     empty: Annotated[list[str] | None, Option(help="A word to read as an empty cell, such as n/a.")] = None,
     encoding: Annotated[str | None, Option(help="Such as utf-8 or cp1250.")] = None,
-    delimiter: Annotated[str | None, Option(help="One character, or the word tab.")] = None,
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
+    delimiter: Annotated[str | None, Option(help="One character, tab, or fixed for fixed widths.")] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook, or the list in a JSON document.")] = None,
     header_row: Annotated[int | None, Option(min=0, max=10**9, help="The row with the names; 0 for none.")] = None,
+    header_rows: Annotated[int, Option(min=1, max=20, help="How many rows the chosen header has.")] = 1,
+    cells: Annotated[str, Option("--range", help="Where the table is, with its header: B3:F20 or B3:F.")] = "",
+    skip_row: Annotated[list[int] | None, Option(min=1, max=10**9, help="A row to leave out; repeatable.")] = None,
+    keep_row: Annotated[list[int] | None, Option(min=1, max=10**9, help="A row that is data; repeatable.")] = None,
     footer_rows: Annotated[int | None, Option(min=0, help="Last rows to leave out; 0 keeps even totals.")] = None,
     fill_short_rows: Annotated[bool, Option("--fill-short-rows", help="Read missing last cells as empty.")] = False,
     link: Annotated[bool, Option("--link", help="Let `update` reload the file when it has changed.")] = False,
     folder: ProjectOption = HERE,
 ) -> None:
     """Create, replace or add to a table from files. What is not given is found from the file."""
+    first_row, last_row, first_column, last_column = parse_range(cells or ":")
+    above = range(1, first_row) if first_row and header_row == 0 else ()
     options = ImportOptions(
         encoding=encoding,
         delimiter=delimiter,
         sheet=sheet,
-        header_row=header_row,
+        header_row=first_row if header_row is None else header_row,
+        header_rows=header_rows,
+        last_row=last_row,
+        first_column=first_column,
+        last_column=last_column,
+        skip_rows=(*above, *(skip_row or ())),
+        keep_rows=tuple(keep_row or ()),
         footer_rows=footer_rows,
         fill_short_rows=fill_short_rows,
         as_text=text,

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from tablemill.model.imports import ImportOptions, Note
+from tablemill.model.formats import DisplayFormat
+from tablemill.model.imports import ImportOptions, Layout, Note
 from tablemill.model.quoting import quote_text
 from tablemill.model.task import Task
 
@@ -22,11 +23,17 @@ class Unreadable(Exception):
     """What is wrong with a file, as the rest of a sentence that begins with its name."""
 
 
+class Unclear(Unreadable):
+    """The rows do not say where the table is, so the user has to."""
+
+
 class Convention(Enum):
     """What the format of a file says about a column."""
 
     LIKELY_POINT = auto()  # 1.250 is one and a quarter, unless other cells show a decimal comma
     POINT = auto()  # it has real numbers, which the reader wrote with a decimal point
+    CODED = auto()  # it has whole numbers, which their cell format shows as codes
+    NUMBER = auto()  # JSON numbers
     STRING = auto()  # JSON strings
     NESTED = auto()  # JSON arrays and objects
 
@@ -40,6 +47,10 @@ class Cells:
     conventions: dict[int, Convention] = field(default_factory=dict)  # by column
     has_empty_rows: bool = True  # a row with nothing in it is spacing, where in JSON it is a record
     is_empty_null: bool = False  # no cell is '', which saves a test of each
+    layout: Layout | None = None
+    formats: dict[int, DisplayFormat] = field(default_factory=dict)  # of a workbook's cells, by column
+    has_guards: bool = False  # text may be kept from a spreadsheet's changes, as ="007"
+    has_apostrophes: bool = False  # text that looks like a formula has an apostrophe in front
 
 
 def file_literal(path: Path) -> str:

@@ -1,5 +1,6 @@
 """Turns a file's cells into named, typed columns."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import chain, islice
@@ -7,13 +8,19 @@ from itertools import chain, islice
 from duckdb import DuckDBPyConnection
 
 from tablemill.files.cells import MAX_COLUMNS, Cells, Convention, Unreadable
-from tablemill.files.columns import ColumnTrial
-from tablemill.model.imports import Note, ReadAs
+from tablemill.files.columns import NO_VALUE_WORDS, ColumnTrial
+from tablemill.files.precedent import Precedent, covering_type
+from tablemill.model.column_formats import suits
+from tablemill.model.formats import DisplayFormat
+from tablemill.model.imports import ColumnReading, Note, ReadAs
 from tablemill.model.names import CHANGE_TIME, match_name, one_line, unused_name
 from tablemill.model.quoting import quote_name, quote_text
+from tablemill.model.tables import Column, Kind
 
 _SAMPLE_ROWS = 100
 _HASTY_ROWS = 20_000
+_GUARDED = r'^="([^"]*)"$'
+_DEFUSED = r"^'([\t\r]|\s*[=+\-@])"
 
 
 def column_names(written: Sequence[str]) -> list[str]:
@@ -42,13 +49,14 @@ def renaming_notes(written: Sequence[str], names: Sequence[str]) -> list[Note]:
 class Conversion:
     """Reads the cells as often as it takes to prove the types, which is usually once.
 
-    In its SQL, `c0` is a cell as the file has it, and `t0` the same trimmed, or NULL if empty.
+    In its SQL, `c0` is a cell as the file has it, and `t0` the same trimmed, or NULL if empty. `v0` is also NULL
+    for a word such as n/a, and exists only for a column that has one.
     """
 
     def __init__(
-        self, connection: DuckDBPyConnection, cells: Cells, text_columns: Sequence[str], is_hasty: bool = False
+        self, connection: DuckDBPyConnection, cells: Cells, precedent: Precedent, is_hasty: bool = False
     ) -> None:
-        """Those of `text_columns` that the file has get no type, whatever they hold.
+        """Proves the types.
 
         A hasty one takes its types from the first rows, and proves each later row as its query reads it. That saves
         a reading, but the query fails at a row that does not bear them out.
@@ -56,16 +64,23 @@ class Conversion:
         if len(cells.names) > MAX_COLUMNS:
             raise Unreadable(f"has {len(cells.names):,} columns. The limit is {MAX_COLUMNS:,}.")
         self._connection, self._cells, self._options = connection, cells, cells.found
-        self._names = column_names(cells.names)
+        self._precedent = precedent
+        self._names = column_names([self._unguarded_name(name) for name in cells.names])
         self._all = range(len(self._names))
         self._untidy = set(self._all)  # the columns that have something to trim or to compose
         self._is_filled: dict[int, bool] = {}  # for the columns that were surveyed as text
         self._choices = {self._position(name): choice for name, choice in self._options.types.items()}
-        self._trials = self._open_trials({name.lower() for name in text_columns})
+        self._kept_columns = {at: kept for at in self._all if (kept := precedent.kept_column(self._names[at]))}
+        self._guarded: set[int] = set()  # the text columns that have guards or apostrophes to take off
+        self._trials: dict[int, ColumnTrial] = {}
+        self._trials = self._open_trials()
         self._untidy = set()  # trimming every cell is slow, so it waits for a cell that needs it
         rows = f"(FROM {cells.source} LIMIT {_HASTY_ROWS})" if is_hasty else cells.source
         while self._run_pass(rows):
             pass
+        marks = {mark for trial in self._trials.values() if (mark := trial.proved_mark)}
+        for trial in self._trials.values():
+            trial.break_tie(marks)
         self._objections = list(map(self._objection, self._all)) if is_hasty else []
         self._kept = [at for at in self._all if cells.names[at].strip() or self._is_filled.get(at, True)] or [0]
 
@@ -83,35 +98,58 @@ class Conversion:
         return f"SELECT {values} FROM {self._source(self._cells.source)} WHERE {is_kept}"
 
     def notes(self) -> list[Note]:
-        notes = renaming_notes([self._cells.names[at] for at in self._kept], [self._names[at] for at in self._kept])
-        tidied = [self._names[at] for at in self._kept if at in self._untidy and self._value(at) == self._text(at)]
-        if tidied:
-            names = ", ".join(f'"{name}"' for name in tidied)
-            notes.append(Note(f"Spaces around values, or loose accents, were tidied in {names}."))
-        return notes + [note for trial in self._trials.values() if (note := trial.note())]
+        written = [self._unguarded_name(self._cells.names[at]) for at in self._kept]
+        notes = renaming_notes(written, [self._names[at] for at in self._kept])
+        texts = [at for at in self._kept if at in self._untidy and self._value(at) == self._text(at)]
+        if tidied := ", ".join(f'"{self._names[at]}"' for at in texts if at not in self._guarded):
+            notes.append(Note(f"Spaces around values, or loose accents, were tidied in {tidied}."))
+        if guarded := ", ".join(f'"{self._names[at]}"' for at in texts if at in self._guarded):
+            guards = 'The ="…" or the apostrophe that keeps a spreadsheet from changing text'
+            notes.append(Note(f"{guards} was taken off in {guarded}."))
+        return notes + [note for trial in self._trials.values() for note in trial.notes()]
+
+    def readings(self) -> dict[str, ColumnReading]:
+        """How each column was read."""
+        readings = {}
+        for at in self._kept:
+            is_first_rules = self._precedent.earlier_reading(self._names[at]).is_first_rules
+            text = ColumnReading(ReadAs.TEXT, is_chosen=at in self._choices, is_first_rules=is_first_rules)
+            readings[self._names[at]] = self._trials[at].reading() if at in self._trials else text
+        return readings
+
+    def formats(self) -> dict[str, DisplayFormat]:
+        """How the file showed its numbers and dates, for the columns where it had a way of its own."""
+        formats = {}
+        for at, trial in self._trials.items():
+            seen = (self._cells.formats.get(at), trial.format()) if trial.type and at in self._kept else ()
+            column = Column(self._names[at], trial.type or "")
+            if suitable := [format for format in seen if format and suits(format, column)]:
+                formats[column.name] = suitable[0]
+        return formats
 
     def _position(self, name: str) -> int:
         if found := match_name(name, self._names):
             return self._names.index(found)
         raise Unreadable(f'has no column "{name}" to give a type. Its columns are: {", ".join(self._names)}.')
 
-    def _open_trials(self, text_names: set[str]) -> dict[int, ColumnTrial]:
+    def _open_trials(self) -> dict[int, ColumnTrial]:
         cells = ", ".join(f"t{at}" for at in self._all)
         query = f"SELECT {cells} FROM {self._source(self._cells.source)} LIMIT {_SAMPLE_ROWS}"
         rows = self._connection.execute(query).fetchall()
         trials = {}
         for at, name in enumerate(self._names):
-            is_untyped = self._options.as_text or name.lower() in text_names
+            kind = kept.kind if (kept := self._kept_columns.get(at)) else None
             choice = self._choices.get(at)
-            if choice is not ReadAs.TEXT and (choice or not is_untyped):
+            if choice is not ReadAs.TEXT and (choice or not (self._options.as_text or kind is Kind.TEXT)):
                 sample = [row[at] for row in rows if row[at] is not None]
-                trials[at] = ColumnTrial(name, sample, choice, self._cells.conventions.get(at))
+                convention, earlier = self._cells.conventions.get(at), self._precedent.earlier_reading(name)
+                trials[at] = ColumnTrial(name, sample, choice, convention, earlier, bool(kind and kind.is_number))
         return trials
 
     def _run_pass(self, rows: str) -> bool:
         """Takes every open trial one step further, and surveys the columns that stay text. False when all is done."""
-        asked = {at: questions for at, trial in self._trials.items() if (questions := trial.questions(f"t{at}"))}
-        busy = {*asked, *self._is_filled, *(at for at, trial in self._trials.items() if trial.is_typed)}
+        asked = {at: questions for at, trial in self._trials.items() if (questions := trial.questions(self._cell(at)))}
+        busy = {*asked, *self._is_filled, *(at for at, trial in self._trials.items() if trial.type)}
         surveyed = [at for at in self._all if at not in busy]
         aggregates = [*chain(*asked.values()), *(question for at in surveyed for question in self._survey(at))]
         if not aggregates:
@@ -120,48 +158,104 @@ class Conversion:
         answers = iter(self._connection.execute(query).fetchall()[0])
         for at, questions in asked.items():
             misfit, *facts = islice(answers, len(questions))
-            if misfit and misfit != misfit.strip() and at not in self._untidy:
+            if misfit and (misfit != misfit.strip() or misfit[0] in "='") and at not in self._untidy:
                 self._untidy.add(at)  # and the same questions again
             else:
                 self._trials[at].learn(misfit, *facts)
         for at in surveyed:
-            is_untidy, self._is_filled[at] = islice(answers, 2)
-            self._untidy |= {at} if is_untidy else set()
+            is_untidy, is_guarded, self._is_filled[at] = islice(answers, 3)
+            self._untidy |= {at} if is_untidy or is_guarded else set()
+            self._guarded |= {at} if is_guarded else set()
         return True
 
     def _survey(self, at: int) -> list[str]:
         """Whether tidying changes the column, and whether it has a value. Only a column with no name needs one."""
         is_filled = "true" if self._cells.names[at].strip() else f"count(nullif(trim(c{at}), '')) > 0"
-        return [f"bool_or({_is_untidy(f'c{at}')})", is_filled]
+        return [f"bool_or({_is_untidy(f'c{at}')})", f"bool_or({self._is_guarded(f'c{at}')})", is_filled]
 
     def _objection(self, at: int) -> str | None:
         """SQL for a row that would change what the passes found about a column."""
-        objection = self._trials[at].objection(f"t{at}") if at in self._trials else "false"
+        objection = self._trials[at].objection(self._cell(at)) if at in self._trials else "false"
         if objection is None or at not in self._is_filled:
             return objection
         if not self._is_filled[at]:
             return f"t{at} IS NOT NULL"
-        return objection if at in self._untidy else _is_untidy(f"c{at}")
+        return objection if at in self._untidy else f"{_is_untidy(f'c{at}')} OR {self._is_guarded(f'c{at}')}"
 
     def _source(self, rows: str) -> str:
         cells = [self._trimmed(at) for at in self._all]
         if words := ", ".join(map(quote_text, self._options.empty_words)):
             cells = [f"CASE WHEN {cell} NOT IN ({words}) THEN {cell} END" for cell in cells]
-        return f"(SELECT *, {', '.join(f'{cell} AS t{at}' for at, cell in enumerate(cells))} FROM {rows})"
+        source = f"(SELECT *, {', '.join(f'{cell} AS t{at}' for at, cell in enumerate(cells))} FROM {rows})"
+        no_value = ", ".join(map(quote_text, NO_VALUE_WORDS))
+        gappy = [at for at, trial in self._trials.items() if trial.no_value]
+        values = ", ".join(f"CASE WHEN lower(t{at}) NOT IN ({no_value}) THEN t{at} END AS v{at}" for at in gappy)
+        return f"(SELECT *, {values} FROM {source})" if gappy else source
+
+    def _cell(self, at: int) -> str:
+        """The cell that a column's trial judges."""
+        return f"v{at}" if self._trials[at].no_value else f"t{at}"
 
     def _trimmed(self, at: int) -> str:
         if at in self._untidy:
-            return f"nullif(trim(c{at}), '')"
+            return f"nullif(trim({self._unguarded(f'c{at}')}), '')"
         return f"c{at}" if self._cells.is_empty_null else f"nullif(c{at}, '')"
 
+    def _guards(self) -> dict[str, str]:
+        """The patterns of guarded text, by how such text starts. Their one group is what stays of the match."""
+        guards = {'="': _GUARDED} if self._cells.has_guards else {}
+        return {} if self._options.as_text else guards | ({"'": _DEFUSED} if self._cells.has_apostrophes else {})
+
+    def _is_guarded(self, cell: str) -> str:
+        tests = [
+            f"CASE WHEN starts_with({cell}, {quote_text(start)}) THEN regexp_matches({cell}, {quote_text(pattern)}) END"
+            for start, pattern in self._guards().items()
+        ]
+        return " OR ".join(tests) or "false"
+
+    def _unguarded(self, cell: str) -> str:
+        for pattern in self._guards().values():
+            cell = rf"regexp_replace({cell}, {quote_text(pattern)}, '\1')"
+        return cell
+
+    def _unguarded_name(self, name: str) -> str:
+        for pattern in self._guards().values():
+            name = re.sub(pattern, r"\1", name)
+        return name
+
+    def _typed(self, at: int) -> str | None:
+        """SQL for a column's typed value. A table that is reloaded or added to holds the column to what it was."""
+        trial, kept, cell = self._trials[at], self._kept_columns.get(at), self._cell(at)
+        if kept is None or kept.kind in (Kind.NESTED, Kind.OTHER, Kind.TEXT):
+            return trial.conversion(cell)
+        if trial.is_empty:
+            return f"NULL::{kept.type}"
+        if self._precedent.is_append:
+            self._refuse_other_unit(at)
+            if not trial.is_ambiguous:  # the rules of a load say which types may be added to which
+                return trial.conversion(cell)
+        elif (type := trial.type and covering_type(kept, trial.type)) or at in self._choices:
+            return trial.conversion(cell, type)
+        reason = trial.doubt() if not trial.type else None
+        raise Unreadable(
+            f'does not fit the table, where the column "{kept.name}" is {kept.type_label}: '
+            f"{reason or 'its values are of another type'}. Mend the file, or import it with a type for that column."
+        )
+
+    def _refuse_other_unit(self, at: int) -> None:
+        earlier, latest = self._precedent.earlier_reading(self._names[at]).unit, self._trials[at].reading().unit
+        if not (earlier in latest or latest in earlier or at in self._choices):
+            raise Unreadable(f'has amounts in {latest} in the column "{self._names[at]}", but the table has {earlier}.')
+
     def _value(self, at: int) -> str:
-        if at in self._trials and (typed := self._trials[at].conversion(f"t{at}")):
+        if at in self._trials and (typed := self._typed(at)):
             return typed
         if self._options.as_text:
             return f"coalesce(c{at}, '')"
         if self._choices.get(at) is ReadAs.TEXT:
-            return f"nullif(c{at}, '')" if self._cells.has_empty_rows else f"c{at}"
-        if self._cells.conventions.get(at) is Convention.NESTED:
+            cell = self._unguarded(f"c{at}") if at in self._guarded else f"c{at}"
+            return f"nullif({cell}, '')" if self._cells.has_empty_rows else cell
+        if self._cells.conventions.get(at) is Convention.NESTED and at in self._trials:
             return f"c{at}::JSON"
         is_string = self._cells.conventions.get(at) is Convention.STRING and not self._options.empty_words
         return f"c{at}" if is_string else self._text(at)

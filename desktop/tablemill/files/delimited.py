@@ -1,5 +1,6 @@
-"""CSV and its relatives."""
+"""CSV and its relatives, and text with columns of fixed width."""
 
+import codecs
 import csv
 import io
 import re
@@ -14,15 +15,18 @@ from tablemill.files.cells import MAX_ROW_BYTES, Cells, Convention, Unreadable, 
 from tablemill.files.footer import may_be_footer
 from tablemill.files.grid import allows_stray_separators, tabulate
 from tablemill.files.header import HEAD_ROWS, Header, find_header, one_row_header
+from tablemill.files.picks import relocated
+from tablemill.files.printed import FixedColumns, is_rule
 from tablemill.files.rows import NO_VALUE, Row, column_shapes, filled_rows
-from tablemill.files.text import END_MARK, as_utf8, decoding, encoding_notes
+from tablemill.files.text import END_MARK, decoding
+from tablemill.files.totals import is_labelled_total
 from tablemill.model.errors import InvalidInput
-from tablemill.model.imports import DELIMITERS, NO_DELIMITER, ImportOptions, Note
+from tablemill.model.imports import DELIMITERS, FIXED_WIDTH, NO_DELIMITER, ImportOptions, Layout, Note
 from tablemill.model.quoting import quote_text
 from tablemill.model.task import Task
 
 _HEAD_CHARACTERS = 1 << 18
-_USUAL_DELIMITERS = "\t;|,"  # in a tie the first wins, since a comma is the likeliest to be part of a value
+_USUAL_DELIMITERS = "\t;|│,"  # in a tie the first wins, since a comma is the likeliest to be part of a value
 _NO_CELL = "\x1e\x1e"  # text that no cell holds
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
@@ -34,27 +38,37 @@ class _BrokenQuote(Unreadable):
 
 
 class DelimitedFile:
+    first_column = 1
+
     def __init__(self, path: Path, options: ImportOptions, folder: Path, task: Task) -> None:
-        self._folder, self._task = folder, task
-        self._path, encoding = as_utf8(path, options.encoding, folder, task)
-        self._notes = encoding_notes(options.encoding, encoding)
-        with decoding(encoding), self._open() as file:
+        """The file is in UTF-8."""
+        self._path, self._folder, self._task = path, folder, task
+        with decoding("utf-8"), self._open() as file:
             self._head = file.read(_HEAD_CHARACTERS)
         self._hint = _SEPARATOR_LINE.match(self._head)
         self._delimiter = _checked(options.delimiter or (self._hint[1] if self._hint else self._likely_delimiter()))
-        self._options = replace(options, encoding=encoding, delimiter=self._delimiter)
+        self._fixed = self._fixed_columns(is_chosen=bool(options.delimiter or self._hint))
+        self._options = replace(options, delimiter=FIXED_WIDTH if self._fixed else self._delimiter)
+
+    def rows(self, strict: bool = False, has_quoting: bool = True) -> Iterator[Row]:
+        with decoding("utf-8"), self._open() as file:
+            yield from self._fixed.rows(file) if self._fixed else self._rows(file, self._delimiter, strict, has_quoting)
 
     def in_place(self) -> Cells | None:
         """A large, regular file for DuckDB to read where it is. DuckDB fails on any row that needs a closer look."""
-        options, rows = self._options, self._head_rows(self._delimiter)
+        options = self._options
+        picks = (options.last_row, options.first_column, options.last_column, options.skip_rows, options.keep_rows)
+        if len(self._head) < _HEAD_CHARACTERS or options.footer_rows or self._fixed or any(picks):
+            return None
+        options, rows = relocated(options, self.rows)[0], self._head_rows(self._delimiter)
         head = list(islice(filled_rows(rows), HEAD_ROWS))
-        if len(self._head) < _HEAD_CHARACTERS or options.footer_rows or not head:
+        if not head or (options.header_row or 0) > head[-1].line or any(is_rule(row.cells) for row in head):
             return None
-        if (options.header_row or 0) > head[-1].line:
-            return None
-        header = find_header(head, options.header_row)
+        header = find_header(head, options.header_row, options.header_rows)
         is_footer_open = options.footer_rows is None and len(header.names) > 1
-        if not header.data or (is_footer_open and (_has_break(header.data) or self._may_have_footer())):
+        if not header.data or not self._delimiter.isascii():
+            return None
+        if is_footer_open and (_has_break(header.data) or is_labelled_total(header.data[0]) or self._may_have_footer()):
             return None
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(header.names)))
         skip = [row.line for row in rows].index(header.data[0].line)
@@ -67,9 +81,12 @@ class DelimitedFile:
         if is_footer_open:
             source = f"(FROM {source} WHERE CASE WHEN {_may_be_header(header)} THEN error('A header') ELSE true END)"
         found = replace(options, header_row=header.line, footer_rows=0)
-        return self._finished(Cells(source, header.names, found, header.notes, is_empty_null=is_empty_null))
+        layout = Layout(header.lines, header.data[0].line)
+        return self._finished(
+            Cells(source, header.names, found, header.notes, is_empty_null=is_empty_null, layout=layout)
+        )
 
-    def row_by_row(self) -> Cells:
+    def cells(self) -> Cells:
         try:
             return self._tabulated(has_quoting=True)
         except _BrokenQuote:
@@ -80,15 +97,19 @@ class DelimitedFile:
         return cells
 
     def _tabulated(self, has_quoting: bool) -> Cells:
-        with decoding("utf-8"), self._open() as file:
-            rows = self._rows(file, self._delimiter, strict=True, has_quoting=has_quoting)
-            return self._finished(tabulate(rows, self._options, self._folder, self._task))
+        options, notes = relocated(self._options, lambda: self.rows(True, has_quoting))
+        cells = tabulate(self.rows(True, has_quoting), options, self._folder, self._task)
+        cells.notes += notes
+        return self._finished(cells)
 
     def _finished(self, cells: Cells) -> Cells:
-        cells.notes += self._notes
-        if self._delimiter == ",":  # those who write a decimal comma separate with something else
+        cells.has_guards = True
+        if self._options.delimiter == ",":  # those who write a decimal comma separate with something else
             cells.conventions = dict.fromkeys(range(len(cells.names)), Convention.LIKELY_POINT)
-        if self._delimiter == NO_DELIMITER and re.search(r"\w[ :^~]+\w", cells.names[0]):
+        with self._path.open("rb") as file:  # as Tablemill exports for a spreadsheet
+            is_marked = file.read(3) == codecs.BOM_UTF8
+        cells.has_apostrophes = is_marked and self._options.delimiter in (",", NO_DELIMITER)
+        if self._options.delimiter == NO_DELIMITER and re.search(r"\w[ :^~]+\w", cells.names[0]):
             cells.notes.append(Note("No separator was found, so each line is one cell. Choose it if there is one."))
         return cells
 
@@ -127,7 +148,20 @@ class DelimitedFile:
         if not self._head.strip(",; \t\r\n"):
             raise Unreadable("is empty.")
         best = max(_USUAL_DELIMITERS, key=agreement)
-        return NO_DELIMITER if _is_one_column(list(filled_rows(self._head_rows(best)))) else best
+        rows = [row for row in filled_rows(self._head_rows(best)) if not is_rule(row.cells)]
+        return NO_DELIMITER if not rows or _is_one_column(rows) else best
+
+    def _fixed_columns(self, is_chosen: bool) -> FixedColumns | None:
+        """A file with no separator may have them, and so may one whose commas are not in the header."""
+        if self._delimiter != FIXED_WIDTH and (is_chosen or self._delimiter not in (NO_DELIMITER, ",")):
+            return None
+        lines = list(islice(io.StringIO(self._head, newline=""), HEAD_ROWS))
+        columns = FixedColumns.find(lines)
+        if columns is None and is_chosen:
+            raise Unreadable("has no columns that line up. Choose a separator.")
+        if columns and self._delimiter == "," and any("," in line for line in lines[columns.header_line - 1 :][:1]):
+            return None
+        return columns
 
     def _may_have_footer(self) -> bool:
         with self._path.open("rb") as file:
@@ -165,6 +199,6 @@ def _is_one_column(rows: list[Row]) -> bool:
 def _checked(delimiter: str) -> str:
     by_name = {name.lower(): character for character, name in DELIMITERS.items()} | {"\\t": "\t"}
     delimiter = by_name.get(delimiter.lower(), delimiter)
-    if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise InvalidInput(f'"{delimiter}" cannot be the separator. Give one character, or the word tab.')
+    if delimiter != FIXED_WIDTH and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise InvalidInput(f'"{delimiter}" cannot be the separator. Give one character, or the word tab or fixed.')
     return delimiter

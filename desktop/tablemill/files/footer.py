@@ -1,16 +1,13 @@
-"""Finds the last rows of a text file or a sheet that are not data: a row of totals, and footnotes."""
+"""Finds the footnotes below the table of a text file or a sheet."""
 
-import math
 import re
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Sequence
 
-from tablemill.files.rows import Row, column_shapes, is_number, shape_of
+from tablemill.files.rows import Row, column_shapes, shape_of
+from tablemill.files.totals import is_labelled_total, is_unlabelled_total
 
 TAIL_ROWS = 20
-_TOTAL_LABEL = re.compile(
-    r"(grand )?(totals?|totale|totaal|sum|summe|suma|gesamt|celkem|razem|итого|合計|合计)\b", re.I
-)
+_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? (in set|selected).*")  # as databases print it
 _STATISTIC_LABEL = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count)\W*", re.I)
 _NOTE_LABEL = re.compile(r".+:|[*†]+|\(\d\)|\d\)|\w+ed by|(opening|closing|ending) balance", re.I)
 _SURE_REMARK = re.compile(r"^[*†©]|:\s")
@@ -19,24 +16,17 @@ _REMARK = re.compile(r"[*©]|:(\s|$)|\S \S+ \S")  # more than a name or a code
 
 def may_be_footer(row: Row) -> bool:
     is_footnote = len(row.filled) == 1 or _is_labelled_note(row)
-    return is_footnote or is_labelled_total(row) or _is_unlabelled(row) or _is_statistic(row)
+    return is_footnote or is_labelled_total(row) or is_unlabelled_total(row) or is_statistic(row)
 
 
-def find_footer(tail: Sequence[Row], above: Iterable[Sequence[str]]) -> list[Row]:
-    """The end of `tail` that is not data. `above` gives the cells of all rows before `tail`."""
-    end = _first_footnote(tail)
-    last = next((at for at in reversed(range(end)) if not _is_statistic(tail[at])), None)
-    if last is not None and _is_total(tail[last], chain(above, (row.cells for row in tail[:last]))):
-        end = last
-    return list(tail[end:])
-
-
-def _first_footnote(tail: Sequence[Row]) -> int:
+def first_footnote(tail: Sequence[Row]) -> int:
     """Footnotes are remarks that an empty row or the totals set apart from the rows of the table."""
     for at in range(1, len(tail)):
         table, row = tail[:at], tail[at]
         is_spaced_out = any(above.follows_gap and not is_labelled_total(above) for above in table[1:])
         is_apart = row.follows_gap and (not is_spaced_out or _SURE_REMARK.search(" ".join(row.filled)))
+        if len(row.filled) == 1 and _ROW_COUNT.fullmatch(row.filled[0]) and at >= len(tail) - 2:
+            return at
         if (is_apart or is_labelled_total(table[-1])) and _are_footnotes(tail[at:], table):
             return at
     return len(tail)
@@ -63,38 +53,6 @@ def is_remark(row: Row) -> bool:
     return _is_labelled_note(row) or (len(row.filled) == 1 and bool(_REMARK.search(row.filled[0])))
 
 
-def _is_statistic(row: Row) -> bool:
+def is_statistic(row: Row) -> bool:
     """Such as the average. It goes only with a row of totals above it, which proves where the data ends."""
     return any(map(_STATISTIC_LABEL.fullmatch, row.filled[:1]))
-
-
-def is_labelled_total(row: Row) -> bool:
-    return any(map(_TOTAL_LABEL.match, row.filled[:1]))
-
-
-def _is_unlabelled(row: Row) -> bool:
-    return len(row.filled) > 1 and not row.cells[0].strip() and all(map(is_number, row.filled))
-
-
-def _is_total(row: Row, rows_above: Iterable[Sequence[str]]) -> bool:
-    """A column must add up to this row's number, since a firm may be called Total. With no label, every one must."""
-    if not (is_labelled_total(row) or _is_unlabelled(row)):
-        return False
-    columns = [at for at, cell in enumerate(row.cells) if is_number(cell.strip())]
-    sums, count = {(at, mark): 0.0 for at in columns for mark in ".,"}, 0
-    for cells in rows_above:
-        count += 1
-        for at, mark in sums:
-            sums[at, mark] += _amount(cells[at], mark) if at < len(cells) else 0
-    summed = {
-        at
-        for (at, mark), total in sums.items()
-        if total and math.isclose(total, _amount(row.cells[at], mark), abs_tol=0.005)
-    }
-    return count > 1 and len(summed) >= (1 if is_labelled_total(row) else len(columns))
-
-
-def _amount(cell: str, decimal_mark: str) -> float:
-    digits = re.sub(rf"[^\d{decimal_mark}]", "", cell).replace(",", ".")
-    sign = -1 if re.search(r"[-−(]", cell) else 1
-    return sign * float(digits) if re.fullmatch(r"\d+(\.\d+)?", digits) else 0

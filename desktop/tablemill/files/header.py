@@ -1,17 +1,18 @@
 """Finds the row or two that name the columns, among the first rows of a text file or a sheet."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from tablemill.files.cells import Unreadable
+from tablemill.files.cells import Unclear, Unreadable
 from tablemill.files.rows import YEAR, Row, column_shapes, is_number, listed, names_over, shape_of, usual_length
 from tablemill.model.imports import Note
 
 HEAD_ROWS = 200
 _UNIT = re.compile(r"\[\D+\]|\(\D+\)|[$€£¥%]|EUR|USD|GBP|°[CF]|[kcm]?[mgl]|kWh?|[hs]|min|pcs")
-_RULE = re.compile(r"\s*(--+|==+)\s*")
+_PERIOD = re.compile(rf"{YEAR.pattern}([-/–]\d\d(\d\d)?| ?[QH]\d|[*ep])?|\d\d?/{YEAR.pattern}")
+_MOST_HEADER_ROWS = 4
 
 
 class Header(NamedTuple):
@@ -19,20 +20,28 @@ class Header(NamedTuple):
     names: list[str]
     data: list[Row]  # the rows of the head that are below it
     notes: list[Note]
+    rows: tuple[Row, ...] = ()  # of a header that has several
+
+    @property
+    def lines(self) -> tuple[int, ...]:
+        return tuple(row.line for row in self.rows) or ((self.line,) if self.line else ())
 
 
-def find_header(head: Sequence[Row], chosen_line: int | None) -> Header:
-    """`head` holds no empty rows."""
+def find_header(head: Sequence[Row], chosen_line: int | None, height: int = 1, kept: Collection[int] = ()) -> Header:
+    """`head` holds no empty rows. A chosen header has `height` rows, and the lines in `kept` are data."""
     if not head:
         raise Unreadable("is empty.")
     if chosen_line is None:
-        return _likely_header(head)
+        return _likely_header(head, kept)
     if chosen_line == 0:
         return Header(0, [""] * len(head[0].cells), list(head), [])
     for at, row in enumerate(head):
         if row.line == chosen_line:
-            return _header_at(head, at)
-    raise Unreadable(f"has no column names in row {chosen_line}. Choose another header row.")
+            header = _header_at(head, at)
+            while header.data and header.data[0].line < chosen_line + height:
+                header = _with_next_row(header)
+            return header
+    raise Unclear(f"has no column names in row {chosen_line}. Choose another header row.")
 
 
 def one_row_header(head: Sequence[Row]) -> Header:
@@ -51,7 +60,7 @@ def _header_at(head: Sequence[Row], at: int) -> Header:
     return Header(row.line, row.cells, list(head[at + 1 :]), [note] if at else [])
 
 
-def _likely_header(head: Sequence[Row]) -> Header:
+def _likely_header(head: Sequence[Row], kept: Collection[int]) -> Header:
     header = one_row_header(head)
     if not header.line:
         return header
@@ -59,15 +68,21 @@ def _likely_header(head: Sequence[Row]) -> Header:
     _refuse_table_above(head[:at], head[at])
     if header.data and _outdoes(header.data[0], head[at], header.data[1:]):
         header = _header_at(head, at := at + 1)
-    if at and _groups_repeated_names(head[at - 1], head[at]):
-        header = _with_second_row(_header_at(head, at - 1))
-    elif header.data and not _is_units(header.data) and _continues_header(head[at], header.data[0], header.data[1:]):
-        header = _with_second_row(header)
-    if header.data and _is_units(header.data):
+    top = at - bool(at and _groups_repeated_names(head[at - 1], head[at]))
+    top -= bool(top and _names_first_column(head[top - 1], head[top]))
+    if top < at:
+        header = find_header(head, head[top].line, head[at].line - head[top].line + 1)
+    while header.data and header.data[0].line not in kept and not _is_units(header.data):
+        upper = Row(header.line, header.names)
+        if len(header.lines) == _MOST_HEADER_ROWS or not _continues_header(upper, header.data[0], header.data[1:]):
+            break
+        header = _with_next_row(header)
+    if header.rows:
+        rows = f"Rows {header.line} {'and' if len(header.lines) == 2 else 'to'} {header.lines[-1]}"
+        header.notes.append(Note(f"{rows} together name the columns. Or choose one as the header row."))
+    if header.data and header.data[0].line not in kept and _is_units(header.data):
         units = header.data.pop(0)
         header.notes.append(Note(f"Row {units.line} holds units, and was left out: {units}."))
-    elif any(column_shapes(header.data[1:])) and all(map(_RULE.fullmatch, header.data[0].cells)):
-        header.notes.append(Note(f"Row {header.data.pop(0).line} underlines the names, and was left out."))
     return header
 
 
@@ -76,7 +91,7 @@ def _refuse_table_above(above: Sequence[Row], header: Row) -> None:
     rows = [row for row in above if len(row.filled) > 1 and not row.filled[0].endswith(":")]
     columns = zip(*(map(str.strip, row.cells) for row in rows[1:]), strict=False)
     if len(rows) > 2 and names_over(rows[0], rows[1:]) and any(all(map(is_number, column)) for column in columns):
-        raise Unreadable(
+        raise Unclear(
             f"has one table from row {rows[0].line} and another from row {header.line}. Choose the header row."
         )
 
@@ -91,6 +106,13 @@ def _groups_repeated_names(upper: Row, lower: Row) -> bool:
     return not lower.follows_gap and _repeats(lower.filled) and not _repeats(_joined(upper, lower))
 
 
+def _names_first_column(upper: Row, lower: Row) -> bool:
+    """Whether `upper`, thin as a title, has a label of a group and the name that the first column of `lower` lacks."""
+    first = upper.cells[0].strip()
+    is_labels = len(upper.filled) > 1 and not any(map(shape_of, upper.filled)) and not first.endswith(":")
+    return bool(first) and is_labels and not lower.follows_gap and lower.cells[0].strip() in ("", first)
+
+
 def _continues_header(upper: Row, lower: Row, data: Sequence[Row]) -> bool:
     """Whether `lower` names columns too. Where it may as well be data with words for values, the user must say."""
     if not data:
@@ -100,30 +122,47 @@ def _continues_header(upper: Row, lower: Row, data: Sequence[Row]) -> bool:
     labels = {left for left, right in pairwise(tops) if left and right in ("", left)}  # that span several columns
     is_grouped = bool(labels) and not lower.follows_gap and not _repeats(_joined(upper, lower))
     is_words = not any(map(shape_of, lower.filled))
-    lacks_key = not lower.cells[0].strip() and all(row.cells[0].strip() for row in data)
+    lacks_key = lower.cells[0].strip() in ("", upper.cells[0].strip()) and all(row.cells[0].strip() for row in data)
     has_only_names = len(names) == len(lower.filled) < len(upper.filled) and not lower.follows_gap
-    if len(set(names)) > 1 and (is_grouped or has_only_names):
+    if names and (is_grouped or has_only_names) and (len(set(names)) > 1 or (lacks_key and len(data) > 1)):
+        return True
+    if (is_grouped or lacks_key) and _names_periods(lower, data, is_grouped and lacks_key):
         return True
     if len(set(names)) > 1 or (is_grouped and is_words and (len(labels) > 1 or lacks_key)):
-        raise Unreadable(
+        raise Unclear(
             f"may have a second header row, {lower}. Choose header row {lower.line} to take the names from it, "
             f"or {upper.line} to keep it as data."
         )
     return False
 
 
-def _with_second_row(header: Header) -> Header:
-    second, *data = header.data
-    note = Note(f"Rows {header.line} and {second.line} together name the columns. Or choose one as the header row.")
-    return Header(header.line, _joined(Row(header.line, header.names), second), data, [*header.notes, note])
+def _names_periods(row: Row, data: Sequence[Row], is_surely_apart: bool) -> bool:
+    """Whether `row` has years or days above other numbers. Apart from the data, any run that repeats will do."""
+    shapes = column_shapes(data)
+    cells = {at: cell for at, cell in enumerate(map(str.strip, row.cells[: len(shapes)])) if cell and shapes[at]}
+    names = list(cells.values())
+    if len(names) < 2 or any(shapes[at] != "number" for at in cells):
+        return False
+    below = [other.cells[at].strip() for other in data for at in cells if at < len(other.cells)]
+    are_periods = all(_PERIOD.fullmatch(name) or shape_of(name) == "date" for name in names)
+    run = len(set(names))
+    is_repeated_run = 1 < run < len(names) and names == names[:run] * (len(names) // run)
+    return (are_periods and not any(map(_PERIOD.fullmatch, below))) or (is_surely_apart and is_repeated_run)
 
 
-def _joined(upper: Row, lower: Row) -> list[str]:
-    """A label also spans the blank cells to its right, as a merged cell does."""
-    names, spanning = [], ""
-    for top, bottom in zip_longest(map(str.strip, upper.cells), map(str.strip, lower.cells), fillvalue=""):
-        spanning = (top or spanning) if bottom else ""
-        names.append(" ".join(dict.fromkeys(filter(None, [top or spanning, bottom]))))
+def _with_next_row(header: Header) -> Header:
+    rows = (*(header.rows or [Row(header.line, header.names)]), header.data[0])
+    return Header(header.line, _joined(*rows), header.data[1:], header.notes, rows)
+
+
+def _joined(*rows: Row) -> list[str]:
+    """A label also spans the blank cells to its right, as a merged cell does, until one above it starts anew."""
+    names, spanning = [], [""] * len(rows)
+    for column in zip_longest(*(map(str.strip, row.cells) for row in rows), fillvalue=""):
+        first = next((at for at, cell in enumerate(column) if cell), 0) if column[-1] else 0
+        spanning = [*spanning[:first], *column[first:]]
+        names.append(" ".join(dict.fromkeys(filter(None, spanning))))
+        spanning = spanning if column[-1] else [""] * len(rows)
     return names
 
 

@@ -1,25 +1,47 @@
 """Any file that can be imported, as typed rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import duckdb
+from msgspec.structs import replace
 
-from tablemill.files.cells import Cells, Unreadable, file_literal
+from tablemill.files.cells import Cells, Unclear, Unreadable, file_literal
 from tablemill.files.conversion import Conversion, column_names, renaming_notes
 from tablemill.files.delimited import DelimitedFile
-from tablemill.files.records import read_json
-from tablemill.files.workbook import read_workbook, sheet_names
+from tablemill.files.precedent import Precedent
+from tablemill.files.records import list_names, read_json
+from tablemill.files.text import Encodings, Unsure, as_utf8, decoding, encoding_notes
+from tablemill.files.workbooks.markup import is_markup
+from tablemill.files.workbooks.opening import Workbook, binary_workbook, is_binary_workbook, markup_workbook
+from tablemill.files.workbooks.sheets import SheetFile
 from tablemill.model.errors import InvalidInput
-from tablemill.model.imports import FileKind, ImportOptions, Note, ReadAs
+from tablemill.model.formats import DisplayFormat
+from tablemill.model.imports import (
+    FileKind,
+    FileReading,
+    ImportOptions,
+    Layout,
+    Note,
+    RawRows,
+    ReadAs,
+    UnclearLayout,
+    UnsureEncoding,
+)
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name
 from tablemill.model.task import Task
 from tablemill.storage.instances import start_instance
+
+_FIRST_RAW_ROWS, _LAST_RAW_ROWS = 2000, 200
+_MOST_RAW_ROWS = 300_000  # that are gone through to find the last ones
+_MOST_RAW_COLUMNS = 200
 
 # Their time grows with the square of the number of columns, and they have nothing to improve here.
 _SLOW_ON_WIDE_FILES = "common_subexpressions,common_aggregate,common_subplan,expression_rewriter,in_clause"
@@ -30,13 +52,25 @@ class Reading(NamedTuple):
     query: str
     found: ImportOptions  # the options, with what was left open filled in
     notes: list[Note]
+    how: FileReading  # of this file alone
+    how_all: FileReading  # together with the table's earlier files, to store for the next one
+    formats: dict[str, DisplayFormat]  # for the table: its own, and how the file showed the other columns
+    layout: Layout | None = None
+
+
+class _Opened(NamedTuple):
+    """A file as what it is, whatever its name says. It is a workbook, or else text in UTF-8."""
+
+    book: Workbook | None
+    text: Path
+    encoding: str | None
 
 
 @contextmanager
 def read_file(
-    path: Path, options: ImportOptions, scratch: Path, task: Task, text_columns: Sequence[str], is_hasty: bool
+    path: Path, options: ImportOptions, scratch: Path, task: Task, precedent: Precedent, is_hasty: bool
 ) -> Iterator[Reading]:
-    """The file's rows can be queried inside. Those of `text_columns` that it has get no type.
+    """The file's rows can be queried inside.
 
     If `is_hasty`, the query of a large text file may fail on a late row, and the file must then be read with care.
     """
@@ -49,24 +83,75 @@ def read_file(
     ):
         connection.execute(f"SET disabled_optimizers = '{_SLOW_ON_WIDE_FILES}'")
         with _naming(path), task.watching(connection):
-            reading = _read(connection, path.absolute(), options, Path(folder), task, text_columns, is_hasty)
+            reading = _read(connection, path.absolute(), options, Path(folder), task, precedent, is_hasty)
         yield reading
 
 
-def list_sheets(path: Path) -> list[str]:
-    with _naming(path):
-        return sheet_names(path)
+def list_sheets(path: Path, scratch: Path, task: Task) -> list[str]:
+    """The sheets of a workbook, the tables of a web page, or the lists in a JSON document."""
+    kind = FileKind.of(path.name)
+    if kind is not FileKind.WORKBOOK and (kind is not FileKind.JSON or _is_json_lines(path)):
+        return []
+    with (
+        TemporaryDirectory(dir=scratch) as folder,
+        _naming(path),
+        _opened(path, Encodings(of_table="latin-1", is_reload=True), Path(folder), task) as (book, text, _),
+    ):
+        return book.names if book else list_names(text) if kind is FileKind.JSON else []
+
+
+def raw_rows(path: Path, options: ImportOptions, scratch: Path, task: Task, precedent: Precedent) -> RawRows:
+    """The rows from which the user picks a table. Only text files and sheets have them."""
+    if FileKind.of(path.name) not in (FileKind.TEXT, FileKind.WORKBOOK):
+        return RawRows({})
+    with (
+        TemporaryDirectory(dir=scratch) as folder,
+        _naming(path),
+        _opened(path, precedent.encodings(options), Path(folder), task) as opened,
+    ):
+        file = _with_rows(opened, options, Path(folder), task)
+        rows = file.rows()
+        shown = [*islice(rows, _FIRST_RAW_ROWS)]
+        last = deque(islice(rows, _MOST_RAW_ROWS), maxlen=_LAST_RAW_ROWS)
+        shown += [] if next(rows, None) else last
+        return RawRows({row.line: [c[:200] for c in row.cells[:_MOST_RAW_COLUMNS]] for row in shown}, file.first_column)
 
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
     try:
         yield
+    except Unsure as problem:
+        raise UnsureEncoding(f"{path.name} {problem}", problem.samples) from problem
     except Unreadable as problem:
-        raise InvalidInput(f"{path.name} {problem}") from problem
+        raise (UnclearLayout if isinstance(problem, Unclear) else InvalidInput)(f"{path.name} {problem}") from problem
     except (duckdb.Error, UnicodeError) as error:
         cause = re.sub(r"^[\w ]+ Error: ", "", str(error)).partition("\n")[0]
         raise InvalidInput(f"{path.name} cannot be read: {cause}") from error
+
+
+@contextmanager
+def _opened(path: Path, known: Encodings, folder: Path, task: Task) -> Iterator[_Opened]:
+    kind = FileKind.of(path.name)
+    if kind is FileKind.WORKBOOK and is_binary_workbook(path):
+        with binary_workbook(path, task) as book:
+            yield _Opened(book, path, None)
+        return
+    text, encoding = as_utf8(path, known, folder, task)
+    with decoding(encoding), text.open(encoding="utf-8-sig") as file:
+        start = file.read(1000)
+        markup = start + file.read() if kind is not FileKind.JSON and is_markup(start) else None
+    yield _Opened(markup_workbook(markup) if markup else None, text, encoding)
+
+
+def _with_rows(opened: _Opened, options: ImportOptions, folder: Path, task: Task) -> SheetFile | DelimitedFile:
+    if opened.book:
+        return SheetFile(opened.book, options, folder, task)
+    return DelimitedFile(opened.text, options, folder, task)
+
+
+def _is_json_lines(path: Path) -> bool:
+    return not path.name.lower().removesuffix(".gz").endswith(".json")
 
 
 def _read(
@@ -75,29 +160,35 @@ def _read(
     options: ImportOptions,
     folder: Path,
     task: Task,
-    text_columns: Sequence[str],
+    precedent: Precedent,
     is_hasty: bool,
 ) -> Reading:
     def typed(cells: Cells, is_hasty: bool = False) -> Reading:
-        if not (conversion := Conversion(connection, cells, text_columns, is_hasty)).is_provable:
+        if not (conversion := Conversion(connection, cells, precedent, is_hasty)).is_provable:
             return typed(cells)
-        return Reading(connection, conversion.query(), cells.found, [*cells.notes, *conversion.notes()])
+        query, encoding = conversion.query(), opened.encoding or "utf-8"
+        notes = [*cells.notes, *encoding_notes(options.encoding, encoding), *conversion.notes()]
+        legacy = None if encoding.startswith("utf") else encoding
+        how = FileReading(conversion.readings(), legacy, bool(legacy and options.encoding))
+        found = replace(cells.found, encoding=opened.encoding)
+        formats = precedent.formats_after(how, conversion.formats())
+        return Reading(connection, query, found, notes, how, precedent.followed_by(how), formats, cells.layout)
 
-    match FileKind.of(path.name):
-        case FileKind.PARQUET:
-            return _read_parquet(connection, path, options)
-        case FileKind.WORKBOOK:
-            return typed(read_workbook(path, options, folder, task))
-        case FileKind.JSON:
-            return typed(read_json(path, options, folder, task))
-    file = DelimitedFile(path, options, folder, task)
-    if cells := file.in_place():
-        with suppress(duckdb.InvalidInputException):
-            return typed(cells, is_hasty)
-    return typed(file.row_by_row())
+    if (kind := FileKind.of(path.name)) is FileKind.PARQUET:
+        return _read_parquet(connection, path, options, precedent)
+    with _opened(path, precedent.encodings(options), folder, task) as opened:
+        if kind is FileKind.JSON:
+            return typed(read_json(opened.text, _is_json_lines(path), options, folder, task))
+        file = _with_rows(opened, options, folder, task)
+        if isinstance(file, DelimitedFile) and (cells := file.in_place()):
+            with suppress(duckdb.InvalidInputException):
+                return typed(cells, is_hasty)
+        return typed(file.cells())
 
 
-def _read_parquet(connection: duckdb.DuckDBPyConnection, path: Path, options: ImportOptions) -> Reading:
+def _read_parquet(
+    connection: duckdb.DuckDBPyConnection, path: Path, options: ImportOptions, precedent: Precedent
+) -> Reading:
     """Its columns have their types already."""
     source = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
     written = connection.sql(f"FROM {source}").columns
@@ -110,4 +201,7 @@ def _read_parquet(connection: duckdb.DuckDBPyConnection, path: Path, options: Im
     for old, name in zip(map(quote_name, written), names, strict=True):
         value = f"coalesce({old}::VARCHAR, '')" if options.as_text else f"{old}::VARCHAR" if name in made_text else old
         values.append(f"{value} AS {quote_name(name)}")
-    return Reading(connection, f"SELECT {', '.join(values)} FROM {source}", options, renaming_notes(written, names))
+    query = f"SELECT {', '.join(values)} FROM {source}"
+    return Reading(
+        connection, query, options, renaming_notes(written, names), FileReading(), precedent.earlier, precedent.formats
+    )

@@ -8,10 +8,11 @@ from typing import NamedTuple
 # What people type in place of a missing value. It means the same to Python and to DuckDB.
 NO_VALUE = r"(?i:n[./]?[ad]\.?|nan|nat|null|nil|none|unknown|missing|pending|tb[acd]|x)"
 _WORD = re.compile(rf"(?!{NO_VALUE}$)[(\[]?(?:[^\W\d]|[%°])")
+UNCALCULATED = "#FORMULA"  # stands for a formula whose result the workbook does not have
 YEAR = re.compile(r"(19|20)\d\d")
 _SHAPES = {
     "date": re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}([ T]\d.*)?"),
-    "number": re.compile(r"[-+−(]?[$€£]?\d[\d.,\s]*\)?%?"),
+    "number": re.compile(r"[-+−(]?[$€£¥₹]? ?[-(]?\d[\d.,\s'’]*[-)]?(%|[€£$]|Kč|zł|EUR|USD|GBP|CHF|[CD]R)?\)?"),
 }
 
 

@@ -4,11 +4,11 @@ import codecs
 import gzip
 import re
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, filterfalse, islice
 from pathlib import Path
-from typing import IO, AnyStr
+from typing import IO, AnyStr, NamedTuple
 
 import chardet
 
@@ -19,21 +19,32 @@ from tablemill.model.task import Task
 
 END_MARK = "\x1a"  # with which DOS programs close a file
 _BLOCK = 1 << 18
-_TELLING_CELLS = 400
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_LATIN = [*_UNICODE, "cp1252", "cp1250", "iso8859-2", "cp1254", "mac-roman", "cp850"]
-_ANY_SCRIPT = [*_LATIN, *ENCODINGS, "cp874", "euc_jis_2004"]
-# Accents stand among plain letters, while a word of another script is a run of high bytes, or of every other byte.
-_OTHER_SCRIPT = re.compile(rb"(?<![A-Za-z])[\x80-\xff][@-~]?[\x80-\xff]|[\x80-\xff]{3}")
-# What Western text commonly holds. Some signs count only in their usual places; elsewhere they betray another encoding.
-_EVERYDAY_WESTERN = re.compile(
-    r"(?:[\0-\x7f\xa0àáâãäåæçèéêëíîïñóôöøúüßœÀÁÂÄÅÆÇÉÍÎÓÖØÚÜ°²µ€§×™•´¿¡«»‘’“”–—…]"
-    r"|[ìòù£©®¼½](?![a-z])|(?<=[\dNn])[ªº](?![a-z])|(?<=\b[cd]m)³|(?<=\bm)³|[±¥](?= ?\d)|(?<=o)û|õ(?=e)|[ÃÑ](?=[AEO]))*"
-)
-_SURE = 0.06  # below this confidence, Western accents may have passed for other ones, or for half a wide character
+_TELLING_LINES = 400
+_TRUSTED = 0.1  # chardet's confidence, from which it garbled none of several hundred small files
+_CANDIDATES = [*ENCODINGS, "ascii", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32"]
+_LATIN = {"cp1252", "cp1250", "iso8859-2", "mac-roman", "cp850", "cp852", "cp1257", "cp1254"}
+_GUESS_NOTE = "The file was read as {}. If accents look wrong, choose its encoding."
 
 
-def as_utf8(path: Path, encoding: str | None, folder: Path, task: Task) -> tuple[Path, str]:
+class Encodings(NamedTuple):
+    """What is known about a file's encoding before it is opened."""
+
+    chosen: str | None = None
+    of_table: str | None = None  # that of the table's earlier files
+    of_project: Sequence[str] = ()  # those that the user chose for other files
+    is_reload: bool = False  # then only Unicode overrules the table's
+
+
+class Unsure(Unreadable):
+    """`samples` has the first accented cells in each encoding that fits, the likeliest first."""
+
+    def __init__(self, samples: dict[str, list[str]]) -> None:
+        readings = "; ".join(f'"{", ".join(cells[:3])}" in {name}' for name, cells in islice(samples.items(), 6))
+        super().__init__(f"does not show which encoding it has: {readings}. Choose the encoding that reads right.")
+        self.samples = samples
+
+
+def as_utf8(path: Path, known: Encodings, folder: Path, task: Task) -> tuple[Path, str]:
     """The file itself or a copy in `folder`, and the encoding that it had."""
     with path.open("rb") as file:
         signature = file.read(4)
@@ -46,7 +57,7 @@ def as_utf8(path: Path, encoding: str | None, folder: Path, task: Task) -> tuple
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise Unreadable(f"cannot be unpacked: {error}.") from error
         path = folder / "unpacked"
-    encoding = _codec(encoding or _detect(path))
+    encoding = _codec(known.chosen or _detect(_evidence(path), known))
     if encoding != "utf-8":
         with (
             decoding(encoding),
@@ -67,71 +78,79 @@ def decoding(encoding: str) -> Iterator[None]:
         raise Unreadable(f"is not {name} text throughout ({error}). Choose its encoding.") from error
 
 
-def _detect(path: Path) -> str:
-    evidence = _evidence(path)
-    guesses = chardet.detect_all(
-        evidence,
-        ignore_threshold=True,
-        max_bytes=len(evidence) or 1,
-        include_encodings=_ANY_SCRIPT if _OTHER_SCRIPT.search(evidence) else _LATIN,
-        compat_names=False,
-    )
-    best = max(guesses, key=_likelihood)
-    if (found := best["encoding"]) is None:
+def _detect(evidence: bytes, known: Encodings) -> str:
+    guess = chardet.detect(evidence, include_encodings=_CANDIDATES, compat_names=False, no_match_encoding=None)
+    found = "utf-8" if guess["encoding"] == "ascii" else guess["encoding"]
+    if found and found.startswith("utf"):
+        return found
+    if known.of_table and known.is_reload:
+        return known.of_table
+    if found is None:
         raise Unreadable("is not a text file. If it is one, choose its encoding.")
-    _refuse_close_call(evidence, found, best["confidence"], guesses)
-    return "utf-8" if found == "ascii" else found
+    if guess["confidence"] >= _TRUSTED:
+        return found
+
+    def fitting(encodings: Iterable[str | None]) -> dict[str, str]:
+        """What the user chose for Polish says nothing about a file that looks Japanese."""
+        return _readings(evidence, (name for name in encodings if name and (name in _LATIN) == (found in _LATIN)))
+
+    if own := fitting([known.of_table]):
+        return next(iter(own))
+    remembered = fitting(known.of_project)
+    if _decoded(evidence, found) == _decoded(evidence, "cp1252"):
+        return next((name for name, text in remembered.items() if text == _decoded(evidence, found)), "cp1252")
+    if len(remembered) == 1:
+        return next(iter(remembered))
+    readings = _readings(evidence, [found, "cp1252", *known.of_project, *ENCODINGS])
+    raise Unsure({name: _accented_cells(text) for name, text in readings.items() if not name.startswith("utf")})
 
 
 def _evidence(path: Path) -> bytes:
-    """The first cells that are not ASCII, however late in the file they come. Other cells would only drown them."""
+    """The first line, and the first that are not ASCII, however late they come. Other lines would only drown them."""
     with path.open("rb") as file:
         start = file.read(4096) + file.readline(_BLOCK)
         if start.count(0) * 10 > len(start):  # so UTF-16 is known, while a NUL left in a cell is no sign of anything
             return start
         blocks = chain([start], iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b""))
-        cells = (cell for block in blocks if not block.isascii() for cell in re.split(rb"[,;\t\r\n]", block))
-        telling = list(islice((cell + b"\n" for cell in cells if not cell.isascii()), _TELLING_CELLS))
-    unicode = [cell for cell in telling if cell.decode(errors="ignore").encode() == cell]
-    if 2 * len(unicode) >= len(telling):  # a stray byte in UTF-8 is to be named, and must not garble all the rest
-        telling = unicode
-    return (b"".join(telling) or start).replace(b"\0", b"").removesuffix(END_MARK.encode())
+        later = (line for block in blocks if not block.isascii() for line in block.splitlines(keepends=True))
+        telling = list(islice(filterfalse(bytes.isascii, later), _TELLING_LINES))
+    first, *others = start.splitlines(keepends=True) or [b""]
+    lines = [line for line in [first, *(each for each in others if b"charset=" in each)] if line.isascii()] + telling
+    stray = {line for line in lines if _decoded(line, "utf-8") is None}
+    if 2 * len(stray) <= len(set(telling)):  # such bytes in UTF-8 must not garble the rest
+        lines = [line for line in lines if line not in stray]
+    return b"".join(lines).replace(b"\0", b"").replace(END_MARK.encode(), b"")
 
 
-def _refuse_close_call(evidence: bytes, found: str, confidence: float, guesses: list[chardet.DetectionDict]) -> None:
-    text, western = evidence.decode(found, "replace"), evidence.decode("cp1252", "replace")
-    is_western = _EVERYDAY_WESTERN.fullmatch(western)
-    if found.startswith("utf") or (is_western and text == western):
-        return
-    is_weak = confidence < _SURE and (len(text) < len(evidence) or (is_western and found in _LATIN))
-    close = confidence * 0.75 if found == "cp1252" else confidence  # its odd letters are everyday ones elsewhere
-    for guess in sorted(guesses, key=lambda guess: not (is_western and guess["encoding"] == "cp1252")):
-        rival = guess["encoding"] or found
-        if (is_weak or guess["confidence"] >= close) and (other := evidence.decode(rival, "replace")) != text:
-            words = zip(text.split("\n"), other.split("\n"), strict=False)
-            ours, theirs = next((pair for pair in words if pair[0] != pair[1]), (text, other))
-            raise Unreadable(
-                f'has too few accents to tell its encoding: "{ours[:40]}" in {_label(found)}, '
-                f'or "{theirs[:40]}" in {_label(rival)}. Choose its encoding.'
-            )
+def _decoded(data: bytes, encoding: str) -> str | None:
+    with suppress(UnicodeDecodeError):
+        return data.decode(encoding)
+    return None
 
 
-def _label(encoding: str) -> str:
-    return f"{ENCODINGS[encoding]} ({encoding})" if encoding in ENCODINGS else encoding
+def _readings(evidence: bytes, encodings: Iterable[str]) -> dict[str, str]:
+    """The text in each encoding that fits. Of those that give the same text, the first stands for all."""
+    names: dict[str, str] = {}
+    for name in encodings:
+        if text := _decoded(evidence, name):
+            names.setdefault(text, name)
+    return {name: text for text, name in names.items()}
 
 
-def _likelihood(guess: chardet.DetectionDict) -> float:
-    """One or two accents fit several encodings about equally, and Western files are by far the commonest."""
-    if guess["encoding"] in ("cp850", "mac-roman"):  # of systems that are long gone
-        return guess["confidence"] / 2
-    return guess["confidence"] + (min(guess["confidence"], 0.012) if guess["encoding"] == "cp1252" else 0)
+def _accented_cells(text: str) -> list[str]:
+    cells = (cell.strip()[:40] for cell in re.split(r'[,;|\t\r\n"<>]| {2}', text) if not cell.isascii())
+    return list(dict.fromkeys(cells))[:8]
 
 
 def encoding_notes(chosen: str | None, used: str) -> list[Note]:
     """Unicode proves itself, but any other encoding is a guess."""
-    if chosen or used.startswith("utf"):
-        return []
-    return [Note(f"The file was read as {ENCODINGS.get(used, used)}. If accents look wrong, choose its encoding.")]
+    return [] if chosen or used.startswith("utf") else [Note(_GUESS_NOTE.format(ENCODINGS.get(used, used)))]
+
+
+def encoding_in_notes(notes: Iterable[Note]) -> str | None:
+    """The encoding that an import guessed, for a table that has no other record of it."""
+    names = {_GUESS_NOTE.format(name): code for code, label in ENCODINGS.items() for name in (code, label)}
+    return next((names[note.text] for note in notes if note.text in names), None)
 
 
 def _codec(name: str) -> str:

@@ -1,11 +1,15 @@
 """How a file is to be read, and what reading it found."""
 
+import re
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+from tablemill.model.errors import InvalidInput
+
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".html", ".htm", ".mht", ".xml")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 IMPORT_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *_WORKBOOK_SUFFIXES, *_JSON_SUFFIXES, ".parquet")
 EXPORT_FORMATS = {".xlsx": "Excel", ".csv": "CSV", ".parquet": "Parquet", ".jsonl": "JSON Lines"}
@@ -18,17 +22,24 @@ ENCODINGS = {
     "cp1250": "Central European",
     "iso8859-2": "Central European (ISO)",
     "mac-roman": "Western (old Mac)",
+    "cp850": "Western (DOS)",
+    "cp852": "Central European (DOS)",
+    "cp1257": "Baltic",
     "cp1251": "Cyrillic",
+    "koi8-r": "Cyrillic (KOI8)",
     "cp1253": "Greek",
     "cp1254": "Turkish",
     "cp1255": "Hebrew",
     "cp1256": "Arabic",
+    "cp874": "Thai",
     "cp932": "Japanese",
+    "euc_jis_2004": "Japanese (EUC)",
     "gb18030": "Chinese, simplified",
     "big5hkscs": "Chinese, traditional",
     "cp949": "Korean",
 }
 NO_DELIMITER = "\x1f"  # one that no text holds, so that each line is one cell
+FIXED_WIDTH = "fixed"  # in place of a separator, for columns that are lined up with spaces
 DELIMITERS = {
     ",": "Comma",
     ";": "Semicolon",
@@ -37,6 +48,7 @@ DELIMITERS = {
     " ": "Space",
     ":": "Colon",
     "~": "Tilde",
+    FIXED_WIDTH: "Fixed width",
     NO_DELIMITER: "None",
 }
 
@@ -82,6 +94,13 @@ class ReadAs(StrEnum):
         }[self]
 
 
+class Landmarks(Struct, frozen=True, omit_defaults=True):
+    """What stood in the rows that the user picked by number, so that they are found again when they have moved."""
+
+    picked: dict[int, tuple[str, ...]] = {}  # the filled cells of the header row and of rows to skip or keep
+    below: dict[int, tuple[str, ...]] = {}  # those of the row that followed the last row, or none at the file's end
+
+
 class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How to read a file and load its rows. None leaves a setting to be found from the file."""
 
@@ -89,6 +108,13 @@ class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     delimiter: str | None = None
     sheet: str | None = None
     header_row: int | None = None  # counted from 1; 0 means that the file has no header
+    header_rows: int = 1  # how many rows, from a chosen header row on, name the columns together
+    last_row: int | None = None
+    first_column: int | None = None  # counted from 1, like the last
+    last_column: int | None = None
+    skip_rows: tuple[int, ...] = ()
+    keep_rows: tuple[int, ...] = ()  # these are data, even if they look like totals or footnotes
+    landmarks: Landmarks = Landmarks()
     footer_rows: int | None = None  # so many last rows are not data; None leaves out a proven row of totals
     fill_short_rows: bool = False
     as_text: bool = False
@@ -99,6 +125,17 @@ class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     incremental: bool = False
     linked: bool = False  # an update imports the file again when it has changed
 
+    def with_picks_of(self, found: "ImportOptions") -> "ImportOptions":
+        """With the picked rows where a reading found them, and the landmarks by which the next one will."""
+        return replace(
+            self,
+            header_row=self.header_row and found.header_row,
+            last_row=found.last_row,
+            skip_rows=found.skip_rows,
+            keep_rows=found.keep_rows,
+            landmarks=found.landmarks,
+        )
+
 
 class Upload(Struct, frozen=True, forbid_unknown_fields=True):
     """A file to import, and the table for its rows."""
@@ -106,6 +143,98 @@ class Upload(Struct, frozen=True, forbid_unknown_fields=True):
     table_id: str
     path: Path
     options: ImportOptions = ImportOptions()
+    is_reload: bool = False  # then the table's columns keep their types
+
+
+def column_letters(number: int) -> str:
+    """A column's name in a spreadsheet: 1 is A, and 27 is AA."""
+    return column_letters((number - 1) // 26) + chr(ord("A") + (number - 1) % 26) if number else ""
+
+
+def parse_range(text: str) -> tuple[int | None, int | None, int | None, int | None]:
+    """The first row, last row, first column and last column of a range such as B3:F20, B3:F, B:F or 3:20."""
+    corner = r"\$?([A-Z]{0,3})\$?([1-9][0-9]{0,8})?"
+    if found := re.fullmatch(f"{corner}:{corner}", text.strip().upper()):
+        top, bottom = (int(digits) if digits else None for digits in found.group(2, 4))
+        left, right = (
+            sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) or None
+            for letters in found.group(1, 3)
+        )
+        if all(first <= last for first, last in [(top, bottom), (left, right)] if first and last):
+            return top, bottom, left, right
+    raise InvalidInput(f'"{text}" is not a range. Write it like B3:F20, or B3:F for all rows from the third on.')
+
+
+class ColumnReading(Struct, frozen=True, omit_defaults=True):
+    """How the cells of a column were read, in one file or in several."""
+
+    read_as: ReadAs | None = None  # None for a column with no value, which settles nothing
+    also: tuple[ReadAs, ...] = ()  # the other readings that every cell would have allowed
+    is_decisive: bool = False  # the values depend on this reading, as 0,5 does and 12 does not
+    is_chosen: bool = False  # by the user, and not proved by the cells
+    unit: str = ""  # what stood beside the numbers: a currency or %, and DR or CR where that marks the negative ones
+    is_first_rules: bool = False  # as in Tablemill 0.1: $5 and n/a make text, and a chosen number takes 12% for 12
+
+    def joined(self, later: "ColumnReading") -> "ColumnReading":
+        """What holds for the cells of both. Readings that contradict each other decide nothing."""
+        if not (self.read_as and later.read_as):
+            return self if self.read_as else later
+        lead = later if later.is_decisive and not self.is_decisive else self
+        is_contradicted = self.is_decisive and later.is_decisive and self.read_as is not later.read_as
+        common = {self.read_as, *self.also} & {later.read_as, *later.also}
+        return ColumnReading(
+            lead.read_as,
+            tuple(sorted(common - {lead.read_as})),
+            lead.is_decisive and not is_contradicted,
+            (self.is_chosen or later.is_chosen) and not is_contradicted,
+            self.unit or later.unit,
+            self.is_first_rules,
+        )
+
+
+class FileReading(Struct, frozen=True, omit_defaults=True):
+    """How a table's files were read. It is stored with the last one, and the next is read the same way."""
+
+    columns: dict[str, ColumnReading] = {}  # by name
+    encoding: str | None = None  # only one that is not Unicode, since Unicode proves itself
+    is_encoding_chosen: bool = False
+
+    @property
+    def empty_columns(self) -> tuple[str, ...]:
+        """They are text only until a file has values for them."""
+        return tuple(name for name, column in self.columns.items() if column.read_as is None)
+
+
+class Layout(Struct, frozen=True):
+    """Where the table stood among the rows of a text file or a sheet, which are counted from 1."""
+
+    header: tuple[int, ...]
+    first_row: int  # of the data
+    last_row: int | None = None  # None if the data runs to the end
+    left_out: frozenset[int] = frozenset()  # between those two
+
+    def has_data_in(self, line: int) -> bool:
+        is_within = self.first_row <= line and (self.last_row is None or line <= self.last_row)
+        return is_within and line not in self.left_out
+
+
+class RawRows(Struct, frozen=True):
+    """The first and last rows of a text file or a sheet, before anything is left out."""
+
+    rows: dict[int, list[str]]  # by their numbers
+    first_column: int = 1
+
+
+class UnclearLayout(InvalidInput):
+    """The user has to pick the header, the range or the rows of a table."""
+
+
+class UnsureEncoding(InvalidInput):
+    """The user has to pick an encoding. `samples` has the file's first accented cells in each one that fits."""
+
+    def __init__(self, message: str, samples: dict[str, list[str]]) -> None:
+        super().__init__(message)
+        self.samples = samples
 
 
 class Note(Struct, frozen=True):
@@ -133,3 +262,4 @@ class FileSource(Struct, frozen=True):
     load: int = 0  # the number that its rows have in the table
     project: str = ""  # where the project was, if the file is outside it
     accumulates: bool = False  # it is overwritten with new rows, so a reload keeps those that it had before
+    reading: FileReading | None = None  # of this file and the table's earlier ones together

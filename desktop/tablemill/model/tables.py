@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tablemill.model.errors import NotFound
 from tablemill.model.formats import DisplayFormat
-from tablemill.model.imports import FileSource, ImportOptions, Note
+from tablemill.model.imports import FileSource, ImportOptions, Layout, Note
 from tablemill.model.names import BucketId, TableId, match_name
 
 
@@ -190,3 +190,5 @@ class FilePreview(NamedTuple):
     rows: list[TextRow]
     found: ImportOptions  # the options, with what was left open filled in
     notes: list[Note]
+    layout: Layout | None
+    formats: dict[str, DisplayFormat]

@@ -31,6 +31,7 @@ class Load:
     strategy: Strategy = "upsert"
     deleted: Callable[[Table], str] = lambda _: ""  # the condition for rows that go before an incremental load
     may_change_key: bool = False
+    untyped: Collection[str] = ()  # the columns that no file has had a value for
 
     number: int | None = None  # by default a new one; with that of an earlier load, the rows take that load's place
     earlier: Collection[int] = ()  # the loads that came from the same file or transformation
@@ -227,7 +228,10 @@ class Loader:
             raise InvalidInput(f"An incremental load needs every column of the table, but lacks {', '.join(missing)}.")
         kept = _relation_of_all(old)
         pairs = [(column, incoming.pop(match_name(column.name, incoming) or "")) for column in old.columns]
-        pairs = [(Column(c.name, common_type(self._cursor, c, kept, new, batch.relation)), new) for c, new in pairs]
+        types = [
+            common_type(self._cursor, c, kept, new, batch.relation, c.name in self._load.untyped) for c, new in pairs
+        ]
+        pairs = [(Column(c.name, type), new) for (c, new), type in zip(pairs, types, strict=True)]
         pairs += [(new, new) for new in incoming.values()]
         columns = tuple(column for column, _ in pairs)
         self._key = tuple(find_column(columns, name, str(old.id)).name for name in self._key)

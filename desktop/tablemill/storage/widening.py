@@ -10,10 +10,15 @@ from tablemill.storage.database import Cursor
 _MOMENTS = (Kind.DATE, Kind.TIMESTAMP)
 
 
-def common_type(cursor: Cursor, old: Column, old_rows: str, new: Column, new_rows: str) -> str:
-    """The table's own type if the new values fit it, else a wider one. The values decide, not only their types."""
+def common_type(cursor: Cursor, old: Column, old_rows: str, new: Column, new_rows: str, is_untyped: bool) -> str:
+    """The table's own type if the new values fit it, else a wider one. The values decide, not only their types.
+
+    An `is_untyped` column got its type for want of values, and takes the new one if it still has none.
+    """
     if old.type == new.type or _first_value(cursor, new, new_rows) is None:
         return old.type
+    if is_untyped and _first_value(cursor, old, old_rows) is None:
+        return new.type
     for type in _candidates(old, new):
         if _first_lost(cursor, new, new_rows, type) is None and _first_lost(cursor, old, old_rows, type) is None:
             return type

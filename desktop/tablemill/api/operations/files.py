@@ -235,22 +235,29 @@ def _load(
     table_id, options = TableId.parse(upload.table_id), upload.options
     old = change.catalog.find(table_id)
     others = old.files if old and load.incremental else ()
-    files = (
-        [file if f == in_place_of else f for f in others]
-        if in_place_of
-        else [*(f for f in others if f.path != file.path), file]
-    )
     joins_others = load.incremental and (options.incremental or not in_place_of or len(others) > 1)
     strategy: Strategy = "keep_last" if options.keep_last else "upsert"
     load = dataclasses.replace(load, primary_key=options.primary_key, strategy=strategy, number=file.load)
-    reading_options = replace(options, incremental=joins_others)
+    upload = replace(upload, options=replace(options, incremental=joins_others), is_reload=in_place_of is not None)
     with (
-        project.files.reading(upload.path, reading_options, old, change.task, is_hasty) as reading,
+        project.files.reading(upload, old, change.catalog, change.task, is_hasty) as reading,
         change.task.watching(reading.connection),
     ):
+        file = replace(file, options=options.with_picks_of(reading.found), reading=reading.how_all)
+        *earlier, last = (
+            [file if f == in_place_of else f for f in others]
+            if in_place_of
+            else [*(f for f in others if f.path != file.path), file]
+        )
+        files = (*earlier, replace(last, reading=reading.how_all))  # the next file is read by the last one's
+        load = dataclasses.replace(
+            load, untyped=old.file.reading.empty_columns if old and old.file and old.file.reading else ()
+        )
         change.cursor.register("upload", RowStream(reading.connection, reading.query))
         try:
-            return change.load(table_id, "upload", load, files=tuple(files), notes=(*notes, *reading.notes))
+            return change.load(
+                table_id, "upload", load, files=files, notes=(*notes, *reading.notes), formats=reading.formats
+            )
         except InvalidInput as error:  # a column that stayed text is the usual reason why rows do not fit their table
             reasons = [note.text for note in reading.notes if note.column and f'"{note.column}"' in str(error)]
             raise type(error)(" ".join([str(error), *reasons])) from error

@@ -8,18 +8,38 @@ from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtWidgets import QSpinBox, QTabBar, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer, Signal
+from PySide6.QtWidgets import (
+    QSpinBox,
+    QStackedWidget,
+    QTabBar,
+    QTableWidget,
+    QTableWidgetItem,
+    QTreeWidgetItem,
+    QWidget,
+)
 
 from tablemill.api.operations.files import UploadFiles
+from tablemill.model.column_formats import show_text
 from tablemill.model.errors import explain
-from tablemill.model.imports import DELIMITERS, ENCODINGS, FileKind, ImportOptions, ReadAs, Upload
+from tablemill.model.imports import (
+    DELIMITERS,
+    ENCODINGS,
+    FileKind,
+    ImportOptions,
+    RawRows,
+    ReadAs,
+    UnclearLayout,
+    UnsureEncoding,
+    Upload,
+)
 from tablemill.model.names import BucketId, TableId, one_line, table_name_from
 from tablemill.model.tables import FilePreview, Table
 from tablemill.model.wording import counted
 from tablemill.ui.components.column_fields import KIND_ICONS, WordsField
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.storage_work import WorkDialog, import_summary
+from tablemill.ui.features.storage.row_picker import RowPicker
 from tablemill.ui.kit.background import Failure
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box, open_choice
 from tablemill.ui.kit.theme import colour, font, icon
@@ -28,6 +48,7 @@ from tablemill.ui.kit.widgets import (
     button,
     column,
     configured,
+    headed_list,
     label,
     literal,
     panel,
@@ -39,6 +60,7 @@ from tablemill.ui.kit.widgets import (
 
 _TYPING_PAUSE_MILLISECONDS = 250
 _TEXT, _WORKBOOK, _JSON, _PARQUET = FileKind
+_TABLE_VIEW, _ROWS_VIEW = range(2)
 _MOST_COLUMNS = 200  # beyond them, only columns with a note are shown
 _NARROWEST, _WIDEST = 140, 240
 _RIGHT, _LEFT = (
@@ -87,6 +109,13 @@ class ImportDialog(WorkDialog):
         self._mode = Choice({False: "Replace all rows", True: "Add or update rows"}, False)
         self._key, self._keep_last = WordsField((), "None"), check_box("If a key repeats, keep the last row")
         self._settings, self.preview = ReadingSettings(), ImportPreviewTable()
+        self._picker, self._encodings = RowPicker(), EncodingPicker()
+        self._views = styled(configured(QTabBar(), expanding=False, accessibleName="View"), "panel")
+        for name in ("Table", "Pick rows"):
+            self._views.addTab(name)
+        self._pages = QStackedWidget()
+        for page in (self.preview, self._picker, self._encodings):
+            self._pages.addWidget(page)
         self._effect, self._state = label(role="muted", wrap=True), label(role="muted")
         self._use_twin = button("", self._import_into_twin, "link")
         self._notes = label(role="muted", wrap=True)
@@ -97,6 +126,9 @@ class ImportDialog(WorkDialog):
         self._settings.changed.connect(self._reread_soon)
         self._mode.currentIndexChanged.connect(self._reread_soon)
         self.preview.type_chosen.connect(self._choose_type)
+        self._picker.picked.connect(self._take_picks)
+        self._encodings.picked.connect(self._settings.choose_encoding)
+        self._views.currentChanged.connect(self._show_view)
         for signal in (
             self._bucket.currentTextChanged,
             self._name.textChanged,
@@ -108,7 +140,8 @@ class ImportDialog(WorkDialog):
 
     def done(self, result: int) -> None:
         self._pause.stop()
-        self._session.background.drop(self, "preview")
+        for name in ("preview", "rows"):
+            self._session.background.drop(self, name)
         super().done(result)
 
     def _lay_out(self) -> None:
@@ -124,7 +157,8 @@ class ImportDialog(WorkDialog):
             place.addLayout(column(label(name, "muted"), field, spacing=3), 1)
         side = panel(column(self._settings, row(button("Reset settings", self._reset, "link"), STRETCH), STRETCH))
         side.setFixedWidth(215)
-        result = column(self._state, self.preview, self._note_area, spacing=6, grow=self.preview)
+        heading = row(self._views, STRETCH, self._state)
+        result = column(heading, self._pages, self._note_area, spacing=6, grow=self._pages)
         body = row(side, result, spacing=16, grow=result)
         effect = row(self._effect, self._use_twin, self._keep_last, grow=self._effect)
         self.add(self._files, place, effect, rule(), body, grow=body)
@@ -139,10 +173,15 @@ class ImportDialog(WorkDialog):
         self._keep_last.setChecked(draft.options.keep_last)
         self._settings.show_file(draft.path, draft.options)
         self.preview.show_preview(None, draft.options)
+        self._picker.show_rows(RawRows({}))
+        self._picker.show_picks(draft.options, None)
+        has_rows = FileKind.of(draft.path.name) in (_TEXT, _WORKBOOK)
+        self._views.setTabVisible(_ROWS_VIEW, has_rows)
+        self._views.setCurrentIndex(self._views.currentIndex() if has_rows else _TABLE_VIEW)
         self._draft = draft
         sheets = self._session.project.files.sheets
         self._session.background.run(
-            lambda _: sheets(draft.path),
+            partial(sheets, draft.path),
             self._settings.show_sheets,
             failed=self._show_problem,
             owner=self,
@@ -215,6 +254,25 @@ class ImportDialog(WorkDialog):
             draft.options = replace(draft.options, types=types | {name: ReadAs(choice)} if choice else types)
             self._read()
 
+    def _take_picks(self, picks: ImportOptions) -> None:
+        if draft := self._draft:
+            names = ("header_rows", "footer_rows", "first_column", "last_column")
+            options = replace(draft.options, header_row=picks.header_row, **{n: getattr(picks, n) for n in names})
+            draft.options = options.with_picks_of(picks)
+            self._settings.show_rows(draft.options)
+            self._read()
+
+    def _show_view(self) -> None:
+        self._pages.setCurrentIndex(self._views.currentIndex())
+        if (draft := self._draft) and self._views.currentIndex() == _ROWS_VIEW:
+            work = partial(self._session.project.files.raw_rows, *self._reading_of(draft))
+            self._session.background.run(work, self._picker.show_rows, failed=lambda _: None, owner=self, name="rows")
+
+    def _reading_of(self, draft: _FileDraft, **changes: object) -> tuple[Upload, Table | None, list[Table]]:
+        """The file with its settings, its table, and the project's tables, whose encodings may help to read it."""
+        upload = Upload(draft.name, draft.path, replace(draft.options, **changes))
+        return upload, self._existing(draft), list(self._session.tables.values())
+
     def _reset(self) -> None:
         """Resets how the file is read. Where its rows go, and whether it is linked, stay as chosen."""
         draft = self._drafts[self._files.currentIndex()]
@@ -235,7 +293,7 @@ class ImportDialog(WorkDialog):
         if draft := self._draft:
             self._state.setText("Reading every row…")
             self._read_for = self._existing(draft)
-            work = partial(self._session.project.files.preview, draft.path, draft.options, self._read_for)
+            work = partial(self._session.project.files.preview, *self._reading_of(draft))
             self._session.background.run(
                 work, self._show_preview, failed=self._show_problem, owner=self, name="preview"
             )
@@ -246,6 +304,8 @@ class ImportDialog(WorkDialog):
         draft.column_names = frozenset(column.name for column in preview.columns)
         self._show_effect()
         self.preview.show_preview(preview, draft.options)
+        self._picker.show_picks(draft.options.with_picks_of(preview.found), preview.layout)
+        self._show_view()
         self._settings.show_found(preview.found)
         self._key.offer([column.name for column in preview.columns])
         types = "Each type was checked against every row."
@@ -259,8 +319,20 @@ class ImportDialog(WorkDialog):
         self._state.setText("The file cannot be imported with these settings.")
         self._show_notes([])
         self.show_error(explain(error))
-        if (draft := self._draft) and draft.options.types and not self.preview.columnCount():
-            untyped = partial(self._session.project.files.preview, draft.path, replace(draft.options, types={}), None)
+        if not (draft := self._draft):
+            return
+        self._picker.show_picks(draft.options, None)
+        if isinstance(error, UnclearLayout) and self._views.isTabVisible(_ROWS_VIEW):
+            self._views.setCurrentIndex(_ROWS_VIEW)
+        self._show_view()
+        if isinstance(error, UnsureEncoding):
+            self.show_error("")
+            self._state.setText("The file does not show which encoding it has.")
+            self._encodings.show_samples(error.samples)
+            self._pages.setCurrentWidget(self._encodings)
+        elif draft.options.types and not self.preview.columnCount():
+            upload, _, tables = self._reading_of(draft, types={})
+            untyped = partial(self._session.project.files.preview, upload, None, tables)
             show = partial(self.preview.show_preview, options=draft.options)
             self._session.background.run(untyped, show, failed=lambda _: None, owner=self, name="preview")
 
@@ -325,12 +397,15 @@ class ReadingSettings(QWidget):
 
     def applied_to(self, options: ImportOptions) -> ImportOptions:
         header, footer = (None if box.value() < 0 else box.value() for box in (self._header, self._footer))
+        if self._sheet.value != options.sheet:  # what was picked belongs to the other sheet
+            options = replace(options.with_picks_of(ImportOptions()), first_column=None, last_column=None)
         return replace(
             options,
             encoding=self._encoding.value,
             delimiter=self._delimiter.value,
             sheet=self._sheet.value,
             header_row=header,
+            header_rows=options.header_rows if header == options.header_row else 1,
             footer_rows=footer,
             empty_words=self._empty.words,
             fill_short_rows=self._short.isChecked(),
@@ -346,8 +421,7 @@ class ReadingSettings(QWidget):
         self._encoding.show_options({None: ""} | dict(ENCODINGS.items()), options.encoding)
         self._delimiter.show_options({None: ""} | dict(DELIMITERS.items()), options.delimiter)
         self._sheet.show_options({None: ""}, options.sheet)
-        for box, value in [(self._header, options.header_row), (self._footer, options.footer_rows)]:
-            box.setValue(-1 if value is None else value)
+        self.show_rows(options)
         self._empty.show_words(options.empty_words)
         self._short.setChecked(options.fill_short_rows)
         configured(self._as_text, checked=options.as_text, enabled=True)
@@ -355,7 +429,18 @@ class ReadingSettings(QWidget):
         self.show_found(ImportOptions())
         self.blockSignals(False)
 
+    def show_rows(self, options: ImportOptions) -> None:
+        with QSignalBlocker(self):
+            for box, value in [(self._header, options.header_row), (self._footer, options.footer_rows)]:
+                box.setValue(-1 if value is None else value)
+
+    def choose_encoding(self, encoding: str) -> None:
+        self._encoding.show_options({None: _automatic(None, {})} | dict(ENCODINGS.items()), encoding)
+        self.changed.emit()
+
     def show_sheets(self, names: list[str]) -> None:
+        if names:
+            _reveal(self._sheet)
         labels: dict[str | None, str] = {None: self._sheet.itemText(0)}
         self._sheet.show_options(labels | {name: name for name in names}, self._sheet.value)
 
@@ -368,12 +453,42 @@ class ReadingSettings(QWidget):
             (self._sheet, found.sheet, {}),
         ]:
             choice.setItemText(0, _automatic(value if choice.value is None else None, labels))
+            if value:
+                _reveal(choice)
         for box, number in [(self._header, found.header_row), (self._footer, found.footer_rows)]:
             box.setSpecialValueText(_automatic(number if box.value() < 0 else None, {0: "None"}))
 
 
+def _reveal(field: QWidget) -> None:
+    """Shows a setting that the file's name gave no cause for, as when text is named .xls."""
+    if labelled := field.parentWidget():
+        labelled.show()
+
+
 def _automatic(found: object, labels: Mapping[Any, str]) -> str:
     return "Automatic" if found is None else f"{labels.get(found, found)} (found)"
+
+
+class EncodingPicker(QWidget):
+    picked = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._list = headed_list("Encodings", "Encoding", "The file's accented cells")
+        self._list.itemClicked.connect(self._pick)
+        self._list.itemActivated.connect(self._pick)
+        advice = label("Click the line that reads right. The project remembers it for other files.", wrap=True)
+        self.setLayout(column(advice, self._list, spacing=6, grow=self._list))
+
+    def show_samples(self, samples: Mapping[str, list[str]]) -> None:
+        self._list.clear()
+        for encoding, cells in samples.items():
+            item = QTreeWidgetItem(self._list, [ENCODINGS.get(encoding, encoding), one_line("  ·  ".join(cells))])
+            item.setData(0, Qt.ItemDataRole.UserRole, encoding)
+        self._list.setColumnWidth(0, 200)
+
+    def _pick(self, item: QTreeWidgetItem) -> None:
+        self.picked.emit(item.data(0, Qt.ItemDataRole.UserRole))
 
 
 class ImportPreviewTable(QTableWidget):
@@ -414,8 +529,11 @@ class ImportPreviewTable(QTableWidget):
             choice.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             choice.currentIndexChanged.connect(partial(self._choose, each.name, choice))
             self.setCellWidget(0, place, panel(row(choice, margins=(0, 4, 0, 4))))
+            format = preview.formats.get(each.name)
             for line, cells in enumerate(preview.rows, 1):
-                self.setItem(line, place, _cell(cells[at], each.kind.is_number))
+                text = cells[at]
+                text = show_text(format, text, each.kind) if text and format else text
+                self.setItem(line, place, _cell(text, each.kind.is_number))
             longest = max((cells[at] or "" for cells in preview.rows), key=len, default="")
             self.setColumnWidth(
                 place, min(max(self.fontMetrics().horizontalAdvance(longest) + 28, _NARROWEST), _WIDEST)

@@ -1,0 +1,151 @@
+"""Finds the rows that only add up others. Their numbers must prove it, since a firm may be called Total."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tablemill.files.rows import UNCALCULATED, Row, is_number
+
+_WORDS = (
+    r"(?:grand |sub[- ]?|sous-)?(?:totals?|totale|totaal|totalt|subtotaal)|sum|summe|zwischensumme|gesamt(?:summe)?"
+    r"|(?:gesamt|teil)?ergebnis|insgesamt|suma|somme|celkem|mezisoučet|spolu|razem|ogółem|összesen|toplam|итого|всего"
+)
+_SIGNS = "合計|合计|小計|小计|総計|总计"
+_LABEL = re.compile(rf"^\W*(?:{_WORDS})\b|\b(?:{_WORDS})\W*$|{_SIGNS}", re.IGNORECASE)
+_STARS = re.compile(r"\*{1,4}")  # as an ERP list marks its levels of totals
+_HINT = re.compile(rf"tota|sum|somme|gesamt|ergebnis|celkem|mezis|spolu|razem|ogół|össz|toplam|итог|всего|{_SIGNS}|\*")
+_BARE_LABEL = re.compile(rf"\W*(?:{_WORDS}|{_SIGNS})\W*", re.IGNORECASE)
+_AMOUNT = re.compile(r"[-+−(]?\D{0,4}\d[\d.,\s'’]*\D{0,5}")
+_MOST_CANDIDATES = 50_000  # with more, the word is a category of the data
+_MOST_LEVELS = 500  # of earlier rows of totals that a sum may reach back to
+
+_Sums = dict[tuple[int, str], float]  # by column and decimal mark
+
+
+class _Point(NamedTuple):
+    """The data above some row."""
+
+    rows: int
+    sums: _Sums
+
+
+def is_labelled_total(row: Row) -> bool:
+    """Whether one of its first cells says so, as `Total`, `North total` or `Subtotal` do."""
+    filled = row.filled
+    return any(map(_LABEL.search, filled[:3])) or (bool(_STARS.fullmatch(filled[0])) and any(map(is_number, filled)))
+
+
+def is_unlabelled_total(row: Row) -> bool:
+    return not row.cells[0].strip() and all(map(is_number, row.filled))
+
+
+class Totals:
+    """Notes the rows that look like totals as they go by, and then tests them against the rows around them."""
+
+    def __init__(self, data: Sequence[Row]) -> None:
+        """`data` are the first rows of the table."""
+        self._first = min((next(at for at, c in enumerate(row.cells) if c.strip()) for row in data), default=0)
+        self._data = data
+        self._candidates: dict[int, Row] = {}  # by line
+
+    def consider(self, row: Row) -> bool:
+        """Whether the row may be one of totals."""
+        cells = row.cells[self._first :] or [""]
+        may_be = (not cells[0].strip() and is_unlabelled_total(Row(row.line, cells))) or bool(
+            _HINT.search(" ".join(row.cells).lower()) and is_labelled_total(row)
+        )
+        if may_be and len(self._candidates) < _MOST_CANDIDATES:
+            self._candidates[row.line] = row
+        return may_be
+
+    def find(self, rows: Iterable[tuple[int, Sequence[str]]], last_line: int) -> tuple[list[Row], list[Row]]:
+        """The rows of totals, and those that are labelled so but do not add up. `rows` are all, with their lines."""
+        candidates = [row for row in self._candidates.values() if row.line <= last_line]
+        if not candidates:
+            return [], []
+        labelled = {row.line for row in candidates if is_labelled_total(row)}
+        proved = self._proved(candidates, rows, last_line)
+        for lines in (labelled, {row.line for row in candidates} - labelled):
+            # Where most do not add up, the others do so by chance. Only the last row is judged by itself.
+            if len(lines & proved) <= len(lines) * (0.5 if lines is labelled else 0.99):
+                proved -= lines - {last_line}
+        last = self._candidates.get(last_line)
+        if last and len(labelled) <= len(proved) + 1 and self._is_plainly_total(last):
+            proved.add(last_line)
+        doubtful = [row for row in candidates if row.line not in proved and any(map(_BARE_LABEL.fullmatch, row.filled))]
+        return [row for row in candidates if row.line in proved], doubtful
+
+    def _proved(self, candidates: list[Row], rows: Iterable[tuple[int, Sequence[str]]], last_line: int) -> set[int]:
+        columns = {at for row in candidates for at, cell in enumerate(row.cells) if _AMOUNT.fullmatch(cell.strip())}
+        sums = {(at, mark): 0.0 for at in columns for mark in ".,"}
+        starts, count, proved, waiting = [_Point(0, dict(sums))], 0, set[int](), list[tuple[Row, _Point]]()
+        for line, cells in rows:
+            if line > last_line:
+                break
+            if row := self._candidates.get(line):
+                here = _Point(count, dict(sums))
+                if waiting and _adds_up(*waiting[-1], here):  # it stands above its group
+                    proved.add(waiting.pop()[0].line)
+                    starts.append(here)
+                levels = range(len(starts) - 1, max(len(starts) - _MOST_LEVELS, 0), -1)
+                level = next((at for at in (*levels, 0) if _adds_up(row, starts[at], here)), None)
+                if level is not None:
+                    proved.add(line)
+                    starts[level + 1 :] = [here]
+                    continue
+                if is_labelled_total(row) and (count == 0 or self._leaves_gaps(row)):  # it may head a group
+                    waiting.append((row, here))
+                    starts.append(here)
+                    continue
+            count += 1
+            for at, mark in sums:
+                sums[at, mark] += _amount(cells[at], mark)[0] if at < len(cells) else 0
+        end = _Point(count, sums)
+        return proved | {row.line for row, start in waiting if _adds_up(row, start, end)}
+
+    def _leaves_gaps(self, row: Row) -> bool:
+        """Whether it is empty in a column of words or dates that every row of data fills."""
+        data = [other.cells for other in self._data if other.line not in self._candidates]
+        empty = [at for at, cell in enumerate(row.cells) if not cell.strip()]
+        columns = ([cells[at].strip() if at < len(cells) else "" for cells in data] for at in empty)
+        return len(data) > 1 and any(all(column) and not all(map(is_number, column)) for column in columns)
+
+    def _is_plainly_total(self, last: Row) -> bool:
+        """A last row that no one would take for data, though it may sum rows that the file does not show."""
+        if not (is_labelled_total(last) and all(_AMOUNT.fullmatch(c) or c == UNCALCULATED for c in last.filled[1:])):
+            return False
+        is_bare = bool(_BARE_LABEL.fullmatch(last.filled[0]))
+        return is_bare and (self._leaves_gaps(last) or last.filled[0].lower().startswith(("grand", "sub")))
+
+
+def _adds_up(row: Row, start: _Point, end: _Point) -> bool:
+    """Whether a number of `row` is the sum of the data in between. With no label, or one row of data, all must be."""
+    count, is_labelled = end.rows - start.rows, is_labelled_total(row)
+    if is_labelled and count and UNCALCULATED in row.cells:
+        return True
+    columns = [at for at, cell in enumerate(row.cells) if _AMOUNT.fullmatch(cell.strip()) and not _LABEL.search(cell)]
+    summed, nonzero = set(), False
+    for at in columns:
+        for mark in ".,":
+            total, (stated, step) = end.sums[at, mark] - start.sums[at, mark], _amount(row.cells[at], mark)
+            rounding = min(step * (count + 1) / 2, abs(stated) / 100) if is_labelled and count > 1 else 0
+            if step and abs(total - stated) <= rounding + 1e-6 + abs(stated) * 1e-12:
+                summed.add(at)
+                nonzero |= bool(stated)
+    if not nonzero or count < 2 - is_labelled:
+        return False
+    return (is_labelled and count > 1) or len(summed) == len(columns)
+
+
+def _amount(cell: str, decimal_mark: str) -> tuple[float, float]:
+    """The number, and the worth of its last digit. Both are 0 where the cell is no number with that mark."""
+    written = re.sub(r"[^\d.,]", "", cell).strip(".,")
+    separator = "," if decimal_mark == "." else "."
+    if not (
+        found := re.fullmatch(
+            rf"\d+(?:(?:[{separator}]\d\d\d?)*[{separator}]\d{{3}})?(?:[{decimal_mark}](\d+))?", written
+        )
+    ):
+        return 0, 0
+    sign = -1 if re.search(r"[-−(]|\bDR\b", cell) else 1
+    return sign * float(written.replace(separator, "").replace(",", ".")), 10 ** -len(found[1] or "")

@@ -1,0 +1,92 @@
+"""How a sheet of an .xlsx or .xlsm workbook looks, read from its XML."""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+from tablemill.files.workbooks.looks import BUILT_IN_FORMATS, SAMPLE_ROWS, Looks, code_template
+from tablemill.model.task import Task
+
+_TRUE = ("1", "true")
+_HIDDEN = re.compile(rb"""hidden=["'](?:1|true)""")
+_NO_RESULT = re.compile(
+    rb"(?:f>|<(?:\w+:)?f\b[^>]*/>)\s*(?:<(?:\w+:)?v ?/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</(?:\w+:)?c>"
+)
+_ZERO_RESULT = re.compile(rb"(?:f>|/>)\s*<(?:\w+:)?v>0(?:\.0)?<")
+
+
+def xlsx_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    ids = {s.get("name"): id for s in book.iterfind("{*}sheets/*") for key, id in s.items() if key.endswith("}id")}
+    part = part_name(archive, "xl/_rels/workbook.xml.rels", ids[sheet_name])
+    formats = _formats(archive)
+    # A script cannot calculate, so it writes 0 for each result and asks the spreadsheet to calculate on opening.
+    is_by_script = any(settings.get("fullCalcOnLoad") in _TRUE for settings in book.iterfind("{*}calcPr"))
+    with archive.open(part) as sheet:  # parsing is slow, so it goes beyond the first rows only where there is cause
+        causes = [_HIDDEN, _NO_RESULT, *[_ZERO_RESULT] * is_by_script]
+        is_whole = any(map(code_template, formats)) or any(c.search(b) for b in _blocks(sheet, task) for c in causes)
+    looks, zeros, calculated = Looks(), set(), set()
+    with archive.open(part) as sheet:
+        for row, column, cell in _cells(sheet, looks, task):
+            if row >= SAMPLE_ROWS and not is_whole:
+                break
+            result, kind = cell.findtext("{*}v"), cell.get("t", "n")
+            if result and kind == "n":
+                looks.add_number(row, column, formats[int(cell.get("s", 0))] if formats else "")
+            if cell.find("{*}f") is not None:
+                if not result and kind not in ("str", "inlineStr"):
+                    looks.uncalculated.add((row, column))
+                elif result in ("0", "0.0") and kind == "n":
+                    zeros.add((row, column))
+                elif result:
+                    calculated.add(column)
+    if is_by_script:  # it may have given the results of some columns, where a 0 is then a result too
+        looks.uncalculated |= {(row, column) for row, column in zeros if column not in calculated}
+    return looks
+
+
+def part_name(archive: ZipFile, relationships: str, id: str) -> str:
+    """Where in the archive the workbook's sheet with that id is."""
+    target = {link.get("Id"): link.attrib["Target"] for link in ElementTree.fromstring(archive.read(relationships))}[id]
+    return target[1:] if target.startswith("/") else f"xl/{target}"
+
+
+def _formats(archive: ZipFile) -> list[str]:
+    """By the number of the style."""
+    if "xl/styles.xml" not in archive.namelist():
+        return []
+    root = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    own = {int(entry.attrib["numFmtId"]): entry.get("formatCode", "") for entry in root.iterfind("{*}numFmts/*")}
+    known = BUILT_IN_FORMATS | own
+    return [known.get(int(style.get("numFmtId", 0)), "") for style in root.iterfind("{*}cellXfs/*")]
+
+
+def _blocks(sheet: IO[bytes], task: Task) -> Iterator[bytes]:
+    """They overlap, so that no short match is cut in two."""
+    block = b""
+    while more := sheet.read(1 << 20):
+        task.check()
+        yield (block := block[-200:] + more)
+
+
+def _cells(sheet: IO[bytes], looks: Looks, task: Task) -> Iterator[tuple[int, int, ElementTree.Element]]:
+    """Each cell with its row and column. Hidden rows and columns go into `looks`."""
+    row = -1
+    for _, element in ElementTree.iterparse(sheet):
+        if element.tag.endswith("}row"):
+            task.check()
+            row, column = int(element.get("r", row + 2)) - 1, -1
+            if element.get("hidden") in _TRUE:
+                looks.hidden_rows.add(row)
+            for cell in element:
+                column = _column(name.rstrip("0123456789")) if (name := cell.get("r")) else column + 1
+                yield row, column, cell
+            element.clear()
+        elif element.tag.endswith("}col") and element.get("hidden") in _TRUE:
+            looks.hidden_columns.update(range(int(element.attrib["min"]) - 1, int(element.attrib["max"])))
+
+
+def _column(letters: str) -> int:
+    return (_column(letters[:-1]) + 1) * 26 + ord(letters[-1]) - ord("A") if letters else -1
