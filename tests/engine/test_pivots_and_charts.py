@@ -150,12 +150,19 @@ def test_filters_and_formats_reach_pivots_and_key_figures(sheet_of):
     assert lines(pivot(sheet, "region", "month", filters=(Filter("net", Test.BELOW, "0"),))) == [("Total", "0")]
 
 
+def test_a_filter_for_several_values_takes_each_as_it_is(sheet_of):
+    sheet = sheet_of("""SELECT unnest(['a', 'b', 'a, b', ' a', '"', e'x\\ny', '', NULL]) AS x""")
+    for values, count in [(["a, b", " a", '"', "x\ny"], 4), (["a", ""], 3), ([""], 2), ([], 0)]:
+        assert sheet.count(View(filters=(Filter.one_of("x", values),)), Task()) == count
+
+
 def test_what_cannot_be_worked_out_is_refused_by_name(sheet_of):
-    sheet = sheet_of("SELECT range AS n, range % 1001 AS wide, 'a' AS word FROM range(1001)")
+    sheet = sheet_of("SELECT range AS n, range % 1001 AS wide, 'a' AS word, current_date AS day FROM range(1001)")
     for error, words, asked in [
         (NotFound, '"nett"', {"values": "nett:sum"}),
         (InvalidInput, "word holds no numbers", {"values": "word:avg"}),
         (InvalidInput, "word holds no dates", {"rows": "word:month"}),
+        (InvalidInput, "day holds no times", {"rows": "day:hour"}),
         (InvalidInput, "1,002 columns, and the limit is 1,000", {"columns": "wide"}),
         (
             InvalidInput,
@@ -191,6 +198,7 @@ def test_a_year_of_days_is_all_there_and_in_order(sheet_of):
         ("'2026-02', '2025-12'", ("Dec 2025", "Jan 2026", "Feb 2026")),
         ("DATE '2020-01-07', '2026-03-09', '2029-03-05', '2090-01-02'", None),
         ("TIMESTAMP '2026-01-01 10:00', '2026-01-01 08:00'", tuple(f"2026-01-01 {h:02}:00" for h in (8, 9, 10))),
+        ("'2026-01-02'::TIMESTAMP_NS, '2026-01-01'", ("2026-01-01", "2026-01-02")),
         ("2026, 2023, 2026", ("2023", "2024", "2025", "2026")),
         ("'Mar', 'Jan', 'Mar'", ("Jan", "Mar")),
         ("'2026 Q2', '2026 Q2', '2025 Q4'", ("2025 Q4", "2026 Q2")),

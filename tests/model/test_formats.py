@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from tablemill.model.column_formats import format_of, show_text
+from tablemill.model.column_formats import format_of, show_text, show_text_by_default
 from tablemill.model.errors import InvalidInput
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.tables import Column
@@ -51,6 +51,13 @@ def test_the_default_is_readable_and_leaves_years_and_ids_alone(name, type, valu
 def test_a_format_that_no_longer_suits_its_column_is_not_used():
     column = Column("net", "VARCHAR")
     assert show_text(format_of(column, {"net": EUROS}), "007", column.kind) == "007"
+
+
+def test_a_value_that_the_default_did_not_foresee_keeps_its_decimals():
+    column = Column("cups", "DOUBLE")
+    default, cells = format_of(column, {}, [1200.0]), ["1200.0", "0.0", "2.5", "0.0004", "1e+300"]
+    assert [show_text_by_default(default, cell, column.kind) for cell in cells] == ["1,200", "0", *cells[2:]]
+    assert format_of(column, {}, [1.0, 2.5, *[1.0] * 5000]).decimals == 1
 
 
 def test_an_axis_rounds_amounts_but_not_years():

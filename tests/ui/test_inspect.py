@@ -79,11 +79,14 @@ def test_a_chart_of_each_kind_is_drawn_and_saved(analyst, data, tmp_path):
     analyst.choose("Move to Colour by")
     assert analyst.sees("A chart needs a column across")
     put(analyst, "n", "Across")
+    pictures = []
     for kind in ChartKind:
         analyst.fill("Kind", kind.label)
         analyst.settle()
         names = ["Rows"] if kind is ChartKind.HISTOGRAM else ["a", "b"]
         assert (canvas.chart.spec.kind, [series.name for series in canvas.chart.series]) == (kind, names)
+        assert (picture := canvas.grab().toImage()) not in pictures
+        pictures.append(picture)
     analyst.click("Titles…")
     analyst.fill("Title", "Eggs")
     analyst.click("Apply")

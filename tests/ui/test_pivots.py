@@ -126,21 +126,13 @@ def test_each_view_is_handed_to_a_report_with_its_filters(analyst, data, handed)
     assert [shown.spec for shown in handed] == [None, data.pivot.spec, ChartSpec.first_for(data.rows.columns)]
 
 
-def test_the_chart_on_screen_follows_its_kind(analyst, data):
-    analyst.click("Chart")
-    bars = data.chart.canvas.grab().toImage()
-    analyst.fill("Kind", "Line")
-    analyst.settle()
-    assert data.chart.canvas.grab().toImage() != bars
-
-
-@pytest.mark.parametrize(("which", "count"), [("Only the 3 filtered rows", 3), ("All 5 rows", 5)])
-def test_an_export_asks_whether_to_write_the_filtered_rows(analyst, data, tmp_path, which, count):
+def test_an_export_asks_whether_to_write_the_filtered_rows(analyst, data, tmp_path):
     data.rows.narrow(Filter("region", Test.IS, "North"))
     analyst.settle()
-    analyst.click("Export…")
-    analyst.fill("Rows", which)
-    assert analyst.find("Rows").currentText() == which
-    analyst.fill("File", str(tmp_path / "out.csv"))
-    analyst.click("Export")
-    assert len((tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()) == 1 + count
+    for which, count in [("Only the 3 filtered rows", 3), ("All 5 rows", 5)]:
+        analyst.click("Export…")
+        analyst.fill("Rows", which)
+        assert analyst.find("Rows").currentText() == which
+        analyst.fill("File", str(path := tmp_path / f"{count}.csv"))
+        analyst.click("Export")
+        assert len(path.read_text(encoding="utf-8").splitlines()) == 1 + count

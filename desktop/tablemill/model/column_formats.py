@@ -75,11 +75,11 @@ def show_text_by_default(default: DisplayFormat, text: str, kind: Kind) -> str:
     if not default.is_for_numbers:
         return text
     value = parse_value(text, kind)
-    if isinstance(value, float | Decimal) and default.decimals is not None and math.isfinite(value):
-        is_lost = bool(value) and abs(value) < 10**-default.decimals
+    if isinstance(value, float | Decimal) and value and math.isfinite(value) and default.decimals is not None:
+        is_lost = abs(value) < 10**-default.decimals
         if is_lost or default.decimals < 2:
             default = replace(default, decimals=max(default.decimals, readable_decimals([value])))
-        if value and not 1e-12 < abs(float(value)) < 1e38:
+        if not 1e-12 < abs(float(value)) < 1e38:
             return text
     return default.show(value)
 

@@ -114,7 +114,7 @@ class _ChartQuery:
         """The column across as a timestamp, if it holds dates, or text such as 2026-01 and 2026-01-31."""
         column, name = self.x.column, quote_name(self.x.column.name)
         if column.kind in (Kind.DATE, Kind.TIMESTAMP):
-            return f"CASE WHEN {name} BETWEEN '0001-01-01' AND '9999-12-31' THEN {name}::TIMESTAMP END"
+            return f"CASE WHEN {name}::TIMESTAMP BETWEEN '0001-01-01' AND '9999-12-31' THEN {name}::TIMESTAMP END"
         if column.kind is not Kind.TEXT:
             return None
         moment = f"try_cast(left({name}::VARCHAR || '-01', 10) AS DATE)::TIMESTAMP"

@@ -78,6 +78,6 @@ def _operands(column: Column, value: str) -> tuple[str, str]:
         if not _NUMBER.fullmatch(value.strip()):
             raise InvalidInput(f'{column.name} holds numbers, and "{value}" is not one. Write it like 1234.5.')
         return name, value  # a cast to the column's type would round it
-    if column.kind in (Kind.FLOAT, Kind.BOOLEAN, Kind.DATE, Kind.TIME, Kind.TIMESTAMP):
+    if column.kind in (Kind.FLOAT, Kind.BOOLEAN, Kind.DATE, Kind.TIME, Kind.TIMESTAMP) or column.type == "INTERVAL":
         return name, f"{quote_text(value)}::{column.type}"
     return as_text(column), quote_text(value)

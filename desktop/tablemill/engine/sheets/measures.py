@@ -33,6 +33,8 @@ class BoundGrouping:
         column = selection.column(grouping.column)
         if grouping.by and column.kind not in (Kind.DATE, Kind.TIMESTAMP):
             raise InvalidInput(f"{column.name} holds no dates, so it cannot be grouped by {grouping.by}.")
+        if grouping.by and grouping.by.is_within_day and column.kind is Kind.DATE:
+            raise InvalidInput(f"{column.name} holds no times, so it cannot be grouped by {grouping.by}.")
         # A default format is not used, because it could round two groups to the same label.
         return cls(column, grouping.by, own_format(column, formats) or DisplayFormat())
 
