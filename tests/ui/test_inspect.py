@@ -85,7 +85,8 @@ def test_a_chart_of_each_kind_is_drawn_and_saved(analyst, data, tmp_path):
         analyst.settle()
         names = ["Rows"] if kind is ChartKind.HISTOGRAM else ["a", "b"]
         assert (canvas.chart.spec.kind, [series.name for series in canvas.chart.series]) == (kind, names)
-        assert (picture := canvas.grab().toImage()) not in pictures
+        picture = canvas.grab().toImage()
+        assert picture not in pictures
         pictures.append(picture)
     analyst.click("Titles…")
     analyst.fill("Title", "Eggs")
