@@ -69,10 +69,14 @@ class Deliveries:
         with self._database.holding(task), self._receipts.lock:
             receipts, done, tables = self._receipts.read(), Delivered(), self._storage.tables(task)
             plans = [self._plan(report, link, tables, task) for link in links]
-            for plan in () if overwrite else plans:
-                is_named = not (plan.link.split_by or keep_existing)
-                if why := next(filter(None, (self._why_left_alone(p, receipts, is_named) for p in plan.files)), ""):
-                    raise FileHeldBack(why)
+            reasons = [
+                why
+                for plan in plans
+                for path in plan.files
+                if (why := self._why_left_alone(path, receipts, is_named=not (plan.link.split_by or keep_existing)))
+            ]
+            if reasons and not overwrite:
+                raise FileHeldBack(str(Delivered(held_back=reasons)))
             for plan in plans:
                 self._write(plan, list(plan.files), receipts, done, task)
         if done.held_back:

@@ -20,17 +20,18 @@ def update(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what is out of date, and why.")] = False,
     folder: ProjectOption = HERE,
 ) -> None:
-    """Reload linked files that changed, and run what is out of date."""
+    """Reload linked files that changed, run what is out of date, and write the linked files of reports."""
     choices = dict.fromkeys(rebuild or (), Choice.REBUILD) | dict.fromkeys(new_rows_only or (), Choice.NEW_ROWS_ONLY)
     report = apply(folder, Update(table_id, choices), dry_run)
     text = "\n".join(map(_line, report.done))
     if dry_run:
         rows = [(each, "file changed", "Its linked file has changed.") for each in report.files]
         rows += [(state.name, state.label, state.explanation) for state in report.transformations]
+        rows += [(each.name, each.state, each.why) for each in report.reports]
         text = "\n".join([aligned(["What", "State", "Why"], rows), text]).strip()
     if not all(item.went_well for item in report.done):
         raise UpdateFailed(f"Not everything {'can' if dry_run else 'could'} be updated.\n{text}")
-    plan = {"files": report.files, "transformations": report.transformations}
+    plan = {"files": report.files, "transformations": report.transformations, "reports": report.reports}
     console.answer(plan if dry_run else report.done, text or "Everything is up to date.")
 
 

@@ -61,7 +61,8 @@ class Delivered(Struct):
     def __str__(self) -> str:
         wrote = f"Wrote {_names(self.written)}." if self.written else ""
         stale = f"No rows are left for {_names(self.abandoned)}, so delete what you no longer need."
-        lines = [wrote, *self.held_back, stale * bool(self.abandoned)]
+        more = f"So are {len(self.held_back) - 6} more files." * (len(self.held_back) > 6)
+        lines = [wrote, *self.held_back[:6], more, stale * bool(self.abandoned)]
         return " ".join(filter(None, lines)) or "Its files are up to date."
 
 

@@ -65,12 +65,14 @@ class UpdateOutcome(StrEnum):
     FAILED = "failed"
     NEEDS_CHOICE = "needs a choice"
     SKIPPED = "skipped"  # something that it needs failed
+    DELIVERED = "delivered"  # the linked files of a report
+    NOT_DELIVERED = "not delivered"
 
 
 class UpdateItem(Struct, frozen=True):
-    """What an update did about one transformation or one linked file."""
+    """What an update did about one transformation, one linked file or one report."""
 
-    id: str  # of the transformation, or of the table that has a linked file
+    id: str  # of the transformation or report, or of the table that has a linked file
     name: str
     outcome: UpdateOutcome
     text: str  # why it ran, or what went wrong
@@ -78,7 +80,16 @@ class UpdateItem(Struct, frozen=True):
 
     @property
     def went_well(self) -> bool:
-        return self.outcome in (UpdateOutcome.RELOADED, UpdateOutcome.RAN)
+        return self.outcome in (UpdateOutcome.RELOADED, UpdateOutcome.RAN, UpdateOutcome.DELIVERED)
+
+
+class DueReport(Struct, frozen=True):
+    """A report with a linked file that an update would write."""
+
+    id: str
+    name: str
+    state: str
+    why: str
 
 
 class UpdateReport(Struct, frozen=True):
@@ -87,6 +98,7 @@ class UpdateReport(Struct, frozen=True):
     files: list[str] = []  # the tables whose linked file has changed
     transformations: list[State] = []  # in the order of running
     done: list[UpdateItem] = []
+    reports: list[DueReport] = []
 
 
 class UpdateFailed(TablemillError):

@@ -1,7 +1,7 @@
 """Works out what a report shows. The window and every kind of file are drawn from the same contents."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -61,6 +61,12 @@ class Rows:
     first: list[tuple[Value, ...]]
     totals: tuple[Value, ...]  # one for each column, or none at all
 
+    @property
+    def total_line(self) -> tuple[Value, ...]:
+        """The totals, with their label in the first column that has none."""
+        at = self.totals.index(None) if None in self.totals else len(self.totals)
+        return tuple("Total" if place == at else value for place, value in enumerate(self.totals))
+
     def read(self, task: Task) -> Iterator[tuple[Value, ...]]:
         yield from self.first
         for start in range(len(self.first), self.count, _ROWS_AT_ONCE):
@@ -84,7 +90,14 @@ class Contents(NamedTuple):
     filters: dict[str, str]  # each one in force, in words, by its column
     as_of: datetime | None  # when its data last changed
     sections: list[Section]
-    problems: list[str]
+    filter_problems: list[str]
+
+    @property
+    def problems(self) -> list[str]:
+        failed = (each for each in self.sections if each.problem)
+        return [
+            problem_of(s.part, s.problem) for s in failed if not isinstance(s.part, TextPart)
+        ] + self.filter_problems
 
     @property
     def subtitle(self) -> str:
@@ -127,14 +140,16 @@ class Evaluation:
             except TablemillError as error:
                 self._filter_problems.append(problem_of(each, str(error)))
 
-    def contents(self, only: ReportFilter | None = None) -> Contents:
-        """`only` is the value of one file of a split, which `split_values` has found to reach every part."""
+    def contents(self, only: ReportFilter | None = None, known: Mapping[Part, Section] | None = None) -> Contents:
+        """`only` is the value of one file of a split, which `split_values` has found to reach every part.
+
+        `known` has sections that were worked out earlier, with the same filters and tables.
+        """
         narrowings = [*self._narrowings, *([self._narrowing(only)] if only else [])]
-        sections = [self._section(part, narrowings) for part in self._report.parts]
-        problems = [problem_of(s.part, s.problem) for s in sections if s.problem and not isinstance(s.part, TextPart)]
+        sections = [(known or {}).get(part) or self._section(part, narrowings) for part in self._report.parts]
         words = {each.column.lower(): each.words for each in narrowings}  # So a split names no other value.
         as_of = max((table.updated_at for table in self._tables.used), default=None)
-        return Contents(self._report, words, as_of, sections, problems + self._filter_problems)
+        return Contents(self._report, words, as_of, sections, self._filter_problems)
 
     def values_of(self, name: str) -> list[str]:
         """The values that a column has in the report's tables, for a filter to choose from."""

@@ -77,10 +77,7 @@ class Tabulation:
                 task.check()
             yield Line(values)
         if body.totals and body.count:
-            totals = list(body.totals)
-            if None in totals:
-                totals[totals.index(None)] = "Total"
-            yield Line(tuple(totals), is_bold=True, is_total=True)
+            yield Line(body.total_line, is_bold=True, is_total=True)
 
     def texts(self, line: Line) -> list[str]:
         return [heading.format.show(value) for heading, value in zip(self.headings, line.values, strict=True)]

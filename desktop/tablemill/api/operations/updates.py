@@ -10,6 +10,7 @@ from tablemill.api.operation import Operation
 from tablemill.api.operations.files import ReloadTable
 from tablemill.api.operations.storage import Undo
 from tablemill.api.parts import ProjectParts
+from tablemill.api.report_updates import ReportUpdates
 from tablemill.api.updates import Survey, graph_of
 from tablemill.engine.updates.batches import RunMode
 from tablemill.engine.updates.graph import Graph
@@ -30,6 +31,7 @@ from tablemill.storage.parts import rows_of
 class Update(Operation[UpdateReport], frozen=True):
     """Reloads the linked files that changed and runs what is out of date, in the project or for one table.
 
+    An update of the project then writes the linked files of reports that are due.
     A failure stops only what depends on it, and is in the report. A preview only says what is out of date, and why.
     """
 
@@ -47,13 +49,19 @@ class Update(Operation[UpdateReport], frozen=True):
             update = _Update(project, documents, self.choices, task)
             plan = project.updates.plan(update.definitions, table_id, task)
             report = UpdateReport(plan.changed_files, list(plan.states.values()))
+            deliveries = ReportUpdates(project, task)
+            report.reports.extend([] if table_id else deliveries.due(plan.graph, {*plan.states, *plan.changed_files}))
             if not task.is_preview:
                 is_idle = not (table_id or plan.states or plan.changed_files or damaged)
+                is_idle = is_idle and not (report.reports or deliveries.damaged)
                 if is_idle and (TIMES_SHOW_EVERY_CHANGE or not plan.linked_files):
-                    note_up_to_date(project.path, plan.linked_files, began)
+                    note_up_to_date(project.path, [*plan.linked_files, *deliveries.files()], began)
                 while update.carry_out(plan):
                     plan = project.updates.plan(update.definitions, table_id, task)._replace(changed_files=[])
                 report.done.extend(update.done.values())
+                failures = {item.id: item.name for item in report.done if not item.went_well} | {i: i for i in damaged}
+                report.done.extend([] if table_id else deliveries.deliver_due(plan.graph, failures))
+        report.done.extend([] if table_id else deliveries.damaged)
         report.done.extend(UpdateItem(id, id, UpdateOutcome.FAILED, why) for id, why in damaged.items() if not table_id)
         return report
 

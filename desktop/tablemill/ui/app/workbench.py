@@ -21,6 +21,7 @@ from tablemill.ui.features.interop import InteropFeature
 from tablemill.ui.features.jobs import JobsFeature
 from tablemill.ui.features.lineage import LineageFeature
 from tablemill.ui.features.python_and_r import PythonAndRFeature
+from tablemill.ui.features.reports import ReportFeature
 from tablemill.ui.features.shared_code import SharedCodeFeature
 from tablemill.ui.features.steps import StepFeature
 from tablemill.ui.features.storage import StorageFeature
@@ -53,6 +54,7 @@ class ProjectWorkbench(QWidget):
             transformations,
             workspaces,
             shared_code,
+            ReportFeature(session, tabs, states),
             flows,
             EditingFeature(session, tabs),
             updates,

@@ -71,11 +71,13 @@ class ProjectSession(QObject):
         self.workspaces = DocumentLibrary(project.workspaces, self)
         self.shared_code = DocumentLibrary(project.shared_code, self)
         self.flows = DocumentLibrary(project.flows, self)
+        self.reports = DocumentLibrary(project.reports, self)
         self.libraries: list[DocumentLibrary[Any]] = [
             self.transformations,
             self.workspaces,
             self.shared_code,
             self.flows,
+            self.reports,
         ]
         self.jobs: list[Job] = []  # newest first
         self._seen = Fingerprints(None, None, None)

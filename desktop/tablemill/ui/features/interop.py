@@ -63,7 +63,7 @@ class InteropFeature(Feature):
         super().__init__(session, tabs)
         self._save_all = save_all
         self._reports: dict[str, MigrationOutcome] = {}
-        tabs.register("report", lambda id: MigrationReportPage(session, self._reports.get(id)))
+        tabs.register("migration", lambda id: MigrationReportPage(session, self._reports.get(id)))
 
     def commands(self) -> list[Action]:
         return [
@@ -71,7 +71,7 @@ class InteropFeature(Feature):
             Action("Import from Bizzflow…", partial(self._ask_to_import, "bizzflow"), (), "File", 5),
             Action("Export to Keboola…", partial(self._ask_to_export, "Keboola"), (), "File", 5),
             Action("Export to dbt…", partial(self._ask_to_export, "dbt"), (), "File", 5),
-            Action("Tables to load", partial(self._session.show, "report"), (), "View"),
+            Action("Tables to load", partial(self._session.show, "migration"), (), "View"),
         ]
 
     def _ask_to_import(self, origin: Literal["keboola", "bizzflow"]) -> None:
@@ -128,7 +128,7 @@ class InteropFeature(Feature):
     def _show(self, shown: MigrationOutcome) -> None:
         self._reports[id := uuid4().hex] = shown  # a count would meet the tabs of last time
         self._session.refresh()
-        self._session.show("report", id)
+        self._session.show("migration", id)
 
 
 def _open(dialog: WorkDialog, first: QWidget) -> None:

@@ -76,17 +76,22 @@ class UpdateFeature(Feature):
             UpdateOutcome.RELOADED: "file",
             UpdateOutcome.RAN: "transformation",
             UpdateOutcome.SKIPPED: "transformation",
+            UpdateOutcome.DELIVERED: "report",
         }
         counts = [f"{each} {counted(outcomes.count(each), noun)}" for each, noun in nouns.items() if each in outcomes]
         summary = ", ".join(counts).capitalize()
         undecided = [item for item in report.done if item.outcome is UpdateOutcome.NEEDS_CHOICE]
+        undelivered = [item for item in report.done if item.outcome is UpdateOutcome.NOT_DELIVERED]
+        for item in undelivered[:_MOST_FAILURES_TOLD]:
+            show = Action("Show", partial(session.show, "report", item.id))
+            session.noticed.emit(Notice(f"{item.name} was not delivered in full. {item.text}", show, is_error=True))
         if failed := [item for item in report.done if item.outcome is UpdateOutcome.FAILED]:
             lines = [f"{item.name} failed. {item.text}" for item in failed[:_MOST_FAILURES_TOLD]]
             lines += [f"{len(failed) - len(lines)} more failed."] if len(failed) > len(lines) else []
             kind = "table" if session.table(failed[0].id) else "transformation"
             show = Action("Show", partial(session.show, kind, failed[0].id))
             session.noticed.emit(Notice("\n".join([*lines, summary]).strip(), show, is_error=True))
-        elif summary or not undecided:
+        elif summary or not (undecided or undelivered):
             session.tell(summary or "Everything is up to date")
         for item in undecided[:1]:  # the update that follows asks about the next
             ask_about_history(self._tabs, item.name, item.text, partial(self._choose, table_id, item.id))

@@ -78,7 +78,7 @@ class ReorderDrag(QObject):
     def _follow(self, key: int) -> None:
         scrolled = self._area.verticalScrollBar().value()
         y = max(0, min(self._pointer.y(), self._area.viewport().height())) + scrolled
-        self._gap = min(self._gaps(key), key=lambda gap: abs(gap.line.top() - y))
+        self._gap = min(self._gaps(key), key=lambda gap: _distance(gap.line, self._pointer.x(), y))
         line = self._gap.line.translated(0, -scrolled)
         line.moveTop(max(0, min(line.top(), self._area.viewport().height() - line.height())))  # even if out of view
         self.indicator.setGeometry(line)
@@ -94,6 +94,13 @@ class ReorderDrag(QObject):
         bar.setValue(bar.value() + round(max(-90, min(overshoot, 90)) / 3))
         if self._key is not None:
             self._follow(self._key)
+
+
+def _distance(line: QRect, x: int, y: int) -> int:
+    """An upright line marks a gap between two things that stand side by side."""
+    if line.height() > line.width():
+        return abs(line.left() - x) // 8 + max(line.top() - y, 0, y - line.bottom())
+    return abs(line.top() - y)
 
 
 class DragHandle(QWidget):
