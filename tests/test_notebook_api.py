@@ -49,4 +49,4 @@ def test_what_polars_has_no_type_for_is_text_inside_a_struct_too(project):
     create(project, "CREATE TABLE result AS SELECT {'t': TIMETZ '10:00:00+01'} AS a, {'w': INTERVAL 1 DAY} AS b")
     project.run("t")
     [(zoned, interval)] = project.read(RESULT).rows()
-    assert ("10:00:00+01" in zoned, "1 day" in interval) == (True, True)
+    assert (zoned, interval) == ({"t": "10:00:00+01"}, {"w": "1 day"})

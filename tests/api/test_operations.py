@@ -100,6 +100,7 @@ ACCEPTED = [
     files.ReloadTable(EGGS),
     files.LinkFile(EGGS),
     files.ExportTable(EGGS, Path("eggs.csv"), where_column="hen", where_values=("a",)),
+    files.ExportWorkbook((EGGS,), Path("eggs.xlsx")),
     files.StoreFiles((Path("upload.csv"),), ("raw",)),
     files.ExportStoredFile(FILE, Path("back.csv")),
     files.DeleteStoredFile(FILE),
@@ -297,7 +298,8 @@ def test_a_preview_refuses_what_applying_would(sample, operation, said):
 
 def test_a_rename_answers_with_all_that_it_changed(sample):
     _, changes = sample.preview(storage.RenameTable(EGGS, "in.c-farm.laid"))
-    [entry], [edit] = changes.storage, changes.documents
+    [entry], [edit, workspace] = changes.storage, changes.documents
+    assert (workspace.kind, workspace.after.inputs[0].source) == ("workspace", "in.c-farm.laid")
     assert entry.renamed == {EGGS: "in.c-farm.laid"}
     assert (edit.id, edit.before.inputs[0].source, edit.after.inputs[0].source) == ("t", EGGS, "in.c-farm.laid")
     sides = {tuple(table and table.id.name for table in change) for change in changes.tables}

@@ -4,11 +4,14 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 
+from tablemill.api.operations.flows import RunFlow
+from tablemill.api.operations.storage import ReclaimSpace
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model.checks import Check
 from tablemill.model.errors import InvalidInput
+from tablemill.model.flows import Flow, Phase, RunTask
 from tablemill.model.jobs import ProblemError
-from tablemill.model.mappings import parse_storage_json
+from tablemill.model.mappings import OutputMapping, parse_storage_json
 from tablemill.model.task import Task
 from tests.support import RESULT, draft, rows, table_ids, upload
 
@@ -127,3 +130,20 @@ def test_a_variable_never_becomes_part_of_a_query(farm):
         draft(farm, SCRIPT, variables={"who": "x' AND '"}), outputs=(structs.replace(output, checks=(check,)),)
     )
     assert "variable" in farm.jobs.run(document).problem.message
+
+
+def test_forgetting_history_removes_the_values_that_failed_checks_showed(project):
+    checks = {
+        "rows": Check("accepted_values", ("name",), ("x",)),
+        "error": Check("sql", sql="FROM this WHERE name::INT"),
+    }
+    for name, check in checks.items():
+        document = draft(project, "CREATE TABLE result AS SELECT 'sec' || 'ret' AS name FROM range(200)", name=name)
+        project.transformations.create(replace(document, outputs=(OutputMapping("result", RESULT, checks=(check,)),)))
+    tasks = tuple(RunTask(id=name, transformation=name) for name in checks)
+    project.flows.create(Flow(name="night", phases=(Phase("All", tasks),)))
+    assert all("secret" in task.text for task in project.apply(RunFlow("night")).result.tasks)
+    project.apply(ReclaimSpace(forget_history=True))
+    assert not [path for path in project.path.rglob("*") if path.is_file() and b"secret" in path.read_bytes()]
+    [failure] = project.jobs.history("rows")[0].problem.failed_checks
+    assert failure.headline.endswith("200 offending rows")

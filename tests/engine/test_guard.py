@@ -10,6 +10,8 @@ from tablemill.model.checks import Check
 from tablemill.model.errors import SqlError
 from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping
+from tablemill.sql.plan.statements import Volatility, plan_code
+from tablemill.storage.layout import numbered
 from tests.support import EGGS, RESULT, draft, result_of, rows, run, table_ids
 
 CHANGES_TO_STORAGE = [
@@ -66,7 +68,7 @@ HIDDEN_READS = [
     ("FROM storage._files.files", PRIVATE),
     ("FROM storage._workspaces.tables", PRIVATE),
     ("FROM _tablemill_staging_1.main.eggs", PRIVATE),
-    ("FROM memory.main.trial_1", PRIVATE),
+    (f"FROM {numbered(-1)}", PRIVATE),
     ("SUMMARIZE storage._tablemill.changes", PRIVATE),
     ("FROM query_table('storage._tablemill.changes')", PRIVATE),
     ("FROM query_table(['eggs', 'storage._tablemill.changes'])", PRIVATE),
@@ -117,6 +119,11 @@ def test_sql_reads_only_its_staging_and_the_tables_that_it_names(farm, place):
 )
 def test_what_only_looks_like_a_hidden_read_runs(farm, sql):
     assert sorted(result_of(farm, f"CREATE TABLE result AS {sql}", {"eggs": "in.c-farm.eggs"})) == sorted(EGGS)
+
+
+@pytest.mark.parametrize("sql", ["FROM duckdb_tables()", "FROM information_schema.columns", "SHOW ALL TABLES"])
+def test_sql_that_lists_the_catalog_is_never_up_to_date(sql):
+    assert plan_code(sql, Language.DUCKDB)[0].volatility is Volatility.AT_ONCE
 
 
 def test_each_table_function_of_duckdb_is_refused_or_known_to_read_no_file_or_hidden_rows():

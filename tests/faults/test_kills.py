@@ -10,7 +10,7 @@ from pathlib import Path
 from tablemill.api import Project
 from tablemill.model.jobs import Status
 from tests.faults.victim import PAIR, ROWS, SCRIPT, WORK
-from tests.support import create, rows
+from tests.support import create, rows, upload
 
 ROUNDS = int(os.environ.get("KILL_ROUNDS", len(WORK)))
 
@@ -29,6 +29,9 @@ def kill_during(kind, path, first_edition, seconds):
 def test_after_a_kill_everything_is_wholly_there_or_wholly_absent(project):
     create(project, SCRIPT, outputs=PAIR, name="pair", variables={"edition": "0"})
     create(project, "SELECT 0;" * 500, outputs={}, name="typed")
+    upload(project, "in.c-moving.t0", "n\n1\n")
+    for name in ("first", "second", "third"):
+        create(project, 'FROM "in.c-moving".t0', {"t": "in.c-moving.t0"}, {}, name=name)
     project.run("pair")
     project.close()
     chance = random.Random(ROUNDS)
@@ -38,6 +41,11 @@ def test_after_a_kill_everything_is_wholly_there_or_wholly_absent(project):
         with Project(project.path) as reopened:
             a, b = ([edition for edition, _ in rows(reopened, table_id)] for table_id in PAIR.values())
             assert a == b == [a[0]] * ROWS, kind
+
+            [name] = [table.id.name for table in reopened.storage.tables() if table.id.bucket.id == "in.c-moving"]
+            for reader in map(reopened.transformations.get, ("first", "second", "third")):
+                named = (reader.inputs[0].source, reader.blocks[0].codes[0].script)
+                assert named == (f"in.c-moving.{name}", f'FROM "in.c-moving".{name}'), kind
 
             jobs = reopened.jobs.history()
             assert Status.RUNNING not in {job.status for job in jobs}

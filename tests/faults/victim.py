@@ -7,7 +7,7 @@ from itertools import count
 
 from tablemill.api import Project
 from tablemill.api.operations.files import UploadFiles
-from tablemill.api.operations.storage import ReclaimSpace, Redo, Undo
+from tablemill.api.operations.storage import ReclaimSpace, Redo, RenameTable, Undo
 from tablemill.model.imports import Upload
 from tablemill.model.markers import parse_script
 
@@ -40,6 +40,12 @@ def undo(project, edition):
         project.apply(operation)
 
 
+def rename(project, edition):
+    [old] = [str(table.id) for table in project.storage.tables() if table.id.bucket.id == "in.c-moving"]
+    for operation in (RenameTable(old, f"in.c-moving.t{edition}"), Undo(), Redo()):
+        project.apply(operation)
+
+
 def compact(project, edition):
     project.apply(ReclaimSpace())
 
@@ -50,7 +56,7 @@ def save(project, edition):
     print(edition, flush=True)
 
 
-WORK = {work.__name__: work for work in (run, run_large, upload, undo, compact, save)}
+WORK = {work.__name__: work for work in (run, run_large, upload, undo, rename, compact, save)}
 
 if __name__ == "__main__":
     path, kind, first_edition = sys.argv[1:]

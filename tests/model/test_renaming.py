@@ -1,7 +1,7 @@
 import pytest
 
 from tablemill.model.mappings import DeleteFilter, DeleteRule, OtherTable, OutputMapping
-from tablemill.model.renaming import with_renames
+from tablemill.model.renaming import with_renamed_mappings
 from tablemill.model.transformation import Transformation
 
 
@@ -9,5 +9,5 @@ from tablemill.model.transformation import Transformation
 def test_a_delete_rule_follows_the_table_that_it_asks(other):
     rule = DeleteRule(where_filters=(DeleteFilter("hen", values_from_storage=other),))
     document = Transformation("t", "t", outputs=(OutputMapping("result", "out.c-t.result", delete_where=(rule,)),))
-    [output] = with_renames(document, {"in.c-farm.gone": "in.c-farm.sold"}).outputs
+    [output] = with_renamed_mappings(document, {"in.c-farm.gone": "in.c-farm.sold"}).outputs
     assert output.delete_where[0].where_filters[0].values_from_storage.full_name == "in.c-farm.sold"

@@ -46,7 +46,8 @@ def test_a_rename_moves_the_mappings_and_undo_moves_them_back(farm):
     create(farm, "", {"eggs": "in.c-farm.EGGS"}, {"eggs": "in.c-farm.more"}, name="mapped")
     create(farm, 'FROM "in.c-farm"."eggs"', name="named")
     assert farm.storage.usage([TableId.parse(EGGS_ID)]).transformations == ["mapped", "named"]
-    assert farm.apply(RenameTable(EGGS_ID, "in.c-farm.laid")).result == ["named"]
+    assert farm.apply(RenameTable(EGGS_ID, "in.c-farm.laid")).result == []
+    assert farm.transformations.get("named").blocks[0].codes[0].script == 'FROM "in.c-farm"."laid"'
     farm.apply(RenameBucket("in.c-farm", "hens"))
     document = farm.transformations.get("mapped")
     assert (document.inputs[0].source, document.outputs[0].destination) == ("hens.laid", "hens.more")

@@ -1,11 +1,13 @@
 """The store of flows, with their past runs and what this user has allowed them to do."""
 
 import os
+import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from tablemill.engine.flows.timetable import Timetable
+from tablemill.model.errors import InvalidInput
 from tablemill.model.flow_runs import FlowRun
 from tablemill.model.flows import ExportTask, Flow
 from tablemill.model.task import Task
@@ -53,6 +55,34 @@ class Flows(DocumentStore[Flow]):
         """The files that its exports will not overwrite until the user allows it."""
         paths = (self.path_of(each.file) for each in flow.tasks() if isinstance(each, ExportTask) and each.enabled)
         return [path for path in dict.fromkeys(paths) if self.needs_consent(path)]
+
+    def sharing_file(self, flow: Flow, export: ExportTask) -> list[ExportTask]:
+        """The flow's tasks that write the same file as `export`, which is one of them, in the order of running.
+
+        They are the sheets of one workbook. It refuses a file in which one export would replace another's rows.
+        """
+        file, own = self.path_of(export.file), self._exports_to(flow, export.file)
+        tables = [each.table.lower() for each in own]
+        for other in (each for each in own if each.id != export.id):
+            is_another_sheet = file.suffix.lower() == ".xlsx" and other.table.lower() != export.table.lower()
+            if not is_another_sheet or self.path_of(other.file) != file:
+                advice = "Choose another name. Only an .xlsx file, spelled the same, takes several tables."
+                raise InvalidInput(f"{export.file} would replace the flow's export of {other.table}. {advice}")
+        for other_flow in (each for each in self.listing().documents if each.id != flow.id):
+            theirs = [each.table for each in self._exports_to(other_flow, export.file)]
+            if theirs and set(map(str.lower, theirs)) != set(tables):
+                what = f"the export of {', '.join(theirs)} by the flow {other_flow.name}"
+                raise InvalidInput(f"{export.file} would replace {what}. Choose another name.")
+        return own
+
+    def _exports_to(self, flow: Flow, file: str) -> list[ExportTask]:
+        """Names that differ only by letter case or by how an accent is encoded are one file on many disks."""
+
+        def key(name: str) -> str:
+            return unicodedata.normalize("NFC", str(self.path_of(name))).casefold()
+
+        tasks = (each for phase in flow.phases for each in phase.in_order() if each.enabled)
+        return [each for each in tasks if isinstance(each, ExportTask) and key(each.file) == key(file)]
 
     def _start_afresh(self, id: str, deleted_at: datetime | None) -> None:
         """A flow that takes an id has its schedules off, and none of the runs of another flow that had the id."""

@@ -142,6 +142,12 @@ class ProjectParts:
 
         return Previewer(self.database)
 
+    def forget_checked_rows(self) -> None:
+        """Removes the values that failed checks have left in the records of jobs and flows, and from their file."""
+        self._job_records.forget_checked_rows()
+        self.flows.records.forget_checked_rows()
+        self._history.shrink()
+
     def fingerprints(self) -> Fingerprints:
         """Values that tell whether anything changed. They are cheap to poll: no data is read and no lock taken."""
         return Fingerprints(

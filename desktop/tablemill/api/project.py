@@ -9,6 +9,7 @@ from tablemill.api.operation import Operation, Outcome, R
 from tablemill.api.operations.jobs import RunTransformation
 from tablemill.api.parts import ProjectParts
 from tablemill.files.stream import RowStream
+from tablemill.model.errors import InvalidInput, TablemillError
 from tablemill.model.jobs import Job, succeeded
 from tablemill.model.names import TableId
 from tablemill.model.tables import Table
@@ -19,13 +20,17 @@ from tablemill.project.permissions import RUN_SCRIPTS, Permission
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.layout import view_of
 from tablemill.storage.loading import Load
-from tablemill.storage.selection import for_polars
 
 if TYPE_CHECKING:
     import polars
 
 
 class Project(ProjectParts):
+    def __init__(self, path: Path | str) -> None:
+        super().__init__(path)
+        with suppress(TablemillError, OSError):  # it still opens, and the next operation tries again and says why
+            self._finish_renames(Task())
+
     @classmethod
     def create(cls, path: Path | str, example: str | None = None) -> Self:
         """Makes `path` a project: empty, or a copy of the named example."""
@@ -43,6 +48,7 @@ class Project(ProjectParts):
     def apply(self, operation: Operation[R], task: Task | None = None) -> Outcome[R]:
         """Carries an operation out. A refusal is raised as a `TablemillError`."""
         task = (task or Task()).for_operation(is_preview=False)
+        self._finish_renames(task.for_operation(is_preview=False))
         return Outcome(operation.perform(self, task), task.changes)
 
     def preview(self, operation: Operation[R], task: Task | None = None) -> Outcome[R]:
@@ -57,6 +63,8 @@ class Project(ProjectParts):
     def read(self, table_id: str) -> "polars.DataFrame":
         import polars  # slow to load, and only a notebook needs it
 
+        from tablemill.engine.executors.process.frames import for_polars
+
         with self.database.reading(Task()) as cursor:
             table = Catalog(cursor).get(TableId.parse(table_id))
             query = f"SELECT {', '.join(map(for_polars, table.columns))} FROM {view_of(table.id)}"
@@ -68,11 +76,23 @@ class Project(ProjectParts):
         """Creates or replaces the table, or adds to it. It can be undone like any change to Storage."""
         import polars
 
+        from tablemill.engine.executors.process.child.frames import storable
+
         key = (primary_key,) if isinstance(primary_key, str) else tuple(primary_key)
-        frame = frame.cast({polars.Null: polars.String})  # DuckDB can read no column of nothing but None
+        try:
+            frame = storable(frame.lazy(), table_id, takes_durations=True).collect()
+        except (TypeError, ValueError, polars.exceptions.InvalidOperationError) as error:
+            raise InvalidInput(str(error)) from error
         with self.storage.changing("A Python script", Task()) as change:
             change.cursor.register("frame", _ArrowStream(frame))
             return change.load(TableId.parse(table_id), "frame", Load(incremental, key, may_change_key=not incremental))
+
+    def _finish_renames(self, task: Task) -> None:
+        """Those of a process that was killed."""
+        if self.folder.unfinished_renames.exists() and not task.is_preview:
+            from tablemill.api.renames import finish_renames
+
+            finish_renames(self, task)
 
     def _update(self) -> list[UpdateItem]:
         from tablemill.api.operations.updates import Update

@@ -1,10 +1,11 @@
 """Rows as an Excel workbook. What a cell cannot hold exactly is written as text, and nothing is a formula."""
 
 import math
+from collections.abc import Iterable
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import xlsxwriter
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from tablemill.model.formats import DisplayFormat, Formats, Value
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Kind
 from tablemill.model.task import Task
+from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
 
 MAX_ROWS = 1_048_575  # below the header
@@ -28,27 +30,38 @@ _MOMENT_PATTERNS = {Kind.DATE: "yyyy-mm-dd", Kind.TIMESTAMP: "yyyy-mm-dd hh:mm:s
 _ADVICE = "Export to CSV or Parquet instead."
 
 
-def write_workbook(
-    cursor: Cursor, source: str, columns: tuple[Column, ...], path: Path, folder: Path, task: Task, formats: Formats
+class SheetSource(NamedTuple):
+    relation: str
+    formats: Formats
+    name: str | None = None  # by default, Sheet1
+
+
+def write_workbook(cursor: Cursor, sources: Iterable[SheetSource], path: Path, folder: Path, task: Task) -> int:
+    options = {"constant_memory": True, "tmpdir": str(folder), "use_zip64": True}
+    try:
+        with xlsxwriter.Workbook(path, options) as book:
+            return sum(_write_sheet(cursor, book, *source, task) for source in sources)
+    except FileCreateError as error:
+        raise error.args[0] from error  # the OSError that it wraps
+
+
+def _write_sheet(
+    cursor: Cursor, book: xlsxwriter.Workbook, source: str, formats: Formats, name: str | None, task: Task
 ) -> int:
+    columns = columns_of(cursor, source)
     [(row_count,)] = cursor.execute(f"SELECT count(*) FROM {source}").fetchall()
     for count, limit, what in [(row_count, MAX_ROWS, "rows"), (len(columns), MAX_COLUMNS, "columns")]:
         if count > limit:
             raise InvalidInput(f"There are {count:,} {what}, and an Excel sheet holds {limit:,}. {_ADVICE}")
-    options = {"constant_memory": True, "tmpdir": str(folder), "use_zip64": True}
-    try:
-        with xlsxwriter.Workbook(path, options) as book:
-            cursor.execute(f"SELECT {', '.join(map(_fetched, columns))} FROM {source}")
-            rows = cursor.fetchmany(_BATCH)
-            sheet = _Sheet(book, columns, formats, rows, is_all=len(rows) == row_count)
-            while rows:
-                task.check()
-                task.advance(sheet.rows / max(row_count, 1))
-                for row in rows:
-                    sheet.append(row)
-                rows = cursor.fetchmany(_BATCH)
-    except FileCreateError as error:
-        raise error.args[0] from error  # the OSError that it wraps
+    cursor.execute(f"SELECT {', '.join(map(_fetched, columns))} FROM {source}")
+    rows = cursor.fetchmany(_BATCH)
+    sheet = _Sheet(book, name, columns, formats, rows, is_all=len(rows) == row_count)
+    while rows:
+        task.check()
+        task.advance(sheet.rows / max(row_count, 1))
+        for row in rows:
+            sheet.append(row)
+        rows = cursor.fetchmany(_BATCH)
     return sheet.rows
 
 
@@ -74,10 +87,16 @@ def _format_for(column: Column, formats: Formats, sample: list[Value], is_all: b
 
 class _Sheet:
     def __init__(
-        self, book: xlsxwriter.Workbook, columns: tuple[Column, ...], formats: Formats, first: list[Any], is_all: bool
+        self,
+        book: xlsxwriter.Workbook,
+        name: str | None,
+        columns: tuple[Column, ...],
+        formats: Formats,
+        first: list[Any],
+        is_all: bool,
     ) -> None:
         """The `first` rows decide the widths, and the formats of the columns that have none."""
-        self._sheet, self._columns, self.rows = book.add_worksheet(), columns, 0
+        self._sheet, self._columns, self.rows = book.add_worksheet(name), columns, 0
         self._kinds = [column.kind for column in columns]
         self._plain, bold = book.add_format(), book.add_format({"bold": True})
         self._styles = []  # of each column's numbers or moments

@@ -3,19 +3,24 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
+from duckdb.sqltypes import DuckDBPyType
+
 from tablemill.files.stream import RowStream
-from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.errors import InvalidInput
 from tablemill.model.formats import Formats
 from tablemill.model.imports import EXPORT_FORMATS
+from tablemill.model.names import unused_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.spreadsheet import PLAIN_NUMBER, defuse
 from tablemill.model.tables import Column, Kind
 from tablemill.model.task import Task
 from tablemill.project.atomic import replacing
+from tablemill.project.exports import check_file_to_write
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
@@ -24,6 +29,7 @@ from tablemill.storage.instances import start_instance
 # The rule of `defuse`, for DuckDB.
 _FORMULA_START = r"^(?:[\t\r]|[\s\pZ\x0b\x1c-\x1f\x85]*[=+\-@])"
 _STRING_OR_NAN = r'"((?:[^"\\]|\\.)*)"|(NaN|-?Infinity)'
+_STRING_OR_SLACK = r'("(?:[^"\\]|\\.)*")|\s+|,\s*([\]}])'  # spaces, line ends, and last commas that only DuckDB takes
 
 
 def write_file(
@@ -42,16 +48,15 @@ def write_file(
     suffix = path.suffix.lower()
     if suffix not in EXPORT_FORMATS:
         raise InvalidInput(f"{path.name} does not name a format. End it in one of {', '.join(EXPORT_FORMATS)}.")
-    if not path.parent.is_dir():
-        raise NotFound(f"There is no folder {path.parent} to write {path.name} in.")
+    check_file_to_write(path)
     task.step(f"Exporting {path.name}", 0, 1)
     with replacing(path) as draft, TemporaryDirectory(dir=scratch) as folder, task.watching(cursor), explained():
         source = f"(FROM (\n{query}\n))"
         columns = columns_of(cursor, source)
         if suffix == ".xlsx":
-            from tablemill.files.excel import write_workbook  # XlsxWriter takes 60 ms to load
+            from tablemill.files.excel import SheetSource, write_workbook  # XlsxWriter takes 60 ms to load
 
-            return write_workbook(cursor, source, columns, draft, Path(folder), task, formats or {})
+            return write_workbook(cursor, [SheetSource(source, formats or {})], draft, Path(folder), task)
         sent, written, options = _plan(suffix, columns, exact)
         with start_instance(Path(folder)) as writer, task.watching(writer):
             writer.register("source", RowStream(cursor, f"SELECT {sent} FROM {source}"))
@@ -60,6 +65,23 @@ def write_file(
         if suffix == ".csv" and not (exact or row_count):  # the line end that was meant for the last row
             os.truncate(draft, draft.stat().st_size - 1)
         return int(row_count)
+
+
+def write_sheets(
+    cursor: Cursor, queries: Sequence[tuple[str, str, Formats]], path: Path, scratch: Path, task: Task
+) -> int:
+    """Writes a workbook with a sheet for each name, query and formats, and returns the number of all rows."""
+    from tablemill.files.excel import SheetSource, write_workbook
+
+    check_file_to_write(path)
+    task.step(f"Exporting {path.name}", 0, 1)
+    sources: list[SheetSource] = []
+    for name, query, formats in queries:  # a sheet's name has 31 characters at most, and Excel keeps History for itself
+        free = unused_name(name[:31], taken := ["History", *(str(each.name) for each in sources)])
+        free = free if len(free) <= 31 else unused_name(name[:27], [*taken, name[:27]])
+        sources.append(SheetSource(f"({query})", formats, free))
+    with replacing(path) as draft, TemporaryDirectory(dir=scratch) as folder, task.watching(cursor), explained():
+        return write_workbook(cursor, sources, draft, Path(folder), task)
 
 
 def _plan(suffix: str, columns: tuple[Column, ...], exact: bool) -> tuple[str, str, str]:
@@ -95,10 +117,36 @@ def _for_parquet(column: Column) -> str:
 def _as_json(column: Column) -> str:
     name = quote_name(column.name)
     value = f"{name}::VARCHAR::DOUBLE" if column.type == "FLOAT" else name  # or 0.1 would come as 0.100000001
-    text = f"coalesce(to_json({value})::VARCHAR, 'null')"
-    if column.kind in (Kind.FLOAT, Kind.NESTED):  # JSON has no NaN or infinity, and a line no line ends
-        return rf"""translate(regexp_replace({text}, {quote_text(_STRING_OR_NAN)}, '"\1\2"', 'g'), e'\r\n', '')"""
+    text = _json_text(value, duckdb.sqltype(column.type))
+    if column.kind in (Kind.FLOAT, Kind.NESTED):  # JSON has no NaN or infinity
+        text = rf"""regexp_replace({text}, {quote_text(_STRING_OR_NAN)}, '"\1\2"', 'g')"""
+    if "JSON" in column.type:
+        text = rf"regexp_replace({text}, {quote_text(_STRING_OR_SLACK)}, '\1\2', 'g')"
     return text
+
+
+def _json_text(value: str, type: DuckDBPyType, depth: int = 0) -> str:
+    """What is JSON already goes out as it is written, since reading it would round its numbers."""
+    text, item = f"to_json({value})::VARCHAR", f"item_{depth}"
+    inner = dict(type.children) if "JSON" in str(type) and type.id in ("list", "array", "map", "struct") else {}
+
+    def text_of(part: str, name: str) -> str:
+        part_type = inner[name]
+        assert isinstance(part_type, DuckDBPyType)
+        return _json_text(part, part_type, depth + 1)
+
+    if str(type) == "JSON":
+        text = f"{value}::VARCHAR"
+    elif inner and type.id == "struct":
+        fields = ((quote_text(json.dumps(name)), f"{value}[{quote_text(name)}]", name) for name in inner)
+        pairs = ", ".join(f"{key} || ':' || {text_of(part, name)}" for key, part, name in fields)
+        text = f"CASE WHEN {value} IS NOT NULL THEN '{{' || concat_ws(',', {pairs}) || '}}' END"
+    elif inner and type.id == "map":
+        pair = f"to_json({item}.key::VARCHAR)::VARCHAR || ':' || {text_of(f'{item}.value', 'value')}"
+        text = f"'{{' || array_to_string(list_transform(map_entries({value}), lambda {item}: {pair}), ',') || '}}'"
+    elif inner:
+        text = f"'[' || array_to_string(list_transform({value}, lambda {item}: {text_of(item, 'child')}), ',') || ']'"
+    return f"coalesce({text}, 'null')"
 
 
 def _defused(column: Column) -> str:

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from tablemill.model.errors import InvalidInput
+from tablemill.project.exports import check_folder_to_write
 
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Yields a draft beside `path`, which becomes `path` on success."""
     path = path.resolve()
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InvalidInput(f"{path} exists already. Export to a new or empty folder.")
+    check_folder_to_write(path)
     draft = path.with_name(f".{secrets.token_hex(4)}.tmp")
     draft.mkdir(parents=True)
     try:

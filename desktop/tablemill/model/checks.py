@@ -1,5 +1,6 @@
 """What must hold of an output before it is published, and the record of a check that did not."""
 
+import re
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -85,7 +86,9 @@ class FailedCheck(Struct, frozen=True):
 
     @property
     def headline(self) -> str:
-        finding = counted(self.count, "offending row") if self.rows else f"it would have {counted(self.count, 'row')}"
+        finding = (
+            counted(self.count, "offending row") if self.columns else f"it would have {counted(self.count, 'row')}"
+        )
         return f'{self.table_id} fails "{self.check}": {finding}'
 
     def __str__(self) -> str:
@@ -93,6 +96,12 @@ class FailedCheck(Struct, frozen=True):
         lines = [", ".join(map(_cell, self.columns, row))[:400] for row in shown]
         more = [f"and {self.count - len(shown):,} more"] if shown and self.count > len(shown) else []
         return "\n  ".join([self.headline, *lines, *more])
+
+
+def without_values(message: str) -> str:
+    """A message about checks, without the offending rows, and without DuckDB's reasons, which may quote a value."""
+    message = re.sub(r"(offending rows?)(\n  .*)+", r"\1", message)
+    return re.sub(r'(The check ".*?" of \S+ cannot run\.).*', r"\1", message, flags=re.DOTALL)
 
 
 def _cell(column: str, value: str | None) -> str:

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from tablemill.model.checks import FailedCheck
+from tablemill.model.checks import FailedCheck, without_values
 from tablemill.model.errors import InvalidInput, TablemillError
 from tablemill.model.wording import counted
 
@@ -101,6 +102,16 @@ class ChecksFailed(ProblemError, InvalidInput):
 
 class JobFailed(TablemillError):
     code = "job_failed"
+
+
+def without_checked_rows(job: Job) -> Job:
+    """The record still says which checks failed and on how many rows, but shows no value."""
+    problem = job.problem and replace(
+        job.problem,
+        message=without_values(job.problem.message),
+        failed_checks=tuple(replace(failure, rows=()) for failure in job.problem.failed_checks),
+    )
+    return replace(job, problem=problem, log=tuple(replace(line, text=without_values(line.text)) for line in job.log))
 
 
 def succeeded(job: Job) -> Job:

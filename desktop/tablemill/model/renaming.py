@@ -15,7 +15,7 @@ def renamed_id(storage_name: str, renamed: dict[str, str]) -> str:
     return new_ids.get(storage_name.lower()) or f"{new_ids.get(bucket.lower(), bucket)}{dot}{name}"
 
 
-def with_renames(document: Transformation, renamed: dict[str, str]) -> Transformation:
+def with_renamed_mappings(document: Transformation, renamed: dict[str, str]) -> Transformation:
     def moved_filter(each: DeleteFilter) -> DeleteFilter:
         if (other := each.values_from_storage) is None or renamed_id(other.full_name, renamed) == other.full_name:
             return each

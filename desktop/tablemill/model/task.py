@@ -41,6 +41,12 @@ class Task:
         task.is_preview, task.changes = is_preview or self.is_preview, Changes()
         return task
 
+    def without_cancel(self) -> "Task":
+        """The same task, for work that must be finished once it has begun."""
+        task = copy.copy(self)
+        task._cancelled = threading.Event()
+        return task
+
     @property
     def cancelled(self) -> bool:
         return self._cancelled.is_set()

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import replace
 
+from tablemill.model.checks import without_values
 from tablemill.model.flow_runs import FlowRun, FlowStatus, TaskRun
 from tablemill.model.flows import Flow, check_flow
 from tablemill.model.schedules import check_schedule
@@ -50,6 +51,15 @@ class FlowRecords:
     def forget(self, flow_id: str) -> None:
         with self._history.transaction() as db:
             db.execute("DELETE FROM flow_runs WHERE flow_id = ?", (flow_id,))
+
+    def forget_checked_rows(self) -> None:
+        with self._history.transaction() as db:
+            for (record,) in db.execute(
+                "SELECT record FROM flow_runs WHERE instr(CAST(record AS TEXT), 'check')"
+            ).fetchall():
+                run = msgspec.json.decode(record, type=FlowRun)
+                run = replace(run, tasks=tuple(replace(task, text=without_values(task.text)) for task in run.tasks))
+                db.execute("UPDATE flow_runs SET record = ? WHERE id = ?", (msgspec.json.encode(run), run.id))
 
     def _marked_if_interrupted(self, run: FlowRun, owner: str) -> FlowRun:
         if run.status is not FlowStatus.RUNNING or self._scratch.is_alive(owner):

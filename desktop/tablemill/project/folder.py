@@ -77,6 +77,11 @@ class ProjectFolder:
         """The folder for history, locks and scratch space, which git ignores."""
         return self.path / ".tablemill"
 
+    @property
+    def unfinished_renames(self) -> Path:
+        """This file exists while documents may still have to follow a rename in Storage."""
+        return self.private / "renaming.json"
+
 
 def fingerprint(*paths: Path) -> Fingerprint:
     """A value that differs after any of `paths` was written, replaced or removed."""

@@ -50,6 +50,12 @@ class History:
         with self.transaction() as connection:
             connection.executescript(_SCHEMA)
 
+    def shrink(self) -> None:
+        """Writes the file anew, so that what was deleted or overwritten is gone from its free pages too."""
+        with self.transaction() as connection:
+            connection.commit()
+            connection.execute("VACUUM")
+
     @contextmanager
     def transaction(self, keep: bool = True) -> Iterator[sqlite3.Connection]:
         """One transaction. Without `keep`, it is rolled back at the end."""

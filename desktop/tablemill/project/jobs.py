@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from tablemill.model.errors import NotFound
-from tablemill.model.jobs import Job, Status
+from tablemill.model.jobs import Job, Status, without_checked_rows
 from tablemill.model.transformation import Transformation
 from tablemill.project.history import History
 from tablemill.project.scratch import Scratch
@@ -57,6 +57,12 @@ class JobRecords:
         last = f"SELECT max(id) FROM jobs j WHERE {_LISTED} AND {_SINCE_FRESH_START} GROUP BY transformation_id"
         jobs = self._select(f"id IN ({last})", json.dumps(list(ids)))
         return {job.transformation_id: job for job in jobs}
+
+    def forget_checked_rows(self) -> None:
+        with self._history.transaction() as db:
+            for (record,) in db.execute("SELECT record FROM jobs WHERE instr(record, 'check')").fetchall():
+                job = without_checked_rows(_decode(record))
+                db.execute("UPDATE jobs SET record = ? WHERE id = ?", (_encode(job), job.id))
 
     def start_afresh(self, transformation_id: str, unless_idle_since: datetime | None) -> None:
         """The jobs that the id has had so far were another transformation's.

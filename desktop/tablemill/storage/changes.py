@@ -22,7 +22,7 @@ from tablemill.model.task import Task
 from tablemill.storage.catalog import Catalog, Entry, key_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
-from tablemill.storage.layout import STORAGE, next_number
+from tablemill.storage.layout import STORAGE, make_lasting, next_number
 from tablemill.storage.ledger import Edit, Ledger, numbers_of, table_changes
 from tablemill.storage.loading import Load, Loader, check_key, has_same_rows
 from tablemill.storage.parts import PartList, PartWriter, rows_with_origin
@@ -237,6 +237,7 @@ def transaction(cursor: Cursor, task: Task) -> Iterator[None]:
             cursor.rollback()
         else:
             cursor.commit()
+            make_lasting(cursor)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The process's one DuckDB instance, shut off from files and the network, and its turns at the Storage file."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +16,7 @@ from tablemill.project.atomic import replacing
 from tablemill.project.folder import Fingerprint, fingerprint
 from tablemill.storage.failures import explained
 from tablemill.storage.instances import report_progress, start_instance
-from tablemill.storage.layout import STORAGE, attach_statement, prepare
+from tablemill.storage.layout import STORAGE, attach_statement, can_have_log, log_path, prepare
 
 Cursor = duckdb.DuckDBPyConnection
 
@@ -99,7 +100,7 @@ class Database:
             finally:
                 with self._state:
                     self._is_lent = False
-                    self._turn.release()
+                    self._end_turn()
 
     @property
     def folder(self) -> Path:
@@ -141,18 +142,23 @@ class Database:
                 self._idle_timer.start()
 
     def _attach(self) -> bool:
+        if not can_have_log(self._file) and self._file.with_name(f"{self._file.name}.wal").exists():
+            advice = "Open the project once in a folder without ? in its path, which recovers them."
+            raise DamagedFile(f"{self._file} has changes from before a crash that cannot be read here. {advice}")
         try:
             self._turn.acquire(blocking=False)
         except Timeout:
             return False
         try:
+            if not can_have_log(self._file):  # a checkpoint still leaves a mark there while it runs
+                log_path(self._file).parent.mkdir(parents=True, exist_ok=True)
             with explained():
                 self._root.execute(attach_statement(self._file, STORAGE))
                 if prepare(self._root) == 1:
                     from tablemill.storage.format_1 import upgrade
 
                     upgrade(self._root, self.folder)
-        except SqlError as error:
+        except (SqlError, OSError) as error:
             self._detach()
             if any(phrase in str(error) for phrase in _FILE_IN_USE):  # by a program other than Tablemill
                 return False
@@ -169,7 +175,13 @@ class Database:
         try:
             self._close_file()
         finally:
-            self._turn.release()
+            self._end_turn()
+
+    def _end_turn(self) -> None:
+        if not can_have_log(self._file):
+            with suppress(OSError):
+                os.removedirs(log_path(self._file).parent)
+        self._turn.release()
 
     def _close_file(self) -> None:
         # On a full disk the closing checkpoint fails. What was committed is then safe in the write-ahead log.
@@ -183,7 +195,7 @@ class Database:
 
 def _locked_instance(file: Path, scratch: Path) -> Cursor:
     root = start_instance(scratch / "spill", ieee_floating_point_ops=False, errors_as_json=True)  # or 1/0 is inf
-    own_files = [f"{file}{suffix}" for suffix in ("", ".wal", ".wal.checkpoint", ".wal.recovery")]
+    own_files = [str(log_path(file, suffix)) for suffix in ("", ".wal", ".wal.checkpoint", ".wal.recovery")]
     root.execute(f"""
         SET allowed_paths = [{", ".join(map(quote_text, own_files))}];
         SET allowed_configs = [{", ".join(map(quote_text, _SESSION_SETTINGS))}];

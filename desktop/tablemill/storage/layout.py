@@ -46,7 +46,28 @@ COMMIT;
 
 def attach_statement(file: Path, name: str) -> str:
     """SQL that attaches the file. It asks for an older format, so that other DuckDB clients can open it."""
-    return f"ATTACH {quote_text(str(file))} AS {name} (STORAGE_VERSION 'v1.4.0')"
+    mode = "" if can_have_log(file) else ", RECOVERY_MODE no_wal_writes"
+    return f"ATTACH {quote_text(str(file))} AS {name} (STORAGE_VERSION 'v1.4.0'{mode})"
+
+
+def can_have_log(file: Path) -> bool:
+    """DuckDB takes a `?` for the start of a URL's query, and puts the log of `a?/b` outside the project, at `a.wal?/b`.
+
+    No change may rest there. So such a file has no log, and `make_lasting` writes each change into the file itself.
+    """
+    return "?" not in str(file)
+
+
+def log_path(file: Path, suffix: str = ".wal") -> Path:
+    head, mark, tail = str(file).partition("?")
+    return Path(f"{head}{suffix}{mark}{tail}")
+
+
+def make_lasting(connection: duckdb.DuckDBPyConnection) -> None:
+    """Follows a commit."""
+    paths = connection.execute(f"SELECT path FROM system.main.duckdb_databases() WHERE database_name = '{STORAGE}'")
+    if not all(can_have_log(Path(path)) for (path,) in paths.fetchall()):
+        connection.execute(f"CHECKPOINT {STORAGE}")
 
 
 def prepare(connection: duckdb.DuckDBPyConnection) -> int:

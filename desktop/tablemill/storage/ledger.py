@@ -113,11 +113,9 @@ class Ledger:
 
     def readers_of(self, change: StorageChange) -> list[StorageChange]:
         """The later runs that have read rows which it wrote, as far as their receipts tell."""
-        written = {
-            (after.identity, after.version)
-            for before, after in table_changes(self.edits(change))
-            if after and _version(before) != after.version
-        }
+        tables = table_changes(self.edits(change))
+        written = {(after.identity, after.version) for _, after in tables if after}
+        written -= {(before.identity, before.version) for before, _ in tables if before}  # such as one that it renamed
         found = []
         for receipt in Catalog(self._cursor).receipts():
             if receipt.change_id != change.id and any((s.identity, s.version) in written for s in receipt.read):

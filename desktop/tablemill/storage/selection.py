@@ -1,6 +1,5 @@
 """SQL that picks a table's rows and columns."""
 
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -11,8 +10,6 @@ from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, Kind, RowFilter, Table
 from tablemill.storage.layout import CHANGED_AT
 from tablemill.storage.parts import moment_sql
-
-_WITHOUT_A_POLARS_TYPE = re.compile(r"^(BIGNUM|BIT|UUID|JSON|UNION)|(^| )(INTERVAL|TIME WITH TIME ZONE)\b")
 
 
 def names_of(columns: Iterable[Column]) -> str:
@@ -59,11 +56,3 @@ def converted(column: Column, wanted: ColumnType, owner: str) -> str:
         message = f"{place} || to_json({original}::VARCHAR) || {quote_text(f', which is not {wanted.type}.')}"
         failures.append(f"WHEN {original} IS NOT NULL AND ({is_lost}) THEN error({message})")
     return f"CASE {' '.join(failures)} ELSE {value} END" if failures else value
-
-
-def for_polars(column: Column) -> str:
-    """The column with a type that Polars reads as it is meant."""
-    name = quote_name(column.name)
-    if column.type in ("HUGEINT", "UHUGEINT"):
-        return f"{name}::DECIMAL(38, 0) AS {name}"
-    return f"{name}::VARCHAR AS {name}" if _WITHOUT_A_POLARS_TYPE.search(column.type) else name

@@ -1,7 +1,6 @@
 """Files into Storage and out of it: as tables, or kept as they are under tags."""
 
 import dataclasses
-import errno
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from tablemill.api.parts import ProjectParts
 from tablemill.engine.mappings.inputs import input_query
 from tablemill.engine.updates.linked_files import has_changed, has_new_content, place_of, source_of, stamp_of
 from tablemill.files.stream import RowStream
+from tablemill.files.writing import write_sheets
 from tablemill.model.errors import InvalidInput, NotFound, SqlError
 from tablemill.model.imports import FileSource, Note, Upload
 from tablemill.model.mappings import InputMapping, Operator, Strategy, check_mappings
@@ -28,6 +28,7 @@ from tablemill.model.task import Task
 from tablemill.model.updates import Choice
 from tablemill.model.wording import counted
 from tablemill.project.atomic import replacing
+from tablemill.project.exports import check_file_to_write
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import Change
 from tablemill.storage.loading import Load
@@ -158,6 +159,23 @@ class ExportTable(Operation[int], frozen=True):
             return project.files.export(cursor, query, path, task, exact=self.exact, formats=formats)
 
 
+class ExportWorkbook(Operation[int], frozen=True):
+    """Writes tables to one Excel file, each on a sheet of its name. Answers with the number of rows."""
+
+    table_ids: tuple[str, ...]
+    path: Path
+
+    def perform(self, project: ProjectParts, task: Task) -> int:
+        if self.path.suffix.lower() != ".xlsx" or not self.table_ids:
+            raise InvalidInput("A workbook needs at least one table, and a name that ends in .xlsx.")
+        with project.database.reading(task) as cursor, _file_to_write(project, self.path, task) as path:
+            catalog, queries = Catalog(cursor), []
+            for table in (catalog.get(TableId.parse(id)) for id in self.table_ids):
+                query = input_query(InputMapping(str(table.id), table.id.name), table)
+                queries.append((table.id.name, query, project.storage.formats(table, list(catalog))))
+            return write_sheets(cursor, queries, path, project.database.scratch, task)
+
+
 class StoreFiles(Operation[list[StoredFile]], frozen=True):
     """Keeps files in Storage as they are, for scripts to read by their tags."""
 
@@ -205,10 +223,7 @@ def export_target(project: ProjectParts, path: Path, task: Task) -> Iterator[Pat
 
 @contextmanager
 def _file_to_write(project: ProjectParts, path: Path, task: Task) -> Iterator[Path]:
-    if not path.parent.is_dir():
-        raise NotFound(f"There is no folder {path.parent} to write {path.name} in.")
-    if path.is_dir():
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+    check_file_to_write(path)
     with export_target(project, path, task) as target:
         yield target
 

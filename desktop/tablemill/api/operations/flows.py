@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from tablemill.api.operation import Operation
-from tablemill.api.operations.files import ExportTable, ReloadTable
+from tablemill.api.operations.files import ExportTable, ExportWorkbook, ReloadTable
 from tablemill.api.operations.jobs import RunTransformation
 from tablemill.api.parts import ProjectParts
 from tablemill.engine.flows.runner import FlowRunner, Result, planned_tasks
@@ -17,7 +17,17 @@ from tablemill.model import flow_edits
 from tablemill.model.documents import Saved
 from tablemill.model.errors import Cancelled, InvalidInput, TablemillError
 from tablemill.model.flow_runs import FlowRun, FlowStatus, TaskRun
-from tablemill.model.flows import ExportTask, Flow, FlowTask, ReloadTask, RunTask, Schedule, check_export_file, title_of
+from tablemill.model.flows import (
+    ExportTask,
+    Flow,
+    FlowTask,
+    ReloadTask,
+    RunTask,
+    Schedule,
+    check_export_file,
+    check_flow,
+    title_of,
+)
 from tablemill.model.jobs import Status
 from tablemill.model.names import TableId, match_name, one_line
 from tablemill.model.task import Task
@@ -54,7 +64,11 @@ class AddFlowTask(Operation[Saved[Flow]], frozen=True):
             if new.id in (each.id for each in flow.tasks()):
                 raise InvalidInput(f'The flow has a task "{new.id}" already.')
             named = replace(new, id=new.id or flow_edits.unused_task_id(flow, type(new), subject))
-            return _placed(flow, named, self.phase, self.before)
+            flow = _placed(flow, named, self.phase, self.before)
+            if isinstance(named, ExportTask) and named.enabled:
+                check_flow(flow)
+                project.flows.sharing_file(flow, named)
+            return flow
 
         saved = project.flows.edit(self.id, edit, "Add a task", task)
         if isinstance(new, ExportTask):
@@ -207,7 +221,8 @@ def _run(
         planned = tuple(_foreseen(project, flow, each, allowed, task) for each in planned)
         return FlowRun(0, flow.id, flow.name, datetime.now(UTC), started_by, planned, FlowStatus.WAITING)
     run = project.flows.records.start(flow, started_by, planned)
-    return FlowRunner(run, task, partial(_perform, project, task), project.flows.records.save).run(flow)
+    done = {each.id for each in planned if each.status is FlowStatus.SUCCESS}
+    return FlowRunner(run, task, partial(_perform, project, flow, done, task), project.flows.records.save).run(flow)
 
 
 def _foreseen(project: ProjectParts, flow: Flow, planned: TaskRun, allowed: list[Path], task: Task) -> TaskRun:
@@ -217,6 +232,7 @@ def _foreseen(project: ProjectParts, flow: Flow, planned: TaskRun, allowed: list
         if planned.status is FlowStatus.WAITING and isinstance(what, RunTask):
             project.transformations.get(what.transformation).values(what.value_set, _texts(what))
         elif planned.status is FlowStatus.WAITING and isinstance(what, ExportTask):
+            project.flows.sharing_file(flow, what)
             path = project.flows.path_of(what.file)
             task.changes.files.append(path if path in allowed else _export_path(project, what))
     except TablemillError as error:
@@ -224,7 +240,8 @@ def _foreseen(project: ProjectParts, flow: Flow, planned: TaskRun, allowed: list
     return planned
 
 
-def _perform(project: ProjectParts, task: Task, what: FlowTask) -> Result:
+def _perform(project: ProjectParts, flow: Flow, done: set[str], task: Task, what: FlowTask) -> Result:
+    """`done` collects the ids of the exports that went well."""
     if isinstance(what, RunTask):
         job = RunTransformation(what.transformation, _texts(what), what.value_set).perform(project, task)
         if job.status is Status.CANCELLED:
@@ -236,9 +253,23 @@ def _perform(project: ProjectParts, task: Task, what: FlowTask) -> Result:
         if table.file and table.file.options.incremental and not project.files.has_changed(table):
             return Result("The file has not changed, so its rows were not added again.")
         return Result(counted(ReloadTable(str(table.id)).perform(project, task).row_count, "row"))
-    if (path := _export_path(project, what)).is_relative_to(project.path):
+    return _export(project, flow, what, done, task)
+
+
+def _export(project: ProjectParts, flow: Flow, what: ExportTask, done: set[str], task: Task) -> Result:
+    """A workbook is written whole, by the last of its tasks."""
+    *earlier, last = sheets = project.flows.sharing_file(flow, what)
+    path = _export_path(project, what)
+    if what != last:
+        project.storage.table(TableId.parse(what.table), task)
+        done.add(what.id)
+        return Result(f"It goes into {what.file} together with {last.table}.")
+    if missing := [each.table for each in earlier if each.id not in done]:
+        raise InvalidInput(f"{what.file} was left as it is, since the export of {missing[0]} to it did not go well.")
+    if path.is_relative_to(project.path):
         path.parent.mkdir(parents=True, exist_ok=True)
-    rows = ExportTable(what.table, path).perform(project, task)
+    export = ExportWorkbook(tuple(each.table for each in sheets), path) if earlier else ExportTable(what.table, path)
+    rows = export.perform(project, task)
     AllowOverwriting((path,)).perform(project, task)  # the flow made this file, so its next run may replace it
     return Result(f"{counted(rows, 'row')} in {what.file}")
 

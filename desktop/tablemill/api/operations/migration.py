@@ -23,6 +23,7 @@ from tablemill.model.names import one_line
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.project.documents import DocumentStore
+from tablemill.project.exports import check_folder_to_write
 
 
 class ImportProject(Operation[Report], frozen=True):
@@ -105,8 +106,7 @@ def _exporting(project: ProjectParts, path: Path, task: Task) -> Iterator[tuple[
         bundle.report.leave_out(id, why)
     if not bundle.transformations:
         raise InvalidInput(" ".join(["There is no transformation to export.", *documents.damaged.values()]))
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InvalidInput(f"{path.resolve()} exists already. Export to a new or empty folder.")
+    check_folder_to_write(path)
     with export_target(project, path, task) as target:
         yield bundle, target
 

@@ -1,18 +1,17 @@
 """Changes to buckets, tables and snapshots, and taking any change to Storage back. Each can be undone."""
 
-from functools import partial
-
 from msgspec.structs import replace
 
 from tablemill.api.operation import Operation
 from tablemill.api.parts import ProjectParts
+from tablemill.api.renames import follow, following_renames
 from tablemill.model.changes import StorageChange, TableChange, UndoState
 from tablemill.model.errors import ChangeWasRead, InvalidInput, NotFound
-from tablemill.model.flow_edits import with_renamed_tables
 from tablemill.model.names import BucketId, TableId, one_line
-from tablemill.model.renaming import with_renames
+from tablemill.model.shared_code import linked
 from tablemill.model.tables import Bucket, Column, RowFilter, Snapshot, Table, Usage
 from tablemill.model.task import Task
+from tablemill.sql.renaming import with_renames
 from tablemill.storage.ledger import Ledger, table_changes
 
 
@@ -41,17 +40,17 @@ class DescribeBucket(Operation[None], frozen=True):
 
 
 class RenameBucket(Operation[list[str]], frozen=True):
-    """Renames a bucket, in mappings and flows too. Answers with the transformations that still use the old name."""
+    """Renames a bucket, in mappings, SQL and flows too. Answers with the transformations left on the old name."""
 
     bucket_id: str
     new_id: str
 
     def perform(self, project: ProjectParts, task: Task) -> list[str]:
-        with project.database.writing(task):
-            with project.storage.changing(f"Renaming of {self.bucket_id} to {self.new_id}", task) as change:
-                tables = change.catalog.tables_in(BucketId(self.bucket_id))
-                change.rename_bucket(BucketId(self.bucket_id), BucketId(self.new_id))
-            return _after_rename(project, self.bucket_id, self.new_id, tables, task)
+        description = f"Renaming of {self.bucket_id} to {self.new_id}"
+        with following_renames(project, task), project.storage.changing(description, task) as change:
+            tables = change.catalog.tables_in(BucketId(self.bucket_id))
+            change.rename_bucket(BucketId(self.bucket_id), BucketId(self.new_id))
+            return _left_behind(project, {self.bucket_id: self.new_id}, tables, task)
 
 
 class DeleteBucket(Operation[Usage], frozen=True):
@@ -105,20 +104,20 @@ class SetPrimaryKey(Operation[Table], frozen=True):
 
 
 class RenameTable(Operation[list[str]], frozen=True):
-    """Renames or moves a table, in mappings and flows too.
+    """Renames or moves a table, in mappings, SQL and flows too.
 
-    Answers with the transformations that still use the old name, in their SQL or through a `*`.
+    Answers with the transformations that still use the old name, such as in a string or through a `*`.
     """
 
     table_id: str
     new_id: str
 
     def perform(self, project: ProjectParts, task: Task) -> list[str]:
-        with project.database.writing(task):
-            with project.storage.changing(f"Renaming of {self.table_id} to {self.new_id}", task) as change:
-                old = change.catalog.get(TableId.parse(self.table_id))
-                new = change.rename_table(old.id, TableId.parse(self.new_id))
-            return _after_rename(project, self.table_id, str(new.id), [old], task)
+        description = f"Renaming of {self.table_id} to {self.new_id}"
+        with following_renames(project, task), project.storage.changing(description, task) as change:
+            old = change.catalog.get(TableId.parse(self.table_id))
+            new = change.rename_table(old.id, TableId.parse(self.new_id))
+            return _left_behind(project, {str(old.id): str(new.id)}, [old], task)
 
 
 class TruncateTable(Operation[Table], frozen=True):
@@ -224,7 +223,7 @@ class Redo(Operation[StorageChange], frozen=True):
 class ReclaimSpace(Operation[int], frozen=True):
     """Shrinks the Storage file, and answers with the bytes saved. A preview cannot know them, and says 0."""
 
-    forget_history: bool = False  # then no earlier change can be undone
+    forget_history: bool = False  # then no earlier change can be undone, and failed checks keep no rows
 
     def perform(self, project: ProjectParts, task: Task) -> int:
         size = project.storage.size()
@@ -235,6 +234,8 @@ class ReclaimSpace(Operation[int], frozen=True):
             task.changes.storage += [replace(change, standing=UndoState.FINAL) for change in forgotten]
         if task.is_preview:
             return 0
+        if self.forget_history:
+            project.forget_checked_rows()
         project.database.compact(task)
         return max(0, size - project.storage.size())
 
@@ -242,7 +243,7 @@ class ReclaimSpace(Operation[int], frozen=True):
 def _reverse(
     project: ProjectParts, change_id: int | None, is_redo: bool, task: Task, with_later_runs: bool = False
 ) -> StorageChange:
-    with project.database.writing(task):
+    with following_renames(project, task):
         with project.storage.transaction(task) as cursor:
             ledger = Ledger(cursor)
             change = _change_to_reverse(ledger.changes(), change_id, is_redo)
@@ -252,8 +253,6 @@ def _reverse(
             tables = table_changes(ledger.edits(change))
         task.changes.storage.append(change)
         task.changes.tables += tables if is_redo else [TableChange(after, before) for before, after in tables]
-        if change.renamed:
-            _follow(project, change.renamed if is_redo else {new: old for old, new in change.renamed.items()}, task)
     return change
 
 
@@ -279,19 +278,12 @@ def _change_to_reverse(changes: list[StorageChange], change_id: int | None, is_r
     raise NotFound(nothing if change_id is None else f"There is no change {change_id}.")
 
 
-def _after_rename(project: ProjectParts, old_id: str, new_id: str, old_tables: list[Table], task: Task) -> list[str]:
-    """Makes the documents follow, and returns the names of the transformations that could not."""
-    documents = [with_renames(each, {old_id: new_id}) for each in project.transformations.listing().documents]
-    _follow(project, {old_id: new_id}, task)
-    return [] if old_id.lower() == new_id.lower() else project.storage.users_of(old_tables, documents)
-
-
-def _follow(project: ProjectParts, renamed: dict[str, str], task: Task) -> None:
-    """Edits the mappings and flows. `renamed` has the new id of a table or a bucket by its old one."""
-    description = "; ".join(f"{old} was renamed to {new}" for old, new in renamed.items())
-    for document in project.transformations.listing().documents:
-        if with_renames(document, renamed) != document:
-            project.transformations.edit(document.id, partial(with_renames, renamed=renamed), description, task)
-    for flow in project.flows.listing().documents:
-        if with_renamed_tables(flow, renamed) != flow:
-            project.flows.edit(flow.id, partial(with_renamed_tables, renamed=renamed), description, task)
+def _left_behind(project: ProjectParts, renamed: dict[str, str], old_tables: list[Table], task: Task) -> list[str]:
+    """The names of the transformations that will not follow. It refuses a rename that would spoil a document."""
+    follow(project, renamed, task.for_operation(is_preview=True))
+    if all(old.lower() == new.lower() for old, new in renamed.items()):
+        return []
+    snippets = project.shared_code.listing().documents
+    documents = (linked(each, snippets) for each in project.transformations.listing().documents)
+    regenerated = [project.catalog.regenerated(with_renames(each, renamed)) for each in documents]
+    return project.storage.users_of(old_tables, regenerated)

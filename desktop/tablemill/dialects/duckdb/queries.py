@@ -147,21 +147,22 @@ def _source(node: Json) -> Node:
         case "BASE_TABLE":
             of = _table_name(node)
             if any(part.lower().startswith(_CATALOG_PREFIXES) for part in of.parts):
-                of = Name(0, of.parts, Call(0, "CATALOG"))
+                of = Name(0, of.parts, Call(0, tree.CATALOG))
         case "SUBQUERY":
             of = _query(node["subquery"]["node"])
         case "EXPRESSION_LIST":
             of = tree.Values(0, tuple(tuple(map(_expression, row)) for row in node["values"]))
         case "TABLE_FUNCTION":
             of = _expression(node["function"])
-            of = Name(0, (), of) if node["function"]["function_name"].lower().startswith(_LOOK_AT_ANY_TABLE) else of
+            if (function := node["function"]["function_name"].lower()).startswith(_LOOK_AT_ANY_TABLE):
+                of = Name(0, (), Call(0, tree.CATALOG, (of,)) if function.startswith(_CATALOG_PREFIXES) else of)
         case "PIVOT":
             expressions = Call(0, "PIVOT", _expressions_in([node["pivots"], node["aggregates"]]))
             of = tree.Pivot(0, _source(node["source"]), (), expressions, ())
         case "SHOW_REF" if "query" in node:
             of = tree.Pivot(0, Source(0, _query(node["query"])), (), Call(0, node["show_type"]), ())
         case "SHOW_REF":
-            of = Name(0, (), Call(0, "SHOW"))
+            of = Name(0, (), Call(0, tree.CATALOG))
         case _:
             raise NoTree
     return Source(0, of, node["alias"] or None, tuple(node.get("column_name_alias", ())), sample=_sample(node))

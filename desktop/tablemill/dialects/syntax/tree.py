@@ -11,6 +11,8 @@ import msgspec
 
 from tablemill.dialects.syntax.types import Kind, Type
 
+CATALOG = "a look at the catalog"  # as the name of a call. It sees tables that no plan lists, so its result may change.
+
 
 class Node(msgspec.Struct, frozen=True):
     """A Struct, since defining fifty dataclasses would add 30 ms to the start of every job."""

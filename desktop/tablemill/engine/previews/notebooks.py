@@ -27,7 +27,7 @@ _FRAMES = """from pathlib import Path
 
 import polars as pl
 
-inputs = {path.stem: pl.scan_parquet(path) for path in Path("in/frames").glob("*.parquet")}
+inputs = {path.stem: pl.scan_parquet(path, glob=False) for path in Path("in/frames").glob("*.parquet")}
 outputs = {}"""
 
 

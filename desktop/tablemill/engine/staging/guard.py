@@ -104,7 +104,7 @@ def _refuse_private(tokens: Sequence[Token], listed: frozenset[str], at_offset: 
             continue
         first, second = _lower_name(token), _lower_name(tokens[at + 2])
         third = _lower_name(tokens[at + 4]) if at + 4 < len(tokens) and tokens[at + 3].word == "." else ""
-        is_dry_run = first == "memory" and (third or second).startswith("trial_")
+        is_dry_run = first == "memory" and (third or second).startswith("dry_run_")
         is_unlisted = first == STORAGE and third and second != "main" and f"{second}.{third}" not in listed
         if _PRIVATE.fullmatch(first) or is_dry_run or is_unlisted:
             raise SqlError(_IS_PRIVATE, token.start if at_offset is None else at_offset)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from tablemill.engine.resolving import Resolved, resolve
 from tablemill.model.receipts import Recipe, Seen
-from tablemill.model.renaming import with_renames
 from tablemill.model.shared_code import linked, linked_id
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import Values
+from tablemill.sql.renaming import with_renames
 from tablemill.storage.catalog import Catalog
 
 

@@ -238,7 +238,8 @@ class _Planner:
                 self._spelled |= _full_names_in(node.text, self._dialect.language)
             case tree.Call():
                 self._is_ordered |= bool(node.order or node.window)
-                if node.name in self._dialect.chance_functions or node.name in self._dialect.clock_functions:
+                always_changing = (self._dialect.chance_functions, self._dialect.clock_functions, [tree.CATALOG])
+                if any(node.name in names for names in always_changing):
                     self._volatility = Volatility.AT_ONCE
                 elif node.name in self._dialect.date_functions:
                     self._volatility = max(self._volatility, Volatility.TOMORROW)

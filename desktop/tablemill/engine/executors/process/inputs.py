@@ -10,6 +10,7 @@ import msgspec
 
 from tablemill.dialects.syntax.tokens import code_tokens
 from tablemill.engine.executors.process.child import protocol
+from tablemill.engine.executors.process.frames import for_polars
 from tablemill.engine.executors.process.program import Program
 from tablemill.engine.mappings.inputs import Input
 from tablemill.model.errors import InvalidInput
@@ -18,7 +19,6 @@ from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, Kind
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
-from tablemill.storage.selection import for_polars
 
 FOLDERS = ("in/tables", "in/files", "out/tables", "out/files")
 _BASE_TYPES = {
@@ -86,5 +86,7 @@ def _copy(cursor: Cursor, values: Iterable[str], query: str, path: str, options:
 
 
 def _schema(column: Column, is_key: bool) -> dict[str, object]:
-    data_type = {"base": {"type": _BASE_TYPES.get(column.kind, "STRING")}}
-    return {"name": column.name, "data_type": data_type, "nullable": not is_key, "primary_key": is_key}
+    base = {"type": _BASE_TYPES.get(column.kind, "STRING")}
+    if column.kind is Kind.DECIMAL:  # so that an output which copies this manifest is not rounded
+        base["length"] = column.type.removeprefix("DECIMAL").strip("()")
+    return {"name": column.name, "data_type": {"base": base}, "nullable": not is_key, "primary_key": is_key}

@@ -12,6 +12,7 @@ _SPELLINGS = {
     "BIGINT": _WHOLE,
     "DECIMAL": rf"{_WHOLE}(\.[0-9]{{1,9}})?",
     "DOUBLE": rf"{_WHOLE}(\.[0-9]{{1,20}})?(e[-+][0-9]{{1,3}})?",
+    "LONG DECIMAL": rf"{_WHOLE}(\.[0-9]{{1,23}})?",  # those of which a DOUBLE would change a digit
     "BOOLEAN": "true|false|True|False|TRUE|FALSE",
     "DATE": _DAY,
     "TIMESTAMP": rf"{_DAY}[ T][0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}(\.[0-9]{{1,6}})?",
@@ -36,20 +37,25 @@ def typed(cursor: Cursor, table: str, text_columns: Collection[str], empty_word:
 
 def _type(cursor: Cursor, table: str, cell: str) -> str | None:
     def holding(types: list[str], limit: str = "") -> list[str]:
-        proofs = (
-            f"bool_and(regexp_full_match(v, '{_SPELLINGS[type]}') AND TRY_CAST(v AS {_widest(type)}) IS NOT NULL)"
-            for type in types
-        )
+        proofs = (f"bool_and(regexp_full_match(v, '{_SPELLINGS[type]}') AND {_fits(type)})" for type in types)
         rows = f"SELECT {cell} AS v FROM {table} WHERE {cell} IS NOT NULL {limit}"
         [answers] = cursor.execute(f"SELECT {', '.join(proofs)} FROM ({rows})").fetchall()
         return [type for type, holds in zip(types, answers, strict=True) if holds]
 
     type = next((each for each in holding(list(_SPELLINGS), f"LIMIT {_SAMPLE_ROWS}") if holding([each])), None)
-    if type != "DECIMAL":
+    if type not in ("DECIMAL", "LONG DECIMAL"):
         return type
     [(scale,)] = cursor.execute(f"SELECT max(length(split_part({cell}, '.', 2))) FROM {table}").fetchall()
     return f"DECIMAL({max(18, 15 + scale)}, {scale})"
 
 
-def _widest(type: str) -> str:
-    return "DOUBLE" if type == "DECIMAL" else type
+def _fits(type: str) -> str:
+    """SQL for whether the type holds the value `v`, which is spelled as that type's are."""
+    if type == "DOUBLE":
+        return f"coalesce({_digits('TRY_CAST(v AS DOUBLE)::VARCHAR')} = {_digits('v')}, false)"
+    return "true" if type.endswith("DECIMAL") else f"TRY_CAST(v AS {type}) IS NOT NULL"
+
+
+def _digits(number: str) -> str:
+    """SQL for the digits of a number's text that count."""
+    return f"trim(replace(split_part({number}, 'e', 1), '.', ''), '-0')"

@@ -2,6 +2,9 @@
 
 import csv
 import json
+import re
+import secrets
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -83,7 +86,7 @@ def mappings_of(table: Made, mappings: Sequence[OutputMapping]) -> list[OutputMa
 def relation_of(table: Made, mapping: OutputMapping | None) -> str:
     """CSV gives text, with an empty text for an empty cell."""
     if table.is_frame:
-        return f"read_parquet({_literal(table.path)}, hive_partitioning = false)"
+        return f"read_parquet({_literal(table.path, table)}, hive_partitioning = false)"
     manifest = manifest_of(table.path)
     shape = _with_manifest(mapping or OutputMapping(table.name, _NOWHERE), manifest)
     try:
@@ -101,7 +104,8 @@ def relation_of(table: Made, mapping: OutputMapping | None) -> str:
     if not files:
         return f"(SELECT * FROM (VALUES ({quoted})) t({quoted}) LIMIT 0)"
     longest = min(_LONGEST_ROW, max(2_000_000, *(file.stat().st_size for file in files)))
-    return f"""read_csv([{", ".join(map(_literal, files))}], auto_detect = false, header = {has_header},
+    paths = ", ".join(_literal(file, table) for file in files)
+    return f"""read_csv([{paths}], auto_detect = false, header = {has_header},
         columns = {{{", ".join(f"{quote_text(name)}: 'VARCHAR'" for name in names)}}}, force_not_null = [{quoted}],
         delim = {quote_text(shape.delimiter)}, quote = {quote_text(shape.enclosure)}, hive_partitioning = false,
         escape = {quote_text(shape.enclosure)}, max_line_size = {longest})"""
@@ -146,6 +150,12 @@ def _header(table: Made, files: list[Path], shape: OutputMapping, declared: list
     return first if has_header and (not declared or sorted(first) == sorted(declared)) else declared, has_header
 
 
-def _literal(path: Path) -> str:
-    """DuckDB takes a path for a pattern."""
-    return quote_text("".join(f"[{each}]" if each in "*?[" else each for each in str(path)))
+def _literal(path: Path, table: Made) -> str:
+    """DuckDB takes a path for a pattern, and for itself only if nothing matches.
+
+    The name of the run's own folder is random, so a pattern above it finds no other file. A name that the script chose
+    could, so such a file is read under a plain name.
+    """
+    if re.search(r"[*?[\\]", table.path.name + path.name):
+        path = Path(shutil.copyfile(path, table.path.parent.with_name(secrets.token_hex(8))))
+    return quote_text(str(path))

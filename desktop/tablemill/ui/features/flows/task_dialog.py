@@ -9,7 +9,16 @@ from PySide6.QtWidgets import QLayout, QListWidget, QListWidgetItem, QSpinBox, Q
 from tablemill.api.operations.flows import AllowOverwriting
 from tablemill.model import flow_edits
 from tablemill.model.errors import InvalidInput
-from tablemill.model.flows import MAX_RETRIES, MAX_RETRY_SECONDS, ExportTask, Flow, FlowTask, ReloadTask, RunTask
+from tablemill.model.flows import (
+    MAX_RETRIES,
+    MAX_RETRY_SECONDS,
+    ExportTask,
+    Flow,
+    FlowTask,
+    ReloadTask,
+    RunTask,
+    check_flow,
+)
 from tablemill.model.mappings import is_pattern
 from tablemill.model.transformation import Transformation
 from tablemill.ui.components.documents.open_document import OpenDocument
@@ -111,10 +120,13 @@ class TaskDialog(OrderedDialog):
             "after": tuple(id for id, is_ticked in zip(self._earlier, ticked, strict=True) if is_ticked),
         }
         task = self._made(subject, common)
-        if old:
-            self._document.edit("Change a task", flow_edits.change_task(flow, task))
-        elif self._phase < len(flow.phases):
-            self._document.edit("Add a task", flow_edits.place_task(flow, task, self._phase))
+        if not old and self._phase >= len(flow.phases):
+            return
+        flow = flow_edits.change_task(flow, task) if old else flow_edits.place_task(flow, task, self._phase)
+        if isinstance(task, ExportTask) and task.enabled:
+            check_flow(flow)
+            self._session.project.flows.sharing_file(flow, task)
+        self._document.edit("Change a task" if old else "Add a task", flow)
 
     def _made(self, subject: str, common: dict[str, Any]) -> FlowTask:
         old = self._task

@@ -69,7 +69,7 @@ class StorageDialogs:
             {"Bucket": name},
             lambda: storage.RenameBucket(bucket.id.id, name.text().strip()),
             partial(self._renamed, bucket.id.id),
-            "Mappings that use it follow.",
+            "Mappings, SQL and flows that use it follow.",
         )
 
     def delete_bucket(self, bucket: Bucket) -> None:
@@ -106,7 +106,7 @@ class StorageDialogs:
             place.fields,
             lambda: storage.RenameTable(str(table.id), place.table_id),
             follow,
-            "Mappings that use it follow.",
+            "Mappings, SQL and flows that use it follow.",
         )
 
     def set_key(self, table: Table) -> None:

@@ -47,14 +47,36 @@ class Outputs(_Frames):
         import polars
 
         lazy = (frame if isinstance(frame, polars.LazyFrame | polars.DataFrame) else polars.DataFrame(frame)).lazy()
-        schema, file = lazy.collect_schema(), self._control / f"output-{next(self._numbers)}.parquet"
-        if not schema or len(set(map(str.lower, schema))) < len(schema):
-            raise ValueError(f"{name} needs columns, whose names differ by more than letter case.")
-        # DuckDB would read these as plain numbers or bytes.
-        for column, kind in schema.items():
-            if kind == polars.Duration:
-                raise TypeError(f"{column} is a duration. Make it a number, such as with .dt.total_seconds().")
-        stored = lazy.cast({polars.Int128: polars.Decimal(38, 0), polars.Null: polars.String})
+        stored, file = storable(lazy, name), self._control / f"output-{next(self._numbers)}.parquet"
         stored.sink_parquet(file, compression="uncompressed", statistics=False, row_group_size=_DUCKDB_ROW_GROUP)
         self._files[str(name)] = str(file)
         (self._control / protocol.OUTPUT_FRAMES).write_text(json.dumps(self._files), encoding="utf-8")
+
+
+def storable(frame: "polars.LazyFrame", name: str, takes_durations: bool = False) -> "polars.LazyFrame":
+    """The frame in types that DuckDB reads as they are meant. Parquet would make a duration a plain number."""
+    import polars
+
+    def stored(kind: Any, column: str) -> Any:
+        match kind:
+            case polars.List():
+                return polars.List(stored(kind.inner, column))
+            case polars.Array():
+                return polars.Array(stored(kind.inner, column), kind.size)
+            case polars.Struct():
+                return polars.Struct({field.name: stored(field.dtype, column) for field in kind.fields})
+            case polars.Map():
+                return polars.Map(stored(kind.key, column), stored(kind.value, column))
+            case polars.Duration() if kind.time_unit == "ns" or not takes_durations:
+                raise TypeError(f"{column} is a duration. Make it a number, such as with .dt.total_seconds().")
+            case polars.Object():
+                raise TypeError(f"{column} holds Python objects. Make them text or numbers.")
+            case polars.Int128() | polars.UInt128():
+                return polars.Decimal(38, 0)
+        return polars.String if kind == polars.Null else polars.Float32 if kind == polars.Float16 else kind
+
+    schema = frame.collect_schema()
+    if not schema or len(set(map(str.lower, schema))) < len(schema):
+        raise ValueError(f"{name} needs at least one column, and names that differ by more than letter case.")
+    types = {column: stored(kind, column) for column, kind in schema.items()}
+    return frame.cast({column: kind for column, kind in types.items() if kind != schema[column]})

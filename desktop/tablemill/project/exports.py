@@ -1,0 +1,19 @@
+"""Where an export may write. A preview asks the same of the real path, although it writes somewhere else."""
+
+import errno
+import os
+from pathlib import Path
+
+from tablemill.model.errors import InvalidInput, NotFound
+
+
+def check_file_to_write(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise NotFound(f"There is no folder {path.parent} to write {path.name} in.")
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+
+
+def check_folder_to_write(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InvalidInput(f"{path.resolve()} exists already. Export to a new or empty folder.")
