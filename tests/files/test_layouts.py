@@ -77,6 +77,7 @@ def test_a_second_row_that_may_be_data_is_asked_about(load, text):
         "field,value/Name:,Ada/City:,York//Age:,31/",
         "code,label/101,bolt/102,nut//A12,pin/A13,cog/",
         "code,label,line/A1,grants,30/A2,labs,31//B1,coal,/B2,shale,/",
+        "name,zip,note/Ada,101,x/Ben,102,y//Cy,AB1,/Di,AB2,/",
         "name,age/Ada,30/Ben,41/Max,71/",
         STOCK.replace("/", "//") + "pin,few,many//cog,1,2/",
     ],

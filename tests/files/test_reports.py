@@ -19,6 +19,7 @@ STOCK = (["item", "unit price", "qty"], [("hex bolt", "1200.50", "4"), ("nut", "
         "Total,,8/North,Mill,1/North,Hill,2/South,Bay,5",
         "Total North,,3/North,Mill,1/North,Hill,2/Total South,,5/South,Bay,5",
         "North,Mill,1/North,Hill,2/South,Bay,5/,,8",
+        "North,Mill,1/North,Hill,2/South,Bay,5/All shops,,8",
         "North,Mill,1/North,Hill,2/South,Bay,5/Total,,57",
     ],
 )
@@ -31,11 +32,25 @@ def test_totals_at_any_level_are_left_out(load, body):
     [
         "Shell,NL,1/BP,UK,2/Total,FR,7/Eni,IT,4",
         "Total Tools,A,1/Total Wine,B,2/Total Gym,C,3/Sum Ltd,D,9",
+        "Mon,Coffee,5/Tue,Tea,5/Wed,Total Fitness,10/Thu,Bus,3",
+        "Mon,Coffee,5/Mon,Lump sum,5",
         "North,Mill,1/,,2/,,3/,,9/South,Bay,5",
     ],
 )
 def test_rows_that_only_look_like_totals_are_data(load, body):
     assert len(load(f"firm,place,units/{body}/".replace("/", "\n")).rows) == body.count("/") + 1
+
+
+def test_subtotals_with_no_label_are_asked_about(load):
+    text = "shop,net\nNorth,3\nMill,1\nHill,2\nSouth,9\nPort,4\nBay,5\nGrand Total,12\n"
+    with pytest.raises(InvalidInput, match="twice the total in row 8"):
+        load(text)
+    assert [shop for shop, _ in load(text, skip_rows=(2, 5)).rows] == ["Mill", "Hill", "Port", "Bay"]
+
+
+def test_values_that_happen_to_line_up_are_not_cut(load):
+    assert load("NAME      AGE\nAda Lee    31\nBen Hur    45\nCy          7\n").rows[0] == ("Ada Lee", "31")
+    assert load("name\nAda  Lee\nBen  Hur\n").names == ["name"]
 
 
 def test_a_total_can_be_kept_and_a_large_file_loses_its_subtotals(load):
@@ -76,6 +91,8 @@ nut       0.25        17
 pin                   2
 --------------------------
 Total                 23
+
+*** The end of the report ***
 """,
         """\
    item   | unit price | qty

@@ -33,6 +33,7 @@ MANY = "".join(f"item {n},{n},1.5\n" for n in range(20_000))  # enough for DuckD
         CLEAN + ",,\nSource: stock office,,\n* provisional\n",
         CLEAN.replace("price\n", "price\n,-,$\n"),
         CLEAN + "\x1a",
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace("nüt", "\nitem,qty,price\nnüt"),
         gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("price\n", "price\n,pcs,[EUR]\n"),

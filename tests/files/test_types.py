@@ -28,12 +28,13 @@ def values(table):
         ("1.5e-7|2|1e-05", "float", "1.5e-07|2.0|1e-05"),
         ("0.30000000000000004|1", "float", "0.30000000000000004|1.0"),
         ("$12.50|-$3|($1,200.00)|$ (4.00)|$ -|7", "decimal", "12.50|-3.00|-1200.00|-4.00|0.00|7.00"),
-        ("$1,250|$980", "integer", "1250|980"),
+        ("$1,250||$980", "integer", "1250||980"),
         ("1.234,50 €|-3 €", "decimal", "1234.50|-3.00"),
         ("CHF 1'200.50|CHF 3", "decimal", "1200.50|3.00"),
         ("12,5 kr.|3 kr.", "decimal", "12.5|3.0"),
-        ("12%|-0.5 %|100%|0", "decimal", "0.120|-0.005|1.000|0.000"),
+        ("12%||-0.5 %|100%|0", "decimal", "0.120||-0.005|1.000|0.000"),
         ("1.5|2.05|1.50", "decimal", "1.50|2.05|1.50"),
+        ("１２．５|3", "decimal", "12.5|3.0"),
         ("+5|-3|0", "integer", "5|-3|0"),
         ("100,000,000|250,000,000", "integer", "100000000|250000000"),
         ("2025. 01. 15.|2025.02.03", "date", "2025-01-15|2025-02-03"),
@@ -102,6 +103,7 @@ def test_any_other_column_stays_as_typed_and_says_why(load, cells, said):
         ("2025-01-31|N/A", "2025-01-31|", '"N/A" was read as empty'),
         ("7|" * 300 + "#N/A", "7|" * 300, '"#N/A" was read as empty'),
         ("800.00 DR|£1,500.00 Cr|0.00", "-800.00|1500.00|0.00", "DR are negative"),
+        ("$5|n/a|", "5||", '"n/a" was read as empty'),
         ("45.10|200.00CR", "45.10|-200.00", "CR are negative"),
         ("5|" * 300 + "2 DR", "5|" * 300 + "-2", "DR are negative"),
     ],
@@ -125,6 +127,11 @@ def test_the_name_tells_sections_from_prices(load):
 def test_another_column_settles_the_decimal_mark(load):
     assert load("item;kg;price\nbolt;1.250;0,5\n").rows == [("bolt", "1250", "0.5")]
     assert load('item,kg,sizes\nbolt,1.250,"1,2"\n', table="other").kinds[1] == "text"
+
+
+def test_round_thousands_beside_hundreds_are_thousands_where_no_semicolon_speaks_against_it(load):
+    assert values(load(column("12,400|980", "\t"))) == "12400|980"
+    assert load(column("1,250|2", "\t"), table="other").kinds[1] == "text"
 
 
 def test_in_a_comma_file_a_point_is_a_decimal_point(load):
@@ -164,6 +171,10 @@ def test_the_user_can_choose(load, cells, choice, expected):
 def test_a_choice_that_a_value_does_not_fit_is_refused(load):
     with pytest.raises(InvalidInput, match='"soon" in the column "v"'):
         load(column("1|soon"), types={"v": ReadAs.NUMBER})
+
+
+def test_a_no_break_space_does_not_make_a_second_name(load):
+    assert values(load(column("Mill\u00a0Road|Mill Road"))) == "Mill Road|Mill Road"
 
 
 def test_all_as_text_keeps_every_character(load):

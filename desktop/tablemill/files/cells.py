@@ -31,6 +31,7 @@ class Convention(Enum):
     """What the format of a file says about a column."""
 
     LIKELY_POINT = auto()  # 1.250 is one and a quarter, unless other cells show a decimal comma
+    LIKELY_COMMA = auto()  # a semicolon separates the cells, so a comma may well be the decimal mark
     POINT = auto()  # it has real numbers, which the reader wrote with a decimal point
     CODED = auto()  # it has whole numbers, which their cell format shows as codes
     NUMBER = auto()  # JSON numbers
@@ -49,7 +50,6 @@ class Cells:
     is_empty_null: bool = False  # no cell is '', which saves a test of each
     layout: Layout | None = None
     formats: dict[int, DisplayFormat] = field(default_factory=dict)  # of a workbook's cells, by column
-    has_guards: bool = False  # text may be kept from a spreadsheet's changes, as ="007"
     has_apostrophes: bool = False  # text that looks like a formula has an apostrophe in front
 
 

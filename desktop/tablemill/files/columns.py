@@ -9,6 +9,7 @@ from tablemill.files.spellings import (
     CHOOSABLE,
     DOUBTFUL,
     PERCENT_AS_POINTS,
+    PLAIN_NUMBERS,
     PROVABLE,
     PROVABLE_BESIDE_NUMBERS,
     Spelling,
@@ -21,6 +22,11 @@ from tablemill.model.imports import ColumnReading, Note, ReadAs
 
 # Among numbers or dates these mean an empty cell. A word that says more, such as "pending", is a value.
 NO_VALUE_WORDS = (*r"n/a #n/a n.a. n.a na n/d n.d. k.a. nan nat null \n none nil - -- --- – — . .. ... …".split(),)
+WIDE_DIGITS, NARROW_DIGITS = (
+    "０１２３４５６７８９．，－／：％",
+    "0123456789.,-/:%",
+)  # East Asian keyboards type the first
+_NARROWED = str.maketrans(WIDE_DIGITS, NARROW_DIGITS)
 _NUMBERS = (ReadAs.NUMBER, ReadAs.NUMBER_COMMA)
 _DATES = (ReadAs.DATE, ReadAs.DATE_DAY_FIRST, ReadAs.DATE_MONTH_FIRST)
 _REAL_NUMBERS = (Convention.POINT, Convention.NUMBER)
@@ -63,7 +69,10 @@ class ColumnTrial:
         self._is_plain_only = earlier.is_first_rules and earlier.read_as is ReadAs.TEXT and not choice
         self._is_by_choice = bool(choice) or self._follows_earlier_choice()
         self.no_value = next(filter(self._is_no_value, sample), None)  # the first such word that was seen
-        self._sample = [value for value in sample if not self._is_no_value(value)]
+        self.has_wide_digits = any(map(self._has_wide_digits, sample))
+        self._sample = [
+            v.translate(_NARROWED) if self.has_wide_digits else v for v in sample if not self._is_no_value(v)
+        ]
         self._unit = Unit.of(self._sample)
         self._spellings = [*self._amounts(), *self._plain_spellings()]
         self._untried = self._spellings
@@ -120,6 +129,8 @@ class ColumnTrial:
             self._learn_outline(example, *measures)
         elif misfit is not None and self.no_value is None and self._is_no_value(misfit):
             self.no_value = misfit  # and the same questions again, with such cells empty
+        elif misfit is not None and not self.has_wide_digits and self._has_wide_digits(misfit):
+            self.has_wide_digits = True
         else:
             self._learn_spelling(misfit, example, measures)
 
@@ -131,8 +142,7 @@ class ColumnTrial:
         if not (self._held and self._rival):
             return
         hints = set(marks_beside)
-        is_dollar_or_pound = self._held.spelling.unit and self._unit.sign.endswith(("$", "£"))
-        if self._convention is Convention.LIKELY_POINT or (is_dollar_or_pound and not hints):
+        if self._convention is Convention.LIKELY_POINT or (not hints and self._shows_thousands_commas()):
             hints.add(ReadAs.NUMBER)
         if self._earlier.is_decisive and self._earlier.read_as:
             hints = {self._earlier.read_as}
@@ -218,6 +228,8 @@ class ColumnTrial:
         if self._held:
             example = next((value for value in self._sample if re.match(r"\d\d?\W+\d", value)), self._sample[0])
             return f"in {_shown(example)} the day or the month may come first, and no row settles which"
+        if self._convention is Convention.STRING and any(all(map(s.fits, self._sample)) for s in PLAIN_NUMBERS):
+            return "the file has its numbers in quotes"
         if self._unit.has_sides and any(map(_BARE_NUMBER.fullmatch, self._sample)):
             return "some of its amounts are marked DR or CR, and the others could be either"
         for spelling, reason in DOUBTFUL:
@@ -232,6 +244,13 @@ class ColumnTrial:
         if re.fullmatch(r"0\d+|\d{16,}", misfit):
             return f"{_shown(misfit)} is a code, which would not keep all its digits as a number"
         return f"{_shown(misfit)} is not a {likeliest.choice.partition('-')[0]} like the other values"
+
+    def _shows_thousands_commas(self) -> bool:
+        """Dollars and pounds have them. Where 980 has no decimals, those zeros of 12,400 are none either."""
+        if self._held and self._held.spelling.unit and self._unit.sign.endswith(("$", "£")):
+            return True
+        signs = (any(re.search(pattern, value) for value in self._sample) for pattern in (r",\d\d0$", r"^-?\d{3}$"))
+        return self._convention is None and all(signs)
 
     def _follows_earlier_choice(self) -> bool:
         """A workbook's real numbers have a decimal point, whatever was chosen for a text file."""
@@ -262,6 +281,9 @@ class ColumnTrial:
 
     def _is_no_value(self, value: str) -> bool:
         return not self._is_plain_only and value.lower() in NO_VALUE_WORDS
+
+    def _has_wide_digits(self, value: str) -> bool:
+        return not self._is_plain_only and bool(re.search("[０-９]", value))
 
     def _learn_spelling(self, misfit: str | None, example: str | None, measures: Sequence[int]) -> None:
         spelling, *self._untried = self._untried

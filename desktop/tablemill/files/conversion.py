@@ -8,7 +8,7 @@ from itertools import chain, islice
 from duckdb import DuckDBPyConnection
 
 from tablemill.files.cells import MAX_COLUMNS, Cells, Convention, Unreadable
-from tablemill.files.columns import NO_VALUE_WORDS, ColumnTrial
+from tablemill.files.columns import NARROW_DIGITS, NO_VALUE_WORDS, WIDE_DIGITS, ColumnTrial
 from tablemill.files.precedent import Precedent, covering_type
 from tablemill.model.column_formats import suits
 from tablemill.model.formats import DisplayFormat
@@ -49,8 +49,8 @@ def renaming_notes(written: Sequence[str], names: Sequence[str]) -> list[Note]:
 class Conversion:
     """Reads the cells as often as it takes to prove the types, which is usually once.
 
-    In its SQL, `c0` is a cell as the file has it, and `t0` the same trimmed, or NULL if empty. `v0` is also NULL
-    for a word such as n/a, and exists only for a column that has one.
+    In its SQL, `c0` is a cell as the file has it, and `t0` the same trimmed, or NULL if empty. A column with words
+    such as n/a, or with wide digits, also has `v0`, where those are NULL and plain digits.
     """
 
     def __init__(
@@ -102,7 +102,7 @@ class Conversion:
         notes = renaming_notes(written, [self._names[at] for at in self._kept])
         texts = [at for at in self._kept if at in self._untidy and self._value(at) == self._text(at)]
         if tidied := ", ".join(f'"{self._names[at]}"' for at in texts if at not in self._guarded):
-            notes.append(Note(f"Spaces around values, or loose accents, were tidied in {tidied}."))
+            notes.append(Note(f"Stray and no-break spaces, or loose accents, were tidied in {tidied}."))
         if guarded := ", ".join(f'"{self._names[at]}"' for at in texts if at in self._guarded):
             guards = 'The ="…" or the apostrophe that keeps a spreadsheet from changing text'
             notes.append(Note(f"{guards} was taken off in {guarded}."))
@@ -187,14 +187,18 @@ class Conversion:
         if words := ", ".join(map(quote_text, self._options.empty_words)):
             cells = [f"CASE WHEN {cell} NOT IN ({words}) THEN {cell} END" for cell in cells]
         source = f"(SELECT *, {', '.join(f'{cell} AS t{at}' for at, cell in enumerate(cells))} FROM {rows})"
-        no_value = ", ".join(map(quote_text, NO_VALUE_WORDS))
-        gappy = [at for at, trial in self._trials.items() if trial.no_value]
-        values = ", ".join(f"CASE WHEN lower(t{at}) NOT IN ({no_value}) THEN t{at} END AS v{at}" for at in gappy)
-        return f"(SELECT *, {values} FROM {source})" if gappy else source
+        values = ", ".join(f"{value} AS v{at}" for at in self._trials if (value := self._judged(at)) != f"t{at}")
+        return f"(SELECT *, {values} FROM {source})" if values else source
+
+    def _judged(self, at: int) -> str:
+        trial, cell = self._trials[at], f"t{at}"
+        value = f"translate({cell}, '{WIDE_DIGITS}', '{NARROW_DIGITS}')" if trial.has_wide_digits else cell
+        words = ", ".join(map(quote_text, NO_VALUE_WORDS)) if trial.no_value else ""
+        return f"CASE WHEN lower({cell}) NOT IN ({words}) THEN {value} END" if words else value
 
     def _cell(self, at: int) -> str:
         """The cell that a column's trial judges."""
-        return f"v{at}" if self._trials[at].no_value else f"t{at}"
+        return f"t{at}" if self._judged(at) == f"t{at}" else f"v{at}"
 
     def _trimmed(self, at: int) -> str:
         if at in self._untidy:
@@ -203,7 +207,7 @@ class Conversion:
 
     def _guards(self) -> dict[str, str]:
         """The patterns of guarded text, by how such text starts. Their one group is what stays of the match."""
-        guards = {'="': _GUARDED} if self._cells.has_guards else {}
+        guards = {'="': _GUARDED} if self._cells.has_empty_rows else {}  # JSON has no use for them
         return {} if self._options.as_text else guards | ({"'": _DEFUSED} if self._cells.has_apostrophes else {})
 
     def _is_guarded(self, cell: str) -> str:
@@ -261,13 +265,16 @@ class Conversion:
         return f"c{at}" if is_string else self._text(at)
 
     def _text(self, at: int) -> str:
-        return _composed(f"t{at}") if at in self._untidy else f"t{at}"
+        if at not in self._untidy:
+            return f"t{at}"
+        is_first_rules = self._precedent.earlier_reading(self._names[at]).is_first_rules
+        return _composed(f"t{at}" if is_first_rules else f"replace(t{at}, '\u00a0', ' ')")
 
 
 def _is_untidy(cell: str) -> str:
-    padded = (f"{end}_with({cell}, '{space}')" for end in ("starts", "ends") for space in " \u00a0")  # trim is slow
+    padded = (f"{end}_with({cell}, ' ')" for end in ("starts", "ends"))  # trim is slow
     loose = f"CASE WHEN strlen(nfc_normalize({cell})) < strlen({cell}) THEN NOT contains({cell}, chr(0)) END"
-    return " OR ".join([*padded, loose])
+    return " OR ".join([*padded, f"contains({cell}, '\u00a0')", loose])
 
 
 def _composed(cell: str) -> str:

@@ -103,9 +103,9 @@ class DelimitedFile:
         return self._finished(cells)
 
     def _finished(self, cells: Cells) -> Cells:
-        cells.has_guards = True
-        if self._options.delimiter == ",":  # those who write a decimal comma separate with something else
-            cells.conventions = dict.fromkeys(range(len(cells.names)), Convention.LIKELY_POINT)
+        conventions = {",": Convention.LIKELY_POINT, ";": Convention.LIKELY_COMMA}
+        if convention := conventions.get(self._options.delimiter or ""):
+            cells.conventions = dict.fromkeys(range(len(cells.names)), convention)
         with self._path.open("rb") as file:  # as Tablemill exports for a spreadsheet
             is_marked = file.read(3) == codecs.BOM_UTF8
         cells.has_apostrophes = is_marked and self._options.delimiter in (",", NO_DELIMITER)

@@ -147,7 +147,9 @@ def _names_periods(row: Row, data: Sequence[Row], is_surely_apart: bool) -> bool
     are_periods = all(_PERIOD.fullmatch(name) or shape_of(name) == "date" for name in names)
     run = len(set(names))
     is_repeated_run = 1 < run < len(names) and names == names[:run] * (len(names) // run)
-    return (are_periods and not any(map(_PERIOD.fullmatch, below))) or (is_surely_apart and is_repeated_run)
+    return (are_periods and 2 * sum(1 for cell in below if _PERIOD.fullmatch(cell)) < len(below)) or (
+        is_surely_apart and is_repeated_run
+    )
 
 
 def _with_next_row(header: Header) -> Header:

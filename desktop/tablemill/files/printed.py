@@ -14,8 +14,8 @@ _MOST_TITLES = 4  # right above a table, with no empty line or rule between
 
 
 def is_rule(cells: Sequence[str]) -> bool:
-    """Whether a row is a drawn line, such as -----+-----."""
-    return bool(_RULE.fullmatch(" ".join(cells)))
+    """Whether a row is a drawn line, such as -----+-----, or the fence around pasted text."""
+    return bool(_RULE.fullmatch(line := " ".join(cells)) or re.fullmatch(r"```\w*", line))
 
 
 def without_page_titles(rows: Iterable[Row], titles: Sequence[Row], left_out: list[Row]) -> Iterator[Row]:
@@ -59,10 +59,14 @@ class FixedColumns(NamedTuple):
             for end in ends
             if end - start > 1 and not _is_title(texts[start][1], texts[start + 1][1])
         ]
-        best = max(layouts, key=lambda layout: len(layout.gaps), default=None)
+        best = max(
+            layouts, key=lambda layout: (sum(len(gap) > 1 for gap in layout.gaps), bool(layout.gaps)), default=None
+        )
         if not (best and best.gaps):
             return None
-        return best._replace(header_line=best._first_line(texts))
+        first = best._first_line(texts)
+        is_one_column = len(best.gaps) == 1 and first - 1 in dict(texts)  # whose values happen to line up
+        return None if is_one_column else best._replace(header_line=first)
 
     def rows(self, lines: Iterable[str]) -> Iterator[Row]:
         """A title, and any other line that runs across the columns, is one cell."""
@@ -84,6 +88,8 @@ class FixedColumns(NamedTuple):
         for gap in self.gaps:
             spaces = (run for run in re.finditer(" +", line) if run.end() > gap.start and run.start() < gap.stop)
             if not (widest := max(spaces, key=lambda run: len(run[0]), default=None)):
+                return None
+            if len(widest[0]) == 1 < len(gap):  # a space between two words of a sentence
                 return None
             cuts.append(max(widest.start(), gap.start))
         return [line[start:end].strip() for start, end in pairwise([*cuts, len(line)])]

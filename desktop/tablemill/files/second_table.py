@@ -79,6 +79,7 @@ def _start_of_table(rows: Sequence[Row], sample: Sequence[Row], names_rows: Sequ
     unlike = sum(1 for above, under in kinds if above and under and above.isdisjoint(under))
     # Rows that only leave their last cells empty are data. A narrower table has shorter rows, or other kinds of values.
     is_reshaped = width > len(names) or len(first.cells) < len(sample[0].cells)
+    is_resized &= is_reshaped or (unlike > 0 and not is_code)
     return first if (is_resized and is_reshaped and is_words) or is_resized + unlike > 1 else None
 
 

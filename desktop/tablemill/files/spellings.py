@@ -171,7 +171,7 @@ def _amount(choice: ReadAs, mark: str, separator: str, unit: Unit) -> Spelling:
             if not unit.has_bare_side:
                 side, bare = f"(?:{_DEBIT}|{_CREDIT})", f"{before}0(?:[.,]0+)?{after}"
         pattern = f"{amount}{_SPACES}{side}|{side} {amount}|{bare}"
-    unsigned = f"coalesce(nullif({_unsigned_value(cell, mark)}, ''), '0')"
+    unsigned = f"regexp_replace({_unsigned_value(cell, mark)}, '^$', '0')"
     value = _signed(unsigned, minus)
     return Spelling(choice, pattern, value, exact_type, _digits(unsigned), is_neutral=not mark, unit=unit)
 
@@ -300,6 +300,8 @@ _INTEGER = Spelling(
 _DECIMAL = Spelling(
     ReadAs.NUMBER, r"-?(?:0|[1-9]\d{0,13})(?:\.\d{1,10})?", "§", lambda scale: exact_type(14, scale), _digits("§")[1:]
 )
+
+PLAIN_NUMBERS = (_INTEGER, _DECIMAL)
 
 # What a column can prove by itself. The first that every row fits is taken, so the quickest come first.
 PROVABLE = [

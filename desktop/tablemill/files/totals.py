@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from tablemill.files.cells import Unclear
 from tablemill.files.rows import UNCALCULATED, Row, is_number
 
 _WORDS = (
@@ -11,9 +12,11 @@ _WORDS = (
     r"|(?:gesamt|teil)?ergebnis|insgesamt|suma|somme|celkem|mezisoučet|spolu|razem|ogółem|összesen|toplam|итого|всего"
 )
 _SIGNS = "合計|合计|小計|小计|総計|总计"
-_LABEL = re.compile(rf"^\W*(?:{_WORDS})\b|\b(?:{_WORDS})\W*$|{_SIGNS}", re.IGNORECASE)
+_LABEL = re.compile(rf"^\W*(?:{_WORDS})\b|\b(?:{_WORDS})\W*$|^(?:all|overall)\b|{_SIGNS}", re.IGNORECASE)
 _STARS = re.compile(r"\*{1,4}")  # as an ERP list marks its levels of totals
-_HINT = re.compile(rf"tota|sum|somme|gesamt|ergebnis|celkem|mezis|spolu|razem|ogół|össz|toplam|итог|всего|{_SIGNS}|\*")
+_HINT = re.compile(
+    rf"all\b|tota|sum|somme|gesamt|ergebnis|celkem|mezis|spolu|razem|ogół|össz|toplam|итог|всего|{_SIGNS}|\*"
+)
 _BARE_LABEL = re.compile(rf"\W*(?:{_WORDS}|{_SIGNS})\W*", re.IGNORECASE)
 _AMOUNT = re.compile(r"[-+−(]?\D{0,4}\d[\d.,\s'’]*\D{0,5}")
 _MOST_CANDIDATES = 50_000  # with more, the word is a category of the data
@@ -79,10 +82,11 @@ class Totals:
         columns = {at for row in candidates for at, cell in enumerate(row.cells) if _AMOUNT.fullmatch(cell.strip())}
         sums = {(at, mark): 0.0 for at in columns for mark in ".,"}
         starts, count, proved, waiting = [_Point(0, dict(sums))], 0, set[int](), list[tuple[Row, _Point]]()
+        above: Sequence[str] = ()
         for line, cells in rows:
             if line > last_line:
                 break
-            if row := self._candidates.get(line):
+            if (row := self._candidates.get(line)) and not self._is_named_so(row, above, count - starts[-1].rows):
                 here = _Point(count, dict(sums))
                 if waiting and _adds_up(*waiting[-1], here):  # it stands above its group
                     proved.add(waiting.pop()[0].line)
@@ -97,11 +101,35 @@ class Totals:
                     waiting.append((row, here))
                     starts.append(here)
                     continue
-            count += 1
+            count, above = count + 1, cells
             for at, mark in sums:
                 sums[at, mark] += _amount(cells[at], mark)[0] if at < len(cells) else 0
         end = _Point(count, sums)
+        if (last := self._candidates.get(last_line)) and last_line not in proved:
+            self._refuse_unlabelled_subtotals(last, end)
         return proved | {row.line for row, start in waiting if _adds_up(row, start, end)}
+
+    def _is_named_so(self, row: Row, above: Sequence[str], rows_in_group: int) -> bool:
+        """Whether it is a full row of data with a name such as Total Fitness, whose number may be a sum by chance."""
+        words = [cell for cell in row.filled if not _AMOUNT.fullmatch(cell) and cell != UNCALCULATED]
+        labels = [cell for cell in words if _LABEL.search(cell)]
+        if not labels or any(map(_BARE_LABEL.fullmatch, labels)) or self._leaves_gaps(row):
+            return False
+        groups = {cell.strip() for cell in above if cell.strip() and not is_number(cell.strip())}
+        names_group = any(group in labels[0] for group in groups)
+        return not names_group and (rows_in_group == 1 or not groups.issuperset(set(words) - set(labels)))
+
+    def _refuse_unlabelled_subtotals(self, last: Row, end: _Point) -> None:
+        """A pivot table in its compact form gives the subtotal of a group nothing but the group's name."""
+        halves = _Point(end.rows, {key: total / 2 for key, total in end.sums.items()})
+        own = {(at, mark): _amount(last.cells[at], mark)[0] / 2 for at, mark in end.sums if at < len(last.cells)}
+        starts = [_Point(0, dict.fromkeys(end.sums, 0.0) | counted) for counted in ({}, own)]
+        is_bare = any(map(_BARE_LABEL.fullmatch, last.filled))
+        if is_bare and end.rows > 4 and any(_adds_up(last, start, halves) for start in starts):
+            raise Unclear(
+                f"has rows that add up to twice the total in row {last.line}, so some of them are subtotals. "
+                "Leave those out, or choose 0 footer rows to keep all."
+            )
 
     def _leaves_gaps(self, row: Row) -> bool:
         """Whether it is empty in a column of words or dates that every row of data fills."""
