@@ -21,6 +21,7 @@ from tablemill.model.reports import Link, Report, ReportFilter, check_report_fil
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
 from tablemill.project.atomic import replacing
+from tablemill.project.exported_files import note_exported
 from tablemill.project.folder import ProjectFolder
 from tablemill.project.reports import ExportReceipt, FileReceipt, ReceiptBook, Receipts
 from tablemill.reports.problems import ReportTables
@@ -154,6 +155,7 @@ class Deliveries:
     def _note_written(self, path: Path, digest: str, receipts: Receipts) -> None:
         receipts.files[self._name_of(path)] = FileReceipt.of(path, digest)
         self._receipts.write(receipts)
+        note_exported(self._folder, path)
         if not path.is_relative_to(self._folder):  # This user's project made the file, so it may replace it.
             with self._flows.settings.changing() as allowed:
                 allowed.files.add(str(path))

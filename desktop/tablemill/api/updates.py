@@ -27,7 +27,7 @@ class Survey(NamedTuple):
     graph: Graph  # `graph.access[id]` has the tables that a transformation reads and writes
     states: dict[str, State]  # by id, in dependency order
     changed_files: list[str]  # the tables whose linked file has changed
-    linked_files: list[str]  # the paths of all that are linked
+    linked_files: list[str]  # the paths of all that are linked, with the folders
 
     def plan(self, table_id: str | None = None) -> "Survey":
         """Only what an update has to do, for the project or for one table."""
@@ -87,6 +87,7 @@ class Updates:
         graph = graph_of(definitions, evidence)
         changed = [str(table.id) for table in self._files.changed(evidence.catalog)]
         linked = [file.path for table in evidence.catalog for file in table.files if file.options.linked]
+        linked += self._files.watched(evidence.catalog)
         return Survey(graph, Judge(graph, definitions, evidence).states(changed), changed, linked)
 
     def plan(self, definitions: dict[str, Definition], table_id: TableId | None, task: Task) -> Survey:

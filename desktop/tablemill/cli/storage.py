@@ -1,6 +1,8 @@
 """`tablemill storage`: buckets and tables, files in and out, history and snapshots, and tagged files."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +11,7 @@ from typer import BadParameter, Option
 
 from tablemill.api.operations import files, storage
 from tablemill.api.operations.formats import FormatColumn
+from tablemill.cli.column_matches import MatchOption, NewColumnOption, column_matches, match_advice
 from tablemill.cli.console import (
     HERE,
     DryRunOption,
@@ -22,6 +25,7 @@ from tablemill.cli.console import (
 )
 from tablemill.model.column_types import parse_column
 from tablemill.model.errors import HistoryAtRisk, InvalidInput
+from tablemill.model.folders import ColumnsRenamed, FolderSource
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import ImportOptions, ReadAs, Upload, parse_range
 from tablemill.model.names import BucketId, TableId
@@ -134,6 +138,7 @@ def table_detail(table_id: TableIdOption, folder: ProjectOption = HERE) -> None:
         aligned(
             ["Column", "Type", "Key"], [(c.name, c.type, "yes" * (c.name in table.primary_key)) for c in table.columns]
         ),
+        aligned(["File", "Rows"], [(f.label, f"{f.rows:,}") for f in table.folder.files]) if table.folder else "",
     ]
     console.answer(_table_data(table), "\n".join(filter(None, lines)))
 
@@ -242,7 +247,7 @@ def delete_table(
 @app.command()
 def upload_table(
     table_id: TableIdOption,
-    file: Annotated[list[Path], Option(help="CSV, text, Excel, JSON or Parquet. Several are stacked in one table.")],
+    file: Annotated[list[Path], Option(help="CSV, text, Excel, JSON or Parquet, or a folder. Several are stacked.")],
     incremental: Annotated[bool, Option("--incremental", help="Add the rows, or update them by key.")] = False,
     primary_key: KeyOption = None,
     keep_last: Annotated[bool, Option("--keep-last", help="Of different rows with one key, keep the last.")] = False,
@@ -251,7 +256,7 @@ def upload_table(
     empty: Annotated[list[str] | None, Option(help="A word to read as an empty cell, such as n/a.")] = None,
     encoding: Annotated[str | None, Option(help="Such as utf-8 or cp1250.")] = None,
     delimiter: Annotated[str | None, Option(help="One character, tab, or fixed for fixed widths.")] = None,
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook, or the list in a JSON document.")] = None,
+    sheet: Annotated[str | None, Option(help="A workbook's sheet, * to stack all, or a JSON list.")] = None,
     header_row: Annotated[int | None, Option(min=0, max=10**9, help="The row with the names; 0 for none.")] = None,
     header_rows: Annotated[int, Option(min=1, max=20, help="How many rows the chosen header has.")] = 1,
     cells: Annotated[str, Option("--range", help="Where the table is, with its header: B3:F20 or B3:F.")] = "",
@@ -259,7 +264,12 @@ def upload_table(
     keep_row: Annotated[list[int] | None, Option(min=1, max=10**9, help="A row that is data; repeatable.")] = None,
     footer_rows: Annotated[int | None, Option(min=0, help="Last rows to leave out; 0 keeps even totals.")] = None,
     fill_short_rows: Annotated[bool, Option("--fill-short-rows", help="Read missing last cells as empty.")] = False,
-    link: Annotated[bool, Option("--link", help="Let `update` reload the file when it has changed.")] = False,
+    link: Annotated[bool, Option("--link", help="Let `update` reload the file or folder when it has changed.")] = False,
+    pattern: Annotated[str, Option(help="Only a folder's files with such a name, as sales*.xlsx.")] = "",
+    subfolders: Annotated[bool, Option("--subfolders", help="Also the files in a folder's subfolders.")] = False,
+    source_column: Annotated[str, Option(help="Add a column of this name for each row's file and sheet.")] = "",
+    match: MatchOption = None,
+    new_column: NewColumnOption = None,
     folder: ProjectOption = HERE,
 ) -> None:
     """Create, replace or add to a table from files. What is not given is found from the file."""
@@ -285,8 +295,13 @@ def upload_table(
         keep_last=keep_last,
         incremental=incremental,
         linked=link,
+        matches=column_matches(match, new_column),
+        source_column=source_column.strip(),
+        pattern=pattern,
+        subfolders=subfolders,
     )
-    [table] = apply(folder, files.UploadFiles(tuple(Upload(table_id, path, options) for path in file)))
+    with _advising():
+        [table] = apply(folder, files.UploadFiles(tuple(Upload(table_id, path, options) for path in file)))
     _report_upload(table)
 
 
@@ -294,11 +309,14 @@ def upload_table(
 def reload_table(
     table_id: TableIdOption,
     choice: Annotated[Choice | None, Option(help="What to do if an added file holds other rows altogether.")] = None,
+    match: MatchOption = None,
+    new_column: NewColumnOption = None,
     folder: ProjectOption = HERE,
 ) -> None:
-    """Import a table's file again, with the same settings. Its rows replace those that it gave before."""
+    """Import a table's file or folder again, with the same settings. Its rows replace those that it gave before."""
     try:
-        _report_upload(apply(folder, files.ReloadTable(table_id, choice)))
+        with _advising():
+            _report_upload(apply(folder, files.ReloadTable(table_id, choice, False, column_matches(match, new_column))))
     except HistoryAtRisk as risk:
         advice = "Add --choice rebuild to replace them, or --choice new-rows-only to keep them from now on."
         raise HistoryAtRisk(f"{risk} {advice}") from risk
@@ -457,8 +475,25 @@ def _table_data(table: Table) -> dict[str, object]:
         "formats": table.formats,
         "alias_of": table.alias and {"id": str(table.alias.source), "filter": table.alias.filter},
         "file": table.file,
+        "folder": table.folder and _folder_data(table.folder),
         "notes": [note.text for note in table.notes],
     }
+
+
+def _folder_data(folder: FolderSource) -> dict[str, object]:
+    stacked = [
+        {"name": file.name, "sheet": file.sheet, "rows": file.rows, "notes": [note.text for note in file.notes]}
+        for file in folder.files
+    ]
+    return {"path": folder.path, "options": folder.options, "files": stacked}
+
+
+@contextmanager
+def _advising() -> Iterator[None]:
+    try:
+        yield
+    except ColumnsRenamed as renamed:
+        raise InvalidInput(f"{renamed} {match_advice(renamed.questions)}") from renamed
 
 
 def _snapshot_data(snapshot: Snapshot) -> dict[str, object]:
@@ -478,7 +513,11 @@ def _column_choice(text: str) -> tuple[str, ReadAs]:
 
 
 def _report_upload(table: Table) -> None:
-    lines = [f"{table.id} has {counted(table.row_count, 'row')}", *(f"Note: {note.text}" for note in table.notes)]
+    stacked = f" from {table.folder.size_label}" if table.folder and not table.files else ""
+    lines = [
+        f"{table.id} has {counted(table.row_count, 'row')}{stacked}",
+        *(f"Note: {note.text}" for note in table.notes),
+    ]
     if any(note.column for note in table.notes):
         lines.append("To choose a column's type, add --type COLUMN=TYPE.")
     console.answer(_table_data(table), "\n".join(lines))

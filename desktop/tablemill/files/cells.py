@@ -23,6 +23,10 @@ class Unreadable(Exception):
     """What is wrong with a file, as the rest of a sentence that begins with its name."""
 
 
+class Empty(Unreadable):
+    """It holds no table at all."""
+
+
 class Unclear(Unreadable):
     """The rows do not say where the table is, so the user has to."""
 

@@ -83,7 +83,7 @@ class ColumnTrial:
         self._misfit: str | None = None  # the value that ruled out the latest spelling
         self._declined = ""  # why a spelling that every row fits gave no type
         self._is_final = True  # whether other spellings are out, whatever further rows may hold
-        self.is_empty = False
+        self.is_empty = self._has_only_no_values = False
         self._may_be_outline = self._looks_like_outline()
         self._asks_outline = False
         for value in self._sample:
@@ -180,7 +180,8 @@ class ColumnTrial:
         keeps_first_rules = self._earlier.is_first_rules and (self._is_by_choice or not self.type)
         if not (self._held and self.type):
             both = (self._held.spelling.choice, self._rival.choice) if self._held and self._rival else ()
-            return ColumnReading(ReadAs.TEXT, both, is_first_rules=keeps_first_rules)
+            also = (*_NUMBERS, *_DATES) if self._has_only_no_values else both
+            return ColumnReading(ReadAs.TEXT, also, is_first_rules=keeps_first_rules)
         spelling = self._held.spelling
         read_as, unit = spelling.choice, str(spelling.unit or "")
         if self._is_by_choice and read_as is (self._choice or self._earlier.read_as):
@@ -288,7 +289,7 @@ class ColumnTrial:
     def _learn_spelling(self, misfit: str | None, example: str | None, measures: Sequence[int]) -> None:
         spelling, *self._untried = self._untried
         if example is None:  # an empty column proves nothing
-            self._untried, self._is_final = [], False
+            self._untried, self._is_final, self._has_only_no_values = [], False, True
             self.is_empty = self.no_value is None or self._is_known_number or self._earlier.read_as in _DATES
             if self._choice:
                 zeros = [0] * len(measures)

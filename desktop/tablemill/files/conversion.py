@@ -65,11 +65,12 @@ class Conversion:
             raise Unreadable(f"has {len(cells.names):,} columns. The limit is {MAX_COLUMNS:,}.")
         self._connection, self._cells, self._options = connection, cells, cells.found
         self._precedent = precedent
-        self._names = column_names([self._unguarded_name(name) for name in cells.names])
+        self._own_names = column_names([self._unguarded_name(name) for name in cells.names])
+        self._names = self._options.matched(self._own_names)
         self._all = range(len(self._names))
         self._untidy = set(self._all)  # the columns that have something to trim or to compose
         self._is_filled: dict[int, bool] = {}  # for the columns that were surveyed as text
-        self._choices = {self._position(name): choice for name, choice in self._options.types.items()}
+        self._choices = self._chosen_types()
         self._kept_columns = {at: kept for at in self._all if (kept := precedent.kept_column(self._names[at]))}
         self._guarded: set[int] = set()  # the text columns that have guards or apostrophes to take off
         self._trials: dict[int, ColumnTrial] = {}
@@ -99,7 +100,9 @@ class Conversion:
 
     def notes(self) -> list[Note]:
         written = [self._unguarded_name(self._cells.names[at]) for at in self._kept]
-        notes = renaming_notes(written, [self._names[at] for at in self._kept])
+        notes = renaming_notes(written, [self._own_names[at] for at in self._kept])
+        matched = [(own, name) for own, name in zip(self._own_names, self._names, strict=True) if own != name]
+        notes += [Note(f'The column "{own}" was read as "{name}".') for own, name in matched]
         texts = [at for at in self._kept if at in self._untidy and self._value(at) == self._text(at)]
         if tidied := ", ".join(f'"{self._names[at]}"' for at in texts if at not in self._guarded):
             notes.append(Note(f"Stray and no-break spaces, or loose accents, were tidied in {tidied}."))
@@ -126,6 +129,16 @@ class Conversion:
             if suitable := [format for format in seen if format and suits(format, column)]:
                 formats[column.name] = suitable[0]
         return formats
+
+    def _chosen_types(self) -> dict[int, ReadAs]:
+        """A decimal comma that was chosen for a folder's text files does not hold for the real numbers of others."""
+        chosen = self._precedent.choices(self._options, self._names)
+        choices = {self._position(name): choice for name, choice in chosen.items()}
+        for at, choice in choices.items():
+            is_real = self._cells.conventions.get(at) in (Convention.POINT, Convention.NUMBER)
+            if self._precedent.is_stacked and is_real and choice is ReadAs.NUMBER_COMMA:
+                choices[at] = ReadAs.NUMBER
+        return choices
 
     def _position(self, name: str) -> int:
         if found := match_name(name, self._names):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tablemill.files.cells import MAX_ROW_BYTES, Cells, Convention, Unreadable, file_literal
+from tablemill.files.cells import MAX_ROW_BYTES, Cells, Convention, Empty, Unreadable, file_literal
 from tablemill.files.footer import may_be_footer
 from tablemill.files.grid import allows_stray_separators, tabulate
 from tablemill.files.header import HEAD_ROWS, Header, find_header, one_row_header
@@ -146,7 +146,7 @@ class DelimitedFile:
             return max(Counter(len(row.cells) for row in whole if len(row.cells) > 1).values(), default=0)
 
         if not self._head.strip(",; \t\r\n"):
-            raise Unreadable("is empty.")
+            raise Empty("is empty.")
         best = max(_USUAL_DELIMITERS, key=agreement)
         rows = [row for row in filled_rows(self._head_rows(best)) if not is_rule(row.cells)]
         return NO_DELIMITER if not rows or _is_one_column(rows) else best

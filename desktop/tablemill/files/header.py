@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from tablemill.files.cells import Unclear, Unreadable
+from tablemill.files.cells import Empty, Unclear
 from tablemill.files.rows import YEAR, Row, column_shapes, is_number, listed, names_over, shape_of, usual_length
 from tablemill.model.imports import Note
 
@@ -30,7 +30,7 @@ class Header(NamedTuple):
 def find_header(head: Sequence[Row], chosen_line: int | None, height: int = 1, kept: Collection[int] = ()) -> Header:
     """`head` holds no empty rows. A chosen header has `height` rows, and the lines in `kept` are data."""
     if not head:
-        raise Unreadable("is empty.")
+        raise Empty("is empty.")
     if chosen_line is None:
         return _likely_header(head, kept)
     if chosen_line == 0:

@@ -26,6 +26,7 @@ class Precedent:
     is_reload: bool = False
     project_encodings: tuple[str, ...] = ()  # those that the user chose for the project's files
     formats: dict[str, DisplayFormat] = field(default_factory=dict)  # the table's own
+    is_stacked: bool = False  # the file is one of several that share their settings
 
     @classmethod
     def of(cls, upload: Upload, table: Table | None, tables: Iterable[Table]) -> "Precedent":
@@ -34,7 +35,7 @@ class Precedent:
         encodings = tuple(dict.fromkeys(filter(None, map(_chosen_encoding, tables))))
         if table is None:
             return cls(project_encodings=encodings)
-        earlier = (table.file and table.file.reading) or _first_rules(table)
+        earlier = table.reading or _first_rules(table)
         if not (is_reload or options.incremental):  # a replacement has its own types and its own choices
             columns = {n: c for n, c in earlier.columns.items() if not c.is_chosen or match_name(n, options.types)}
             return cls(replace(earlier, columns=columns), project_encodings=encodings, formats=table.formats)
@@ -44,6 +45,10 @@ class Precedent:
 
     def encodings(self, options: ImportOptions) -> Encodings:
         return Encodings(options.encoding, self.earlier.encoding, self.project_encodings, self.is_reload)
+
+    def choices(self, options: ImportOptions, names: list[str]) -> dict[str, ReadAs]:
+        """The types that the user chose. One file among several need not have all those columns."""
+        return {name: each for name, each in options.types.items() if not self.is_stacked or match_name(name, names)}
 
     def earlier_reading(self, name: str) -> ColumnReading:
         return _entry(self.earlier.columns, name) or ColumnReading()
@@ -103,7 +108,7 @@ def _first_rules(table: Table) -> FileReading:
 
 
 def _chosen_encoding(table: Table) -> str | None:
-    if reading := table.file and table.file.reading:
+    if reading := table.reading:
         return reading.encoding if reading.is_encoding_chosen else None
     encoding = table.file and table.file.options.encoding
     return encoding if encoding and not encoding.lower().startswith("utf") else None

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import duckdb
 from msgspec.structs import replace
 
-from tablemill.files.cells import Cells, Unclear, Unreadable, file_literal
+from tablemill.files.cells import Cells, Empty, Unclear, Unreadable, file_literal
 from tablemill.files.conversion import Conversion, column_names, renaming_notes
 from tablemill.files.delimited import DelimitedFile
 from tablemill.files.precedent import Precedent
@@ -22,8 +22,10 @@ from tablemill.files.workbooks.markup import is_markup
 from tablemill.files.workbooks.opening import Workbook, binary_workbook, is_binary_workbook, markup_workbook
 from tablemill.files.workbooks.sheets import SheetFile
 from tablemill.model.errors import InvalidInput
+from tablemill.model.folders import source_column_taken, source_label
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import (
+    EmptyFile,
     FileKind,
     FileReading,
     ImportOptions,
@@ -35,13 +37,14 @@ from tablemill.model.imports import (
     UnsureEncoding,
 )
 from tablemill.model.names import match_name
-from tablemill.model.quoting import quote_name
+from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.task import Task
 from tablemill.storage.instances import start_instance
 
 _FIRST_RAW_ROWS, _LAST_RAW_ROWS = 2000, 200
 _MOST_RAW_ROWS = 300_000  # that are gone through to find the last ones
 _MOST_RAW_COLUMNS = 200
+_ERRORS: dict[type[Unreadable], type[InvalidInput]] = {Unclear: UnclearLayout, Empty: EmptyFile}
 
 # Their time grows with the square of the number of columns, and they have nothing to improve here.
 _SLOW_ON_WIDE_FILES = "common_subexpressions,common_aggregate,common_subplan,expression_rewriter,in_clause"
@@ -68,36 +71,38 @@ class _Opened(NamedTuple):
 
 @contextmanager
 def read_file(
-    path: Path, options: ImportOptions, scratch: Path, task: Task, precedent: Precedent, is_hasty: bool
+    path: Path, options: ImportOptions, scratch: Path, task: Task, precedent: Precedent, is_hasty: bool, label: str = ""
 ) -> Iterator[Reading]:
-    """The file's rows can be queried inside.
+    """The file's rows can be queried inside. Messages call it `label`, or else by its name.
 
     If `is_hasty`, the query of a large text file may fail on a late row, and the file must then be read with care.
     """
     with path.open("rb") as file:
         if not file.read(1):
-            raise InvalidInput(f"{path.name} is empty.")
+            raise EmptyFile(f"{label or path.name} is empty.")
     with (
         TemporaryDirectory(dir=scratch) as folder,
         start_instance(Path(folder, "spill"), arrow_lossless_conversion=True) as connection,
     ):
         connection.execute(f"SET disabled_optimizers = '{_SLOW_ON_WIDE_FILES}'")
-        with _naming(path), task.watching(connection):
+        with _naming(label or path.name), task.watching(connection):
             reading = _read(connection, path.absolute(), options, Path(folder), task, precedent, is_hasty)
-        yield reading
+        yield reading if precedent.is_stacked else _with_source_column(reading, path.name, options)
 
 
-def list_sheets(path: Path, scratch: Path, task: Task) -> list[str]:
+def list_sheets(path: Path, scratch: Path, task: Task, only_visible: bool = False) -> list[str]:
     """The sheets of a workbook, the tables of a web page, or the lists in a JSON document."""
     kind = FileKind.of(path.name)
     if kind is not FileKind.WORKBOOK and (kind is not FileKind.JSON or _is_json_lines(path)):
         return []
     with (
         TemporaryDirectory(dir=scratch) as folder,
-        _naming(path),
+        _naming(path.name),
         _opened(path, Encodings(of_table="latin-1", is_reload=True), Path(folder), task) as (book, text, _),
     ):
-        return book.names if book else list_names(text) if kind is FileKind.JSON else []
+        if book:
+            return book.visible if only_visible else book.names
+        return list_names(text) if kind is FileKind.JSON else []
 
 
 def raw_rows(path: Path, options: ImportOptions, scratch: Path, task: Task, precedent: Precedent) -> RawRows:
@@ -106,7 +111,7 @@ def raw_rows(path: Path, options: ImportOptions, scratch: Path, task: Task, prec
         return RawRows({})
     with (
         TemporaryDirectory(dir=scratch) as folder,
-        _naming(path),
+        _naming(path.name),
         _opened(path, precedent.encodings(options), Path(folder), task) as opened,
     ):
         file = _with_rows(opened, options, Path(folder), task)
@@ -117,17 +122,26 @@ def raw_rows(path: Path, options: ImportOptions, scratch: Path, task: Task, prec
         return RawRows({row.line: [c[:200] for c in row.cells[:_MOST_RAW_COLUMNS]] for row in shown}, file.first_column)
 
 
+def _with_source_column(reading: Reading, name: str, options: ImportOptions) -> Reading:
+    if not (column := options.source_column):
+        return reading
+    if match_name(column, reading.connection.sql(reading.query).columns):
+        raise source_column_taken(name, column)
+    label = quote_text(source_label(name, options.sheet))
+    return reading._replace(query=f"SELECT {label} AS {quote_name(column)}, * FROM ({reading.query})")
+
+
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(name: str) -> Iterator[None]:
     try:
         yield
     except Unsure as problem:
-        raise UnsureEncoding(f"{path.name} {problem}", problem.samples) from problem
+        raise UnsureEncoding(f"{name} {problem}", problem.samples) from problem
     except Unreadable as problem:
-        raise (UnclearLayout if isinstance(problem, Unclear) else InvalidInput)(f"{path.name} {problem}") from problem
+        raise _ERRORS.get(type(problem), InvalidInput)(f"{name} {problem}") from problem
     except (duckdb.Error, UnicodeError) as error:
         cause = re.sub(r"^[\w ]+ Error: ", "", str(error)).partition("\n")[0]
-        raise InvalidInput(f"{path.name} cannot be read: {cause}") from error
+        raise InvalidInput(f"{name} cannot be read: {cause}") from error
 
 
 @contextmanager
@@ -192,16 +206,24 @@ def _read_parquet(
     """Its columns have their types already."""
     source = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
     written = connection.sql(f"FROM {source}").columns
-    names = column_names(written)
-    for name, choice in options.types.items():
+    distinct = column_names(written)
+    names = options.matched(distinct)
+    types = precedent.choices(options, names)
+    for name, choice in types.items():
         if choice is not ReadAs.TEXT or not match_name(name, names):
             raise Unreadable(f'has its own types, so "{name}" can only be made text, if it is one of its columns.')
-    made_text = {match_name(name, names) for name in options.types}
+    made_text = {match_name(name, names) for name in types}
     values = []
     for old, name in zip(map(quote_name, written), names, strict=True):
         value = f"coalesce({old}::VARCHAR, '')" if options.as_text else f"{old}::VARCHAR" if name in made_text else old
         values.append(f"{value} AS {quote_name(name)}")
     query = f"SELECT {', '.join(values)} FROM {source}"
     return Reading(
-        connection, query, options, renaming_notes(written, names), FileReading(), precedent.earlier, precedent.formats
+        connection,
+        query,
+        options,
+        renaming_notes(written, distinct),
+        FileReading(),
+        precedent.earlier,
+        precedent.formats,
     )

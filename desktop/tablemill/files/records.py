@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tablemill.files.cells import MAX_COLUMNS, Cells, Convention, Unreadable, spool, spooled
+from tablemill.files.cells import MAX_COLUMNS, Cells, Convention, Empty, Unreadable, spool, spooled
 from tablemill.files.grid import tabulate
 from tablemill.files.rows import Row
 from tablemill.files.text import decoding
@@ -175,7 +175,7 @@ def _from_objects(records: Iterable[Any], options: ImportOptions, folder: Path, 
 
     spool(map(row, records), folder / "cells.jsonl", task)
     if not types:
-        raise Unreadable("is empty: it has no rows with keys.")
+        raise Empty("is empty: it has no rows with keys.")
     conventions = {at: _convention(held - {type(None)}) for at, held in enumerate(types.values())}
     source = spooled(folder / "cells.jsonl", len(types))
     return Cells(source, list(types), options, conventions=conventions, has_empty_rows=False)

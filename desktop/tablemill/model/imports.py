@@ -1,6 +1,7 @@
 """How a file is to be read, and what reading it found."""
 
 import re
+from collections.abc import Sequence
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 
@@ -38,6 +39,7 @@ ENCODINGS = {
     "big5hkscs": "Chinese, traditional",
     "cp949": "Korean",
 }
+ALL_SHEETS = "*"  # in place of a sheet's name, to stack them all
 NO_DELIMITER = "\x1f"  # one that no text holds, so that each line is one cell
 FIXED_WIDTH = "fixed"  # in place of a separator, for columns that are lined up with spaces
 DELIMITERS = {
@@ -124,6 +126,23 @@ class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     keep_last: bool = False  # of different rows with one key, where the default is to fail
     incremental: bool = False
     linked: bool = False  # an update imports the file again when it has changed
+    # The table's name for a column that a file calls otherwise. A name that stands for itself is a new column.
+    matches: dict[str, str] = {}
+    source_column: str = ""  # the name of a column for each row's file
+    # Which files of a folder are read:
+    pattern: str = ""  # such as sales*.xlsx; several are set off by semicolons
+    subfolders: bool = False
+    files: tuple[str, ...] = ()  # only these, in this order
+
+    def matched(self, names: Sequence[str]) -> list[str]:
+        """A file's column names as its table has them. Where the file has both names of a match, both stay."""
+        matches, result = {old.lower(): new for old, new in self.matches.items()}, list(names)
+        for at, name in enumerate(names):
+            tried = {each.lower() for each in result}
+            while (name := matches.get(name.lower(), name)).lower() not in tried:  # it may have been renamed again
+                tried.add(name.lower())
+                result[at] = name
+        return result
 
     def with_picks_of(self, found: "ImportOptions") -> "ImportOptions":
         """With the picked rows where a reading found them, and the landmarks by which the next one will."""
@@ -138,12 +157,17 @@ class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Upload(Struct, frozen=True, forbid_unknown_fields=True):
-    """A file to import, and the table for its rows."""
+    """A file or a folder to import, and the table for its rows."""
 
     table_id: str
     path: Path
     options: ImportOptions = ImportOptions()
     is_reload: bool = False  # then the table's columns keep their types
+
+    @property
+    def is_stack(self) -> bool:
+        """Whether it stands for several files or sheets."""
+        return self.options.sheet == ALL_SHEETS or self.path.is_dir()
 
 
 def column_letters(number: int) -> str:
@@ -223,6 +247,10 @@ class RawRows(Struct, frozen=True):
 
     rows: dict[int, list[str]]  # by their numbers
     first_column: int = 1
+
+
+class EmptyFile(InvalidInput):
+    """A file or a sheet holds no table at all."""
 
 
 class UnclearLayout(InvalidInput):

@@ -10,8 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tablemill.model.errors import NotFound
+from tablemill.model.folders import FolderSource, StackedFile
 from tablemill.model.formats import DisplayFormat
-from tablemill.model.imports import FileSource, ImportOptions, Layout, Note
+from tablemill.model.imports import FileReading, FileSource, ImportOptions, Layout, Note
 from tablemill.model.names import BucketId, TableId, match_name
 
 
@@ -118,6 +119,7 @@ class Table(Struct, frozen=True, tag=True, omit_defaults=True):
     primary_key: tuple[str, ...] = ()
     alias: Alias | None = None
     files: tuple[FileSource, ...] = ()  # whose rows it holds, in the order of their first import
+    folder: FolderSource | None = None  # whose files it is stacked from; their rows come before those of `files`
     notes: tuple[Note, ...] = ()  # about the import that made it
     formats: dict[str, DisplayFormat] = {}  # how its columns are shown, by their names
     parts: tuple[Part, ...] = ()
@@ -132,6 +134,20 @@ class Table(Struct, frozen=True, tag=True, omit_defaults=True):
     def file(self) -> FileSource | None:
         """The one that was imported last."""
         return self.files[-1] if self.files else None
+
+    @property
+    def source(self) -> FolderSource | FileSource | None:
+        """What a reload reads again."""
+        return self.folder or self.file
+
+    @property
+    def is_linked(self) -> bool:
+        return any(each and each.options.linked for each in (self.folder, *self.files))
+
+    @property
+    def reading(self) -> FileReading | None:
+        """How all its files were read."""
+        return last.reading if (last := self.file or self.folder) else None
 
     def with_columns(self, columns: tuple[Column, ...]) -> "Table":
         """With other names or types in the same places, or more columns at the end. No row is written again."""
@@ -175,6 +191,19 @@ def find_column(columns: Sequence[Column], name: str, owner: str) -> Column:
     raise NotFound(f'{owner} has no column "{name}". Its columns are: {", ".join(by_name)}.')
 
 
+def column_changes(old: Table, new: Table) -> list[str]:
+    """A sentence for each column that has come, gone or taken another type."""
+    before, after = ({column.name.lower(): column for column in table.columns} for table in (old, new))
+    texts = [f'The column "{c.name}" is gone, as no file has it any more.' for n, c in before.items() if n not in after]
+    for name, column in after.items():
+        if (was := before.get(name)) is None:
+            texts.append(f'The column "{column.name}" is new.')
+        elif was.type != column.type:
+            now, then = (c.type if was.kind is column.kind else c.type_label for c in (column, was))
+            texts.append(f'The column "{column.name}" is now {now}, and no longer {then}.')
+    return texts
+
+
 class Sort(Struct, frozen=True):
     column: str
     descending: bool = False
@@ -192,3 +221,4 @@ class FilePreview(NamedTuple):
     notes: list[Note]
     layout: Layout | None
     formats: dict[str, DisplayFormat]
+    files: tuple[StackedFile, ...] = ()  # of a folder; `found` and `layout` are those of the first

@@ -26,6 +26,7 @@ from tablemill.storage.layout import STORAGE, make_lasting, next_number
 from tablemill.storage.ledger import Edit, Ledger, numbers_of, table_changes
 from tablemill.storage.loading import Load, Loader, check_key, has_same_rows
 from tablemill.storage.parts import PartList, PartWriter, rows_with_origin
+from tablemill.storage.reshaping import reshaped
 from tablemill.storage.selection import matching
 from tablemill.storage.stored_files import StoredFiles
 
@@ -66,7 +67,7 @@ class Change:
             raise (
                 error if isinstance(error, HistoryAtRisk) else type(error)(f"{table_id} cannot be loaded. {error}")
             ) from error
-        of_imports = {"notes": (), "files": old.files if load.incremental else ()}
+        of_imports = {"notes": ()} | ({} if load.incremental else {"files": (), "folder": None})
         return self._put_table(self._rewritten(table, **of_imports | facts))
 
     def create_table(self, table_id: TableId, columns: Sequence[Column], primary_key: Sequence[str]) -> Table:
@@ -76,6 +77,14 @@ class Change:
             raise InvalidInput(f"A table needs columns, each with a name of its own other than {CHANGE_TIME}.")
         values = ", ".join(f"NULL::{duckdb_type(c.type)} AS {quote_name(c.name.strip())}" for c in columns)
         return self.load(self.unused(table_id), f"(SELECT {values} LIMIT 0)", Load(primary_key=primary_key))
+
+    def reshape(self, table_id: TableId, columns: tuple[Column, ...]) -> Table:
+        """Gives a table other columns, which go by name. A value that does not fit its new type is lost."""
+        table = _refuse_alias(self.catalog.get(table_id))
+        if columns == table.columns:
+            return table
+        version = self.next_number()
+        return self._put_table(self._rewritten(reshaped(self.writer, table, columns, version), version=version))
 
     def truncate(self, table_id: TableId) -> Table:
         table = self._cleared(_refuse_alias(self.catalog.get(table_id)))
@@ -106,7 +115,9 @@ class Change:
     def create_alias(self, alias_id: TableId, source_id: TableId, filter: RowFilter | None) -> Table:
         source = self.catalog.get(source_id)
         alias = replace(source, id=self.unused(alias_id), identity=next_number(self.cursor), description="")
-        return self._put_table(self._following(replace(alias, files=(), notes=(), version=0), source, filter))
+        return self._put_table(
+            self._following(replace(alias, files=(), folder=None, notes=(), version=0), source, filter)
+        )
 
     def create_snapshot(self, table_id: TableId, name: str) -> Snapshot:
         snapshot = Snapshot(next_number(self.cursor), name, self._now, self.catalog.get(table_id))
@@ -192,7 +203,7 @@ class Change:
 
     def _following(self, alias: Table, source: Table, filter: RowFilter | None) -> Table:
         """Brings an alias up to its source. It shares the source's rows, or with a filter copies those that pass."""
-        own = {name: getattr(alias, name) for name in ("id", "identity", "description", "files", "notes")}
+        own = {name: getattr(alias, name) for name in ("id", "identity", "description", "files", "folder", "notes")}
         new = replace(source, alias=Alias(source.id, source.version, filter), overridden=(), **own)
         if filter is None:
             return new

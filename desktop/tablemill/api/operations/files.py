@@ -3,19 +3,22 @@
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from msgspec import field
 from msgspec.structs import replace
 
+from tablemill.api.folders import import_folder, update_folder
 from tablemill.api.operation import Operation
 from tablemill.api.parts import ProjectParts
 from tablemill.engine.mappings.inputs import input_query
 from tablemill.engine.updates.linked_files import has_changed, has_new_content, place_of, source_of, stamp_of
+from tablemill.engine.updates.linked_folders import as_one_upload, folder_of
 from tablemill.files.stream import RowStream
 from tablemill.files.writing import write_sheets
 from tablemill.model.errors import InvalidInput, NotFound, SqlError
@@ -38,7 +41,8 @@ T = TypeVar("T")
 
 
 class UploadFiles(Operation[list[Table]], frozen=True):
-    """Creates, replaces or adds to tables from files, all or none. Files that name the same table are stacked in it.
+    """Creates, replaces or adds to tables from files, all or none. Files that name the same table are stacked in it,
+    and so are those of a folder.
 
     The `notes` of each table say what the user should know about its import.
     """
@@ -49,14 +53,19 @@ class UploadFiles(Operation[list[Table]], frozen=True):
         return _hastily(partial(self._upload, project, task))
 
     def _upload(self, project: ProjectParts, task: Task, is_hasty: bool) -> list[Table]:
-        tables, uploads = dict[str, Table](), self.uploads
+        tables, uploads = dict[str, Table](), _arranged(project, self.uploads, task)
         shares = Counter(upload.table_id.lower() for upload in uploads)
         if stacked := [u.table_id for u in uploads if u.options.linked and shares[u.table_id.lower()] > 1]:
-            raise InvalidInput(f"{stacked[0]} is made of several files, and only a table from one file can be linked.")
-        what = uploads[0].path.name if len(uploads) == 1 else counted(len(uploads), "file")
+            raise InvalidInput(
+                f"{stacked[0]} can be linked to several files only if they have the same settings and replace its rows."
+            )
+        what = self.uploads[0].path.name if len(self.uploads) == 1 else counted(len(self.uploads), "file")
         with project.storage.changing(f"Upload of {what}", task) as change:
             for number, upload in enumerate(uploads):
                 name, options = upload.table_id.lower(), upload.options
+                if upload.is_stack:
+                    tables[name] = import_folder(project, change, upload)
+                    continue
                 task.step(f"Importing {upload.path.name}", number, len(uploads))
                 file = source_of(upload.path, project.path, options, change.next_number())
                 load = Load(options.incremental or name in tables, may_change_key=not options.incremental)
@@ -68,12 +77,14 @@ class UploadFiles(Operation[list[Table]], frozen=True):
 class ReloadTable(Operation[Table], frozen=True):
     """Imports a table's last file again, and each linked one that has changed. A file's rows replace its earlier rows.
 
+    Of a folder it reads the new and changed files, and removes the rows of those that are gone.
     It stops where a file that adds to a table now holds other rows altogether, unless `choice` says what to do.
     """
 
     table_id: str
     choice: Choice | None = None  # to keep the earlier rows is remembered for that file
     only_linked: bool = False  # leaves the last file alone too, unless it is linked and has changed
+    matches: dict[str, str] = field(default_factory=dict)  # for a folder's renamed columns; they are remembered
 
     def perform(self, project: ProjectParts, task: Task) -> Table:
         return _hastily(partial(self._reload, project, task))
@@ -81,12 +92,17 @@ class ReloadTable(Operation[Table], frozen=True):
     def _reload(self, project: ProjectParts, task: Task, is_hasty: bool) -> Table:
         with project.storage.changing(f"Reload of {self.table_id}", task) as change:
             table = change.catalog.get(TableId.parse(self.table_id))
-            if not table.files:
+            if (folder := table.folder) and self.choice is Choice.REBUILD and not table.files:
+                options = replace(folder.options, matches=folder.options.matches | self.matches)
+                return import_folder(project, change, Upload(str(table.id), folder_of(folder, project.path), options))
+            if folder and (folder.options.linked or not self.only_linked):
+                table = update_folder(project, change, table, folder, self.matches)
+            if not table.source:
                 raise NotFound(f"{table.id} holds no rows from a file, so there is nothing to reload.")
             due = [
                 f
                 for f in table.files
-                if (f.options.linked and has_changed(f, project.path)) or (f is table.file and not self.only_linked)
+                if (f.options.linked and has_changed(f, project.path)) or (f is table.source and not self.only_linked)
             ]
             for number, old in enumerate(due):
                 path = place_of(old, project.path)
@@ -116,7 +132,7 @@ class ReloadTable(Operation[Table], frozen=True):
 
 
 class LinkFile(Operation[Table], frozen=True):
-    """Lets an update reload a table when the file that it came from has changed, or no longer."""
+    """Lets an update reload a table when the file or folder that it came from has changed, or no longer."""
 
     table_id: str
     is_linked: bool = True
@@ -125,6 +141,10 @@ class LinkFile(Operation[Table], frozen=True):
         description = f"{'Linking' if self.is_linked else 'Unlinking'} of {self.table_id} and its file"
         with project.storage.changing(description, task) as change:
             table = change.catalog.get(TableId.parse(self.table_id))
+            if folder := table.folder:
+                folder = replace(folder, options=replace(folder.options, linked=self.is_linked))
+                change.put(table := replace(table, folder=folder))
+                return table
             if (file := table.file) is None:
                 raise NotFound(f"{table.id} holds no rows from a file, so there is no file to link.")
             if self.is_linked and not has_changed(file, project.path):
@@ -228,6 +248,23 @@ def _file_to_write(project: ProjectParts, path: Path, task: Task) -> Iterator[Pa
         yield target
 
 
+def _arranged(project: ProjectParts, uploads: Sequence[Upload], task: Task) -> list[Upload]:
+    """Files that make a table together become one upload. A folder whose rows are added becomes one for each file."""
+    arranged = []
+    for table_id in dict.fromkeys(upload.table_id.lower() for upload in uploads):
+        first, *others = group = [upload for upload in uploads if upload.table_id.lower() == table_id]
+        if first.options.incremental or any(each.options != first.options for each in others):
+            arranged += [single for upload in group for single in project.files.singly(upload, task)]
+        elif others:
+            paths = [
+                path for each in group for path in (project.files.paths(each) if each.path.is_dir() else [each.path])
+            ]
+            arranged.append(as_one_upload([replace(first, path=path) for path in paths]))
+        else:
+            arranged.append(first)
+    return arranged
+
+
 def _hastily(work: Callable[[bool], T]) -> T:
     """First with the types that the first rows of each file prove, and again if a late row is unlike those."""
     try:
@@ -249,6 +286,10 @@ def _load(
     """The rows of an earlier import from the same path stay, but no reload touches them again."""
     table_id, options = TableId.parse(upload.table_id), upload.options
     old = change.catalog.find(table_id)
+    if old and load.incremental and not in_place_of and project.files.is_in_folder(upload.path, old):
+        raise InvalidInput(
+            f"{upload.path.name} is in the folder of {old.id}, so a reload or an update brings its rows."
+        )
     others = old.files if old and load.incremental else ()
     joins_others = load.incremental and (options.incremental or not in_place_of or len(others) > 1)
     strategy: Strategy = "keep_last" if options.keep_last else "upsert"
@@ -265,9 +306,7 @@ def _load(
             else [*(f for f in others if f.path != file.path), file]
         )
         files = (*earlier, replace(last, reading=reading.how_all))  # the next file is read by the last one's
-        load = dataclasses.replace(
-            load, untyped=old.file.reading.empty_columns if old and old.file and old.file.reading else ()
-        )
+        load = dataclasses.replace(load, untyped=old.reading.empty_columns if old and old.reading else ())
         change.cursor.register("upload", RowStream(reading.connection, reading.query))
         try:
             return change.load(
@@ -275,4 +314,4 @@ def _load(
             )
         except InvalidInput as error:  # a column that stayed text is the usual reason why rows do not fit their table
             reasons = [note.text for note in reading.notes if note.column and f'"{note.column}"' in str(error)]
-            raise type(error)(" ".join([str(error), *reasons])) from error
+            raise type(error)(" ".join([f"{upload.path.name}: {error}", *reasons])) from error

@@ -28,7 +28,7 @@ def place_of(file: FileSource, project: Path) -> Path:
     if beside == behind or not beside.exists():
         return behind
     if not behind.exists():
-        if _has_same_content(file, beside):
+        if has_same_content(file.stamp, beside):
             return beside
     elif not Path(file.project, MANIFEST).exists() or stamp_of(beside, True).digest == stamp_of(behind, True).digest:
         return beside if Path(file.project, MANIFEST).exists() else behind
@@ -40,11 +40,11 @@ def place_of(file: FileSource, project: Path) -> Path:
 def has_changed(file: FileSource, project: Path) -> bool:
     """One that is missing has, and so has one whose place must be noted anew. One that was only touched has not."""
     has_moved = file.project not in ("", project.as_posix())
-    return has_moved or not _has_same_content(file, project / file.path)
+    return has_moved or not has_same_content(file.stamp, project / file.path)
 
 
 def has_new_content(file: FileSource, project: Path) -> bool:
-    return not _has_same_content(file, place_of(file, project))
+    return not has_same_content(file.stamp, place_of(file, project))
 
 
 def stamp_of(path: Path, with_digest: bool) -> FileStamp:
@@ -59,9 +59,9 @@ def forget_digests() -> None:
         _digest.cache_clear()
 
 
-def _has_same_content(file: FileSource, path: Path) -> bool:
+def has_same_content(old: FileStamp | None, path: Path) -> bool:
     try:
-        old, now = file.stamp, stamp_of(path, with_digest=False)
+        now = stamp_of(path, with_digest=False)
         if old is None or now.size != old.size:
             return False
         is_untouched = (now.modified, now.inode) == (old.modified, old.inode)

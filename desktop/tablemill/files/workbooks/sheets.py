@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from python_calamine import CellError
 
-from tablemill.files.cells import Cells, Convention, Unreadable
+from tablemill.files.cells import Cells, Convention, Empty, Unreadable
 from tablemill.files.grid import columns_before, tabulate
 from tablemill.files.header import HEAD_ROWS
 from tablemill.files.picks import relocated
@@ -167,7 +167,7 @@ def _likely(book: Workbook, task: Task) -> tuple[Sheet, list[str]]:
         if best_width > 2:
             break
     if best is None:
-        raise Unreadable("is empty.")
+        raise Empty("is empty.")
     return best, [name for name in book.visible if name != best.name]
 
 

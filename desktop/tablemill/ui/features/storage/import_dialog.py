@@ -81,7 +81,8 @@ class _FileDraft:
 def proposed_upload(session: ProjectSession, path: Path, bucket_id: str) -> Upload:
     """An upload into a table named after the file. If that table exists, its last import settings are used."""
     table_id = TableId(BucketId(bucket_id), table_name_from(Path(path.name.removesuffix(".gz")).stem))
-    return Upload(str(table_id), path, last_options(session.table(str(table_id))))
+    options = last_options(session.table(str(table_id)))
+    return Upload(str(table_id), path, replace(options, linked=True) if path.is_dir() else options)
 
 
 def last_options(table: Table | None) -> ImportOptions:
