@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from tablemill.api.operations.updates import Update
+from tablemill.cli.column_matches import MatchOption, NewColumnOption, column_matches, match_advice
 from tablemill.cli.console import HERE, ProjectOption, aligned, apply, console
 from tablemill.model.updates import Choice, UpdateFailed, UpdateItem, UpdateOutcome
 
@@ -17,15 +18,17 @@ def update(
     new_rows_only: Annotated[
         list[str] | None, Option(help="Keep its history, and apply the change to new rows.")
     ] = None,
+    match: MatchOption = None,
+    new_column: NewColumnOption = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what is out of date, and why.")] = False,
     folder: ProjectOption = HERE,
 ) -> None:
     """Reload linked files that changed, run what is out of date, and write the linked files of reports."""
     choices = dict.fromkeys(rebuild or (), Choice.REBUILD) | dict.fromkeys(new_rows_only or (), Choice.NEW_ROWS_ONLY)
-    report = apply(folder, Update(table_id, choices), dry_run)
+    report = apply(folder, Update(table_id, choices, column_matches(match, new_column)), dry_run)
     text = "\n".join(map(_line, report.done))
     if dry_run:
-        rows = [(each, "file changed", "Its linked file has changed.") for each in report.files]
+        rows = [(each, "file changed", "Its linked file or folder has changed.") for each in report.files]
         rows += [(state.name, state.label, state.explanation) for state in report.transformations]
         rows += [(each.name, each.state, each.why) for each in report.reports]
         text = "\n".join([aligned(["What", "State", "Why"], rows), text]).strip()
@@ -40,4 +43,5 @@ def _line(item: UpdateItem) -> str:
         f" To rebuild from what is there: update --rebuild {item.id}."
         f" To keep the history and apply the change to new rows only: update --new-rows-only {item.id}."
     )
+    advice = f" {match_advice(item.questions)}" if item.questions else advice
     return f"{item.name}: {item.outcome}. {item.text}{advice * (item.outcome is UpdateOutcome.NEEDS_CHOICE)}"

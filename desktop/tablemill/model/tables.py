@@ -141,6 +141,11 @@ class Table(Struct, frozen=True, tag=True, omit_defaults=True):
         return self.folder or self.file
 
     @property
+    def source_noun(self) -> str:
+        """A workbook whose sheets are stacked is still a file."""
+        return "folder" if self.folder and len(self.folder.options.files) != 1 else "file"
+
+    @property
     def is_linked(self) -> bool:
         return any(each and each.options.linked for each in (self.folder, *self.files))
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from tablemill.model.errors import TablemillError
+from tablemill.model.folders import ColumnQuestion
 
 
 class Cause(StrEnum):
@@ -77,6 +78,8 @@ class UpdateItem(Struct, frozen=True):
     outcome: UpdateOutcome
     text: str  # why it ran, or what went wrong
     job_id: int | None = None
+    warnings: tuple[str, ...] = ()  # about the columns of a linked folder's table
+    questions: tuple[ColumnQuestion, ...] = ()  # on which the update of such a table has stopped
 
     @property
     def went_well(self) -> bool:

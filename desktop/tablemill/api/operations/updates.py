@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from msgspec import field
 
@@ -17,9 +18,11 @@ from tablemill.engine.updates.graph import Graph
 from tablemill.engine.updates.linked_files import TIMES_SHOW_EVERY_CHANGE, forget_digests
 from tablemill.engine.updates.staleness import Evidence, Judge
 from tablemill.model.errors import Cancelled, HistoryAtRisk, NotFound, TablemillError, explain
+from tablemill.model.folders import ColumnsRenamed, file_changes
 from tablemill.model.jobs import Job, Status
 from tablemill.model.mappings import is_pattern
 from tablemill.model.names import TableId, match_name
+from tablemill.model.tables import column_changes
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.updates import Cause, Choice, UpdateItem, UpdateOutcome, UpdateReport
@@ -38,6 +41,7 @@ class Update(Operation[UpdateReport], frozen=True):
     table_id: str | None = None
     # What to do where history would be lost, by the id of a transformation or of a table with a linked file.
     choices: dict[str, Choice] = field(default_factory=dict)
+    matches: dict[str, str] = field(default_factory=dict)  # as in an upload, for each folder that asks about the column
 
     def perform(self, project: ProjectParts, task: Task) -> UpdateReport:
         table_id, began = TableId.parse(self.table_id) if self.table_id else None, time.time_ns()
@@ -46,7 +50,7 @@ class Update(Operation[UpdateReport], frozen=True):
         forget_digests()
         with project.database.holding(task):  # so another process cannot do the same work between our look and our run
             documents, damaged = project.transformations.listing()
-            update = _Update(project, documents, self.choices, task)
+            update = _Update(project, documents, self.choices, self.matches, task)
             plan = project.updates.plan(update.definitions, table_id, task)
             report = UpdateReport(plan.changed_files, list(plan.states.values()))
             deliveries = ReportUpdates(project, task)
@@ -68,10 +72,16 @@ class Update(Operation[UpdateReport], frozen=True):
 
 class _Update:
     def __init__(
-        self, project: ProjectParts, documents: list[Transformation], choices: dict[str, Choice], task: Task
+        self,
+        project: ProjectParts,
+        documents: list[Transformation],
+        choices: dict[str, Choice],
+        matches: dict[str, str],
+        task: Task,
     ) -> None:
         self._project, self._task, self._documents = project, task, {each.id: each for each in documents}
         self.definitions = project.updates.definitions(documents)
+        self._matches = {name.lower(): match for name, match in matches.items()}
         self.done: dict[str, UpdateItem] = {}
         self._choices = {id.lower(): choice for id, choice in choices.items()}
         known = [*self._documents, *(str(table.id) for table in project.storage.tables(task))] if choices else []
@@ -81,7 +91,7 @@ class _Update:
 
     def carry_out(self, plan: Survey) -> bool:
         """Returns whether a script has written a table that nobody knew it would, so that the plan is incomplete."""
-        self.done |= {table_id: self._reload(table_id) for table_id in plan.changed_files}
+        self.done |= {table_id: self._reload(table_id, {}) for table_id in plan.changed_files}
         graph, is_incomplete = plan.graph, False
         stopped: dict[str, str] = {}  # the name of the failure behind each transformation that did not run well
         chosen = [id for id in graph.order if self._choices.get(id.lower()) is Choice.REBUILD]
@@ -169,19 +179,25 @@ class _Update:
         foreseen = set(map(str.lower, graph.access[item.id].writes))
         return any(each.table_id.lower() not in foreseen for each in self._project.jobs.get(item.job_id).written)
 
-    def _reload(self, table_id: str) -> UpdateItem:
+    def _reload(self, table_id: str, matches: dict[str, str]) -> UpdateItem:
+        item = partial(UpdateItem, table_id, table_id)
+        old = self._project.storage.table(TableId.parse(table_id), self._task)
+        reload = ReloadTable(table_id, self._choices.get(table_id.lower()), only_linked=True, matches=matches)
         try:
-            ReloadTable(table_id, self._choices.get(table_id.lower()), only_linked=True).perform(
-                self._project, self._task
-            )
+            new = reload.perform(self._project, self._task)
         except Cancelled:
             raise
         except HistoryAtRisk as risk:
-            return UpdateItem(
-                table_id, table_id, UpdateOutcome.NEEDS_CHOICE, f"Its linked file holds other rows now. {risk}"
-            )
+            return item(UpdateOutcome.NEEDS_CHOICE, f"Its linked file holds other rows now. {risk}")
+        except ColumnsRenamed as stop:
+            answers = {q.name: self._matches[q.name.lower()] for q in stop.questions if q.name.lower() in self._matches}
+            if answers.keys() - matches.keys():
+                return self._reload(table_id, matches | answers)
+            return item(UpdateOutcome.NEEDS_CHOICE, str(stop), questions=stop.questions)
         except (TablemillError, OSError) as error:
-            return UpdateItem(
-                table_id, table_id, UpdateOutcome.FAILED, f"Its linked file cannot be read. {explain(error)}"
-            )
-        return UpdateItem(table_id, table_id, UpdateOutcome.RELOADED, "Its linked file has changed.")
+            return item(UpdateOutcome.FAILED, f"Its linked {old.source_noun} cannot be read. {explain(error)}")
+        if not (old.folder and new.folder):
+            return item(UpdateOutcome.RELOADED, "Its linked file has changed.")
+        warnings = column_changes(old, new)
+        texts = ["Its linked folder has changed.", file_changes(old.folder, new.folder), *warnings]
+        return item(UpdateOutcome.RELOADED, " ".join(filter(None, texts)), warnings=tuple(warnings))
