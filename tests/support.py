@@ -47,7 +47,11 @@ def draft(project, script, inputs=None, outputs=None, name="t", **settings):
 
 
 def create(project, script, inputs=None, outputs=None, **settings):
-    return project.transformations.create(draft(project, script, inputs, outputs, **settings)).document
+    """As the user's own, so a script is trusted."""
+    document = project.transformations.create(draft(project, script, inputs, outputs, **settings)).document
+    if not document.language.is_sql:
+        project.scripts.trust.add(document, [document.variables])
+    return document
 
 
 def run(project, script, inputs=None, outputs=None, **settings):

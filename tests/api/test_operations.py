@@ -72,7 +72,7 @@ ACCEPTED = [
     steps.GenerateScd("t", EGGS, {"primary_key": "hen", "monitored_parameters": "n"}),
     jobs.RunTransformation("t", {"k": "3"}),
     jobs.ResetBookmarks("t"),
-    jobs.TrustScripts(True),
+    jobs.TrustScript("other"),
     jobs.InstallPackages("t"),
     updates.Update(),
     workspaces.LoadWorkspace("w"),

@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -8,8 +9,9 @@ from tablemill.engine.previews.previewer import Spot
 from tablemill.model.browsing import View
 from tablemill.model.errors import NotFound
 from tablemill.model.languages import Language
+from tablemill.model.mappings import ColumnType, OutputMapping
 from tablemill.model.task import Task
-from tests.support import draft, table_ids, upload
+from tests.support import RESULT, draft, table_ids, upload
 
 IN = {"eggs": "in.c-farm.eggs"}
 
@@ -137,3 +139,38 @@ def test_a_warm_preview_equals_a_clean_one(farm, language, data):
             spot = Spot(len(codes) - 1 - data.draw(st.integers(0, len(codes) - 1)))
             with closing(farm.previewer()) as clean:
                 assert seen(warm.preview(document, spot, Task())) == seen(clean.preview(document, spot, Task()))
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "said"),
+    [
+        ("CREATE TABLE result AS SELECT 1::VARIANT AS v", {}, "cannot hold a VARIANT"),
+        ("CREATE TABLE result AS SELECT [(1, 2)] AS v", {}, "without names"),
+        ("CREATE TABLE result AS FROM eggs", {"primary_key": ("hen",)}, "same primary key"),
+        ("CREATE TABLE result AS FROM eggs", {"column_types": (ColumnType("hen", type="DATE"),)}, "not DATE"),
+        ("CREATE TABLE result AS FROM eggs", {"destination": "nowhere"}, "not a table id"),
+        ("CREATE TABLE other AS FROM eggs", {}, "no code created that"),
+        ("BEGIN; CREATE TABLE result AS FROM eggs", {}, "inside a transaction"),
+        ("outputs['result'] = inputs['eggs']", {"primary_key": ("hen",)}, "same primary key"),
+        ("outputs['other'] = inputs['eggs']", {}, "did not write that"),
+    ],
+)
+def test_a_preview_shows_its_table_and_refuses_what_the_run_would(farm, script, options, said):
+    language = Language.PYTHON if script.startswith("outputs") else Language.DUCKDB
+    output = OutputMapping(**{"source": "result", "destination": RESULT} | options)
+    document = replace(draft(farm, script, {"eggs": "in.c-farm.eggs"}, language=language), outputs=(output,))
+    farm.scripts.trust.add(document, [])
+    with closing(farm.previewer() if language.is_sql else farm.scripts.previewer()) as previewer:
+        preview = previewer.preview(document, Spot(0), Task())
+    assert preview.sheet.row_count
+    with closing(farm.changes.preview(document)) as report:
+        assert all(said in each.problem.message for each in (preview, report, farm.jobs.run(document)))
+
+
+def test_a_table_that_a_later_code_changes_is_not_refused_yet(farm):
+    codes = ["CREATE TABLE result AS FROM eggs", "DELETE FROM result WHERE n = 4", "SELECT 1"]
+    script = "\n".join(f"/* ===== CODE: {n} ===== */\n{code};" for n, code in enumerate(codes))
+    keyed = (OutputMapping("result", RESULT, primary_key=("hen",)),)
+    document = replace(draft(farm, script, {"eggs": "in.c-farm.eggs"}), outputs=keyed)
+    with closing(farm.previewer()) as previewer:
+        assert [previewer.preview(document, Spot(at), Task()).problem for at in (0, 1)] == [None, None]

@@ -123,7 +123,7 @@ def test_a_kbagent_folder_with_sql_and_python(project, bring):
     assert script.blocks[0].codes[0].script.endswith("open('in/tables/a'), '.', '/database'  # /data/")
     assert script.packages == ("rich", "pandas")
     assert any("/data/" in note.text for note in report.notes)
-    assert not project.scripts.trust.is_granted
+    assert not project.scripts.trust.covers(script, {})
 
 
 @pytest.mark.parametrize("target", ["../outside.sql", ".env.local"])

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import pytest
 
-from tablemill.api import Project
 from tablemill.api.operations.files import ExportStoredFile, StoreFiles
 from tablemill.api.operations.storage import ReclaimSpace, Redo, Undo
 from tablemill.engine.previews.previewer import Spot
@@ -222,19 +221,11 @@ def test_checking_runs_nothing_and_finds_syntax_errors(farm, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_copied_project_is_not_trusted(project, tmp_path):
-    assert project.scripts.trust.is_granted
-    with Project(shutil.copytree(project.path, tmp_path / "copy")) as copy:
-        copy.scripts.ask_with(lambda *_: False)
-        document = draft(copy, f"open({str(tmp_path / 'ran')!r}, 'w')", **PYTHON)
-        assert "not trusted" in copy.jobs.run(document).problem.message
-    assert not (tmp_path / "ran").exists()
-
-
 def test_a_workspace_keeps_what_its_script_writes(farm):
     document = draft(farm, "import shutil\nshutil.copy('in/tables/eggs.csv', 'out/tables/result')", EGGS, **PYTHON)
     workspace, previewer = farm.workspaces.open(document.id), farm.scripts.previewer()
     workspace.load(document, Task())
+    farm.scripts.trust.add(document, [])
     sheet = previewer.run_in_workspace(document, [Spot(0)], Task()).sheet
     assert sheet.rows(View(), range(1), Task()) == [("a", "3")]
     workspace.unload(document, Task())

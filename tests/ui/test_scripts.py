@@ -1,9 +1,11 @@
 import shutil
 
+from tablemill.engine.previews.previewer import Spot
 from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping
 from tablemill.model.task import Task
-from tests.support import create, rows
+from tablemill.ui.components.editor.code_edit import CodeViewer
+from tests.support import create, draft, rows
 
 EGGS = {"eggs.csv": "in.c-farm.eggs"}
 COPY = 'file.copy("in/tables/eggs.csv", "out/tables/result")'
@@ -43,6 +45,15 @@ def test_a_project_from_elsewhere_asks_once(start_window, farm, tmp_path):
     assert len(project.jobs.history()) == len(rows(project)) == 3
 
 
+def test_a_preview_says_what_would_stop_the_run(analyst, farm):
+    create(farm, "CREATE TABLE result AS SELECT n::VARIANT AS n FROM eggs", {"eggs": "in.c-farm.eggs"})
+    analyst.look()
+    analyst.open("t")
+    analyst.page.preview(Spot(0))
+    analyst.wait(lambda: analyst.page.previews.data.rows.sheet)
+    assert analyst.sees("A run would fail")
+
+
 def test_an_output_is_proposed_from_the_script(analyst, farm):
     create(farm, 'write.csv(iris, "out/tables/flowers.csv")', outputs={}, language=Language.R)
     analyst.look()
@@ -54,11 +65,11 @@ def test_an_output_is_proposed_from_the_script(analyst, farm):
 
 
 def test_update_asks_before_an_untrusted_script(analyst, farm):
-    create(farm, COPY, EGGS, language=Language.R)
-    farm.scripts.trust.set(False)
+    farm.transformations.create(draft(farm, COPY, EGGS, language=Language.R))
     analyst.look()
     analyst.press("F6", settle=False)
     analyst.wait(lambda: analyst.dialog)
+    assert analyst.dialog.findChild(CodeViewer).toPlainText() == COPY
     analyst.click("Cancel")
     assert "not trusted" in farm.jobs.history()[0].problem.message
 

@@ -4,10 +4,12 @@ A variant, such as `cafe-snowflake`, takes its data from the example that its na
 """
 
 import shutil
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 
 from tablemill.api.operations.files import UploadFiles
+from tablemill.api.operations.jobs import TrustScript
 from tablemill.api.parts import ProjectParts
 from tablemill.model.errors import NotFound
 from tablemill.model.imports import ImportOptions, Upload
@@ -25,6 +27,7 @@ def find_example(name: str) -> Path:
 
 def install_example(example: Path, project: ProjectParts) -> None:
     """Copies the example into the project and loads its tables. Files that the project has stay as they are."""
+    had = {path.name for path in project.path.glob("transformations/*")}  # the scripts of these were made elsewhere
     original = example.with_name(example.name.partition("-")[0])
     sources = {path.relative_to(original): path for path in original.glob("data/*")}
     sources |= {path.relative_to(example): path for path in example.rglob("*") if path.is_file()}
@@ -35,3 +38,7 @@ def install_example(example: Path, project: ProjectParts) -> None:
             shutil.copyfile(source, copy)
             if source.parent.name == "data":
                 UploadFiles((Upload(copy.stem, copy, ImportOptions(linked=True)),)).perform(project, Task())
+    for document in project.transformations.listing().documents:
+        if not (document.language.is_sql or document.id in had):
+            with suppress(OSError):  # with no place to note the trust, the window asks for it
+                TrustScript(document.id).perform(project, Task())

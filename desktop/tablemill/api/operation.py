@@ -1,7 +1,7 @@
 """What every operation is: a typed request that can be previewed and applied."""
 
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -16,6 +16,13 @@ _BEYOND_JSON: dict[type, dict[str, Any]] = {Path: {"type": "string", "format": "
 
 class Operation(msgspec.Struct, Generic[R], frozen=True, forbid_unknown_fields=True):
     """A subclass has plain values as its fields, and a docstring that tells a user what it does."""
+
+    is_users_own: ClassVar[bool] = False  # what it adds to documents was typed or passed by the user, and is trusted
+
+    @property
+    def gives_whole_script(self) -> bool:
+        """Then nothing is left of the script that the document had, be that trusted or not."""
+        return False
 
     def perform(self, project: ProjectParts, task: Task) -> R:
         """Does the work, both for `Project.apply` and for `Project.preview`.

@@ -9,14 +9,15 @@ from tablemill.api.operation import Operation, Outcome, R
 from tablemill.api.operations.jobs import RunTransformation
 from tablemill.api.parts import ProjectParts
 from tablemill.files.stream import RowStream
+from tablemill.model.changes import DocumentChange
 from tablemill.model.errors import InvalidInput, TablemillError
 from tablemill.model.jobs import Job, succeeded
 from tablemill.model.names import TableId
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
 from tablemill.model.updates import UpdateItem
 from tablemill.project.folder import ProjectFolder
-from tablemill.project.permissions import RUN_SCRIPTS, Permission
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.layout import view_of
 from tablemill.storage.loading import Load
@@ -30,6 +31,10 @@ class Project(ProjectParts):
         super().__init__(path)
         with suppress(TablemillError, OSError):  # it still opens, and the next operation tries again and says why
             self._finish_renames(Task())
+            if (self.private_folder / "scripts.token").exists():
+                from tablemill.api.trust import adopt_project_trust
+
+                adopt_project_trust(self)
 
     @classmethod
     def create(cls, path: Path | str, example: str | None = None) -> Self:
@@ -38,9 +43,6 @@ class Project(ProjectParts):
 
         source = find_example(example) if example else None
         project = cls(ProjectFolder.create(Path(path)).path)
-        if not any(project.path.glob("*/*/script.*")):  # scripts that are there already were made elsewhere
-            with suppress(OSError):  # with no place to note the trust, the window asks for it
-                Permission(project.folder, RUN_SCRIPTS).set(True)
         if source:
             install_example(source, project)
         return project
@@ -49,7 +51,14 @@ class Project(ProjectParts):
         """Carries an operation out. A refusal is raised as a `TablemillError`."""
         task = (task or Task()).for_operation(is_preview=False)
         self._finish_renames(task.for_operation(is_preview=False))
-        return Outcome(operation.perform(self, task), task.changes)
+        outcome = Outcome(operation.perform(self, task), task.changes)
+        if operation.is_users_own and not task.is_preview:
+            for change in filter(_may_need_trust, task.changes.documents):
+                from tablemill.api.trust import trust_own_edit
+
+                with suppress(OSError):  # with no place to note the trust, the window asks for it
+                    trust_own_edit(self, change, operation.gives_whole_script)
+        return outcome
 
     def preview(self, operation: Operation[R], task: Task | None = None) -> Outcome[R]:
         """Answers and refuses as `apply` would, by the same code, but changes nothing and runs no transformation."""
@@ -104,6 +113,10 @@ class Project(ProjectParts):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _may_need_trust(change: DocumentChange) -> bool:
+    return change.kind == "flow" or (isinstance(change.after, Transformation) and not change.after.language.is_sql)
 
 
 class _ArrowStream:

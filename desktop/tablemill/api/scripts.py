@@ -5,6 +5,8 @@ from tablemill.engine.previews.notebooks import Notebooks
 from tablemill.engine.previews.script_previewer import ScriptPreviewer
 from tablemill.model.stored_files import StoredFile
 from tablemill.model.task import Task
+from tablemill.model.trust import value_digests
+from tablemill.model.variables import Values
 from tablemill.storage.database import Database
 from tablemill.storage.stored_files import StoredFiles
 
@@ -18,6 +20,11 @@ class Scripts:
     def ask_with(self, ask: Ask) -> None:
         """From now on no untrusted script runs, and no package is downloaded, unless `ask` answers yes."""
         self._consent.ask = ask
+
+    def trust_values(self, values: Values) -> None:
+        """For those that the user has typed for one run."""
+        with self.trust.changing() as trusted:
+            trusted.settings |= value_digests([values])
 
     def previewer(self) -> ScriptPreviewer:
         """A previewer of Python and R. It holds its last table in memory until it is closed."""

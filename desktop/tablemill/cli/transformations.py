@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from tablemill.api import Project
-from tablemill.api.operations.jobs import InstallPackages
+from tablemill.api.operations.jobs import InstallPackages, TrustScript
 from tablemill.api.operations.transformations import CreateTransformation, EditTransformation
 from tablemill.cli.comparisons import LimitOption, show_comparisons
 from tablemill.cli.console import (
@@ -155,6 +155,16 @@ def install(config_id: ConfigIdOption, folder: ProjectOption = HERE) -> None:
     """Download the packages that a Python or R transformation declares, into the project."""
     names = apply(folder, InstallPackages(config_id))
     console.answer({"installed": names}, f"Installed {', '.join(names)}" if names else "No package is missing.")
+
+
+@app.command()
+def trust(config_id: ConfigIdOption, dry_run: DryRunOption = False, folder: ProjectOption = HERE) -> None:
+    """Show a Python or R script and trust it as it is now, so that schedules and previews may run it."""
+    script = apply(folder, TrustScript(config_id), dry_run)
+    verdict = (
+        "Nothing was trusted. To trust this script, leave out --dry-run." if dry_run else "This script is trusted."
+    )
+    console.answer({"id": config_id, "script": script, "trusted": not dry_run}, f"{script}\n\n{verdict}")
 
 
 add_document_commands(app, "transformation", "--config-id")

@@ -56,7 +56,7 @@ class JobRun:
         try:
             check_mappings(self._document.inputs, self._document.outputs)
             executor_type = executor_for(self._document)
-            executor_type.ask_permission(self._document, database, self._task)
+            executor_type.ask_permission(self._resolved, database, self._task)
             with (
                 database.writing(self._task),
                 explained(),

@@ -25,6 +25,7 @@ class Resolved(NamedTuple):
     document: Transformation  # what runs
     problems: list[Problem]  # if there are any, it cannot
     substitutions: dict[int, Substitution]  # by the index of the code
+    values: Values  # of its variables
 
     def digest(self) -> str:
         """The same for two runs of the same code and mappings. Names and descriptions do not count."""
@@ -61,7 +62,7 @@ def resolve(document: Transformation, values: Values | None = None) -> Resolved:
     mappings = {field: getattr(document, field) for field in ("inputs", "outputs", "input_files", "output_files")}
     mentioned = [name for each in mappings.values() for mapping in each for name in placeholders_in(mapping)]
     if not (mentioned or document.bizzflow or any("{{" in code.script for _, code in document.codes())):
-        return Resolved(document, document, problems, {})
+        return Resolved(document, document, problems, {}, values)
     for index, _, code in document.enabled_codes():
         if snippet_id := linked_id(code):
             language = f"{document.language.label} SQL" if document.language.is_sql else document.language.label
@@ -83,7 +84,7 @@ def resolve(document: Transformation, values: Values | None = None) -> Resolved:
         replace(block, codes=tuple(replace(code, script=texts.get(code.key, code.script)) for code in block.codes))
         for block in document.blocks
     )
-    return Resolved(document, replace(document, **mappings, blocks=blocks), problems, substitutions)
+    return Resolved(document, replace(document, **mappings, blocks=blocks), problems, substitutions, values)
 
 
 def place_in(document: Transformation, index: int, offset: int) -> Place:

@@ -33,6 +33,7 @@ class Task:
         self._span: tuple[float, float] | None = None
         self.on_job: Callable[[Job], None] = lambda _: None  # gets the record of a job each time it grows
         self.is_preview = False  # then Storage commits nothing for it, and the document stores write nothing
+        self.is_scheduled = False  # then nobody is there to be asked, and nobody has just asked for it
         self.changes = Changes()
 
     def for_operation(self, is_preview: bool) -> "Task":

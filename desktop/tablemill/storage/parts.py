@@ -11,9 +11,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Part, Table
+from tablemill.model.tables import Column, Kind, Part, Table
 from tablemill.storage.database import Cursor
-from tablemill.storage.layout import CHANGED_AT, DRAFT, LOAD, POSITION, numbered
+from tablemill.storage.layout import CHANGED_AT, DRAFT, LOAD, POSITION, PRIVATE, numbered
 
 _MOST_PARTS, _MERGED_AT_ONCE = 8, 4
 _MOST_STRUCK = 0.01  # of a part's rows; beyond that, a scan would take more than 1.5 times that of a plain table
@@ -70,7 +70,15 @@ class PartWriter:
             sql = f"ALTER TABLE {DRAFT} RENAME TO rows_{number}; SELECT count(*) FROM {numbered(number)}"
         [(row_count,)] = self.cursor.execute(sql).fetchall()
         described = self.cursor.execute(f"DESCRIBE FROM {numbered(number)}").fetchall()
-        return Written(number, tuple(Column(name, type) for name, type, *_ in described), row_count)
+        columns = tuple(Column(name, type) for name, type, *_ in described)
+        if number < 0 and any(column.kind in (Kind.NESTED, Kind.OTHER) for column in columns):
+            self._try_types(number)
+        return Written(number, columns, row_count)
+
+    def _try_types(self, number: int) -> None:
+        """Memory takes types that the Storage file does not, such as VARIANT. Closing the cursor rolls this back."""
+        with self.cursor.cursor() as cursor:
+            cursor.execute(f"BEGIN; CREATE TABLE {PRIVATE}.types_{-number} AS FROM {numbered(number)} LIMIT 0")
 
     def count(self, relation: str, condition: str = "true") -> int:
         return int(self.cursor.execute(f"SELECT count(*) FROM {relation} WHERE {condition}").fetchall()[0][0])

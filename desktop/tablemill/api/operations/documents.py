@@ -1,6 +1,6 @@
 """What can be done to a document of any kind."""
 
-from typing import Any, Generic
+from typing import Any, ClassVar, Generic
 
 from tablemill.api.operation import Operation
 from tablemill.api.parts import ProjectParts
@@ -32,6 +32,7 @@ class SaveDocument(Operation[Saved[D]], Generic[D], frozen=True):
     Where another program changed the same field, its edit stands and this one is kept as a version.
     """
 
+    is_users_own: ClassVar[bool] = True
     kind: KindName
     base: D
     edited: D

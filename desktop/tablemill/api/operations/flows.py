@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
@@ -47,6 +48,7 @@ class CreateFlow(Operation[Saved[Flow]], frozen=True):
 class AddFlowTask(Operation[Saved[Flow]], frozen=True):
     """Adds a task to a flow. The flow may from now on overwrite the file that an export names."""
 
+    is_users_own: ClassVar[bool] = True
     id: str
     task: FlowTask  # with an empty id, it gets one from its subject
     phase: str = ""  # by default the last; a new name adds a phase at the end
@@ -173,7 +175,7 @@ class RunDueFlows(Operation[list[FlowRun]], frozen=True):
 
     def perform(self, project: ProjectParts, task: Task) -> list[FlowRun]:
         flows, runs = {flow.id: flow for flow in project.flows.listing().documents}, []
-        times = project.flows.next_times(flows.values(), self.now)
+        times, task.is_scheduled = project.flows.next_times(flows.values(), self.now), True
         for id in sorted(times, key=times.__getitem__):
             task.check()
             with suppress(Timeout), _run_lock(project, flows[id]):

@@ -8,6 +8,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.model.jobs import Job
 from tablemill.model.languages import Language
 from tablemill.model.task import Task
+from tablemill.model.trust import values_in_code
 
 
 class RunTransformation(Operation[Job], frozen=True):
@@ -39,15 +40,27 @@ class ResetBookmarks(Operation[None], frozen=True):
         project.storage.reset_bookmarks(project.transformations.get(self.id).id, task)
 
 
-class TrustScripts(Operation[None], frozen=True):
-    """Lets the project's Python and R scripts run without asking, for this user and folder, or takes that back."""
+class TrustScript(Operation[str], frozen=True):
+    """Trusts a Python or R transformation as it is now, for this user and folder, and answers with all that it trusted.
 
-    is_trusted: bool
+    That is its script with the shared code, its packages, and the values that its value sets and flows put into it.
+    """
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    id: str
+
+    def perform(self, project: ProjectParts, task: Task) -> str:
+        from tablemill.api.trust import value_sets_of
+
+        document = project.jobs.linked(project.transformations.get(self.id))
+        if document.language.is_sql:
+            raise InvalidInput(f"{document.name} is in SQL, which needs no trust.")
+        value_sets = [values_in_code(document, values) for values in value_sets_of(project, document)]
         if not task.is_preview:
-            project.scripts.trust.set(self.is_trusted)
-        task.changes.permissions.append(f"The project's scripts are {'' if self.is_trusted else 'not '}trusted.")
+            project.scripts.trust.add(document, value_sets)
+        task.changes.permissions.append(f"{document.name} is trusted as it is now.")
+        notes = [f"# package: {name}" for name in document.packages]
+        notes += dict.fromkeys(f"# {name} = {value!r}" for values in value_sets for name, value in values.items())
+        return "\n".join([*notes, *(code.script for _, _, code in document.enabled_codes())])
 
 
 class InstallPackages(Operation[list[str]], frozen=True):

@@ -9,7 +9,6 @@ from typing import Literal
 
 from tablemill.api.operation import Operation
 from tablemill.api.operations.files import export_target
-from tablemill.api.operations.jobs import TrustScripts
 from tablemill.api.parts import ProjectParts
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.relinking import with_snippet_ids, with_transformation_ids
@@ -44,8 +43,6 @@ class ImportProject(Operation[Report], frozen=True):
         bundle = (read_keboola if self.origin == "keboola" else read_bizzflow)(self.path, self.language)
         task.check()
         report, change = bundle.report, f"Imported from {self.origin.capitalize()}"
-        if any(not document.language.is_sql for document in (*bundle.transformations, *bundle.shared_code)):
-            TrustScripts(False).perform(project, task)
         snippet_ids = _add_scripts(project.shared_code, bundle.shared_code, bundle, change, task)
         documents = [with_snippet_ids(document, snippet_ids) for document in bundle.transformations]
         ids = _add_scripts(project.transformations, documents, bundle, change, task)

@@ -1,6 +1,7 @@
 """Creating and editing transformations and shared code."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from msgspec import structs
 
@@ -25,6 +26,7 @@ from tablemill.model.variables import overridden
 class _WithSettings(Operation[Saved[Transformation]], frozen=True, kw_only=True):
     """The parts of a transformation that can be given. None leaves a part as it is."""
 
+    is_users_own: ClassVar[bool] = True
     script: str | None = None  # all its code, with or without markers
     language: Language | None = None
     description: str | None = None
@@ -35,6 +37,10 @@ class _WithSettings(Operation[Saved[Transformation]], frozen=True, kw_only=True)
     outputs: tuple[OutputMapping, ...] | None = None
     input_files: tuple[FileInput, ...] | None = None
     output_files: tuple[FileOutput, ...] | None = None
+
+    @property
+    def gives_whole_script(self) -> bool:
+        return self.script is not None
 
     def _with_settings(self, document: Transformation) -> Transformation:
         given = {name: value for name in _WithSettings.__struct_fields__ if (value := getattr(self, name)) is not None}
@@ -76,6 +82,7 @@ class EditTransformation(_WithSettings, frozen=True):
 class SetVariables(Operation[Saved[Transformation]], frozen=True):
     """Defines a transformation's variables with their defaults, or gives them values in a named set."""
 
+    is_users_own: ClassVar[bool] = True
     id: str
     values: dict[str, str]
     value_set: str = ""
@@ -116,9 +123,14 @@ class SetChecks(Operation[Saved[Transformation]], frozen=True):
 class CreateSharedCode(Operation[Saved[Transformation]], frozen=True):
     """Creates a snippet that transformations in the same language can link to."""
 
+    is_users_own: ClassVar[bool] = True
     name: str
     script: str
     language: Language = Language.DUCKDB
+
+    @property
+    def gives_whole_script(self) -> bool:
+        return True
 
     def perform(self, project: ProjectParts, task: Task) -> Saved[Transformation]:
         snippet = Transformation("", one_line(self.name), language=self.language)
@@ -128,9 +140,14 @@ class CreateSharedCode(Operation[Saved[Transformation]], frozen=True):
 class EditSharedCode(Operation[Saved[Transformation]], frozen=True):
     """Replaces the text of shared code, and so changes every transformation that links to it."""
 
+    is_users_own: ClassVar[bool] = True
     id: str
     script: str
     change_description: str = "Edited"
+
+    @property
+    def gives_whole_script(self) -> bool:
+        return True
 
     def perform(self, project: ProjectParts, task: Task) -> Saved[Transformation]:
         return project.shared_code.edit(self.id, lambda old: holding(old, self.script), self.change_description, task)
@@ -139,6 +156,7 @@ class EditSharedCode(Operation[Saved[Transformation]], frozen=True):
 class InsertSharedCode(Operation[Saved[Transformation]], frozen=True):
     """Adds a link to shared code at the end of a transformation, or a copy that later edits do not reach."""
 
+    is_users_own: ClassVar[bool] = True
     id: str
     shared_code_id: str
     as_copy: bool = False

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tablemill.engine.executors.recorder import Recorder
 from tablemill.engine.mappings.inputs import Input, Rows
 from tablemill.engine.mappings.outputs import Output
+from tablemill.engine.resolving import Resolved
 from tablemill.engine.staging.database import Staging
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
@@ -38,7 +39,7 @@ class Executor(ABC):
         self._job = job
 
     @staticmethod  # noqa: B027 - most executors need no permission
-    def ask_permission(document: Transformation, database: Database, task: Task) -> None:
+    def ask_permission(resolved: Resolved, database: Database, task: Task) -> None:
         """Raises unless the job may run. It is called before Storage is locked, so it may wait for the user."""
 
     @abstractmethod

@@ -7,14 +7,17 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tablemill.engine.mappings.inputs import plan_inputs
+from tablemill.engine.mappings.outputs import Output, collect_outputs
+from tablemill.engine.previews.publishing import refusal_of
 from tablemill.engine.resolving import resolve
 from tablemill.engine.sheets.shared_cursor import SharedCursor
 from tablemill.engine.sheets.sheet import Sheet
 from tablemill.engine.staging.database import Staging
-from tablemill.engine.staging.diagnosis import DISABLED
+from tablemill.engine.staging.diagnosis import DISABLED, OPEN_TRANSACTION
 from tablemill.engine.staging.signatures import INPUT
 from tablemill.engine.staging.warm import Done, SignedScript, WarmStaging
 from tablemill.model.jobs import CodeRun, Problem, Status
+from tablemill.model.mappings import covers
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.sql.editor.cursor import Probe, probe_at
@@ -34,7 +37,7 @@ class Spot(NamedTuple):
 class Preview(NamedTuple):
     codes: list[CodeRun]  # those that ran to their end or failed, now or in an earlier preview
     sheet: Sheet | None = None  # readable until the next preview
-    problem: Problem | None = None
+    problem: Problem | None = None  # beside a sheet, it would stop the publishing
     seconds: float = 0
     statements_run: int = 0  # the others were still warm
 
@@ -101,7 +104,27 @@ def _preview(warm: WarmStaging, cursor: SharedCursor, document: Transformation, 
     own = [each for each in done if each.signed.code_index == spot.code_index]
     table = next((each.outcome.table for each in reversed(own) if each.outcome.table), None)
     relation = warm.runner.output(table) if table else warm.result_of(own[-1].signed) if own else None
-    return Preview(_code_runs(script, done), cursor.sheet(table or "Result", warm.staging.cursor, relation))
+    sheet = cursor.sheet(table or "Result", warm.staging.cursor, relation)
+    return Preview(_code_runs(script, done), sheet, _refusal(warm, script, upto, table, task))
+
+
+def _refusal(warm: WarmStaging, script: SignedScript, upto: int, table: str | None, task: Task) -> Problem | None:
+    """What would stop the publishing: of all outputs at the end of the script, and before it of a finished table."""
+    document, runner, later = script.document, warm.runner, [each.statement for each in script.statements[upto:]]
+    if warm.staging.in_transaction:
+        return None if later else Problem(OPEN_TRANSACTION)
+
+    def outputs() -> list[Output]:
+        if not later:
+            staged = {each.name.lower() for each in script.inputs.values()}
+            made = (name for name in runner.tables() if name.lower() not in staged)
+            return collect_outputs(document.outputs, made, runner.output) if document.outputs else []
+        if not table or any(each.is_opaque or table.lower() in each.written for each in later):
+            return []
+        mappings = [each for each in document.outputs if covers(each.source, table) and not each.delete_rules]
+        return collect_outputs(mappings, [table], runner.output)
+
+    return refusal_of(document, outputs, warm.staging.cursor, task)
 
 
 def _aim(script: SignedScript, spot: Spot) -> tuple[int, Probe | None]:

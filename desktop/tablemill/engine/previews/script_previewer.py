@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -10,7 +11,9 @@ from tablemill.engine.executors.process.consent import consent_of
 from tablemill.engine.executors.process.program import Listener, Program
 from tablemill.engine.executors.process.run import ScriptRun
 from tablemill.engine.mappings.inputs import plan_inputs
+from tablemill.engine.mappings.outputs import Output
 from tablemill.engine.previews.previewer import Preview, Spot
+from tablemill.engine.previews.publishing import refusal_of
 from tablemill.engine.resolving import resolve
 from tablemill.engine.sheets.shared_cursor import SharedCursor
 from tablemill.engine.sheets.sheet import Sheet
@@ -38,7 +41,7 @@ class ScriptPreviewer:
 
     def preview(self, document: Transformation, spot: Spot, task: Task) -> Preview:
         """The table that was written last by the end of that code, else what was printed."""
-        return self._try(document, spot.code_index, task, self._lay_out_inputs, lambda *_: None)
+        return self._try(document, spot.code_index, task, self._lay_out_inputs)
 
     def run_in_workspace(self, document: Transformation, spots: Sequence[Spot], task: Task) -> Preview:
         """The workspace's tables are the inputs, and the tables that the script writes join them."""
@@ -71,14 +74,14 @@ class ScriptPreviewer:
         last: int,
         task: Task,
         lay_out: Callable[[ScriptRun, Staging, Transformation], None],
-        keep: Callable[[Staging, dict[str, str]], None],
+        keep: Callable[[Staging, dict[str, str]], None] | None = None,
     ) -> Preview:
         resolved = resolve(written)
         if last not in (index for index, _, _ in written.enabled_codes()):
             return Preview([], problem=Problem(DISABLED))
         if problem := resolved.problem_up_to(last):
             return Preview([], problem=problem)
-        consent_of(self._database).obtain(resolved.document, task)
+        consent_of(self._database).obtain(resolved, task, is_preview=True)
         started, watch, program = time.perf_counter(), _Watch(), Program(resolved.document, last)
         with self._cursor.changing(task), self._database.holding(task), explained():
             self._close_staging()
@@ -90,9 +93,12 @@ class ScriptPreviewer:
                 except ProblemError as error:
                     return Preview(watch.ended(Status.ERROR), problem=resolved.traced(error.problem))
                 codes, tables = watch.ended(Status.SUCCESS), run.tables()
-                keep(staging, tables)
+                if keep:
+                    keep(staging, tables)
+                elif last == written.enabled_codes()[-1][0]:
+                    problem = refusal_of(resolved.document, partial(_products, run), staging.cursor, task)
                 sheet = self._sheet(staging, tables, watch.printed)
-        return Preview(codes, sheet, seconds=time.perf_counter() - started)
+        return Preview(codes, sheet, problem, time.perf_counter() - started)
 
     def _sheet(self, staging: Staging, tables: dict[str, str], printed: list[str]) -> Sheet | None:
         if tables:
@@ -100,6 +106,11 @@ class ScriptPreviewer:
             return self._cursor.sheet(name, staging.cursor, quote_name(*staging.store_temporary(f"FROM {relation}")))
         staging.cursor.execute("CREATE TABLE printed AS SELECT unnest(?::VARCHAR[]) AS line", [printed])
         return self._cursor.sheet("Printed", staging.cursor, "printed" if printed else None)
+
+
+def _products(run: ScriptRun) -> list[Output]:
+    run.files()  # refuses a mapped file that the script did not write
+    return run.outputs()
 
 
 class _Watch:

@@ -168,7 +168,7 @@ class ChangesPane(ChangesView):
         return self._document.linked, self._session.tables
 
     def _preview(self) -> None:
-        value, project, self._previewed = self._document.linked, self._session.project, self._basis()
+        value, project, self._previewed = self._document.to_try(), self._session.project, self._basis()
         self.compare(_PREVIEW, lambda task: project.changes.preview(value, task))
 
     def _drop_stale_preview(self) -> None:

@@ -10,14 +10,15 @@ from msgspec import structs
 from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
 
 from tablemill.api.operations.files import DeleteStoredFile, ExportStoredFile, StoreFiles
-from tablemill.engine.executors.process.consent import Question
 from tablemill.model.errors import InvalidInput
 from tablemill.model.mappings import ADAPTIVE
 from tablemill.model.packages import check_packages
+from tablemill.model.questions import Question
 from tablemill.model.stored_files import FileInput, FileOutput, StoredFile
 from tablemill.model.task import Task
 from tablemill.model.wording import counted, moment
 from tablemill.ui.components.documents.script_document import ScriptDocument
+from tablemill.ui.components.editor.code_edit import CodeViewer
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.mappings.mapping_row import mapping_row, staging_name
 from tablemill.ui.components.script.script_feature import ScriptFeature
@@ -69,6 +70,13 @@ class PythonAndRFeature(Feature):
 
         def show() -> None:
             dialog = confirm(self._tabs, question.title, question.text, question.verb, agreed.set, is_final=True)
+            if question.script:
+                viewer = CodeViewer("Script")
+                viewer.highlighter.follow(question.language)
+                viewer.setLineWrapMode(CodeViewer.LineWrapMode.WidgetWidth)  # so that nothing hides off to the right
+                viewer.setPlainText(question.script)
+                viewer.setMinimumSize(680, 300)
+                dialog.add(viewer, grow=viewer)
             dialog.finished.connect(lambda _: closed.set())
 
         self._session.background.post(show)

@@ -81,7 +81,7 @@ class WorkspacePage(ScriptPage):
 
     def _start(self, spots: list[Spot]) -> None:
         if spots and not self.is_running:
-            value = self.document.linked
+            value = self.document.to_try()
             run = self._workspace.run if value.language.is_sql else self._script_runner.run_in_workspace
             self.previews.start(value, spots[0].code_index, partial(run, value, spots), Lane.WRITE)
             self.header.show_running(True)

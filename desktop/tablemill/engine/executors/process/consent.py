@@ -1,50 +1,48 @@
 """What the user must agree to before a script runs. Every job, preview and workspace passes through `obtain`."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from tablemill.engine.executors.process.packages import Packages
+from tablemill.engine.resolving import Resolved
 from tablemill.model.errors import Cancelled, InvalidInput
+from tablemill.model.questions import Question
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.project.folder import ProjectFolder
-from tablemill.project.permissions import RUN_SCRIPTS, Permission
+from tablemill.project.trust import TrustedScripts
 from tablemill.storage.database import Database
-
-
-class Question(NamedTuple):
-    title: str
-    text: str
-    verb: str
-
 
 Ask = Callable[[Question, Task], bool]  # waits for the answer
 
 
 class Consent:
-    """With nobody to `ask`, the caller's command is itself the wish to run, but not to download."""
+    """With nobody to `ask`, a command to run is itself the wish to run, but not to download."""
 
     def __init__(self, folder: ProjectFolder) -> None:
         self.ask: Ask | None = None
-        self.trust = Permission(folder, RUN_SCRIPTS)
+        self.trust = TrustedScripts(folder)
         self._packages = folder.private / "packages"
 
     def packages(self, document: Transformation) -> Packages:
         return Packages(self._packages, document)
 
-    def obtain(self, document: Transformation, task: Task) -> None:
-        """Raises unless the script may run, with its packages in place."""
-        if self.ask and not self.trust.is_granted:
-            if not self.ask(_about_trust(document), task):
-                raise InvalidInput(f"{document.name} was not run: the scripts of this project are not trusted.")
-            self.trust.set(True)
+    def obtain(self, resolved: Resolved, task: Task, is_preview: bool = False) -> None:
+        """Raises unless the script may run, with its packages in place. A schedule has nobody to ask."""
+        document, ask = resolved.document, None if task.is_scheduled else self.ask
+        needs_trust = ask or is_preview or task.is_scheduled
+        if needs_trust and not self.trust.covers(resolved.written, resolved.values):
+            if not (ask and ask(_about_trust(document), task)):
+                command = f"tablemill transformation trust --config-id {document.id}"
+                advice = "" if ask else f" Run it once in the window, or read and trust it with: {command}"
+                raise InvalidInput(f"{document.name} was not run, because this script is not trusted.{advice}")
+            self.trust.add(resolved.written, [resolved.values])
         packages = self.packages(document)
         if missing := ", ".join(packages.missing(task)):
-            if self.ask is None:
+            if ask is None:
                 advice = f"To download: tablemill transformation install --config-id {document.id}"
                 raise InvalidInput(f"{document.name} needs packages that are not installed: {missing}. {advice}")
-            if not self.ask(_about_download(document, missing), task):
+            if not ask(_about_download(document, missing), task):
                 raise Cancelled
             packages.install(task)
 
@@ -58,12 +56,15 @@ def consent_of(database: Database) -> Consent:
 
 
 def _about_trust(document: Transformation) -> Question:
+    """`document` is resolved, so the question shows shared code and values where they will run."""
+    packages = f" It uses the packages {', '.join(document.packages)}." if document.packages else ""
     text = (
-        f"{document.name} is in {document.language.label}, and this project has scripts that were made elsewhere. "
+        f"This {document.language.label} script was written or changed somewhere else.{packages} "
         "A script can do all that you can on this computer: read and delete files, and use the network. "
-        "Run it only if you trust its author. You are asked once for this project."
+        "Run it only if you trust it. You are asked again if someone else changes it."
     )
-    return Question("Trust this project's scripts?", text, "Trust and run")
+    script = "\n\n".join(code.script for _, _, code in document.enabled_codes())
+    return Question(f"Trust {document.name}?", text, "Trust and run", script, document.language)
 
 
 def _about_download(document: Transformation, names: str) -> Question:

@@ -9,9 +9,9 @@ from tablemill.engine.executors.process.program import Listener, Program
 from tablemill.engine.executors.process.run import ScriptRun
 from tablemill.engine.mappings.inputs import Input
 from tablemill.engine.mappings.outputs import Output
+from tablemill.engine.resolving import Resolved
 from tablemill.model.jobs import CodeRun
 from tablemill.model.task import Task
-from tablemill.model.transformation import Transformation
 from tablemill.storage.database import Database
 
 
@@ -23,8 +23,8 @@ class ProcessExecutor(Executor):
         self._run = ScriptRun(job.database, job.staging, Program(job.document), job.task)
 
     @staticmethod
-    def ask_permission(document: Transformation, database: Database, task: Task) -> None:
-        consent_of(database).obtain(document, task)
+    def ask_permission(resolved: Resolved, database: Database, task: Task) -> None:
+        consent_of(database).obtain(resolved, task)
 
     def stage(self, inputs: list[Input]) -> None:
         self._run.lay_out(inputs, self._job.rows)

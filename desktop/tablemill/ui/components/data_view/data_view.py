@@ -63,7 +63,8 @@ class DataView(QWidget):
         self.formats_here: dict[str, DisplayFormat] = {}
         self._views = QStackedWidget()
         self._views.addWidget(self.grid)
-        self.setLayout(column(FilterStrip(rows), self._views, spacing=0, grow=self._views))
+        self._column = column(FilterStrip(rows), self._views, spacing=0, grow=self._views)
+        self.setLayout(self._column)
         self.summary = ElidedLabel(role="muted")
         self._total = ""  # of the selected cells; it stands in for the summary
         self._search = search_field("Search rows")
@@ -114,6 +115,9 @@ class DataView(QWidget):
         assert sheet
         spec = pane.spec if isinstance(pane, PivotPane | ChartPane) else None
         return Shown(sheet.table_id, sheet.name, self.rows.view, spec)
+
+    def add_above(self, widget: QWidget) -> None:
+        self._column.insertWidget(0, widget)
 
     def show_sheet(self, sheet: Sheet | None, caption: str = "") -> None:
         """`caption` follows the name and size in the summary."""

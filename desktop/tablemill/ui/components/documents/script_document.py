@@ -22,6 +22,12 @@ class ScriptDocument(OpenDocument[Transformation]):
         """The position of the code with this key among all codes, in written order."""
         return [code.key for _, code in self.value.codes()].index(key)
 
+    def to_try(self) -> Transformation:
+        """What a preview runs. Python and R are saved first, since that is when what was typed becomes trusted."""
+        if not self.value.language.is_sql:
+            self.save_now()
+        return self.linked
+
     def become(self, value: Transformation, description: str, typing: bool) -> None:
         self.linked = self._with_shared_code(value)
         super().become(value, description, typing)

@@ -17,7 +17,7 @@ from tablemill.ui.components.data_view.data_view import DataView
 from tablemill.ui.components.script.analysis import ScriptAnalysis
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.background import Failure, Lane
-from tablemill.ui.kit.widgets import Message, button
+from tablemill.ui.kit.widgets import Message, button, label
 
 
 class PreviewPane(QStackedWidget):
@@ -32,6 +32,9 @@ class PreviewPane(QStackedWidget):
         self.data = DataView(session)
         self._cancel = button("Cancel", self.cancel)
         self._message = Message(hint, self._cancel)
+        self._refusal = label(role="bad", wrap=True)
+        self._refusal.setContentsMargins(12, 6, 12, 6)
+        self.data.add_above(self._refusal)
         self.addWidget(self._message)
         self.addWidget(self.data)
         self._cancel.hide()
@@ -53,6 +56,7 @@ class PreviewPane(QStackedWidget):
 
     def show_sheet(self, sheet: Sheet, caption: str = "") -> None:
         self.shown_key = 0
+        self._refusal.hide()
         self.data.show_sheet(sheet, caption)
         self.setCurrentWidget(self.data)
 
@@ -64,6 +68,8 @@ class PreviewPane(QStackedWidget):
             self.data.input_tables = [mapping.source for mapping in document.inputs]
             self.show_sheet(preview.sheet, duration(preview.seconds))
             self.shown_key = key
+            self._refusal.setText(str(preview.problem or ""))
+            self._refusal.setVisible(bool(preview.problem))
         else:
             self._say(str(preview.problem or "Done. That made no table to show."))
         self.ended.emit(bool(preview.problem and preview.problem.place))

@@ -104,7 +104,7 @@ class TransformationPage(ScriptPage):
         self._runs.cancel(self._id)
 
     def preview(self, spot: Spot) -> None:
-        value = self.document.linked
+        value = self.document.to_try()
         self.results.show_pane(self.previews)
         previewer = self._previewer if value.language.is_sql else self._script_previewer
         self.previews.start(value, spot.code_index, partial(previewer.preview, value, spot), Lane.READ)
