@@ -86,10 +86,6 @@ def test_each_mistake_is_reported_once_and_hides_no_other(farm, check):
             "CREATE TABLE result (n INT); SET ABORT_TRANSFORMATION = (SELECT if(count(*) = 0, 'no', '') FROM eggs)",
         ),
         (
-            "duckdb",
-            "SET VARIABLE t = (SELECT max(hen) FROM eggs); CREATE TABLE result AS FROM query_table(getvariable('t'))",
-        ),
-        (
             "snowflake",
             """CREATE TABLE p AS SELECT * FROM "eggs" PIVOT (SUM("n") FOR "hen" IN (ANY));
             CREATE TABLE "result" AS SELECT "'a'" FROM p""",
@@ -100,6 +96,11 @@ def test_each_mistake_is_reported_once_and_hides_no_other(farm, check):
 )
 def test_what_only_data_can_tell_is_no_error(farm, check, language, script):
     assert errors(check(draft(farm, script, IN, language=Language(language)))) == []
+
+
+def test_a_computed_name_that_a_run_refuses_is_an_error(farm, check):
+    script = "SET VARIABLE t = (SELECT max(hen) FROM eggs); CREATE TABLE result AS FROM query_table(getvariable('t'))"
+    assert "name that is computed" in str(errors(check(draft(farm, script, IN))))
 
 
 def test_columns_come_from_upstream_transformations_that_never_ran(farm, check):

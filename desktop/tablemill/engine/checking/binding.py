@@ -10,6 +10,7 @@ from tablemill.dialects.syntax.statements import split_statements
 from tablemill.engine.checking.empty_staging import EmptyDatabase
 from tablemill.engine.mappings.inputs import Input, plan_inputs
 from tablemill.engine.staging.diagnosis import OPEN_TRANSACTION
+from tablemill.engine.staging.guard import Refused
 from tablemill.engine.staging.signatures import INPUT, Sameness
 from tablemill.engine.staging.warm import Done, Reshaped, SignedScript, WarmStaging
 from tablemill.model.errors import InvalidInput, NotFound, SqlError, TimedOut
@@ -100,7 +101,7 @@ def _is_certain(error: SqlError, statement: StatementPlan, binding: Binding) -> 
         cause = cause.__cause__
     if cause:
         return False
-    if "syntax error" in str(error).lower():
+    if isinstance(error, Refused) or "syntax error" in str(error).lower():
         return True
     if binding.may_make_anything or statement.computes_names:
         return False

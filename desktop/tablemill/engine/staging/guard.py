@@ -54,32 +54,36 @@ _FILE = re.compile(
 _IS_PRIVATE = f"SQL cannot change Storage, or read what Tablemill keeps for itself. {_USE_FULL_NAMES}"
 
 
+class Refused(SqlError):
+    """The statement may not run, whatever the tables hold."""
+
+
 def refuse_unsafe(statement: Statement, plan: StatementPlan | None = None) -> None:
     """`plan` is that of the statement, if it is at hand."""
     verb = statement.word(0)
     if "\0" in statement.text:  # DuckDB would take it for the end of the statement
-        raise SqlError(
+        raise Refused(
             "The SQL holds a NUL character. Remove it, or write chr(0).", statement.start + statement.text.index("\0")
         )
     if verb in _ADVICE:
-        raise SqlError(f"{verb} is not available in a transformation. {_ADVICE[verb]}", statement.start)
+        raise Refused(f"{verb} is not available in a transformation. {_ADVICE[verb]}", statement.start)
     if verb in ("SET", "RESET") and not _is_session_setting(statement):
-        raise SqlError(f"This setting cannot be changed in a transformation. {_SETTINGS}", statement.start)
+        raise Refused(f"This setting cannot be changed in a transformation. {_SETTINGS}", statement.start)
     if verb == "ALTER" and statement.word(1) == "DATABASE":
-        raise SqlError("SQL cannot change Storage, or rename a database.", statement.start)
+        raise Refused("SQL cannot change Storage, or rename a database.", statement.start)
     for at, token in enumerate(statement.tokens):
         if token.word == "COPY" and _opens_copy(statement, at):
-            raise SqlError(f"COPY is not available in a transformation. {_USE_FILES}", token.start)
+            raise Refused(f"COPY is not available in a transformation. {_USE_FILES}", token.start)
         for functions, advice in _REFUSED_FUNCTIONS.items() if _is_call(statement, at) else ():
             if re.fullmatch(functions, _lower_name(token)):
-                raise SqlError(f"{token.text}() is not available in a transformation. {advice}", token.start)
+                raise Refused(f"{token.text}() is not available in a transformation. {advice}", token.start)
     _refuse_hidden_reads(statement, plan or plan_code(statement.text, Language.DUCKDB)[0])
 
 
 def refuse_other_types(types: list[StatementType]) -> None:
     """Takes the word of DuckDB's own parser on what a text holds."""
     if len(types) != 1 or types[0] not in _ALLOWED_TYPES:
-        raise SqlError("This kind of statement is not available in a transformation.", 0)
+        raise Refused("This kind of statement is not available in a transformation.", 0)
 
 
 def _refuse_hidden_reads(statement: Statement, plan: StatementPlan) -> None:
@@ -89,11 +93,11 @@ def _refuse_hidden_reads(statement: Statement, plan: StatementPlan) -> None:
     _refuse_private(tokens, listed | {".".join(write.path[-2:]).lower() for write in plan.writes})
     maybe_tables = map(_lower_name, tokens) if ANY in plan.written else ()  # in a statement that is not understood
     if any(map(_FILE.search, [*plan.reads, *maybe_tables])):
-        raise SqlError(_USE_FILES, statement.start)
+        raise Refused(_USE_FILES, statement.start)
     for at, token in enumerate(tokens):
         is_glob = _lower_name(token) == "glob" and statement.word(at + 1) == "("
         if is_glob and statement.word(at - 1) in ("FROM", "JOIN", ",", "(", "CALL", "."):  # else it is the operator
-            raise SqlError(_USE_FILES, token.start)
+            raise Refused(_USE_FILES, token.start)
         if plan.is_opaque and _is_call(statement, at) and _lower_name(token) in _NAMES_A_TABLE:
             _refuse_computed_name(token, tokens[at + 2 :], listed, is_macro=plan.affects_later)
 
@@ -107,7 +111,7 @@ def _refuse_private(tokens: Sequence[Token], listed: frozenset[str], at_offset: 
         is_dry_run = first == "memory" and (third or second).startswith("dry_run_")
         is_unlisted = first == STORAGE and third and second != "main" and f"{second}.{third}" not in listed
         if _PRIVATE.fullmatch(first) or is_dry_run or is_unlisted:
-            raise SqlError(_IS_PRIVATE, token.start if at_offset is None else at_offset)
+            raise Refused(_IS_PRIVATE, token.start if at_offset is None else at_offset)
 
 
 def _refuse_computed_name(function: Token, rest: Sequence[Token], listed: frozenset[str], is_macro: bool) -> None:
@@ -123,10 +127,10 @@ def _refuse_computed_name(function: Token, rest: Sequence[Token], listed: frozen
     shape = "".join("'" if token.text[0] == "'" else "n" if token.name else token.text for token in argument)
     if not (re.fullmatch(r"'|\['(,')*]", shape) or (shape == "n" and not is_macro)):
         advice = "Write the name of the table itself, or use a variable of the transformation."
-        raise SqlError(f"{function.text}() cannot take a name that is computed. {advice}", function.start)
+        raise Refused(f"{function.text}() cannot take a name that is computed. {advice}", function.start)
     for token in argument:
         if _FILE.search(name := _lower_name(token)):
-            raise SqlError(_USE_FILES, token.start)
+            raise Refused(_USE_FILES, token.start)
         _refuse_private(code_tokens(name), listed, token.start)
 
 

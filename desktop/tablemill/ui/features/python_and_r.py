@@ -75,8 +75,8 @@ class PythonAndRFeature(Feature):
                 viewer.highlighter.follow(question.language)
                 viewer.setLineWrapMode(CodeViewer.LineWrapMode.WidgetWidth)  # so that nothing hides off to the right
                 viewer.setPlainText(question.script)
-                viewer.setMinimumSize(680, 300)
                 dialog.add(viewer, grow=viewer)
+                dialog.setMinimumSize(760, 540)
             dialog.finished.connect(lambda _: closed.set())
 
         self._session.background.post(show)
