@@ -28,7 +28,7 @@ from tablemill.model.charts import Chart
 from tablemill.model.task import Task
 from tablemill.reports.chart_drawing import ensure_application, paint_chart
 from tablemill.reports.contents import Contents, KeyFigure, Section, side_by_side
-from tablemill.reports.tabulation import Ink, Line, Tabulation, header_lines
+from tablemill.reports.tabulation import Heading, Ink, Line, Tabulation, header_lines
 
 _MOST_LINES = 50_000
 _ADVICE = "Filter it, show only its first rows, or export a workbook."
@@ -48,7 +48,7 @@ def write_pdf(contents: Contents, path: Path, task: Task) -> None:
         for section in contents.sections
         if not isinstance(section.body, KeyFigure | Chart | str)
     }
-    is_wide = any(sum(table.widths(_TABLE_SIZES[1])) > _A4.width() - 2 * _MARGIN for table in tables.values())
+    is_wide = any(sum(table.widths(_TABLE_SIZES[-1])) > _A4.width() - 2 * _MARGIN for table in tables.values())
     pages = _Pages(_A4.transposed() if is_wide else _A4)
     pages.paragraph(contents.report.name, _Type(22, True))
     pages.paragraph(contents.report.description, _Type(12))
@@ -90,7 +90,8 @@ def _painted(pages: "_Pages", title: str, is_wide: bool, task: Task) -> bytes:
             count = f"Page {number} of {len(pages.marks)}"
             small.paint(small.wrapped(title, pages.width - 120)[:1], _MARGIN, foot, Ink.MUTED, painter)
             small.paint([count], _MARGIN + pages.width - small.width(count), foot, Ink.MUTED, painter)
-    return bytes(buffer.data().data())
+    # Qt 6.8.0 leaves the dictionary of the document's title unclosed. The mend keeps every offset as it is.
+    return bytes(buffer.data().data()).replace(b"/Trapped /False\n2\nendobj", b"/Trapped /False>>\nendobj", 1)
 
 
 class _Type(NamedTuple):
@@ -157,6 +158,8 @@ class _Table:
         self.headings = source.headings
         self.lines = [(line._replace(values=()), source.texts(line)) for line in source.lines(task)]
         self._ems = [self._widest(at) for at in range(len(self.headings))]
+        if source.is_list and sum(self.widths(_TABLE_SIZES[-1])) > _A4.height() - 2 * _MARGIN:
+            self._number_lines()
 
     def widths(self, pixels: int, widest: float = _WIDEST_TEXT) -> list[float]:
         """Only text is held to `widest` ems; a number is never broken."""
@@ -198,6 +201,13 @@ class _Table:
             cells.append(_Cell(type.wrapped(texts[at], room), type, x + _PADDING + indent, room, heading.is_number))
             x += width
         return cells
+
+    def _number_lines(self) -> None:
+        """A list that takes several bands has no labels by which to follow a row from one to the next."""
+        self.headings = [Heading(("Row",)), *self.headings]
+        for number, (line, texts) in enumerate(self.lines, 1):
+            texts.insert(0, "Total" if line.is_total else str(number))
+        self._ems.insert(0, self._widest(0))
 
     def _widest(self, at: int) -> float:
         """In ems. A header may wrap, but not within a word."""
@@ -257,13 +267,12 @@ class _Pages:
 
     def table(self, section: Section, table: _Table) -> None:
         pixels, bands = table.bands(self.width)
-        line_height, done = _Type(pixels).height, 0
-        for band in bands:
+        line_height = _Type(pixels).height
+        for nth, band in enumerate(bands, 1):
             width, header = sum(band.values()), list(table.header(band, pixels))
-            shown = f"Columns {done + 1} to {max(band) + 1} of {len(table.headings)}."
+            shown = f"The table is wider than a page. This is part {nth} of {len(bands)}."
             titled = section._replace(notes=section.notes + (shown,) * (len(bands) > 1))
-            self.y += _GAP * bool(done)
-            done = max(band) + 1
+            self.y += _GAP * (nth > 1)
             # A short table stays whole, and a long one begins where a few of its lines fit.
             count = len(table.lines) if len(table.lines) <= 12 else 4
             self.heading(titled, sum(map(_height, header)) + count * (line_height + 6))

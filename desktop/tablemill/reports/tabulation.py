@@ -52,6 +52,7 @@ class Tabulation:
         """Refuses a part with more lines than the file, which is the `holder`, can take. Nothing is ever cut off."""
         assert isinstance(section.body, Pivot | Rows)
         self._body = body = section.body
+        self.is_list = isinstance(body, Rows)
         if isinstance(body, Pivot):
             depth = max((len(column.titles) for column in body.columns), default=1)
             figures = (Heading(c.titles, c.format, True, c.heading.is_total) for c in body.columns)

@@ -25,13 +25,14 @@ from tablemill.model.pivots import Pivot
 from tablemill.model.reports import mention
 from tablemill.model.task import Task
 from tablemill.reports.contents import Contents, KeyFigure, Rows, Section, side_by_side
-from tablemill.reports.tabulation import Ink, Line, Tabulation, header_lines
+from tablemill.reports.tabulation import Heading, Ink, Line, Tabulation, header_lines
 
 _ADVICE = "Filter it, show only its first rows, or export its table to CSV or Parquet."
 _MOST_CELLS_IN_MEMORY = 1_000_000  # Beyond it, rows are streamed, and Excel works out the charts when it opens them.
 _GRID, _GRID_PIXELS = 12, 72  # The summary's columns, which one to four figures share evenly.
-_CHART_ROWS, _ROW_PIXELS = 17, 20
-_WIDEST_COLUMN, _PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 60, 95, 210  # in characters; the last at the smallest print
+_CHART_ROWS, _ROW_PIXELS, _ROWS_ON_A_PAGE = 17, 20, 58
+_WIDEST_COLUMN, _PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 60, 115, 200  # in characters; the last at the smallest print
+_SHORTEST_TITLE, _MOST_LINES_IN_SUMMARY = 80, 30
 _TITLE = {"bold": True, "font_size": 18}
 _HEADING = {"bold": True, "font_size": 13}
 _MUTED, _NOTE = {"font_color": Ink.MUTED.value}, {"font_color": Ink.NOTE.value, "font_size": 10}
@@ -149,11 +150,38 @@ class _Book:
             self._say(section.body, {})
         else:
             own = self._sheets[section.part.id]
-            self._say(section.title, _HEADING)
+            self._add_glimpse(section)
             link, words = {"font_color": Ink.ACCENT.value, "underline": 1}, f"See the sheet {own.name}"
             sheet.raw.write_url(sheet.row, 0, f"internal:{quote_sheetname(own.name)}!A1", sheet.format(link), words)
             sheet.row += 1
             self._fill_table(own, section)
+
+    def _add_glimpse(self, section: Section) -> None:
+        """The title of a pivot or table, and all of a pivot that is small enough for the summary."""
+        sheet, table = self._summary, Tabulation(section, MAX_ROWS - 100, "an Excel sheet", _ADVICE)
+        lines = [] if table.is_list or table.count > _MOST_LINES_IN_SUMMARY else list(table.lines(self._task))
+        spans = _summary_spans(table, lines)
+        self._keep_together(len(lines) * bool(spans) + 4)
+        self._say(section.title, _HEADING)
+        if spans:
+            self._say(" ".join(section.notes), _NOTE)
+            for cells in header_lines(table.headings):
+                merged = [(text, range(spans[of[0]].start, spans[of[-1]].stop), len(of)) for text, of in cells]
+                count = max(_line_count(text, len(span) * _GRID_PIXELS / 7) for text, span, _ in merged)
+                sheet.raw.set_row(sheet.row, 15 * count + 5)
+                for text, span, spanned in merged:
+                    align = "center" if spanned > 1 else "right" if span.start else "left"
+                    sheet.put_across(span, text, _HEADER | {"align": align})
+                sheet.row += 1
+            for line in lines:
+                for span, heading, value in zip(spans, table.headings, line.values, strict=True):
+                    sheet.put_across(span, value, _cell_look(line, heading, not span.start), heading.format)
+                sheet.row += 1
+
+    def _keep_together(self, rows: int) -> None:
+        """Starts a new printed page of the summary if so many more rows would not fit."""
+        if self._summary.row + rows - max(self._page_breaks, default=0) > _ROWS_ON_A_PAGE:
+            self._page_breaks.append(self._summary.row)
 
     def _say(self, text: str, look: Look) -> None:
         self._summary.paragraph(text, look, range(_GRID), _GRID * _GRID_PIXELS / 7)
@@ -188,14 +216,14 @@ class _Book:
 
     def _fill_table(self, sheet: _Sheet, section: Section) -> None:
         table = Tabulation(section, MAX_ROWS - 100, "an Excel sheet", _ADVICE)
-        headings, lines, is_list = table.headings, table.lines(self._task), isinstance(section.body, Rows)
+        headings, lines, is_list = table.headings, table.lines(self._task), table.is_list
         first = list(islice(lines, 2000))
         widths = _column_widths(table, first, section)
         for at, width in enumerate(widths):
             sheet.raw.set_column(at, at, width)
         # The texts above the table span the width of a page, however few or many columns it has.
         reach = [*widths, *[8.43] * 12]
-        span = range(next(at for at in range(1, len(reach) + 1) if sum(reach[:at]) >= _PORTRAIT_WIDTH - 15))
+        span = range(next(at for at in range(1, len(reach) + 1) if sum(reach[:at]) >= _SHORTEST_TITLE))
         for text, look in (
             (section.title, _HEADING),
             (self._contents.subtitle, _MUTED),
@@ -220,24 +248,20 @@ class _Book:
         if sum(widths) > _LANDSCAPE_WIDTH:
             sheet.raw.fit_to_pages(math.ceil(sum(widths) / (_LANDSCAPE_WIDTH * 0.8)), 0)
             sheet.raw.repeat_columns(0)
-        looks: list[Look] = []
-        for heading, width in zip(headings, widths, strict=True):
-            own: Look = {"align": "right", "indent": 2 * is_list} if heading.is_number else {}
-            looks.append({"valign": "top", "bold": heading.is_total, "text_wrap": width >= _WIDEST_COLUMN, **own})
+        looks: list[Look] = [{"valign": "top", "text_wrap": width >= _WIDEST_COLUMN} for width in widths]
+        for look, heading in zip(looks, headings, strict=True):
+            look["indent"] = 2 * (is_list and heading.is_number)
         for line in chain(first, lines):
             if line.is_total and is_list:  # A thin gap keeps Excel from sorting the total among the rows.
                 sheet.raw.set_row(sheet.row, 3)
                 sheet.row += 1
-            own = {**({"bold": True} if line.is_bold else {}), **(_TOTAL if line.is_total else {})}
-            for at, value in enumerate(line.values):
-                indent = {"indent": line.depth} if line.depth and not at else {}
-                sheet.put(at, value, looks[at] | own | indent, headings[at].format)
+            for at, (value, heading) in enumerate(zip(line.values, headings, strict=True)):
+                sheet.put(at, value, looks[at] | _cell_look(line, heading, not at), heading.format)
             sheet.row += 1
 
     def _add_chart(self, section: Section, chart: Chart) -> None:
-        sheet, page = self._summary, 58  # rows of the usual height on a printed page
-        if sheet.row + _CHART_ROWS + 3 - max(self._page_breaks, default=0) > page:
-            self._page_breaks.append(sheet.row)
+        sheet = self._summary
+        self._keep_together(_CHART_ROWS + 3)
         self._say(section.title, _HEADING)
         self._say(" ".join([*section.notes, chart.note]).strip(), _NOTE)
         if not any(value is not None for series in chart.series for value in series.values):
@@ -245,7 +269,8 @@ class _Book:
             return
         if self._chart_data is None:
             self._chart_data = _Sheet(self._book, "Chart data", self._contents.report.name)
-            self._chart_data.raw.set_column(0, 2 * len(SERIES_COLOURS), 20)
+            self._chart_data.raw.set_column(0, 0, 34)
+            self._chart_data.raw.set_column(1, 2 * len(SERIES_COLOURS), 18)
         native = _NativeChart(self._book, self._chart_data, section.title, chart).made
         native.set_size({"width": _GRID * _GRID_PIXELS - 4, "height": _CHART_ROWS * _ROW_PIXELS - 4})
         sheet.raw.insert_chart(sheet.row, 0, native, {"description": one_line(section.title)})
@@ -272,7 +297,7 @@ class _NativeChart:
             if series.on_right_axis:
                 axis = {"num_font": _AXIS_FONT, "num_format": series.format.excel, "line": {"none": True}}
                 (lines if lines.series else self.made).set_y2_axis(axis)
-        self._dress()
+        self._dress(starts_at_zero=options["type"] in ("column", "area"))
 
     def _write_data(self, title: str) -> None:
         data, chart = self._data, self._chart
@@ -321,12 +346,15 @@ class _NativeChart:
                 made["data_labels"] |= {"position": "center", "font": {"size": 9, "color": "#ffffff", "bold": True}}
         return made
 
-    def _dress(self) -> None:
+    def _dress(self, starts_at_zero: bool) -> None:
         chart, made, name = self._chart, self.made, self._data.name
         rule = {"color": Ink.BORDER.value}
         across: Look = {"num_font": _AXIS_FONT, "line": rule, "label_position": "low", "major_tick_mark": "none"}
         up: Look = {"num_font": _AXIS_FONT, "line": {"none": True}, "major_gridlines": {"visible": True, "line": rule}}
         up["num_format"] = chart.series[0].format.excel
+        values = [value or 0 for series in chart.series if not series.on_right_axis for value in series.values]
+        if starts_at_zero and values and not min(values) < 0 < max(values):  # Excel would cut similar bars short.
+            up["min" if min(values) >= 0 else "max"] = 0
         if chart.x_is_time and not chart.categories:
             across["num_format"] = "yyyy\\-mm\\-dd"
         if chart.x_title and (chart.spec.x_title or not (chart.x_is_time or _are_words(chart.categories))):
@@ -341,9 +369,30 @@ class _NativeChart:
         made.set_legend({"position": "top", "font": _AXIS_FONT} if has_legend else {"none": True})
 
 
+def _cell_look(line: Line, heading: Heading, is_first: bool) -> Look:
+    look: Look = {"bold": line.is_bold or heading.is_total, "align": "right" if heading.is_number else "left"}
+    return look | (_TOTAL if line.is_total else {}) | ({"indent": line.depth} if is_first and line.depth else {})
+
+
+def _summary_spans(table: Tabulation, lines: list[Line]) -> list[range]:
+    """The summary's columns that each of a pivot's would take, or none if it does not fit."""
+    if not lines:
+        return []
+    texts, characters = [table.texts(line) for line in lines], _GRID_PIXELS // 8
+    labels = max(len(each[0]) + 2 * line.depth for each, line in zip(texts, lines, strict=True))
+    figures = max([1, *(len(text) for each in texts for text in each[1:])])
+    count, least = len(table.headings) - 1, math.ceil(figures / characters)
+    room = _GRID - max(2, math.ceil(labels / characters))
+    if not 0 < count * least <= room:
+        return []
+    each = min(room // count, max(2, least))
+    first = min(_GRID - count * each, max(4, _GRID - room))
+    return [range(first), *(range(first + at * each, first + (at + 1) * each) for at in range(count))]
+
+
 def _column_widths(table: Tabulation, first: list[Line], section: Section) -> list[float]:
     """In characters, from the first lines and the totals. A number that does not fit would show as ####."""
-    is_list = isinstance(section.body, Rows)
+    is_list = table.is_list
     totals = [Line(section.body.totals)] if isinstance(section.body, Rows) and section.body.totals else []
     lines = [(table.texts(line), line.depth) for line in (*first, *totals)]
     widths = []
