@@ -300,7 +300,7 @@ class _FirstRows(QWidget):
         tree, lines = self.list, [*rows.first[:_ROWS_SHOWN], *[rows.total_line] * bool(rows.totals)]
         tree.clear()
         tree.setColumnCount(len(rows.columns) + 1)  # An empty last one takes the spare room.
-        tree.setHeaderLabels([*(each.name for each in rows.columns), ""])
+        tree.setHeaderLabels([*(f" {each.name} " for each in rows.columns), ""])
         items = [
             QTreeWidgetItem(
                 tree, [f" {one_line(f.show(value)[:60])} " for f, value in zip(rows.formats, line, strict=True)]

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QSize, Qt, QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QScrollArea, QSizePolicy, QWidget
 
 from tablemill.model import reports
 from tablemill.model.reports import ChartPart, DataPart, FigurePart, Part, PivotPart, Report, TablePart, TextPart
@@ -24,7 +23,19 @@ from tablemill.ui.features.reports.part_panel import PartPanel
 from tablemill.ui.features.reports.report_states import ReportStates
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.theme import icon
-from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, button, column, configured, panel, plain_tip, row, styled
+from tablemill.ui.kit.widgets import (
+    STRETCH,
+    ElidedLabel,
+    button,
+    column,
+    configured,
+    label,
+    panel,
+    plain_tip,
+    row,
+    scrolling,
+    styled,
+)
 
 _KINDS: dict[str, type[Part]] = {
     "+ Figure": FigurePart,
@@ -34,7 +45,7 @@ _KINDS: dict[str, type[Part]] = {
     "+ Text": TextPart,
 }
 _PAUSE_MILLISECONDS = 60
-_SIDE_WIDTH = 284
+_SIDE_WIDTH = 276
 
 
 class ReportPage(DocumentPage):
@@ -51,7 +62,7 @@ class ReportPage(DocumentPage):
         self.contents: Contents | None = None
         self._grounds: object = None  # the filters and tables that `contents` rests on
         adders = panel(row(*(button(t, partial(self._add, kind), "link") for t, kind in _KINDS.items()), spacing=0))
-        header = DocumentHeader(session, documents, document, menu, QWidget(), adders)
+        header = DocumentHeader(session, documents, document, menu, label("Report", "chip"), adders)
         configured(header.run, text=" Export…", accessibleName="Export", icon=icon("download-simple", "on_accent"))
         header.run_wanted.connect(self._export)
         header.show_running(False)
@@ -62,10 +73,10 @@ class ReportPage(DocumentPage):
         self.panel.show_part(self.cards.selected)
         top = row(self.filters, self._as_of, grow=self.filters)
         top.setAlignment(self._as_of, Qt.AlignmentFlag.AlignVCenter)
-        side = panel(column(_SnugScroll(self.panel), self.delivered, STRETCH, spacing=12, margins=(0, 0, 0, 12)))
+        side = scrolling(panel(column(self.panel, self.delivered, STRETCH, spacing=12, margins=(0, 0, 0, 12))))
         side.setFixedWidth(_SIDE_WIDTH)
         main = column(top, self.cards, spacing=10, grow=self.cards)
-        body = row(main, side, spacing=14, grow=main)
+        body = row(main, side, spacing=12, grow=main)
         self.setLayout(column(header, body, spacing=11, margins=(21, 13, 20, 0), grow=body))
         self._pause = configured(QTimer(self), singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._work_out)
@@ -135,23 +146,3 @@ class ReportPage(DocumentPage):
         as_of, why = self.contents and self.contents.as_of, self._states.why_behind(self.document.value.id)
         self._as_of.setText(f"Data as of {moment(as_of)}{' · F6 updates it' * bool(why)}" if as_of else "")
         styled(self._as_of, "note" if why else "muted").setToolTip(plain_tip(why))
-
-
-class _SnugScroll(QScrollArea):
-    """As tall as what it holds, until there is no more room."""
-
-    def __init__(self, content: QWidget) -> None:
-        super().__init__()
-        self.setWidgetResizable(True)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
-        self.setWidget(styled(panel(column(content)), "content"))
-
-    def sizeHint(self) -> QSize:
-        return QSize(_SIDE_WIDTH, max(self.widget().heightForWidth(_SIDE_WIDTH), self.widget().sizeHint().height()))
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.LayoutRequest:
-            self.updateGeometry()
-        return super().event(event)
