@@ -1,15 +1,18 @@
-"""The tables and transformations of a project as one graph, and where each column comes from and goes."""
+"""The tables, transformations and reports of a project as one graph, and where each column comes from and goes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
 
 from tablemill.api.parts import ProjectParts
 from tablemill.engine.resolving import resolve
 from tablemill.model.errors import NotFound
-from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef
+from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, ReportUse
 from tablemill.model.names import match_name
+from tablemill.model.reports import TablePart, title_of
 from tablemill.model.shared_code import linked
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
@@ -17,7 +20,7 @@ from tablemill.model.transformation import Transformation
 if TYPE_CHECKING:
     from tablemill.engine.lineage import Columns
 
-TABLE, TRANSFORMATION = "table", "transformation"
+TABLE, TRANSFORMATION, REPORT = "table", "transformation", "report"
 
 
 class Item(NamedTuple):
@@ -46,6 +49,11 @@ class Lineage:
         for id, access in self._graph.access.items():
             self.links += [(Item(TABLE, table_id), Item(TRANSFORMATION, id)) for table_id in access.reads]
             self.links += [(Item(TRANSFORMATION, id), Item(TABLE, table_id)) for table_id in access.writes]
+        self._reports = reports = project.reports.listing().documents
+        self.reports = project.deliveries.states(reports, list(self.tables.values())) if reports else {}
+        for report in reports:
+            shown = dict.fromkeys(match_name(id, self.tables) or id for id in report.table_ids)
+            self.links += [(Item(TABLE, table_id), Item(REPORT, report.id)) for table_id in shown]
         named = (item.id for link in self.links for item in link if item.kind == TABLE)
         self.table_ids = list(dict.fromkeys([*self.tables, *named]))  # with those that do not exist yet
         self._outdated = self._beyond([Item(TRANSFORMATION, id) for id, s in self.states.items() if s.reasons], True)
@@ -55,6 +63,10 @@ class Lineage:
         """Whether it is up to date, in a few words. A table that no transformation writes has no state."""
         if item.kind == TRANSFORMATION:
             return self.states[item.id].label
+        if item.kind == REPORT:
+            words = self.reports[item.id].label
+            is_behind = item in self._outdated or any(i.id in self._changed_files for i in self._beyond([item], False))
+            return "waiting" if words == "delivered" and is_behind else words
         is_written = bool(self._graph.writers.get(item.id))
         if item.id not in self.tables:
             return "not written yet" if is_written else "missing"
@@ -79,7 +91,19 @@ class Lineage:
         names = [*self.columns(table_id, task), ROWS]
         if (found := match_name(name, names)) is None:
             raise NotFound.among(f"column of {table_id} called", name, names)
-        return self._columns.lineage(ColumnRef(self.table_id(table_id), found), task or Task())
+        traced = self._columns.lineage(ColumnRef(self.table_id(table_id), found), task or Task())
+        reached = [traced.column, *(step.column for step in traced.dependents if step.column)]
+        return replace(traced, reports=tuple(self._uses(reached)))
+
+    def _uses(self, columns: list[ColumnRef]) -> Iterator[ReportUse]:
+        for report in self._reports:
+            for part in report.data_parts():
+                reached = {each.name.lower() for each in columns if each.table_id.lower() == part.table.lower()}
+                named = [ROWS, *part.column_names, *(each.column for each in part.where)]
+                named += [each.column for each in report.filters if each.narrows]
+                takes_all = part.search or (isinstance(part, TablePart) and not part.columns)
+                if reached and (takes_all or not reached.isdisjoint(map(str.lower, named))):
+                    yield ReportUse(report.id, report.name, title_of(part))
 
     @cached_property
     def _columns(self) -> "Columns":

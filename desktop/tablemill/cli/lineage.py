@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from tablemill.api.lineage import TABLE, TRANSFORMATION, Item, Lineage
+from tablemill.api.lineage import REPORT, TABLE, TRANSFORMATION, Item, Lineage
 from tablemill.cli.console import HERE, ProjectOption, aligned, console, opened
 from tablemill.model.errors import InvalidInput
 from tablemill.model.lineage import ROWS, ColumnLineage, Step
@@ -18,7 +18,7 @@ def lineage(
     rows: Annotated[bool, Option("--rows", help="Trace what decides which rows the table has.")] = False,
     folder: ProjectOption = HERE,
 ) -> None:
-    """Show how tables and transformations depend on each other, or trace one column."""
+    """Show how tables, transformations and reports depend on each other, or trace one column."""
     with opened(folder) as (project, task):
         found = Lineage(project, task)
         if column or rows:
@@ -28,6 +28,7 @@ def lineage(
             console.answer(traced, _text(traced))
             return
     items = [*(Item(TRANSFORMATION, id) for id in found.states), *(Item(TABLE, id) for id in found.table_ids)]
+    items += [Item(REPORT, id) for id in found.reports]
     related = found.related(Item(TABLE, found.table_id(table_id))) if table_id else set(items)
     sources: dict[Item, list[str]] = {item: [] for item in items if item in related}
     for source, target in found.links:
@@ -40,7 +41,7 @@ def lineage(
 
 def _text(traced: ColumnLineage) -> str:
     sources = [_line(step) for step in traced.sources] or ["  no other column"]
-    dependents = [_line(step) for step in traced.dependents] or ["  nothing"]
+    dependents = [*map(_line, traced.dependents), *(f"  {use}  (report)" for use in traced.reports)] or ["  nothing"]
     return "\n".join([str(traced.column), "Comes from", *sources, "Is used by", *dependents])
 
 

@@ -27,7 +27,19 @@ class Step(Struct, frozen=True):
     is_repeat: bool = False  # what lies beyond it is listed at its first mention
 
 
+class ReportUse(Struct, frozen=True):
+    """A part of a report that shows a column, or something made from it."""
+
+    report_id: str
+    report_name: str
+    part: str  # its title
+
+    def __str__(self) -> str:
+        return f"{self.report_name}: {self.part}"
+
+
 class ColumnLineage(Struct, frozen=True):
     column: ColumnRef
     sources: tuple[Step, ...]
     dependents: tuple[Step, ...]
+    reports: tuple[ReportUse, ...] = ()

@@ -92,7 +92,8 @@ class PivotTable(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.shown = PivotModel(self)
-        self._widths: list[int] = []  # that the columns need
+        self._widths: list[int] = []  # that suit the columns
+        self._narrowest: list[int] = []  # at which their figures and titles still fit
         self.setHorizontalHeader(_ColumnHeader(self))
         self.setVerticalHeader(_RowHeader(self))
         self.setModel(self.shown)
@@ -214,11 +215,15 @@ class PivotTable(QTableView):
         self.verticalHeader().setFixedWidth(min(widest + 2 * _PADDING, _WIDEST_LABELS))
         count = len(shown.rows)
         sample = [*range(0, count, count * len(shown.columns) // 2000 + 1), *range(count)[-1:]]
-        self._widths = []
+        self._widths, self._narrowest = [], []
         for at, column in enumerate(shown.columns):
             longest = max((shown.text(row, at) for row in sample), key=len, default="")
-            titles = (small.horizontalAdvance(title[:100]) + _ICON for title in column.titles)
-            self._widths.append(min(max(bold.horizontalAdvance(longest), *titles) + 2 * _PADDING + 6, _WIDEST_COLUMN))
+            figure, title = (
+                bold.horizontalAdvance(longest),
+                max(small.horizontalAdvance(t[:100]) for t in column.titles),
+            )
+            self._widths.append(min(max(figure, title + _ICON) + 2 * _PADDING + 6, _WIDEST_COLUMN))
+            self._narrowest.append(min(max(figure, title) + 2 * _PADDING + 1, _WIDEST_COLUMN))
         self.updateGeometries()
         self._fit_columns()
         self.verticalScrollBar().setValue(down)
@@ -227,9 +232,11 @@ class PivotTable(QTableView):
         self._corner.update()
 
     def _fit_columns(self) -> None:
-        """Spare room is shared out among the columns."""
-        spare = max(0, self.viewport().width() - sum(self._widths)) // max(1, len(self._widths))
-        for at, width in enumerate(self._widths):
+        """Spare room is shared out among the columns. They move closer if that spares a scroll bar."""
+        room = self.viewport().width()
+        widths = self._narrowest if sum(self._narrowest) <= room < sum(self._widths) else self._widths
+        spare = max(0, room - sum(widths)) // max(1, len(widths))
+        for at, width in enumerate(widths):
             self.setColumnWidth(at, max(width, min(width + spare, _WIDEST_STRETCHED)))
 
     def _collapse(self, groups: frozenset[Key], go_to: Key | None = None) -> None:

@@ -25,12 +25,16 @@ class LineageFeature(Feature):
         return [Action("Lineage", lambda: self.show(self._tabs.address), ("Ctrl+L",), "View")]
 
     def show(self, address: Address | None) -> None:
-        """Opens the page, and selects the table or transformation at `address` if it names one."""
-        from tablemill.api.lineage import TABLE, TRANSFORMATION, Item
+        """Opens the page, and selects the table, transformation or report at `address` if it names one."""
+        from tablemill.api.lineage import REPORT, TABLE, TRANSFORMATION, Item
         from tablemill.ui.features.lineage.lineage_page import LineagePage
 
         self._session.show("lineage")
-        if isinstance(page := self._tabs.page, LineagePage) and address and address.kind in (TABLE, TRANSFORMATION):
+        if (
+            isinstance(page := self._tabs.page, LineagePage)
+            and address
+            and address.kind in (TABLE, TRANSFORMATION, REPORT)
+        ):
             page.visit(Item(*address))
 
     def _make_page(self, _: str) -> Page:

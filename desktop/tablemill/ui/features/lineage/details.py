@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QTreeWidget, QTreeWidgetItem
 
-from tablemill.api.lineage import TABLE, TRANSFORMATION, Item, Lineage
+from tablemill.api.lineage import REPORT, TABLE, TRANSFORMATION, Item, Lineage
 from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, Step
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.theme import font, icon
@@ -69,8 +69,9 @@ class LineageDetails(QStackedWidget):
         if item is None:
             return
         is_table = item.kind == TABLE
-        self._title.setText(item.id if is_table else lineage.states[item.id].name)
-        self._state.setText(lineage.state(item).capitalize() if is_table else lineage.states[item.id].explanation)
+        state = None if is_table else lineage.reports[item.id] if item.kind == REPORT else lineage.states[item.id]
+        self._title.setText(state.name if state else item.id)
+        self._state.setText((state and state.explanation) or lineage.state(item).capitalize())
         self._state.setVisible(bool(self._state.text()))
         self._open.setVisible(not is_table or item.id in lineage.tables)
         self._tracing.setVisible(is_table)
@@ -95,10 +96,16 @@ class LineageDetails(QStackedWidget):
 
     def _show_steps(self, lineage: Lineage, traced: ColumnLineage) -> None:
         self._add_branch(lineage, "Comes from", traced.sources, "no other column")
-        self._add_branch(lineage, "Is used by", traced.dependents, "nothing")
+        self._add_branch(lineage, "Is used by", traced.dependents, "no other column" if traced.reports else "nothing")
+        if traced.reports:
+            shown = QTreeWidgetItem(self.steps, ["Is shown in"])
+            shown.setFont(0, font(13, 600))
+            for use in traced.reports:
+                QTreeWidgetItem(shown, [str(use)]).setIcon(0, icon("presentation-chart"))
         self.steps.expandAll()
         steps = (*traced.sources, *traced.dependents)
         tables = {Item(TABLE, each.table_id) for each in (traced.column, *(step.column for step in steps)) if each}
+        tables |= {Item(REPORT, use.report_id) for use in traced.reports}
         self.traced.emit(tables | {Item(TRANSFORMATION, s.transformation_id) for s in steps if s.transformation_id})
 
     def _add_branch(self, lineage: Lineage, title: str, steps: Sequence[Step], if_empty: str) -> None:

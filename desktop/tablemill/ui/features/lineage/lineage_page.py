@@ -1,4 +1,4 @@
-"""The Lineage page, which draws the project's tables and transformations as a graph."""
+"""The Lineage page, which draws the project's tables, transformations and reports as a graph."""
 
 from collections.abc import Collection
 from functools import partial
@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget
 
-from tablemill.api.lineage import TABLE, TRANSFORMATION, Item, Lineage
+from tablemill.api.lineage import REPORT, TABLE, TRANSFORMATION, Item, Lineage
 from tablemill.model.task import Task
 from tablemill.model.wording import counted
 from tablemill.ui.components.graph.graph_view import GraphView
@@ -22,6 +22,7 @@ from tablemill.ui.kit.widgets import STRETCH, Message, configured, label, splitt
 
 _PAUSE_MILLISECONDS = 150
 _TABLE_STATES = {"": "", "up to date": "good", "missing": "bad", "not written yet": "faint"}
+_REPORT_STATES = {"": "", "delivered": "good", "problem": "bad", "held back": "bad"}
 
 
 class LineagePage(Page):
@@ -52,7 +53,7 @@ class LineagePage(Page):
         self.lay_out("Lineage", self._summary, STRETCH, self._only, self._search, body=self._body)
         self._pause = configured(QTimer(self), singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._read)
-        libraries = (session.transformations, session.shared_code)
+        libraries = (session.transformations, session.shared_code, session.reports)
         for signal in (session.tables_changed, session.jobs_changed, *(library.changed for library in libraries)):
             signal.connect(self._outdate)
 
@@ -135,6 +136,7 @@ def item_of(key: str) -> Item:
 
 def scene_of(lineage: Lineage, only: Collection[Item] = ()) -> GraphScene:
     items = [*(Item(TABLE, id) for id in lineage.table_ids), *(Item(TRANSFORMATION, id) for id in lineage.states)]
+    items += [Item(REPORT, id) for id in lineage.reports]
     edges = (GraphEdge(key_of(a), key_of(b), dashed=a.kind == b.kind) for a, b in lineage.links)  # dashed to an alias
     return GraphScene((_node(lineage, item) for item in items if not only or item in only), edges)
 
@@ -145,6 +147,12 @@ def _node(lineage: Lineage, item: Item) -> GraphNode:
         state = lineage.states[item.id]
         dot, tip = state_colour(state), f"{state.name}\n{state.explanation}"
         return GraphNode(key_of(item), state.name, words, "code", "accent", "accent_soft", dot, tip)
+    if item.kind == REPORT:
+        report = lineage.reports[item.id]
+        dot, tip = _REPORT_STATES.get(words, "warning"), f"{report.name}\n{report.explanation}".strip()
+        return GraphNode(
+            key_of(item), report.name, words or "report", "presentation-chart", "accent", "accent_soft", dot, tip
+        )
     table, (bucket, _, name) = lineage.tables.get(item.id), item.id.rpartition(".")
     size = counted(table.row_count, "row") if table else ""
     detail = f"{size if words in ('', 'up to date') else words} · {table.id.bucket.label if table else bucket}"
