@@ -248,9 +248,10 @@ class _Book:
         if sum(widths) > _LANDSCAPE_WIDTH:
             sheet.raw.fit_to_pages(math.ceil(sum(widths) / (_LANDSCAPE_WIDTH * 0.8)), 0)
             sheet.raw.repeat_columns(0)
-        looks: list[Look] = [{"valign": "top", "text_wrap": width >= _WIDEST_COLUMN} for width in widths]
-        for look, heading in zip(looks, headings, strict=True):
-            look["indent"] = 2 * (is_list and heading.is_number)
+        looks: list[Look] = [
+            {"valign": "top", "text_wrap": width >= _WIDEST_COLUMN, "indent": 2 * (is_list and heading.is_number)}
+            for heading, width in zip(headings, widths, strict=True)
+        ]
         for line in chain(first, lines):
             if line.is_total and is_list:  # A thin gap keeps Excel from sorting the total among the rows.
                 sheet.raw.set_row(sheet.row, 3)
