@@ -15,6 +15,7 @@ from tablemill.api.parts import ProjectParts
 from tablemill.model.changes import StorageChange, UndoState
 from tablemill.model.errors import InvalidInput
 from tablemill.model.flow_edits import with_renamed_tables
+from tablemill.model.reports import with_tables_renamed
 from tablemill.model.task import Task
 from tablemill.project.atomic import write_text
 from tablemill.project.documents import DocumentStore
@@ -64,6 +65,7 @@ def follow(project: ProjectParts, renamed: dict[str, str], task: Task) -> None:
     description = "; ".join(f"{old} was renamed to {new}" for old, new in renamed.items())
     scripts = (project.transformations, project.workspaces, project.shared_code)
     edits: dict[DocumentStore[Any], Any] = {**dict.fromkeys(scripts, with_renames), project.flows: with_renamed_tables}
+    edits[project.reports] = with_tables_renamed
     for store, edit in edits.items() if renamed else ():
         for document in store.listing().documents:
             if edit(document, renamed) != document:

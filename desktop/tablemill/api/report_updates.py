@@ -44,8 +44,8 @@ class ReportUpdates:
             outcome = UpdateOutcome.DELIVERED if went_well else UpdateOutcome.NOT_DELIVERED
             return UpdateItem(report.id, report.name, outcome, text)
 
-        origins = origins_of(report, tables, graph)
-        if cause := next((name for id, name in failures.items() if id in origins), None):
+        origins = set(map(str.lower, origins_of(report, tables, graph)))
+        if cause := next((name for id, name in failures.items() if id.lower() in origins), None):
             return item(f"It depends on {cause}, which was not updated, so its files stay as they were.")
         try:
             done = self._project.deliveries.deliver(report, self._task)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tablemill.api.storage import Storage
 from tablemill.model.documents import Saved
+from tablemill.model.errors import InvalidInput
 from tablemill.model.reports import Report
 from tablemill.model.task import Task
 from tablemill.project.documents import DocumentStore
@@ -26,6 +27,14 @@ class Reports(DocumentStore[Report]):
         """A copy does not take the links of its original, since one file cannot hold two reports."""
         links = tuple(link for link in document.links if not self.linking_to(link.file))
         return super().create(replace(document, links=links), description, task)
+
+    def linked(self, id: str) -> Report:
+        """A report that has files to deliver."""
+        if not (report := self.get(id)).links:
+            raise InvalidInput(
+                f"{report.name} has no linked file. Export it once, and choose to keep the file current."
+            )
+        return report
 
     def linking_to(self, file: str) -> Report | None:
         return next((each for each in self.listing().documents if file in (link.file for link in each.links)), None)

@@ -19,6 +19,7 @@ from tablemill.model.flows import (
     Flow,
     FlowTask,
     ReloadTask,
+    ReportTask,
     RunTask,
     Schedule,
     notes_on,
@@ -59,6 +60,7 @@ def add_task(
     reload: Annotated[str, Option(help="A table to import again from its file.")] = "",
     export: Annotated[str, Option(help="A table to write to --output.")] = "",
     output: Annotated[Path | None, Option(help="A .csv, .xlsx, .parquet or .jsonl file, from the project.")] = None,
+    deliver: Annotated[str, Option(help="The id of a report whose linked files to write.")] = "",
     var: VarOption = None,
     value_set: Annotated[str, Option(help="A named set of values.")] = "",
     phase: PhaseOption = "",
@@ -70,13 +72,19 @@ def add_task(
     folder: ProjectOption = HERE,
 ) -> None:
     """Add a task to a flow."""
-    if sum(map(bool, (run, reload, export))) != 1 or bool(export) != bool(output) or ((var or value_set) and not run):
-        raise BadParameter("Give --run with any --var, or --reload, or --export with --output.")
+    if (
+        sum(map(bool, (run, reload, export, deliver))) != 1
+        or bool(export) != bool(output)
+        or ((var or value_set) and not run)
+    ):
+        raise BadParameter("Give --run with any --var, or --reload, or --deliver, or --export with --output.")
     common: dict[str, Any] = {"id": "", "after": tuple(after or ()), "continue_on_failure": continue_on_failure}
     common |= {"retries": retries, "retry_seconds": retry_seconds}
     task: FlowTask = ReloadTask(table=reload, **common)
     if run:
         task = RunTask(transformation=run, value_set=value_set, variables={**parse_assignments(var or ())}, **common)
+    elif deliver:
+        task = ReportTask(report=deliver, **common)
     elif output:
         task = ExportTask(table=export, file=str(output), **common)
     _edit(folder, flows.AddFlowTask(config_id, task, phase, before))

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tablemill.model.errors import NotFound
-from tablemill.model.flows import Flow, FlowTask, Phase, RunTask
+from tablemill.model.flows import Flow, FlowTask, Phase, ReportTask, RunTask
 from tablemill.model.names import transformation_id, unused_name
 from tablemill.model.renaming import renamed_id
 
@@ -19,7 +19,7 @@ def find_task(flow: Flow, id: str) -> FlowTask:
 
 
 def unused_task_id(flow: Flow, kind: type[FlowTask], subject: str) -> str:
-    """An id for a new task, made from `subject`: the id of its transformation or table."""
+    """An id for a new task, made from `subject`: the id of its transformation, table or report."""
     words = subject if kind is RunTask else f"{kind.__struct_config__.tag} {subject.rpartition('.')[2]}"
     return unused_name(transformation_id(words), (task.id for task in flow.tasks()), "-")
 
@@ -75,7 +75,7 @@ def remove_task(flow: Flow, id: str) -> Flow:
 def with_renamed_tables(flow: Flow, renamed: dict[str, str]) -> Flow:
     """Makes tasks follow their tables. `renamed` has the new id of a table or a bucket by its old one."""
     return _substitute(
-        flow, lambda t: [t if isinstance(t, RunTask) else replace(t, table=renamed_id(t.table, renamed))]
+        flow, lambda t: [t if isinstance(t, RunTask | ReportTask) else replace(t, table=renamed_id(t.table, renamed))]
     )
 
 

@@ -39,7 +39,18 @@ class ExportTask(_Task, frozen=True, kw_only=True, tag="export"):
     file: str  # relative to the project, or absolute
 
 
-FlowTask = RunTask | ReloadTask | ExportTask
+class ReportTask(_Task, frozen=True, kw_only=True, tag="deliver"):
+    report: str  # its id; the task writes those of its linked files that are due
+
+
+FlowTask = RunTask | ReloadTask | ExportTask | ReportTask
+
+
+def subject_of(task: FlowTask) -> str:
+    """The id of its transformation, table or report."""
+    if isinstance(task, RunTask):
+        return task.transformation
+    return task.report if isinstance(task, ReportTask) else task.table
 
 
 class Phase(Strict, frozen=True):
@@ -75,6 +86,8 @@ def title_of(task: FlowTask, names: Mapping[str, str]) -> str:
     """What a task does, in a few words. `names` has the names of the transformations, by id."""
     if isinstance(task, RunTask):
         return f"Run {names.get(task.transformation, task.transformation)}"
+    if isinstance(task, ReportTask):
+        return f"Deliver {task.report}"
     return f"{'Reload' if isinstance(task, ReloadTask) else 'Export'} {task.table}"
 
 

@@ -13,6 +13,7 @@ from tablemill.api.operation import Operation
 from tablemill.api.operations.files import ExportTable, ExportWorkbook, ReloadTable
 from tablemill.api.operations.jobs import RunTransformation
 from tablemill.api.parts import ProjectParts
+from tablemill.api.report_updates import ReportUpdates
 from tablemill.engine.flows.runner import FlowRunner, Result, planned_tasks
 from tablemill.model import flow_edits
 from tablemill.model.documents import Saved
@@ -23,15 +24,18 @@ from tablemill.model.flows import (
     Flow,
     FlowTask,
     ReloadTask,
+    ReportTask,
     RunTask,
     Schedule,
     check_export_file,
     check_flow,
+    subject_of,
     title_of,
 )
 from tablemill.model.jobs import Status
 from tablemill.model.names import TableId, match_name, one_line
 from tablemill.model.task import Task
+from tablemill.model.updates import Cause
 from tablemill.model.wording import counted
 
 
@@ -56,9 +60,11 @@ class AddFlowTask(Operation[Saved[Flow]], frozen=True):
 
     def perform(self, project: ProjectParts, task: Task) -> Saved[Flow]:
         new = self.task
-        subject = new.transformation if isinstance(new, RunTask) else str(TableId.parse(new.table))
+        subject = subject_of(new) if isinstance(new, RunTask | ReportTask) else str(TableId.parse(new.table))
         if isinstance(new, RunTask):
             project.transformations.get(subject).values(new.value_set, _texts(new))  # refuses an unknown name
+        elif isinstance(new, ReportTask):
+            project.reports.get(subject)
         elif isinstance(new, ExportTask):
             new = replace(new, file=_as_task_file(project, Path(new.file)))
 
@@ -233,6 +239,8 @@ def _foreseen(project: ProjectParts, flow: Flow, planned: TaskRun, allowed: list
     try:
         if planned.status is FlowStatus.WAITING and isinstance(what, RunTask):
             project.transformations.get(what.transformation).values(what.value_set, _texts(what))
+        elif planned.status is FlowStatus.WAITING and isinstance(what, ReportTask):
+            project.reports.linked(what.report)
         elif planned.status is FlowStatus.WAITING and isinstance(what, ExportTask):
             project.flows.sharing_file(flow, what)
             path = project.flows.path_of(what.file)
@@ -255,7 +263,23 @@ def _perform(project: ProjectParts, flow: Flow, done: set[str], task: Task, what
         if table.file and table.file.options.incremental and not project.files.has_changed(table):
             return Result("The file has not changed, so its rows were not added again.")
         return Result(counted(ReloadTable(str(table.id)).perform(project, task).row_count, "row"))
+    if isinstance(what, ReportTask):
+        return _deliver(project, flow, what, task)
     return _export(project, flow, what, done, task)
+
+
+def _deliver(project: ProjectParts, flow: Flow, what: ReportTask, task: Task) -> Result:
+    """A report is not written from data whose last run failed, in this flow or anywhere else."""
+    report, (documents, damaged) = project.reports.linked(what.report), project.transformations.listing()
+    survey, tables = project.updates.survey(task, documents), project.storage.tables(task)
+    failures = {id: state.name for id, state in survey.states.items() if state.cause in (Cause.FAILED, Cause.CYCLE)}
+    failed = {each.id for run in project.flows.runs(flow.id, 1) for each in run.failures}
+    subjects = [
+        subject_of(each) for each in flow.tasks() if each.id in failed and isinstance(each, RunTask | ReloadTask)
+    ]
+    failures = {id: id for id in (*damaged, *subjects)} | failures
+    item = ReportUpdates(project, task).deliver(report, tables, survey.graph, failures)
+    return Result(item.text, has_failed=not item.went_well)
 
 
 def _export(project: ProjectParts, flow: Flow, what: ExportTask, done: set[str], task: Task) -> Result:

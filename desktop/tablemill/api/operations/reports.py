@@ -125,11 +125,7 @@ class DeliverReport(Operation[Delivered], frozen=True):
     overwrite: bool = False  # also those that are open, were edited, or belong to someone else
 
     def perform(self, project: ProjectParts, task: Task) -> Delivered:
-        if not (report := project.reports.get(self.id)).links:
-            raise InvalidInput(
-                f"{report.name} has no linked file. Export it once, and choose to keep the file current."
-            )
-        return project.deliveries.deliver(report, task, self.overwrite)
+        return project.deliveries.deliver(project.reports.linked(self.id), task, self.overwrite)
 
 
 class UnlinkReport(Operation[Saved[Report]], frozen=True):

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from tablemill.model import flow_edits
 from tablemill.model.flow_runs import FlowRun
-from tablemill.model.flows import ExportTask, Flow, FlowTask, Phase, ReloadTask, RunTask, notes_on, title_of
+from tablemill.model.flows import ExportTask, Flow, FlowTask, Phase, ReloadTask, ReportTask, RunTask, notes_on, title_of
 from tablemill.ui.components.documents.open_document import OpenDocument
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.features.flows.flow_runs import FLOW_LOOKS
@@ -33,8 +33,18 @@ from tablemill.ui.kit.widgets import (
     scrolling,
 )
 
-_ADDERS: dict[str, type[FlowTask]] = {"+ Reload": ReloadTask, "+ Transformation": RunTask, "+ Export": ExportTask}
-TASK_ICONS: dict[type[FlowTask], str] = {RunTask: "code", ReloadTask: "upload-simple", ExportTask: "download-simple"}
+_ADDERS: dict[str, type[FlowTask]] = {
+    "+ Reload": ReloadTask,
+    "+ Transformation": RunTask,
+    "+ Export": ExportTask,
+    "+ Report": ReportTask,
+}
+TASK_ICONS: dict[type[FlowTask], str] = {
+    RunTask: "code",
+    ReloadTask: "upload-simple",
+    ExportTask: "download-simple",
+    ReportTask: "presentation-chart",
+}
 
 
 class PhasesView(QWidget):

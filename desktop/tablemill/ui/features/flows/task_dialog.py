@@ -16,8 +16,10 @@ from tablemill.model.flows import (
     Flow,
     FlowTask,
     ReloadTask,
+    ReportTask,
     RunTask,
     check_flow,
+    subject_of,
 )
 from tablemill.model.mappings import is_pattern
 from tablemill.model.transformation import Transformation
@@ -28,11 +30,18 @@ from tablemill.ui.kit.fields import Choice, LineEdit, check_box
 from tablemill.ui.kit.tab_order import OrderedDialog
 from tablemill.ui.kit.widgets import STRETCH, button, column, configured, label, panel, refill, row, scrolling
 
-_TITLES = {RunTask: "Run a transformation", ReloadTask: "Reload a file", ExportTask: "Export a table"}
+_TITLES = {
+    RunTask: "Run a transformation",
+    ReloadTask: "Reload a file",
+    ExportTask: "Export a table",
+    ReportTask: "Deliver a report",
+}
+_SUBJECTS: dict[type[FlowTask], str] = {RunTask: "Transformation", ReportTask: "Report"}
 _NONE_TO_CHOOSE = {
     RunTask: "The project has no transformation yet.",
     ReloadTask: "No table came from a file yet. Import one first.",
     ExportTask: "The project has no table yet.",
+    ReportTask: "No report has a linked file yet. Export one, and choose to keep its files current.",
 }
 _TALLEST = 170
 
@@ -52,7 +61,7 @@ class TaskDialog(OrderedDialog):
         self._session, self._document, self._kind, self._phase, self._task = session, document, kind, phase, task
         self._transformations = {each.id: each for each in session.transformations.listing.documents}
         options = self._subjects()
-        chosen = task.transformation if isinstance(task, RunTask) else task.table if task else next(iter(options), "")
+        chosen = subject_of(task) if task else next(iter(options), "")
         self._subject = Choice(options, chosen)
         self._values = TaskValues()
         self._file = configured(LineEdit(task.file if isinstance(task, ExportTask) else ""), accessibleName="File")
@@ -74,6 +83,8 @@ class TaskDialog(OrderedDialog):
     def _subjects(self) -> dict[str, str]:
         if self._kind is RunTask:
             return {id: each.name for id, each in self._transformations.items()}
+        if self._kind is ReportTask:
+            return {each.id: each.name for each in self._session.reports.listing.documents if each.links}
         ids = [id for id, table in self._session.tables.items() if table.file or self._kind is ExportTask]
         if self._kind is ExportTask:  # a flow may export what it is yet to make
             mapped = (m.destination for each in self._transformations.values() for m in each.outputs)
@@ -81,7 +92,7 @@ class TaskDialog(OrderedDialog):
         return {id: id for id in ids}
 
     def _lay_out(self) -> None:
-        fields: dict[str, QWidget | QLayout] = {"Transformation" if self._kind is RunTask else "Table": self._subject}
+        fields: dict[str, QWidget | QLayout] = {_SUBJECTS.get(self._kind, "Table"): self._subject}
         if self._kind is RunTask:
             fields["Values"] = self._values
         elif self._kind is ExportTask:
@@ -135,6 +146,8 @@ class TaskDialog(OrderedDialog):
             return RunTask(transformation=subject, value_set=value_set, variables=variables, **common)
         if self._kind is ReloadTask:
             return ReloadTask(table=subject, **common)
+        if self._kind is ReportTask:
+            return ReportTask(report=subject, **common)
         file = self._file.text().strip() or self._file.placeholderText()
         if not (isinstance(old, ExportTask) and old.file == file):  # an unchanged file is not a consent to it
             [file] = self._session.project.apply(AllowOverwriting((Path(file),))).result
