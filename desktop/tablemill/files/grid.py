@@ -63,6 +63,8 @@ class _Grid:
     def table(self, rows: Iterable[Row]) -> Cells:
         options, rows = self._options, self._unruled(filled_rows(rows))
         head = list(islice(rows, HEAD_ROWS + (options.header_row or 0)))
+        if not head and (options.last_row or options.first_column or options.last_column):
+            raise Unclear("has nothing in the chosen range.")
         header = find_header(head, options.header_row, options.header_rows, self._kept)
         notes, totals = list(header.notes), Totals(header.data)
         titles = [row for row in head if row.line < header.line] if len(header.names) > 1 else []

@@ -132,7 +132,7 @@ def _readings(evidence: bytes, encodings: Iterable[str]) -> dict[str, str]:
     """The text in each encoding that fits. Of those that give the same text, the first stands for all."""
     names: dict[str, str] = {}
     for name in encodings:
-        if text := _decoded(evidence, name):
+        if (text := _decoded(evidence, name)) and not re.search("[\x80-\x9f]", text):  # no text has those controls
             names.setdefault(text, name)
     return {name: text for text, name in names.items()}
 

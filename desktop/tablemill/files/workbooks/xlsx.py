@@ -25,8 +25,7 @@ def xlsx_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
     # A script cannot calculate, so it writes 0 for each result and asks the spreadsheet to calculate on opening.
     is_by_script = any(settings.get("fullCalcOnLoad") in _TRUE for settings in book.iterfind("{*}calcPr"))
     with archive.open(part) as sheet:  # parsing is slow, so it goes beyond the first rows only where there is cause
-        causes = [_HIDDEN, _NO_RESULT, *[_ZERO_RESULT] * is_by_script]
-        is_whole = any(map(code_template, formats)) or any(c.search(b) for b in _blocks(sheet, task) for c in causes)
+        is_whole = any(map(code_template, formats)) or any(_has_cause(b, is_by_script) for b in _blocks(sheet, task))
     looks, zeros, calculated = Looks(), set(), set()
     with archive.open(part) as sheet:
         for row, column, cell in _cells(sheet, looks, task):
@@ -61,6 +60,13 @@ def _formats(archive: ZipFile) -> list[str]:
     own = {int(entry.attrib["numFmtId"]): entry.get("formatCode", "") for entry in root.iterfind("{*}numFmts/*")}
     known = BUILT_IN_FORMATS | own
     return [known.get(int(style.get("numFmtId", 0)), "") for style in root.iterfind("{*}cellXfs/*")]
+
+
+def _has_cause(block: bytes, is_by_script: bool) -> bool:
+    """Whether some XML may have a hidden row, or a formula without its result."""
+    if _HIDDEN.search(block):
+        return True
+    return b"f>" in block and bool(_NO_RESULT.search(block) or (is_by_script and _ZERO_RESULT.search(block)))
 
 
 def _blocks(sheet: IO[bytes], task: Task) -> Iterator[bytes]:

@@ -264,6 +264,7 @@ class ImportDialog(WorkDialog):
             self._read()
 
     def _show_view(self) -> None:
+        self._views.setEnabled(True)
         self._pages.setCurrentIndex(self._views.currentIndex())
         if (draft := self._draft) and self._views.currentIndex() == _ROWS_VIEW:
             work = partial(self._session.project.files.raw_rows, *self._reading_of(draft))
@@ -331,6 +332,7 @@ class ImportDialog(WorkDialog):
             self._state.setText("The file does not show which encoding it has.")
             self._encodings.show_samples(error.samples)
             self._pages.setCurrentWidget(self._encodings)
+            self._views.setEnabled(False)
         elif draft.options.types and not self.preview.columnCount():
             upload, _, tables = self._reading_of(draft, types={})
             untyped = partial(self._session.project.files.preview, upload, None, tables)
@@ -360,7 +362,7 @@ class ReadingSettings(QWidget):
         super().__init__()
         self._encoding, self._delimiter, self._sheet = (Choice[str | None]({}, None) for _ in range(3))
         self._header, self._footer = (configured(QSpinBox(), minimum=-1, maximum=1_000_000) for _ in range(2))
-        self._empty = WordsField((), "Such as n/a, -")
+        self._empty = WordsField((), "Such as unknown, ?")
         self._short, self._as_text = check_box("Fill short rows"), check_box("All columns as text")
         self._linked = check_box("Link to the file")
         self._linked.setToolTip("An update imports the file again when it has changed")

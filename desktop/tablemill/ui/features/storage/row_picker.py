@@ -11,12 +11,13 @@ from PySide6.QtWidgets import QTableView, QWidget
 from tablemill.model.imports import ImportOptions, Layout, RawRows, column_letters
 from tablemill.model.names import one_line
 from tablemill.ui.kit.theme import colour, font
-from tablemill.ui.kit.widgets import ElidedLabel, button, column, configured, row
+from tablemill.ui.kit.widgets import ElidedLabel, button, column, configured, row, styled
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _TICKS = 0  # the column before those of the file
 _NARROWEST, _WIDEST = 70, 260
+_MEASURED_ROWS = 30
 
 
 class RowPicker(QWidget):
@@ -27,6 +28,7 @@ class RowPicker(QWidget):
         self._rows = _Rows()
         self._rows.toggled.connect(self._toggle)
         self._view = configured(QTableView(), accessibleName="Rows in the file", wordWrap=False, showGrid=False)
+        styled(self._view, "boxed").horizontalHeader().setResizeContentsPrecision(_MEASURED_ROWS)
         self._view.setModel(self._rows)
         self._view.setSelectionMode(QTableView.SelectionMode.ContiguousSelection)
         self._view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -48,7 +50,7 @@ class RowPicker(QWidget):
         if raw != self._rows.raw:
             self._rows.show_rows(raw)
             self._view.resizeColumnsToContents()
-            for at in range(1, self._rows.columnCount()):
+            for at in range(self._rows.columnCount()):
                 self._view.setColumnWidth(at, min(max(self._view.columnWidth(at) + 10, _NARROWEST), _WIDEST))
             self._offer_buttons()
 
