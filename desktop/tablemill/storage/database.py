@@ -180,6 +180,8 @@ class Database:
     def _end_turn(self) -> None:
         if not can_have_log(self._file):
             with suppress(OSError):
+                for mark in log_path(self._file).parent.glob(".*.tmp"):  # left by a compaction that was killed
+                    mark.unlink()
                 os.removedirs(log_path(self._file).parent)
         self._turn.release()
 
