@@ -101,7 +101,8 @@ def test_next_weeks_file_goes_into_last_weeks_table_with_its_settings(analyst, f
     analyst.fill("Type of due", "Date, day first")
     analyst.click("Import")
     drop(week2="id;due\n2;05/06/2025\n")
-    analyst.click("Import into week1, which has the same columns")
+    assert analyst.sees("This adds to in.c-main.week1")
+    analyst.fill("If the table exists", "Replace all rows")
     assert analyst.sees("This replaces in.c-main.week1")
     analyst.click("Import")
     assert rows(farm, "in.c-main.week1") == [("2", "2025-06-05")]
@@ -112,7 +113,7 @@ def test_next_weeks_file_goes_into_last_weeks_table_with_its_settings(analyst, f
     analyst.dialog.accept()
     analyst.settle()
     analyst.click("Import")
-    assert rows(farm, "in.c-main.week1") == [("3", "2025-08-07")]
+    assert rows(farm, "in.c-main.week1") == [("2", "2025-06-05"), ("3", "2025-08-07")]
 
 
 def test_a_file_that_would_replace_a_table_says_that_it_lacks_columns(analyst, drop):
@@ -140,6 +141,7 @@ def test_the_dialog_shows_when_the_project_keeps_uploads_as_text(analyst, farm, 
 
     ProjectFolder(farm.path).keep_uploads_as_text()
     drop(more="hen,n\nc,1\n")
+    analyst.click("Make a new table instead")
     assert (shown(), analyst.sees("This project keeps")) == ((True, "text"), True)
     analyst.fill("Bucket", "in.c-farm")
     analyst.fill("Table", "eggs")  # it has types, and keeps them

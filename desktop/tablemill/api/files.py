@@ -81,18 +81,35 @@ class Files:
         return [folder / name for name in list_folder(folder, options, self._folder.path).names]
 
     def singly(self, upload: Upload, task: Task) -> list[Upload]:
-        """An upload for each file of a folder, and for each sheet where all are stacked."""
+        """An upload for each file of a folder, and for each sheet that is not empty where all are stacked."""
         if not upload.is_stack:
             return [upload]
         from tablemill.files.stacking import stacked_sheets
 
         options = replace(upload.options, pattern="", subfolders=False, files=())
         is_split = options.sheet == ALL_SHEETS
-        return [
+        uploads = (
             Upload(upload.table_id, path, replace(options, sheet=sheet) if is_split else options)
             for path in self.paths(upload)
             for sheet in stacked_sheets(path, options, self._scratch, task)
+        )
+        return [
+            each
+            for each in uploads
+            if not (is_split and each.options.sheet) or self.raw_rows(each, None, (), task).rows
         ]
+
+    def has_brought(self, upload: Upload, table: Table) -> bool:
+        """Whether a file of the upload is one that the table has rows from, or lies in its folder. It reads nothing."""
+
+        def places(path: Path, options: ImportOptions) -> list[Path]:
+            return [Path(normpath(path / name)) for name in options.files or ("",)]
+
+        sources = filter(None, (table.folder, *table.files))
+        known = [p for s in sources for p in places(Path(s.project or self._folder.path, s.path), s.options)]
+        return any(
+            a.is_relative_to(b) or b.is_relative_to(a) for a in places(upload.path, upload.options) for b in known
+        )
 
     def is_in_folder(self, path: Path, table: Table) -> bool:
         """Whether a reload of the table's folder would read that file."""
@@ -155,12 +172,14 @@ class Files:
 
     def source_of(self, table: Table) -> Upload | None:
         """The table's folder, or else the last import into it, with its settings."""
-        file, folder = table.source, self._folder.path
-        return (
-            Upload(str(table.id), Path(normpath(Path(file.project or folder, file.path))), file.options)
-            if file
-            else None
-        )
+        if (source := table.source) is None:
+            return None
+        path, options = Path(normpath(Path(source.project or self._folder.path, source.path))), source.options
+        if table.folder:
+            options = replace(options, primary_key=table.primary_key)
+        if len(options.files) == 1:  # a workbook whose sheets are stacked
+            path, options = path / options.files[0], replace(options, files=())
+        return Upload(str(table.id), path, options)
 
     def has_changed(self, table: Table) -> bool:
         """Whether the table's last file differs from what was imported."""

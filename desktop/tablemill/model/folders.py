@@ -54,9 +54,7 @@ class FolderSource(Struct, frozen=True):
 
     @property
     def size_label(self) -> str:
-        """Such as "6 files", or "3 sheets" for one workbook."""
-        is_one_workbook = len(self.stamps) == 1 and len(self.files) > 1
-        return counted(len(self.files), "sheet") if is_one_workbook else counted(len(self.stamps), "file")
+        return size_label(self.files)
 
 
 class ColumnQuestion(Struct, frozen=True):
@@ -78,6 +76,12 @@ class ColumnsRenamed(InvalidInput):
     def __init__(self, questions: Sequence[ColumnQuestion]) -> None:
         super().__init__(" ".join(map(str, questions)))
         self.questions = tuple(questions)
+
+
+def size_label(files: Sequence[StackedFile]) -> str:
+    """Such as "6 files", or "3 sheets" for one workbook."""
+    names = {file.name for file in files}
+    return counted(len(files), "sheet") if len(names) == 1 and len(files) > 1 else counted(len(names), "file")
 
 
 def source_label(name: str, sheet: str | None) -> str:

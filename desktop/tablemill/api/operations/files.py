@@ -93,7 +93,9 @@ class ReloadTable(Operation[Table], frozen=True):
         with project.storage.changing(f"Reload of {self.table_id}", task) as change:
             table = change.catalog.get(TableId.parse(self.table_id))
             if (folder := table.folder) and self.choice is Choice.REBUILD and not table.files:
-                options = replace(folder.options, matches=folder.options.matches | self.matches)
+                options = replace(
+                    folder.options, matches=folder.options.matches | self.matches, primary_key=table.primary_key
+                )
                 return import_folder(project, change, Upload(str(table.id), folder_of(folder, project.path), options))
             if folder and (folder.options.linked or not self.only_linked):
                 table = update_folder(project, change, table, folder, self.matches)

@@ -47,7 +47,8 @@ class UpdateStates(QObject):
         if self.survey is None:
             return ""
         if table_id in self.survey.changed_files:
-            return "Its linked file has changed."
+            table = self._session.table(table_id)
+            return f"Its linked {table.source_noun if table else 'file'} has changed."
         states = (self.survey.states[id] for id in self.survey.graph.writers.get(table_id, ()))
         return "\n".join(f"{state.name} is out of date. {state.explanation}" for state in states if state.reasons)
 
@@ -80,5 +81,5 @@ class UpdateStates(QObject):
             if self.survey and {str(table.id) for table in changed} != set(self.survey.changed_files):
                 self._look()
 
-        if linked := [table for table in session.tables.values() if any(f.options.linked for f in table.files)]:
+        if linked := [table for table in session.tables.values() if table.is_linked]:
             session.background.run(lambda _: session.project.files.changed(linked), compare, owner=self, name="files")

@@ -6,17 +6,21 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame
 
+from tablemill.api.operations.files import ReloadTable
 from tablemill.api.operations.updates import Update
 from tablemill.model.errors import Cancelled, explain
+from tablemill.model.folders import ColumnsRenamed
 from tablemill.model.names import TableId
-from tablemill.model.updates import Cause, Choice, UpdateOutcome, UpdateReport
+from tablemill.model.tables import Table, column_changes
+from tablemill.model.updates import Cause, Choice, UpdateItem, UpdateOutcome, UpdateReport
 from tablemill.model.wording import counted
+from tablemill.ui.components.column_questions import ask_about_columns
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.navigation import NavigatorNode
 from tablemill.ui.components.script.script_feature import ScriptFeature
 from tablemill.ui.components.script.script_page import ScriptPage
 from tablemill.ui.components.session import Address, ProjectSession
-from tablemill.ui.components.storage_work import ask_about_history
+from tablemill.ui.components.storage_work import ask_about_history, change_storage, import_summary
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates, state_colour
 from tablemill.ui.kit.actions import Action
@@ -80,6 +84,7 @@ class UpdateFeature(Feature):
         }
         counts = [f"{each} {counted(outcomes.count(each), noun)}" for each, noun in nouns.items() if each in outcomes]
         summary = ", ".join(counts).capitalize()
+        summary = "\n".join([summary, *(f"{item.name}: {text}" for item in report.done for text in item.warnings)])
         undecided = [item for item in report.done if item.outcome is UpdateOutcome.NEEDS_CHOICE]
         undelivered = [item for item in report.done if item.outcome is UpdateOutcome.NOT_DELIVERED]
         for item in undelivered[:_MOST_FAILURES_TOLD]:
@@ -94,7 +99,26 @@ class UpdateFeature(Feature):
         elif summary or not (undecided or undelivered):
             session.tell(summary or "Everything is up to date")
         for item in undecided[:1]:  # the update that follows asks about the next
-            ask_about_history(self._tabs, item.name, item.text, partial(self._choose, table_id, item.id))
+            if item.questions:
+                ask_about_columns(self._tabs, item.name, item.questions, partial(self._match, table_id, item, {}))
+            else:
+                ask_about_history(self._tabs, item.name, item.text, partial(self._choose, table_id, item.id))
+
+    def _match(self, table_id: TableId | None, item: UpdateItem, earlier: dict[str, str], new: dict[str, str]) -> None:
+        """Reloads the folder that asked with the answers, and goes on with the update."""
+
+        def ask_or_warn(error: Failure) -> None:
+            if isinstance(error, ColumnsRenamed):
+                ask_about_columns(self._tabs, item.name, error.questions, partial(self._match, table_id, item, matches))
+            else:
+                self._failed(error)
+
+        def go_on(table: Table) -> str:
+            self.start(table_id)
+            return "\n".join([import_summary([table]), *(column_changes(old, table) if old else ())])
+
+        matches, old = earlier | new, self._session.table(item.id)
+        change_storage(self._session, ReloadTable(item.id, only_linked=True, matches=matches), go_on, ask_or_warn)
 
     def _choose(self, table_id: TableId | None, id: str, choice: Choice) -> None:
         self.start(table_id, {id: choice})

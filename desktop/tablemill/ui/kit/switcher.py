@@ -19,6 +19,12 @@ class SegmentedControl(QFrame):
         self._group.idToggled.connect(lambda index, on: self.chosen.emit(index) if on else None)
         styled(self, "card").setLayout(row(*self._group.buttons(), spacing=0, margins=(2, 2, 2, 2)))
 
+    def offer(self, index: int, is_offered: bool) -> None:
+        segment = self._group.button(index)
+        segment.setVisible(is_offered)
+        if segment.isChecked() and not is_offered:
+            self.choose(0)
+
     def choose(self, index: int) -> None:
         self._group.button(index).setChecked(True)
 

@@ -9,12 +9,15 @@ from PySide6.QtGui import QGuiApplication
 
 from tablemill.api.operations.files import ExportTable, LinkFile, ReloadTable
 from tablemill.model.errors import Cancelled, HistoryAtRisk, explain
+from tablemill.model.folders import ColumnsRenamed
 from tablemill.model.imports import Upload
 from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Bucket, Table
+from tablemill.model.tables import Bucket, Table, column_changes
+from tablemill.model.task import Task
 from tablemill.model.updates import Choice
 from tablemill.ui.components.column_fields import KIND_ICONS
+from tablemill.ui.components.column_questions import ask_about_columns
 from tablemill.ui.components.data_view.export_dialog import ExportDialog
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.navigation import NavigatorNode
@@ -29,13 +32,14 @@ from tablemill.ui.components.storage_work import (
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates
 from tablemill.ui.features.storage.history_page import StorageHistoryPage
-from tablemill.ui.features.storage.import_dialog import ImportDialog, last_options, proposed_upload
+from tablemill.ui.features.storage.import_dialog import ImportDialog
+from tablemill.ui.features.storage.import_proposals import last_options, proposed_upload, stacked_upload
 from tablemill.ui.features.storage.overview import StorageOverview, undo_and_redo
 from tablemill.ui.features.storage.storage_dialogs import StorageDialogs
 from tablemill.ui.features.storage.table_page import TableActions, TablePage
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Failure
-from tablemill.ui.kit.dialogs import choose_files
+from tablemill.ui.kit.dialogs import choose_files, choose_folder
 
 _MOST_TABLES_SHOWN_AT_FIRST = 40
 
@@ -62,6 +66,7 @@ class StorageFeature(Feature):
         last = self._overview.last_change
         return [
             self._import,
+            Action("Import a folder…", self._choose_folder, (), "File", 1),
             Action("Export table…", self._export_open_table, ("Ctrl+Shift+E",), "File", 1, self._open_table),
             Action("New bucket…", self._dialogs.new_bucket, (), "File", 1),
             Action("New empty table…", self._dialogs.new_table, (), "File", 1),
@@ -74,7 +79,19 @@ class StorageFeature(Feature):
         self._choose_files("Import files", partial(self.import_files, bucket_id=bucket_id))
 
     def import_files(self, paths: list[Path], bucket_id: str) -> None:
-        self._ask_to_import([proposed_upload(self._session, path, bucket_id or "in.c-main") for path in paths])
+        """Several files of one shape are proposed as one table."""
+        session, tables = self._session, list(self._session.tables.values())
+        uploads = [proposed_upload(session, path, bucket_id or "in.c-main") for path in paths]
+
+        def grouped(task: Task) -> list[Upload]:
+            task.step("Looking at the files")
+            is_one = session.project.files.have_one_shape(paths, tables, task)
+            return [stacked_upload(session, uploads)] if is_one else uploads
+
+        if len(uploads) > 1 and not any(each.path.is_dir() or session.table(each.table_id) for each in uploads):
+            session.background.run(grouped, self._ask_to_import, owner=self)
+        else:
+            self._ask_to_import(uploads)
 
     def section(self) -> NavigatorNode:
         tables = defaultdict[str, list[Table]](list)
@@ -127,7 +144,7 @@ class StorageFeature(Feature):
             table.id.name,
             "link" if table.alias else "table",
             "warning" if why_behind else "muted",
-            detail=f"{table.row_count:,}",
+            detail=" · ".join(filter(None, [_origin_label(table), f"{table.row_count:,}"])),
             tip="\n".join(filter(None, [table_id, table.description, why_behind])),
             children=columns,
             open=show,
@@ -139,12 +156,15 @@ class StorageFeature(Feature):
     def _table_actions(self, table: Table) -> TableActions:
         dialogs, full_name = self._dialogs, quote_name(table.id.bucket.id, table.id.name)
         export = Action("Export…", partial(self._export, table), group=1)
-        reload = Action("Reload from file", partial(self._reload, table), group=1)
+        reload = Action(f"Reload from {table.source_noun}", partial(self._reload, table), group=1)
         settings = Action("Import settings…", partial(self._import_again, table), group=1)
         update = Action("Update this table", partial(self._update, table.id), group=1)
-        is_linked = bool(table.file and table.file.options.linked)
+        is_linked = bool(table.source and table.source.options.linked)
         link = Action(
-            "Linked to its file", partial(self._link, table, not is_linked), group=1, checked=lambda: is_linked
+            f"Linked to its {table.source_noun}",
+            partial(self._link, table, not is_linked),
+            group=1,
+            checked=lambda: is_linked,
         )
         writing = [
             Action("Primary key…", partial(dialogs.set_key, table), group=2),
@@ -157,7 +177,7 @@ class StorageFeature(Feature):
             export,
             update,
             *([] if table.alias else [Action("Import into this table…", partial(self._import_into, table), group=1)]),
-            *([reload, link, settings] if table.file else []),
+            *([reload, link, settings] if table.source else []),
             Action("Rename…", partial(dialogs.rename_table, table), ("F2",), group=2),
             Action("Describe…", partial(dialogs.describe_table, table), group=2),
             *([] if table.alias else writing),
@@ -171,6 +191,10 @@ class StorageFeature(Feature):
 
     def _choose_files(self, title: str, then: Callable[[list[Path]], object]) -> None:
         choose_files(self._tabs, title, FILE_FILTER, then, self._session.memory.recall("import", str, ""))
+
+    def _choose_folder(self) -> None:
+        start = Path(self._session.memory.recall("import", str, "") or self._session.project.path)
+        choose_folder(self._tabs, "Import a folder", start, lambda path: self.import_files([path], ""))
 
     def _import_into(self, table: Table) -> None:
         self._choose_files(
@@ -186,19 +210,27 @@ class StorageFeature(Feature):
         if upload := self._session.project.files.source_of(table):
             self._ask_to_import([upload])
 
-    def _reload(self, table: Table, choice: Choice | None = None) -> None:
+    def _reload(self, table: Table, choice: Choice | None = None, matches: dict[str, str] | None = None) -> None:
+        answered = matches or {}
+
         def ask_or_warn(error: Failure) -> None:
             if isinstance(error, HistoryAtRisk):
                 ask_about_history(self._tabs, table.id.name, str(error), partial(self._reload, table))
+            elif isinstance(error, ColumnsRenamed):
+                ask_about_columns(
+                    self._tabs, table.id.name, error.questions, lambda new: self._reload(table, choice, answered | new)
+                )
             elif not isinstance(error, Cancelled):
                 self._session.warn(explain(error))
 
-        change_storage(
-            self._session, ReloadTable(str(table.id), choice), lambda new: import_summary([new]), ask_or_warn
-        )
+        def summary(new: Table) -> str:
+            return "\n".join([import_summary([new]), *(column_changes(table, new) if table.folder else ())])
+
+        change_storage(self._session, ReloadTable(str(table.id), choice, matches=answered), summary, ask_or_warn)
 
     def _link(self, table: Table, is_linked: bool) -> None:
-        text = f"An update {'now' if is_linked else 'no longer'} reloads {table.id} when its file has changed"
+        when = f"when its {table.source_noun} has changed"
+        text = f"An update {'now' if is_linked else 'no longer'} reloads {table.id} {when}"
         change_storage(self._session, LinkFile(str(table.id), is_linked), lambda _: text)
 
     def _export(self, table: Table) -> None:
@@ -224,3 +256,8 @@ class StorageFeature(Feature):
     def _reverse(self, undone: bool) -> None:
         if change := self._overview.last_change(undone):
             reverse_change(self._session, change)
+
+
+def _origin_label(table: Table) -> str:
+    """What the navigator says before a table's number of rows."""
+    return table.folder.size_label if table.folder else ""

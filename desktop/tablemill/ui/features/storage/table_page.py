@@ -12,6 +12,7 @@ from tablemill.ui.components.data_view.data_view import DataView
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Page
 from tablemill.ui.components.update_states import UpdateStates
+from tablemill.ui.features.storage.folder_fields import FileList
 from tablemill.ui.kit.actions import Action, pop_up
 from tablemill.ui.kit.switcher import SegmentedControl
 from tablemill.ui.kit.theme import icon
@@ -32,7 +33,8 @@ from tablemill.ui.kit.widgets import (
     styled,
 )
 
-_NOTE_LINES = 5
+_NOTE_LINES, _FOLDER_NOTE_LINES = 5, 3
+_FILES_VIEW = 2
 
 
 class TableActions(NamedTuple):
@@ -61,6 +63,8 @@ class TablePage(Page):
         self._views = styled(QStackedWidget(), "surface")
         self._views.addWidget(self.data)
         self._views.addWidget(self._columns)
+        self._files = FileList()
+        self._views.addWidget(self._files)
         self._description = label(wrap=True)
         parts = (self._title_row(), self._description, self._facts_row(), self._behind_row(), self._notes_row())
         header = column(*parts, spacing=4, margins=(21, 12, 20, 8))
@@ -81,7 +85,7 @@ class TablePage(Page):
 
     def _title_row(self) -> QLayout:
         bucket, _, name = self._table_id.rpartition(".")
-        switch = SegmentedControl("Data", "Columns")
+        self._switch = switch = SegmentedControl("Data", "Columns", "Files")
         switch.chosen.connect(self._views.setCurrentIndex)
         switch.chosen.connect(lambda at: self.data.tools.setEnabled(at == 0))
         switch.choose(0)
@@ -140,19 +144,23 @@ class TablePage(Page):
             "" if by.job_id else by.description,
             f"key: {', '.join(table.primary_key)}" * bool(table.primary_key),
             f"alias of {table.alias}" * bool(table.alias),
-            f"linked to {table.file.path}" if table.file and table.file.options.linked else "",
+            f"linked to {_place(table)}" if table.source and table.source.options.linked else "",
         ]
         self._facts.setText("".join(f" · {fact}" for fact in facts if fact))
         self._facts.setToolTip(plain_tip("\n".join(filter(None, facts))))
         self._description.setText(table.description)
         self._description.setVisible(bool(table.description))
-        self._reload.setVisible(table.file is not None)
-        self._reload.setToolTip(plain_tip(table.file.path if table.file else ""))
-        self._settings.setVisible(table.file is not None)
+        self._reload.setText(f"Reload from {table.source_noun}")
+        self._reload.setVisible(table.source is not None)
+        self._reload.setToolTip(plain_tip(_place(table)))
+        self._settings.setVisible(table.source is not None)
+        self._switch.offer(_FILES_VIEW, table.folder is not None)
+        self._files.show_files(table.folder.files if table.folder else ())
         notes = [note.text for note in table.notes]
         self._note_text.setToolTip(plain_tip("\n".join(notes)))
-        if len(notes) > _NOTE_LINES:
-            notes[_NOTE_LINES - 1 :] = [f"And {len(notes) - _NOTE_LINES + 1} more."]
+        lines, where = (_FOLDER_NOTE_LINES, ", under Files") if table.folder else (_NOTE_LINES, "")
+        if len(notes) > lines:
+            notes[lines - 1 :] = [f"And {len(notes) - lines + 1} more{where}."]
         self._note_text.setText("\n".join(notes))
         self._notes.setVisible(bool(table.notes))
         self._columns.clear()
@@ -170,3 +178,11 @@ class TablePage(Page):
             self._session.show("transformation", origin_id)
         else:
             self._session.show("jobs")
+
+
+def _place(table: Table) -> str:
+    """The file or folder that it came from."""
+    if (source := table.source) is None:
+        return ""
+    within = source.options.pattern or ", ".join(source.options.files[:1] if table.source_noun == "file" else ())
+    return f"{source.path}/{within}" if within else source.path
