@@ -31,6 +31,7 @@ from tablemill.model.task import Task
 from tablemill.model.updates import Choice
 from tablemill.model.wording import counted
 from tablemill.project.atomic import replacing
+from tablemill.project.exported_files import note_exported
 from tablemill.project.exports import check_file_to_write
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import Change
@@ -248,6 +249,8 @@ def _file_to_write(project: ProjectParts, path: Path, task: Task) -> Iterator[Pa
     check_file_to_write(path)
     with export_target(project, path, task) as target:
         yield target
+    if not task.is_preview:
+        note_exported(project.path, path)
 
 
 def _arranged(project: ProjectParts, uploads: Sequence[Upload], task: Task) -> list[Upload]:
