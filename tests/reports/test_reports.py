@@ -108,6 +108,8 @@ def test_a_filter_reaches_every_table_with_its_column_and_the_others_say_so(shop
     assert (net.body.figure.value, net.notes) == (110, ())
     assert (goal.body.figure.value, goal.notes) == (320, ("Not filtered by region: its table has no such column.",))
     assert "Not filtered by region" in all_text_of(export(shop, "pack.pdf"))
+    upload(shop, PLAN, "Day,goal\nearly,1\n")
+    assert "Day does not hold dates" in sections(shop)[1].problem
 
 
 def test_a_figure_is_compared_with_the_period_before_even_outside_the_window(shop):
@@ -198,11 +200,19 @@ def test_rows_are_left_out_only_on_request_and_the_file_says_so(shop, monkeypatc
 @pytest.mark.parametrize("suffix", [".xlsx", ".pdf", ".html"])
 def test_each_file_of_a_split_holds_only_its_own_data(shop, suffix):
     share = FigurePart(table=SALES, value=Measure.parse("net:share"), where=(Filter("who", Test.IS, "Bob"),))
-    add(shop, share, PIVOT, CHART, LIST, ReportFilter("region", ("North", "South")))
+    add(
+        shop,
+        share,
+        PIVOT,
+        CHART,
+        LIST,
+        ReportFilter("region", ("North", "South")),
+        ReportFilter("who", ("Ann", "Bob", "Zed")),
+    )
     export(shop, f"pack{suffix}", split_by="region")
     north, south = (all_text_of(shop.path / f"pack - {name}{suffix}") for name in ("North", "South"))
     assert "Ann" in north and not re.search(r"South|Zed|>4,?321<|4,321|5,441|>5441<", north)
-    assert "Zed" in south and not re.search("North|Ann", south)
+    assert "Zed" in south and not re.search("North|Ann|Bob", south)
     assert (str(20 / 1120)[:12] if suffix == ".xlsx" else "1.8%") in north
 
 
@@ -256,6 +266,15 @@ def test_a_file_that_is_open_or_edited_is_named_and_left_alone(shop):
     assert "Eve" in all_text_of(book) and page.read_text() == "my notes"
     shop.apply(reports.DeliverReport("pack", overwrite=True))
     assert "Eve" in page.read_text() and state(shop).label == "delivered"
+
+
+def test_one_link_that_fails_does_not_stop_the_others(shop, monkeypatch):
+    add(shop, LIST)
+    for name in ("pack.html", "pack.xlsx"):
+        export(shop, name, link=True).unlink()
+    monkeypatch.setattr("tablemill.reports.web_page._MOST_LINES", 4)
+    [(_, outcome, text)] = update(shop)
+    assert outcome == "not delivered" and text.startswith('Wrote pack.xlsx. The table "All" has 5 rows')
 
 
 def test_a_link_from_another_project_overwrites_nothing_outside_it(shop, tmp_path):

@@ -4,9 +4,10 @@ import openpyxl
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from tablemill.api.operations.flows import CreateFlow
 from tablemill.api.operations.reports import AddReportPart, CreateReport, ExportReport
 from tablemill.model.reports import FigurePart, TablePart, TextPart
-from tests.support import upload
+from tests.support import RESULT, create, upload
 from tests.ui.analyst import LEFT, NO_KEYS
 
 SALES = "in.c-shop.sales"
@@ -131,3 +132,22 @@ def test_an_edited_file_is_overwritten_only_on_purpose(project, start_window):
     assert path.read_text() == "my notes"
     analyst.click("Overwrite")
     assert "West" in path.read_text() and state_of(analyst, "Pack") == "delivered"
+
+
+def test_a_preview_adds_its_output_and_a_flow_delivers_the_report(farm, start_window):
+    create(farm, "CREATE TABLE result AS FROM eggs", {"eggs": "in.c-farm.eggs"})
+    farm.run("t")
+    analyst = start_window(farm.path)
+    analyst.open("t")
+    analyst.press("Ctrl+Return")
+    analyst.click("Add to report")
+    assert farm.reports.get("report").table_ids == [RESULT]
+
+    farm.apply(ExportReport("report", (path := farm.path / "eggs.html",), link=True))
+    path.unlink()
+    farm.apply(CreateFlow("Night"))
+    analyst.look()
+    analyst.open("Night")
+    for name in ("+ Phase", "+ Report", "Add", "Run"):
+        analyst.click(name)
+    analyst.wait(path.exists)

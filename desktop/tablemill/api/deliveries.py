@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from tablemill.api.flows import Flows
 from tablemill.api.storage import Storage
 from tablemill.model.deliveries import Delivered, FileHeldBack, LinkState, LinkStatus, ReportState
-from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.errors import Cancelled, InvalidInput, NotFound, TablemillError, explain
 from tablemill.model.reports import Link, Report, ReportFilter, check_report_file
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
@@ -90,18 +90,26 @@ class Deliveries:
             receipts, done, tables = self._receipts.read(), Delivered(), self._storage.tables(task)
             for link in report.links:
                 state = self._link_state(link, self._digest(report, link, ReportTables(report, tables)), receipts)
-                if not (overwrite or state.is_due):
-                    continue
-                plan, wanted = self._plan(report, link, tables, task), []
-                for path in plan.files:
-                    why = self._why_left_alone(path, receipts)
-                    is_due = not self._is_current(path, plan.digest, receipts)
-                    if overwrite if why else is_due:
-                        wanted.append(path)
-                    elif is_due:
-                        done.held_back.append(why)
-                self._write(plan, wanted, receipts, done, task)
+                try:
+                    if overwrite or state.is_due:
+                        plan = self._plan(report, link, tables, task)
+                        self._write(plan, self._to_write(plan, receipts, overwrite, done), receipts, done, task)
+                except Cancelled:
+                    raise
+                except (TablemillError, OSError) as error:  # A table too long for a PDF does not stop the workbook.
+                    done.failures.append(explain(error))
         return done
+
+    def _to_write(self, plan: _Plan, receipts: Receipts, overwrite: bool, done: Delivered) -> list[Path]:
+        """It adds to `done` the files that are due but must be left alone."""
+        wanted = []
+        for path in plan.files:
+            why, is_due = self._why_left_alone(path, receipts), not self._is_current(path, plan.digest, receipts)
+            if (why and overwrite) or (is_due and not why):
+                wanted.append(path)
+            elif is_due:
+                done.held_back.append(why)
+        return wanted
 
     def _plan(self, report: Report, link: Link, tables: list[Table], task: Task) -> _Plan:
         from tablemill.reports.contents import Evaluation

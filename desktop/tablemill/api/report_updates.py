@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from tablemill.api.parts import ProjectParts
 from tablemill.engine.updates.graph import Graph
 from tablemill.model.deliveries import ReportState
-from tablemill.model.errors import Cancelled, TablemillError, explain
 from tablemill.model.reports import Report
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
@@ -47,14 +46,9 @@ class ReportUpdates:
         origins = set(map(str.lower, origins_of(report, tables, graph)))
         if cause := next((name for id, name in failures.items() if id.lower() in origins), None):
             return item(f"It depends on {cause}, which was not updated, so its files stay as they were.")
-        try:
-            done = self._project.deliveries.deliver(report, self._task)
-        except Cancelled:
-            raise
-        except (TablemillError, OSError) as error:
-            return item(explain(error))
+        done = self._project.deliveries.deliver(report, self._task)
         advice = f" Overwrite it on the report's page, or with: report deliver --config-id {report.id} --overwrite"
-        return item(f"{done}{advice * bool(done.held_back)}", not done.held_back)
+        return item(f"{done}{advice * bool(done.held_back)}", done.went_well)
 
     def _look(self) -> tuple[list[Table], dict[str, ReportState]]:
         if not self._reports:

@@ -25,6 +25,7 @@ from tablemill.model.browsing import Filter
 from tablemill.model.charts import ChartKind, ChartSpec
 from tablemill.model.deliveries import Delivered, FileHeldBack
 from tablemill.model.documents import Saved
+from tablemill.model.errors import InvalidInput
 from tablemill.model.measures import Grouping, Measure, Period
 from tablemill.model.names import TableId, one_line
 from tablemill.model.pivots import PivotSpec
@@ -297,4 +298,6 @@ def _tell(done: Delivered, dry_run: bool) -> None:
     text = str(done).replace("Wrote", "Would write", int(dry_run))
     if done.held_back:
         raise FileHeldBack(f"{text} Add --overwrite to replace it.")
+    if done.failures:
+        raise InvalidInput(text)
     console.answer({"files": list(map(str, done.written))}, text)

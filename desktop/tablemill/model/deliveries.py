@@ -56,13 +56,18 @@ class ReportState(Struct, frozen=True):
 class Delivered(Struct):
     written: list[Path] = []
     held_back: list[str] = []  # a sentence for each file that was left alone
+    failures: list[str] = []  # why a link could not be written
     abandoned: list[Path] = []  # files written earlier for values that no row has any more
+
+    @property
+    def went_well(self) -> bool:
+        return not (self.held_back or self.failures)
 
     def __str__(self) -> str:
         wrote = f"Wrote {_names(self.written)}." if self.written else ""
         stale = f"No rows are left for {_names(self.abandoned)}, so delete what you no longer need."
         more = f"So are {len(self.held_back) - 6} more files." * (len(self.held_back) > 6)
-        lines = [wrote, *self.held_back[:6], more, stale * bool(self.abandoned)]
+        lines = [wrote, *self.held_back[:6], more, *dict.fromkeys(self.failures), stale * bool(self.abandoned)]
         return " ".join(filter(None, lines)) or "Its files are up to date."
 
 

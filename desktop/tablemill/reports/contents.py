@@ -123,6 +123,7 @@ class _Narrowing(NamedTuple):
     words: str
     tests: tuple[tuple[Test, str], ...]
     is_window: bool = False
+    is_split: bool = False
 
 
 class Evaluation:
@@ -145,7 +146,10 @@ class Evaluation:
 
         `known` has sections that were worked out earlier, with the same filters and tables.
         """
-        narrowings = [*self._narrowings, *([self._narrowing(only)] if only else [])]
+        narrowings = self._narrowings
+        if only:  # The values that other filters keep may be those of other files, so they go unnamed.
+            narrowings = [n if n.is_window else n._replace(words=f"{n.column}: chosen values") for n in narrowings]
+            narrowings.append(self._narrowing(only)._replace(is_split=True))
         sections = [(known or {}).get(part) or self._section(part, narrowings) for part in self._report.parts]
         words = {each.column.lower(): each.words for each in narrowings}  # So a split names no other value.
         as_of = max((table.updated_at for table in self._tables.used), default=None)
@@ -212,6 +216,9 @@ class Evaluation:
         try:
             table = self._tables.of_part(part)
             sheet, view = self._sheet_of(table), _view(part, table, narrowings)
+            for column in (column_in(table, each.column) for each in narrowings if each.is_window):
+                if column and column.kind is Kind.TEXT:
+                    self._latest_date(sheet, View(), column)  # It refuses text that holds no dates.
             section = Section(part, title_of(part), None, _notes(part, table, narrowings), rows=(sheet, view))
             if isinstance(part, ChartPart):
                 return section._replace(body=sheet.chart(view, replace(part.chart, title=""), self._task))
@@ -289,10 +296,14 @@ def _view(part: DataPart, table: Table, narrowings: Iterable[_Narrowing]) -> Vie
     return View(filters=part.where + _filters(table, narrowings), search=part.search)
 
 
-def _notes(part: DataPart, table: Table, narrowings: Iterable[_Narrowing]) -> tuple[str, ...]:
+def _notes(part: DataPart, table: Table, narrowings: Sequence[_Narrowing]) -> tuple[str, ...]:
     own = [*map(str, part.where), *[f'any column contains "{part.search}"'] * bool(part.search)]
     unreached = [each.column for each in narrowings if column_in(table, each.column) is None]
     notes = [f"Only rows where {' and '.join(own)}."] * bool(own)
+    if own and any(each.is_split for each in narrowings):
+        notes = [
+            f"Only some rows, chosen by {' and '.join(dict.fromkeys(f.column for f in part.where)) or 'a search'}."
+        ]
     return *notes, *(f"Not filtered by {name}: its table has no such column." for name in unreached)
 
 

@@ -33,6 +33,7 @@ _GRID, _GRID_PIXELS = 12, 72  # The summary's columns, which one to four figures
 _CHART_ROWS, _ROW_PIXELS, _ROWS_ON_A_PAGE = 17, 20, 58
 _WIDEST_COLUMN, _PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 60, 115, 200  # in characters; the last at the smallest print
 _SHORTEST_TITLE, _MOST_LINES_IN_SUMMARY = 80, 30
+_TALLEST_ROW = 409  # in points, as Excel allows
 _TITLE = {"bold": True, "font_size": 18}
 _HEADING = {"bold": True, "font_size": 13}
 _MUTED, _NOTE = {"font_color": Ink.MUTED.value}, {"font_color": Ink.NOTE.value, "font_size": 10}
@@ -248,16 +249,18 @@ class _Book:
         if sum(widths) > _LANDSCAPE_WIDTH:
             sheet.raw.fit_to_pages(math.ceil(sum(widths) / (_LANDSCAPE_WIDTH * 0.8)), 0)
             sheet.raw.repeat_columns(0)
-        looks: list[Look] = [
-            {"valign": "top", "text_wrap": width >= _WIDEST_COLUMN, "indent": 2 * (is_list and heading.is_number)}
-            for heading, width in zip(headings, widths, strict=True)
-        ]
+        looks: list[Look] = [{"valign": "top", "indent": 2 * (is_list and each.is_number)} for each in headings]
         for line in chain(first, lines):
             if line.is_total and is_list:  # A thin gap keeps Excel from sorting the total among the rows.
                 sheet.raw.set_row(sheet.row, 3)
                 sheet.row += 1
+            pairs = zip(line.values, widths, strict=True)
+            heights = [_line_count(value, width) if isinstance(value, str) else 1 for value, width in pairs]
+            if max(heights) > 1:  # Not every spreadsheet fits a row to its wrapped text.
+                sheet.raw.set_row(sheet.row, min(15 * max(heights), _TALLEST_ROW))
             for at, (value, heading) in enumerate(zip(line.values, headings, strict=True)):
-                sheet.put(at, value, looks[at] | _cell_look(line, heading, not at), heading.format)
+                look = looks[at] | _cell_look(line, heading, not at) | {"text_wrap": heights[at] > 1}
+                sheet.put(at, value, look, heading.format)
             sheet.row += 1
 
     def _add_chart(self, section: Section, chart: Chart) -> None:
@@ -406,7 +409,7 @@ def _column_widths(table: Tabulation, first: list[Line], section: Section) -> li
 
 
 def _line_count(text: str, width: float) -> int:
-    return max(1, math.ceil(len(text) * 1.05 / width))
+    return sum(max(1, math.ceil(len(line) * 1.05 / width)) for line in text.split("\n"))
 
 
 def _are_words(labels: tuple[str, ...]) -> bool:

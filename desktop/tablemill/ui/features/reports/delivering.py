@@ -49,7 +49,7 @@ class Exporter:
 
     def _announce(self, done: Delivered) -> None:
         self._states.look_again()
-        if done.held_back:
+        if not done.went_well:
             self._session.warn(str(done))
         else:
             shown = [Action("Show in folder", partial(open_file, path.parent)) for path in done.written[:1]]
