@@ -15,7 +15,7 @@ from tablemill.api.lineage import REPORT, TABLE, Item, Lineage
 from tablemill.api.operations import reports
 from tablemill.api.operations.documents import CopyDocument
 from tablemill.api.operations.flows import AddFlowTask, CreateFlow, RunFlow
-from tablemill.api.operations.storage import CreateAlias, RenameTable, Undo
+from tablemill.api.operations.storage import CreateAlias, DeleteTable, RenameTable, Undo
 from tablemill.api.operations.updates import Update
 from tablemill.model.browsing import Filter, Test
 from tablemill.model.charts import ChartKind, ChartSpec
@@ -317,6 +317,7 @@ def test_a_report_follows_its_table_and_names_the_part_that_lost_a_column(shop):
     assert (Item(TABLE, moved), Item(REPORT, "pack")) in lineage.links
     assert [(use.report_name, use.part) for use in lineage.column(moved, "net").reports] == [("Pack", "By region")]
     assert lineage.column(moved, "who").reports == ()
+    assert shop.preview(DeleteTable(moved)).result.users == ["the report Pack"]
     before = path.read_text()
     upload(shop, moved, ROWS.replace("net", "gross"))
     [problem] = state(shop).problems

@@ -55,7 +55,7 @@ class ProjectParts:
         self._job_records = records = JobRecords(history, self._scratch)
         self.transformations = DocumentStore(TRANSFORMATIONS, folder, history, records.start_afresh)
         self.shared_code = DocumentStore(SHARED_CODE, folder, history)
-        self.storage = Storage(database, self.transformations, self.shared_code)
+        self.storage = Storage(database, self.transformations, self.shared_code, lambda ids: self.reports.users_of(ids))
         self.catalog = StepCatalog(folder.path, database, self.transformations, self.shared_code)
         self.jobs = Jobs(database, records, self.storage, self.transformations, self.shared_code, self.catalog)
 

@@ -1,6 +1,6 @@
 """Reads the project's buckets, tables and history of changes, and opens a change for an operation."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -55,7 +55,9 @@ class Storage:
         database: Database,
         transformations: DocumentStore[Transformation],
         shared_code: DocumentStore[Transformation],
+        reports_showing: Callable[[list[str]], list[str]],
     ) -> None:
+        self._reports_showing = reports_showing
         self._database, self._transformations, self._shared_code = database, transformations, shared_code
         self.history = StorageHistory(database)
 
@@ -83,14 +85,15 @@ class Storage:
         ]
 
     def usage(self, table_ids: Iterable[TableId], task: Task | None = None) -> Usage:
-        """The aliases of those tables, and the transformations that use the tables or the aliases."""
+        """The aliases of those tables, and the transformations and reports that use the tables or the aliases."""
         catalog = self._catalog(task)
         asked = [catalog.get(table_id) for table_id in table_ids]
         reached = list(
             dict.fromkeys(t.id for t in (*asked, *(a for table in asked for a in catalog.with_aliases(table))))
         )
         documents = self._transformations.listing().documents
-        return Usage(self.users_of(map(catalog.get, reached), documents), reached[len(asked) :])
+        reports = self._reports_showing(list(map(str, reached)))
+        return Usage(self.users_of(map(catalog.get, reached), documents), reached[len(asked) :], reports)
 
     def users_of(self, tables: Iterable[Table], documents: Sequence[Transformation]) -> list[str]:
         """The names of those `documents` that read or write one of the tables."""

@@ -530,6 +530,6 @@ def _report_rename(old_id: str, new_id: str, left: list[str]) -> None:
 
 def _report_deletion(id: str, usage: Usage, dry_run: bool) -> None:
     ids = [id, *map(str, usage.aliases)]
-    warning = f"\nUsed by: {', '.join(usage.transformations)}" if usage.transformations else ""
-    data = {"id": id, "aliases": ids[1:], "used_by": usage.transformations}
+    warning = f"\nUsed by: {', '.join(usage.users)}" if usage.users else ""
+    data = {"id": id, "aliases": ids[1:], "used_by": [*usage.transformations, *usage.reports]}
     console.answer(data, f"{'Would delete' if dry_run else 'Deleted'} {', '.join(ids)}{warning}")

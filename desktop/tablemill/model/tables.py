@@ -187,6 +187,11 @@ class Usage(NamedTuple):
 
     transformations: list[str]  # by name
     aliases: list[TableId]
+    reports: list[str]  # by name
+
+    @property
+    def users(self) -> list[str]:
+        return [*self.transformations, *(f"the report {name}" for name in self.reports)]
 
 
 def find_column(columns: Sequence[Column], name: str, owner: str) -> Column:

@@ -194,8 +194,8 @@ class StorageDialogs:
             lines = [f"{what} will be removed. {_UNDOABLE}"]
             if usage.aliases:
                 lines.append(f"Its aliases go with it: {', '.join(map(str, usage.aliases))}.")
-            if usage.transformations:
-                lines.append(f"Used by: {', '.join(usage.transformations)}.")
+            if usage.users:
+                lines.append(f"Used by: {', '.join(usage.users)}.")
             text = "\n\n".join(lines)
             self._ask(f"Delete {name}?", "Delete", {}, lambda: delete, lambda _: f"Deleted {name}", text, UNDO_KEYS)
 
