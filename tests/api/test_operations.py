@@ -26,6 +26,7 @@ from tablemill.api.operations import (
     reports,
     steps,
     storage,
+    typed_tables,
     updates,
     workspaces,
 )
@@ -43,9 +44,11 @@ from tablemill.model.reports import ReportFilter, TablePart, TextPart
 from tablemill.model.tables import Column, RowFilter
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
+from tablemill.model.typed_tables import TypedColumn
 from tests.support import RESULT, create, draft, rows, upload
 
 EGGS, SPARE, DAILY = "in.c-farm.eggs", "in.c-spare.t", Schedule("0 6 * * *", "UTC")
+TYPED = "in.c-spare.typed"
 SNAPSHOT = FILE = 0  # in place of the numbers that Storage gives them in the sample
 NIGHT = Flow(id="night", name="Night")
 
@@ -96,6 +99,14 @@ ACCEPTED = [
     storage.Undo(),
     storage.Redo(),
     storage.ReclaimSpace(forget_history=True),
+    typed_tables.CreateTypedTable("in.c-farm.coops", (TypedColumn("coop"),), (("north",),)),
+    typed_tables.SetTypedCell(TYPED, 1, "hen", "b"),
+    typed_tables.AddTypedRows(TYPED, (("b", "2"),)),
+    typed_tables.DeleteTypedRows(TYPED, (1,)),
+    typed_tables.AddTypedColumn(TYPED, TypedColumn("coop")),
+    typed_tables.DeleteTypedColumn(TYPED, "age"),
+    storage.RenameTable(TYPED, "in.c-spare.ages"),
+    storage.DeleteTable(TYPED),
     files.UploadFiles((Upload(EGGS, Path("upload.csv"), ImportOptions(incremental=True)),)),
     files.ReloadTable(EGGS),
     files.LinkFile(EGGS),
@@ -146,6 +157,13 @@ REFUSED = [
     (jobs.RunTransformation("t", {"kk": "1"}), "Did you mean k"),
     (workspaces.DropWorkspaceTable("w", "egg"), "Did you mean eggs"),
     (storage.TruncateTable("in.c-farm.a"), "is an alias"),
+    (storage.TruncateTable(TYPED), "is typed by hand"),
+    (typed_tables.CreateTypedTable(EGGS), "exists already"),
+    (typed_tables.SetTypedCell(EGGS, 1, "hen", "b"), "not a typed table"),
+    (typed_tables.SetTypedCell(TYPED, 2, "hen", "b"), "has no row 2"),
+    (typed_tables.AddTypedRows(TYPED, (("b",),)), "one cell for each column"),
+    (typed_tables.AddTypedRows(TYPED, (("b", "2"),) * 25_000), "at most 50,000 cells"),
+    (typed_tables.AddTypedColumn(TYPED, TypedColumn("HEN")), 'column "HEN" already'),
     (storage.DeleteTable(EGGS), "has aliases"),
     (storage.DeleteBucket("in.c-farm"), "Add --force"),
     (storage.SetPrimaryKey(EGGS, ("hen",)), "hen = a"),
@@ -195,6 +213,7 @@ def template(tmp_path_factory):
                 reports.SetReportFilter("pack", ReportFilter("hen", ("a",))),
                 storage.CreateSnapshot(EGGS, "Spring"),
                 storage.CreateTable(SPARE, (Column("n", "INTEGER"),)),
+                typed_tables.CreateTypedTable(TYPED, (TypedColumn("hen"), TypedColumn("age")), (("a", "1"),)),
                 files.StoreFiles((folder / "upload.csv",)),
                 storage.CreateBucket("in.c-undone"),
                 storage.Undo(),

@@ -58,7 +58,8 @@ class Jobs:
             on_change(job)
 
         definition = self.definition_of(document, self._snippets_for(document), values)
-        resolved = definition.resolved
+        problems = map(Problem, self._storage.typed_problems(task, document).values())
+        resolved = definition.resolved._replace(problems=[*definition.resolved.problems, *problems])
         version, variables = (
             self._transformations.version_of(document, task),
             dict(document.variables if values is None else values),

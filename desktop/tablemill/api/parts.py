@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tablemill.api.catalog import StepCatalog
 from tablemill.api.jobs import Jobs
 from tablemill.api.storage import Storage
+from tablemill.api.typed_tables import TypedTables
 from tablemill.model.documents import KindName
 from tablemill.model.updates import UpdateItem
 from tablemill.project.documents import DocumentStore
@@ -35,6 +36,7 @@ _STORES: dict[KindName, str] = {  # the part that holds each kind of document
     "shared code": "shared_code",
     "flow": "flows",
     "report": "reports",
+    "typed table": "typed_tables",
 }
 
 
@@ -55,7 +57,10 @@ class ProjectParts:
         self._job_records = records = JobRecords(history, self._scratch)
         self.transformations = DocumentStore(TRANSFORMATIONS, folder, history, records.start_afresh)
         self.shared_code = DocumentStore(SHARED_CODE, folder, history)
-        self.storage = Storage(database, self.transformations, self.shared_code, lambda ids: self.reports.users_of(ids))
+        self.typed_tables = TypedTables(folder, history, database)
+        self.storage = Storage(
+            database, self.transformations, self.shared_code, self.typed_tables, lambda ids: self.reports.users_of(ids)
+        )
         self.catalog = StepCatalog(folder.path, database, self.transformations, self.shared_code)
         self.jobs = Jobs(database, records, self.storage, self.transformations, self.shared_code, self.catalog)
 
@@ -151,7 +156,7 @@ class ProjectParts:
     def fingerprints(self) -> Fingerprints:
         """Values that tell whether anything changed. They are cheap to poll: no data is read and no lock taken."""
         return Fingerprints(
-            self.database.fingerprint(),
+            (self.database.fingerprint(), self.typed_tables.fingerprint()),
             [self.documents(kind).fingerprint() for kind in _STORES],
             (fingerprint(self._history.path), [job.id for job in self._job_records.abandoned()]),
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from tablemill.api.typed_tables import TypedTables
 from tablemill.engine.resolving import resolve
 from tablemill.model.changes import StorageChange, TableChange
 from tablemill.model.errors import NotFound
@@ -55,9 +56,10 @@ class Storage:
         database: Database,
         transformations: DocumentStore[Transformation],
         shared_code: DocumentStore[Transformation],
+        typed_tables: TypedTables,
         reports_showing: Callable[[list[str]], list[str]],
     ) -> None:
-        self._reports_showing = reports_showing
+        self._typed_tables, self._reports_showing = typed_tables, reports_showing
         self._database, self._transformations, self._shared_code = database, transformations, shared_code
         self.history = StorageHistory(database)
 
@@ -104,6 +106,18 @@ class Storage:
         used = {id: {*each.reads, *each.writes, *each.checked_against} for id, each in access.items()}
         return [document.name for document in documents if asked.keys() & used[document.id]]
 
+    def typed_problems(self, task: Task, reader: Transformation | None = None) -> dict[str, str]:
+        """Why typed tables do not hold what their text says, by table: all, or those that `reader` uses."""
+        if not self._typed_tables.fingerprint():
+            return {}
+        catalog = self._catalog(task)
+        tables = {table.typed.id: table for table in catalog if table.typed}
+        return {
+            str(tables[id].id) if id in tables else id: why
+            for id, why in self._typed_tables.problems.items()
+            if not reader or (id in tables and self.users_of(catalog.with_aliases(tables[id]), [reader]))
+        }
+
     def needed_tables(self, task: Task, added: Iterable[Transformation] = ()) -> list[str]:
         """The tables that transformations, stored or `added`, read but that Storage lacks and none of them writes."""
         documents = [resolve(document).document for document in (*self._transformations.listing().documents, *added)]
@@ -134,8 +148,12 @@ class Storage:
     @contextmanager
     def changing(self, description: str, task: Task) -> Iterator[Change]:
         """One change made by hand, which the history lists under `description`."""
-        origin = Origin(description)
-        with self._database.writing(task), self._database.cursor() as cursor, changing(cursor, origin, task) as change:
+        with (
+            self._database.writing(task),
+            self._typed_tables.following(description, task),
+            self._database.cursor() as cursor,
+            changing(cursor, Origin(description), task) as change,
+        ):
             yield change
 
     @contextmanager

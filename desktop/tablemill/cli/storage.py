@@ -476,6 +476,7 @@ def _table_data(table: Table) -> dict[str, object]:
         "alias_of": table.alias and {"id": str(table.alias.source), "filter": table.alias.filter},
         "file": table.file,
         "folder": table.folder and _folder_data(table.folder),
+        "typed": table.typed is not None,
         "notes": [note.text for note in table.notes],
     }
 

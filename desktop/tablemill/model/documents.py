@@ -1,4 +1,4 @@
-"""What transformations, workspaces, shared code, flows and reports share: each is a named, immutable document."""
+"""What transformations, workspaces, shared code, flows, reports and typed tables share: each is a named document."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from tablemill.model.edits import replace_blocks
 from tablemill.model.errors import InvalidInput
 
-KindName = Literal["transformation", "workspace", "shared code", "flow", "report"]
+KindName = Literal["transformation", "workspace", "shared code", "flow", "report", "typed table"]
 
 
 class AnyDocument(Protocol):

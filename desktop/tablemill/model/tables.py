@@ -107,6 +107,13 @@ class Part(Struct, frozen=True, omit_defaults=True):
     struck: int = 0
 
 
+class TypedText(Struct, frozen=True):
+    """The text in the project that a typed table's rows were read from."""
+
+    id: str  # of its document
+    digest: str  # of the columns and rows
+
+
 class Table(Struct, frozen=True, tag=True, omit_defaults=True):
     id: TableId
     columns: tuple[Column, ...]
@@ -121,6 +128,7 @@ class Table(Struct, frozen=True, tag=True, omit_defaults=True):
     files: tuple[FileSource, ...] = ()  # whose rows it holds, in the order of their first import
     folder: FolderSource | None = None  # whose files it is stacked from; their rows come before those of `files`
     notes: tuple[Note, ...] = ()  # about the import that made it
+    typed: TypedText | None = None  # if it is typed by hand, and nothing else may write it
     formats: dict[str, DisplayFormat] = {}  # how its columns are shown, by their names
     parts: tuple[Part, ...] = ()
     overridden: tuple[Part, ...] = ()  # rows that gave way to another source's with the same key

@@ -10,7 +10,13 @@ from pathlib import Path
 
 _NOTE = ".tablemill/up-to-date.json"
 _DEFINITIONS = ("tablemill.toml", "transformations/*/*", "shared-code/*/*", "catalog/**/*", "reports/*.toml")
-_DECISIVE = (*_DEFINITIONS, "storage.duckdb*", ".tablemill/history.sqlite", ".tablemill/deliveries.json")
+_DECISIVE = (
+    *_DEFINITIONS,
+    "typed-tables/*.toml",
+    "storage.duckdb*",
+    ".tablemill/history.sqlite",
+    ".tablemill/deliveries.json",
+)
 _COARSEST_FILE_CLOCK = 2 * 10**9  # nanoseconds; a file that changed this lately could change again unnoticed
 
 

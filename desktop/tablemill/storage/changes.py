@@ -58,7 +58,8 @@ class Change:
     def load(self, table_id: TableId, relation: str, load: Load, **facts: Any) -> Table:
         """Loads the rows of `relation`, making the table and its bucket if need be. `facts` are fields of `Table`."""
         table_id, version = self.catalog.as_spelled(table_id), self.next_number()
-        old = _refuse_alias(self.catalog.find(table_id) or Table(table_id, (), 0, self._now, self._origin, 0, version))
+        old = self.catalog.find(table_id) or Table(table_id, (), 0, self._now, self._origin, 0, version)
+        old = old if "typed" in facts else _writable(old)
         reads = self._reads_of(old) if old.version else []
         try:
             loader = Loader(self.writer, old, load, version, self._now)
@@ -80,14 +81,14 @@ class Change:
 
     def reshape(self, table_id: TableId, columns: tuple[Column, ...]) -> Table:
         """Gives a table other columns, which go by name. A value that does not fit its new type is lost."""
-        table = _refuse_alias(self.catalog.get(table_id))
+        table = _writable(self.catalog.get(table_id))
         if columns == table.columns:
             return table
         version = self.next_number()
         return self._put_table(self._rewritten(reshaped(self.writer, table, columns, version), version=version))
 
     def truncate(self, table_id: TableId) -> Table:
-        table = self._cleared(_refuse_alias(self.catalog.get(table_id)))
+        table = self._cleared(_writable(self.catalog.get(table_id)))
         return self._put_table(replace(table, parts=(), overridden=(), row_count=0))
 
     def set_primary_key(self, table_id: TableId, names: Sequence[str]) -> Table:
@@ -116,7 +117,7 @@ class Change:
         source = self.catalog.get(source_id)
         alias = replace(source, id=self.unused(alias_id), identity=next_number(self.cursor), description="")
         return self._put_table(
-            self._following(replace(alias, files=(), folder=None, notes=(), version=0), source, filter)
+            self._following(replace(alias, files=(), folder=None, notes=(), typed=None, version=0), source, filter)
         )
 
     def create_snapshot(self, table_id: TableId, name: str) -> Snapshot:
@@ -127,8 +128,8 @@ class Change:
     def restore(self, snapshot: Snapshot, table_id: TableId) -> Table:
         """Makes or replaces a table. All its rows count as just changed."""
         old = self.catalog.find(table_id)
-        identity = _refuse_alias(old).identity if old else next_number(self.cursor)
-        table = replace(snapshot.table, id=self.catalog.as_spelled(table_id), identity=identity, alias=None)
+        identity = _writable(old).identity if old else next_number(self.cursor)
+        table = replace(snapshot.table, id=self.catalog.as_spelled(table_id), identity=identity, alias=None, typed=None)
         parts = tuple(replace(part, changed_at=self._now) for part in table.parts)
         return self._put_table(replace(self._cleared(table), parts=parts))
 
@@ -203,7 +204,7 @@ class Change:
 
     def _following(self, alias: Table, source: Table, filter: RowFilter | None) -> Table:
         """Brings an alias up to its source. It shares the source's rows, or with a filter copies those that pass."""
-        own = {name: getattr(alias, name) for name in ("id", "identity", "description", "files", "folder", "notes")}
+        own = {n: getattr(alias, n) for n in ("id", "identity", "description", "files", "folder", "notes", "typed")}
         new = replace(source, alias=Alias(source.id, source.version, filter), overridden=(), **own)
         if filter is None:
             return new
@@ -223,6 +224,12 @@ class Change:
             self.put(replace(alias, alias=replace(alias.alias, source=new_id) if alias.alias else None))
         self.put(moved := replace(table, id=new_id))
         return moved
+
+
+def _writable(table: Table) -> Table:
+    if table.typed:
+        raise InvalidInput(f"{table.id} is typed by hand, so only its editor can change its rows. Use another table.")
+    return _refuse_alias(table)
 
 
 def _refuse_alias(table: Table) -> Table:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -34,6 +34,10 @@ class Database:
         self._writer = threading.RLock()  # between threads
         self._state = threading.RLock()
         self._users = 0
+        # Stores what is kept as text in the project. It is called before any work, unless a change is under way.
+        self.catch_up: Callable[[], None] = lambda: None
+        self._catching_up = threading.RLock()
+        self._open_writes = 0  # of the thread that holds `_writer`
         self._is_lent = False  # the file is detached for `_lending`
         self._idle_timer: threading.Timer | None = None
 
@@ -51,6 +55,7 @@ class Database:
             task.step("Waiting for another program to finish with Storage")
             task.check(_RETRY_SECONDS)
         try:
+            self._catch_up()
             yield
         finally:
             self._leave()
@@ -68,10 +73,29 @@ class Database:
         while not self._writer.acquire(timeout=_RETRY_SECONDS):
             task.step("Waiting for the work before it")
         try:
-            with self.holding(task):
+            with self.holding(task), self._counted_as_write():
                 yield
         finally:
             self._writer.release()
+
+    def _catch_up(self) -> None:
+        """A reader waits for another thread's catching up, which is brief, but never for its other changes."""
+        with self._catching_up:
+            if self._writer.acquire(blocking=False):
+                try:
+                    if not self._open_writes:
+                        with self._counted_as_write():
+                            self.catch_up()
+                finally:
+                    self._writer.release()
+
+    @contextmanager
+    def _counted_as_write(self) -> Iterator[None]:
+        self._open_writes += 1
+        try:
+            yield
+        finally:
+            self._open_writes -= 1
 
     def compact(self, task: Task) -> None:
         """Copies Storage to a new file. DuckDB reuses freed space, but seldom gives it back to the disk."""

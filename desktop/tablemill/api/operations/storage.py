@@ -243,7 +243,8 @@ class ReclaimSpace(Operation[int], frozen=True):
 def _reverse(
     project: ProjectParts, change_id: int | None, is_redo: bool, task: Task, with_later_runs: bool = False
 ) -> StorageChange:
-    with following_renames(project, task):
+    description = f"{'Redo' if is_redo else 'Undo'} in Storage"
+    with following_renames(project, task), project.typed_tables.following(description, task):
         with project.storage.transaction(task) as cursor:
             ledger = Ledger(cursor)
             change = _change_to_reverse(ledger.changes(), change_id, is_redo)

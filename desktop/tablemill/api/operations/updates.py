@@ -50,6 +50,7 @@ class Update(Operation[UpdateReport], frozen=True):
         forget_digests()
         with project.database.holding(task):  # so another process cannot do the same work between our look and our run
             documents, damaged = project.transformations.listing()
+            damaged |= project.storage.typed_problems(task)
             update = _Update(project, documents, self.choices, self.matches, task)
             plan = project.updates.plan(update.definitions, table_id, task)
             report = UpdateReport(plan.changed_files, list(plan.states.values()))

@@ -37,6 +37,7 @@ from tablemill.ui.features.storage.import_proposals import last_options, propose
 from tablemill.ui.features.storage.overview import StorageOverview, undo_and_redo
 from tablemill.ui.features.storage.storage_dialogs import StorageDialogs
 from tablemill.ui.features.storage.table_page import TableActions, TablePage
+from tablemill.ui.features.storage.typed_tables import TypedTableTabs
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Failure
 from tablemill.ui.kit.dialogs import choose_files, choose_folder
@@ -59,6 +60,7 @@ class StorageFeature(Feature):
         self._import = Action("Import files…", self.choose_files, ("Ctrl+I",), "File", 1)
         tabs.register("table", lambda table_id: TablePage(session, table_id, self._table_actions, states))
         tabs.register("history", lambda _: StorageHistoryPage(session, self._overview, self._dialogs))
+        self._typed = TypedTableTabs(session, tabs, self._table_actions)
         session.tables_changed.connect(self.section_changed)
         self._overview.changed.connect(self.section_changed)
 
@@ -68,12 +70,16 @@ class StorageFeature(Feature):
             self._import,
             Action("Import a folder…", self._choose_folder, (), "File", 1),
             Action("Export table…", self._export_open_table, ("Ctrl+Shift+E",), "File", 1, self._open_table),
+            Action("New typed table…", self._dialogs.new_typed_table, (), "File", 1),
             Action("New bucket…", self._dialogs.new_bucket, (), "File", 1),
             Action("New empty table…", self._dialogs.new_table, (), "File", 1),
             Action("Undo last change to Storage", partial(self._reverse, False), (), "Edit", 8, partial(last, False)),
             Action("Redo change to Storage", partial(self._reverse, True), (), "Edit", 8, partial(last, True)),
             Action("Storage history", partial(self._session.show, "history"), ("Ctrl+Shift+H",), "View"),
         ]
+
+    def save_now(self) -> list[str]:
+        return self._typed.save_now()
 
     def choose_files(self, bucket_id: str = "") -> None:
         self._choose_files("Import files", partial(self.import_files, bucket_id=bucket_id))
@@ -98,6 +104,7 @@ class StorageFeature(Feature):
         for table in self._session.tables.values():
             tables[table.id.bucket.id.lower()].append(table)
         buckets = [self._bucket_node(bucket, tables[bucket.id.id.lower()]) for bucket in self._overview.buckets]
+        buckets += self._typed.problem_rows()
         if not buckets and self._session.storage_is_loaded:
             hint = Address("hint", "storage")
             buckets = [NavigatorNode(hint, "Drop a file here", "upload-simple", is_quiet=True, open=self.choose_files)]
@@ -115,6 +122,7 @@ class StorageFeature(Feature):
             starts_open=len(self._session.tables) <= _MOST_TABLES_SHOWN_AT_FIRST,
             menu=lambda: [
                 Action("Import files here…", partial(self.choose_files, id.id)),
+                Action("New typed table…", partial(dialogs.new_typed_table, id.id)),
                 Action("New empty table…", partial(dialogs.new_table, id.id)),
                 Action("Rename…", partial(dialogs.rename_bucket, bucket), ("F2",), group=1),
                 Action("Describe…", partial(dialogs.describe_bucket, bucket), group=1),
@@ -126,7 +134,8 @@ class StorageFeature(Feature):
     def _table_node(self, table: Table) -> NavigatorNode:
         table_id = str(table.id)
         why_behind = self._states.why_behind(table_id)
-        show = partial(self._session.show, "table", table_id)
+        address = Address("typed table", table.typed.id) if table.typed else Address("table", table_id)
+        show = partial(self._session.show, *address)
         columns = [
             NavigatorNode(
                 Address("column", f"{table_id}.{column.name}"),
@@ -140,7 +149,7 @@ class StorageFeature(Feature):
             for column in table.columns
         ]
         return NavigatorNode(
-            Address("table", table_id),
+            address,
             table.id.name,
             "link" if table.alias else "table",
             "warning" if why_behind else "muted",
@@ -166,21 +175,23 @@ class StorageFeature(Feature):
             group=1,
             checked=lambda: is_linked,
         )
-        writing = [
-            Action("Primary key…", partial(dialogs.set_key, table), group=2),
+        loading = [
+            Action("Import into this table…", partial(self._import_into, table), group=1),
             Action("Delete all rows…", partial(dialogs.truncate, table), group=9),
         ]
         uses = [Action(label, partial(start, table)) for label, start in self.table_uses.items()]
+        if table.typed:
+            uses.insert(0, Action("Edit cells", partial(self._session.show, "typed table", table.typed.id)))
         menu = [
             *uses,
             Action("Copy its name for SQL", lambda: QGuiApplication.clipboard().setText(full_name)),
             export,
             update,
-            *([] if table.alias else [Action("Import into this table…", partial(self._import_into, table), group=1)]),
+            *([] if table.alias or table.typed else loading),
             *([reload, link, settings] if table.source else []),
             Action("Rename…", partial(dialogs.rename_table, table), ("F2",), group=2),
             Action("Describe…", partial(dialogs.describe_table, table), group=2),
-            *([] if table.alias else writing),
+            *([] if table.alias else [Action("Primary key…", partial(dialogs.set_key, table), group=2)]),
             Action("Take a snapshot…", partial(dialogs.new_snapshot, table), group=3),
             Action("Make an alias…", partial(dialogs.new_alias, table), group=3),
             Action("Storage history", partial(self._session.show, "history"), group=3),
@@ -247,6 +258,8 @@ class StorageFeature(Feature):
 
     def _open_table(self) -> Table | None:
         address = self._tabs.address
+        if address and address.kind == "typed table":
+            return next((t for t in self._session.tables.values() if t.typed and t.typed.id == address.id), None)
         return self._session.table(address.id) if address and address.kind == "table" else None
 
     def _export_open_table(self) -> None:
@@ -260,4 +273,6 @@ class StorageFeature(Feature):
 
 def _origin_label(table: Table) -> str:
     """What the navigator says before a table's number of rows."""
+    if table.typed:
+        return "typed"
     return table.folder.size_label if table.folder else ""

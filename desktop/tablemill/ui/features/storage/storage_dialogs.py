@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QComboBox, QLayout, QWidget
 
 from tablemill.api.operation import Operation
 from tablemill.api.operations import storage
+from tablemill.api.operations.typed_tables import CreateTypedTable
 from tablemill.model.column_types import parse_column
 from tablemill.model.names import BucketId, TableId, unused_name
 from tablemill.model.tables import Bucket, Snapshot, Table, Usage
+from tablemill.model.typed_tables import TypedTable
 from tablemill.model.wording import counted, file_size
 from tablemill.ui.components.column_fields import FilterField, WordsField
 from tablemill.ui.components.session import Address, ProjectSession
@@ -87,6 +89,18 @@ class StorageDialogs:
         fields = place.fields | {"Columns": columns, "Primary key": key}
         hint = "A column is text, or after a colon INTEGER, NUMERIC, FLOAT, BOOLEAN, DATE or TIMESTAMP."
         self._ask("New empty table", "Create", fields, request, self._created, hint)
+
+    def new_typed_table(self, bucket_id: str = "") -> None:
+        inputs = (bucket.id.id for bucket in self._overview.buckets if bucket.id.stage == "in")
+        place = self._place(bucket_id or next(inputs, "in.c-main"), "")
+
+        def show(document: TypedTable) -> str:
+            self._session.show("typed table", document.id)
+            self._tabs.take_focus()
+            return f"Created {document.name}"
+
+        hint = "For a lookup or corrections: type its cells, or paste them from a spreadsheet."
+        self._ask("New typed table", "Create", place.fields, lambda: CreateTypedTable(place.table_id), show, hint)
 
     def describe_table(self, table: Table) -> None:
         self._describe(table.id.name, table.description, partial(storage.DescribeTable, str(table.id)))
