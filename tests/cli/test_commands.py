@@ -89,3 +89,18 @@ def test_the_help_lists_every_noun_although_a_command_loads_only_its_own(project
     loaded = subprocess.run(line, capture_output=True, text=True).stderr.split()
     assert "tablemill.api.operations.jobs" in loaded
     assert not {"tablemill.api.operations.files", "tablemill.api.flows", "tablemill.interop"} & set(loaded)
+
+
+def test_a_renamed_column_in_a_folder_names_its_file_and_the_option(project, tmp_path):
+    (folder := tmp_path / "sales").mkdir()
+    (folder / "06.csv").write_text("shop,Amount\nMill,1\n")
+    answer(project, "storage", "upload-table", "--table-id", "in.c-a.t", "--file", folder, "--link")
+    (folder / "07.csv").write_text("shop,Value\nMill,2\n")
+    stopped = command(project, "update")
+    assert (stopped.returncode, "07.csv" in stopped.stderr, '--match "Value=Amount"' in stopped.stderr) == (
+        1,
+        True,
+        True,
+    )
+    answer(project, "update", "--match", "Value=Amount")
+    assert rows(project, "in.c-a.t") == [("Mill", "1"), ("Mill", "2")]

@@ -161,6 +161,15 @@ def test_a_renamed_column_stops_an_import_and_an_update_until_it_is_answered(fol
     assert folder.rows[-1] == ("Mill", None, "5")
 
 
+def test_a_file_that_is_added_on_its_own_is_asked_about_too(load):
+    load("shop,Amount\nMill,1\n", "06.csv")
+    with pytest.raises(ColumnsRenamed, match=r'07\.csv has the unknown column "Value"'):
+        load("shop,Value\nMill,2\n", "07.csv", incremental=True)
+    load("shop,Value\nMill,2\n", "07.csv", incremental=True, matches={"Value": "Amount"})
+    added = load("shop,Value\nMill,3\n", "08.csv", incremental=True)
+    assert (added.names, added.rows[-1]) == (["shop", "Amount"], ("Mill", "3"))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -1,7 +1,7 @@
 """Looks into users' files without importing them, and at the files that tables came from."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from os.path import normpath
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -158,17 +158,25 @@ class Files:
         encodings = Precedent.of(Upload("", folder), None, tables).project_encodings
         return read_stack(folder, stamps, options, existing, encodings, self._scratch, task)
 
+    @contextmanager
     def reading(
         self, upload: Upload, into: Table | None, tables: Iterable[Table], task: Task, is_hasty: bool = False
-    ) -> AbstractContextManager["Reading"]:
+    ) -> Iterator["Reading"]:
         """Opens a file as a query, which reads its columns as the earlier files of `into` were read."""
         from tablemill.files.precedent import Precedent
         from tablemill.files.reading import read_file  # chardet and calamine load only for an import
+        from tablemill.files.settling import check_added_names
 
         path, options = upload.path, upload.options
         if self._stays_text(path, options, into):
             options = replace(options, as_text=True)
-        return read_file(path, options, self._scratch, task, Precedent.of(upload, into, tables), is_hasty)
+        added_to = into if options.incremental else None
+        for source in filter(None, (*reversed(added_to.files), added_to.folder) if added_to else ()):
+            options = replace(options, matches=source.options.matches | options.matches)
+        with read_file(path, options, self._scratch, task, Precedent.of(upload, into, tables), is_hasty) as reading:
+            if added_to:
+                check_added_names(path.name, reading.connection.sql(reading.query).columns, added_to, options)
+            yield reading
 
     def source_of(self, table: Table) -> Upload | None:
         """The table's folder, or else the last import into it, with its settings."""

@@ -3,7 +3,7 @@
 It reads no file, so an update can settle all again from its notes and end where a first import would.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import reduce
 from typing import NamedTuple
@@ -11,8 +11,9 @@ from typing import NamedTuple
 from tablemill.files.columns import decimal_scale
 from tablemill.model.errors import InvalidInput
 from tablemill.model.folders import ColumnQuestion, ColumnsRenamed, FileColumn, StackedFile
-from tablemill.model.imports import ColumnReading, ReadAs
-from tablemill.model.tables import Column, Kind
+from tablemill.model.imports import ColumnReading, ImportOptions, ReadAs
+from tablemill.model.names import match_name
+from tablemill.model.tables import Column, Kind, Table
 
 TEXT = "VARCHAR"
 _ALIKE = 0.5  # of two names, from which one is proposed as the other's new name
@@ -40,18 +41,25 @@ def columns_by_name(files: Iterable[StackedFile]) -> dict[str, list[tuple[Stacke
     return columns
 
 
-def check_names(files: Sequence[StackedFile], known: Sequence[str], new_columns: Collection[str]) -> None:
+def check_added_names(file: str, names: Sequence[str], table: Table, options: ImportOptions) -> None:
+    """For one file that is added to a table. One with other columns altogether is left to the rules of a load."""
+    known = [column.name for column in table.columns]
+    if any(match_name(name, known) for name in names):
+        check_names({file: names}, known, options)
+
+
+def check_names(files: Mapping[str, Sequence[str]], known: Sequence[str], options: ImportOptions) -> None:
     """Stops at a file that has an unknown column and lacks a known one. `known` are those of a table that exists."""
     names, questions = {name.lower(): name for name in known}, list[ColumnQuestion]()
-    headers = [{column.name.lower(): column.name for column in file.columns} for file in files]
-    answered = {name.lower() for name in new_columns}
+    headers = [{name.lower(): name for name in header} for header in files.values()]
+    answered = {name.lower() for name, match in options.matches.items() if name == match}
     for file, header in zip(files, headers, strict=True):
         renamed = {q.name.lower(): q.proposed.lower() for q in questions}
         present = {renamed.get(name, name) for name in header}
         unknown = [name for name in header if name not in names and name not in renamed]
         if names and unknown and present.isdisjoint(names) and len(header) != len(names) and not answered & present:
             raise InvalidInput(
-                f"{file.label} has none of the columns of the other files ({', '.join(names.values())}). "
+                f"{file} has none of the columns of the other files ({', '.join(names.values())}). "
                 "Leave it out, with a pattern or by choosing a sheet."
             )
         lacking = [name for name in names if name not in present]
@@ -61,7 +69,7 @@ def check_names(files: Sequence[StackedFile], known: Sequence[str], new_columns:
             match = _likeliest(name, list(header), others, list(names), is_only=len(unknown) == len(others) == 1)
             if others:
                 proposed = names[match] if match else header[name]
-                questions.append(ColumnQuestion(file.label, header[name], tuple(names[o] for o in others), proposed))
+                questions.append(ColumnQuestion(file, header[name], tuple(names[o] for o in others), proposed))
             if match:
                 lacking.remove(match)
             else:

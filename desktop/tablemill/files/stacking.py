@@ -230,8 +230,8 @@ class Stack:
         if found := names.get(options.source_column.lower()):
             raise source_column_taken(found[0][0].label, found[0][1].name)
         known = [column.name for column in self._existing.columns if column.name != options.source_column]
-        new_columns = [name for name, match in options.matches.items() if name == match]
-        check_names(self.files, options.matched(known), new_columns)
+        headers = {file.label: [column.name for column in file.columns] for file in self.files}
+        check_names(headers, options.matched(known), options)
         if not self._existing.columns and (unknown := [name for name in options.types if name.lower() not in names]):
             raise InvalidInput(f'No file has a column "{unknown[0]}" to give a type.')
 

@@ -85,7 +85,7 @@ class TaskDialog(OrderedDialog):
             return {id: each.name for id, each in self._transformations.items()}
         if self._kind is ReportTask:
             return {each.id: each.name for each in self._session.reports.listing.documents if each.links}
-        ids = [id for id, table in self._session.tables.items() if table.file or self._kind is ExportTask]
+        ids = [id for id, table in self._session.tables.items() if table.source or self._kind is ExportTask]
         if self._kind is ExportTask:  # a flow may export what it is yet to make
             mapped = (m.destination for each in self._transformations.values() for m in each.outputs)
             ids = [*(id for id in mapped if not is_pattern(id) and "{{" not in id), *ids]
