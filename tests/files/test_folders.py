@@ -138,6 +138,17 @@ def test_an_update_reads_only_what_is_new_or_changed_and_keeps_name_order(folder
     assert (folder.update(), folder.project.apply(ReloadTable(T)).result) == ("", table)
 
 
+def test_of_equal_rows_with_one_key_that_of_the_last_file_stands(folder):
+    folder.load({"1.csv": "id\na\nb\n", "3.csv": "id\nc\na\n"}, primary_key=("id",))
+    folder.update({"2.csv": "id\nd\nb\nc\n"})
+    assert [id for (id,) in folder.rows] == ["d", "b", "c", "a"]
+    folder.update({"2.csv": "id\nd\n", "3.csv": None})
+    assert [id for (id,) in folder.rows] == ["a", "b", "d"]
+    folder.update({"3.csv": "id\na\n"})
+    folder.update({"3.csv": "id\ne\n"})
+    assert [id for (id,) in folder.rows] == ["a", "b", "d", "e"]
+
+
 def test_files_that_keep_coming_between_the_same_two_stay_in_order(folder, monkeypatch):
     monkeypatch.setattr("tablemill.api.folders._FILE_GAP", 2**17)
     folder.load({"1.csv": "n\n1\n", "9.csv": "n\n9\n"})

@@ -62,7 +62,8 @@ def _stack(
     loads, existing = kept_loads or _file_loads(listing.names, {}) or {}, Existing()
     if old:
         is_intact = kept_loads and (before.cleared_in, before.options.primary_key) == (old.cleared_in, old.primary_key)
-        unchanged = tuple(file for file in before.files if is_intact and file.name in known)
+        unread = known.keys() - (_overridden_files(old, before) if known != before.stamps else set())
+        unchanged = tuple(file for file in before.files if is_intact and file.name in unread)
         has_other_rows = any(part.last_load >= 0 for part in (*old.parts, *old.overridden) if part.rows)
         readers = project.storage.users_of(
             change.catalog.with_aliases(old), project.transformations.listing().documents
@@ -94,7 +95,15 @@ def _load_files(
 ) -> Table:
     """Each file's rows take the place of those that it gave before, as a correction of them."""
     strategy: Strategy = "keep_last" if options.keep_last else "upsert"
-    correction = Load(True, options.primary_key, strategy, replaces_earlier=True, corrects=True, supersedes=False)
+    correction = Load(
+        True,
+        options.primary_key,
+        strategy,
+        replaces_earlier=True,
+        corrects=True,
+        supersedes=False,
+        keeps_equal_text=False,
+    )
     table, replaced = old, change.catalog.find(table_id)
     shown = {column.name for column in old.columns} if old else set()  # these keep the look that they have
     new_formats = {name: each for name, each in stack.formats().items() if name not in shown}
@@ -105,7 +114,8 @@ def _load_files(
             table = change.load(
                 table_id, f"(FROM {rows_of(table)} LIMIT 0)", dataclasses.replace(correction, earlier=gone)
             )
-    due = list(filter(stack.was_read, files))
+    # Later files go first, so that an earlier one knows which of its keys they take from it.
+    due = list(filter(stack.was_read, reversed(files) if old and old.primary_key else files))
     for number, file in enumerate(due):
         change.task.step(f"Importing {file.label}", number, len(due))
         load = dataclasses.replace(correction, number=file.load, earlier=(file.load,))
@@ -120,6 +130,11 @@ def _load_files(
         except (InvalidInput, NotFound, SqlError) as error:
             raise InvalidInput(f"{file.label}: {error}") from error
     return change.catalog.get(table_id)
+
+
+def _overridden_files(table: Table, source: FolderSource) -> set[str]:
+    """Those with rows that gave way to a later file's. If such a row comes back, only its file knows its place."""
+    return {file.name for file in source.files for p in table.overridden if p.first_load <= file.load <= p.last_load}
 
 
 def _file_loads(names: Sequence[str], known: dict[str, int]) -> dict[str, int] | None:

@@ -41,6 +41,7 @@ class Load:
     skips_repeat: bool = False  # it adds nothing if it has the same rows as the last of the earlier loads
     corrects: bool = False  # the rows that it replaces were wrong, so what was made from them is wrong too
     supersedes: bool = True  # or they were right in their time, and what was made from them is history
+    keeps_equal_text: bool = True  # as in Keboola, a row of text stays where it is if the load has an equal one
     ignores_order: bool = False  # when it compares its rows with those that it replaces
 
 
@@ -143,7 +144,7 @@ class Loader:
                 raise InvalidInput(f"The load only inserts, but the table has these keys already: {clashes}.")
             return batch, 0
         stays = [f"{LOAD} > {self._number}"] if self._load.replaces_earlier else []
-        if all(column.kind is Kind.TEXT for column in columns):  # as in Keboola, a row of text that is equal stays
+        if self._load.keeps_equal_text and all(column.kind is Kind.TEXT for column in columns):
             same = " AND ".join(f"new.{name} IS NOT DISTINCT FROM old.{name}" for name in map(_name, columns))
             stays.append(f"EXISTS (FROM {batch.relation} AS new WHERE {same})")
         if stays:
