@@ -17,6 +17,7 @@ import pytest
 from tablemill.api import Project, operations
 from tablemill.api.operation import Operation, parse_request, request_schema
 from tablemill.api.operations import (
+    columns,
     documents,
     files,
     flows,
@@ -35,7 +36,7 @@ from tablemill.model.checks import Check
 from tablemill.model.errors import TablemillError
 from tablemill.model.flows import ExportTask, Flow, Phase, ReloadTask, RunTask, Schedule
 from tablemill.model.formats import DisplayFormat
-from tablemill.model.imports import ImportOptions, Upload
+from tablemill.model.imports import ImportOptions, ReadAs, Upload
 from tablemill.model.jobs import Status
 from tablemill.model.kbagent import KbagentEdit
 from tablemill.model.languages import Language
@@ -44,7 +45,7 @@ from tablemill.model.reports import ReportFilter, TablePart, TextPart
 from tablemill.model.tables import Column, RowFilter
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
-from tablemill.model.typed_tables import TypedColumn
+from tablemill.model.typed_tables import CellType, TypedColumn
 from tests.support import RESULT, create, draft, rows, upload
 
 EGGS, SPARE, DAILY = "in.c-farm.eggs", "in.c-spare.t", Schedule("0 6 * * *", "UTC")
@@ -104,6 +105,9 @@ ACCEPTED = [
     typed_tables.AddTypedRows(TYPED, (("b", "2"),)),
     typed_tables.DeleteTypedRows(TYPED, (1,)),
     typed_tables.AddTypedColumn(TYPED, TypedColumn("coop")),
+    typed_tables.SetTypedColumnType(TYPED, "age", CellType.TEXT),
+    columns.RenameColumn(EGGS, "hen", "bird"),
+    columns.RetypeColumn(EGGS, "n", ReadAs.TEXT),
     typed_tables.DeleteTypedColumn(TYPED, "age"),
     storage.RenameTable(TYPED, "in.c-spare.ages"),
     storage.DeleteTable(TYPED),
@@ -158,6 +162,9 @@ REFUSED = [
     (workspaces.DropWorkspaceTable("w", "egg"), "Did you mean eggs"),
     (storage.TruncateTable("in.c-farm.a"), "is an alias"),
     (storage.TruncateTable(TYPED), "is typed by hand"),
+    (columns.RenameColumn(EGGS, "hen", "N"), 'column "N" already'),
+    (columns.RenameColumn("in.c-farm.a", "hen", "bird"), "is an alias"),
+    (columns.RetypeColumn(EGGS, "hen", ReadAs.NUMBER), 'has "a" in the column "hen"'),
     (typed_tables.CreateTypedTable(EGGS), "exists already"),
     (typed_tables.SetTypedCell(EGGS, 1, "hen", "b"), "not a typed table"),
     (typed_tables.SetTypedCell(TYPED, 2, "hen", "b"), "has no row 2"),
@@ -249,7 +256,7 @@ def state_of(project):
 def comparable(outcome):
     """Without the times and the numbers that Storage hands out, which differ between any two changes."""
     varying = {"made_at", "updated_at", "created", "version", "source_version", "identity"}
-    varying |= {"number", "load", "first_load", "last_load", "changed_at", "cleared_in", "lost_in"}
+    varying |= {"number", "load", "first_load", "last_load", "changed_at", "cleared_in", "lost_in", "corrected_in"}
     numbers = {("id", int), ("key", int)}
 
     def plain(value):

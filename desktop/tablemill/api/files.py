@@ -167,7 +167,7 @@ class Files:
         from tablemill.files.reading import read_file  # chardet and calamine load only for an import
         from tablemill.files.settling import check_added_names
 
-        path, options = upload.path, upload.options
+        path, options = upload.path, into.with_own_matches(upload.options) if into else upload.options
         if self._stays_text(path, options, into):
             options = replace(options, as_text=True)
         added_to = into if options.incremental else None

@@ -154,8 +154,17 @@ class _Contents:
 
     def load(self, change: Change, old: Table | None, table_id: TableId) -> Table:
         if old:
+            old = self._with_renamed_columns(change, old)
             change.put(replace(old, primary_key=()))  # rows are stored even while they do not bear the key out
         values = ", ".join(f"cells[{at}]::{c.type} AS {quote_name(c.name)}" for at, c in enumerate(self._columns, 1))
         rows = f"""(SELECT unnest(from_json({quote_text(self._rows)}, '[["VARCHAR"]]')) AS cells)"""
         load = Load(corrects=True, supersedes=False)
         return change.load(table_id, f"(SELECT {values} FROM {rows})", load, typed=self.text)
+
+    def _with_renamed_columns(self, change: Change, table: Table) -> Table:
+        """A new name in the place of one that is gone takes over its format and the filters of aliases."""
+        old, new = ([column.name for column in columns] for columns in (table.columns, self._columns))
+        for was, name in zip(old, new, strict=True) if len(old) == len(new) else ():
+            if was not in new and name.lower() not in (other.lower() for other in old if other != was):
+                table = change.rename_column(table.id, was, name)
+        return table

@@ -10,6 +10,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from tablemill.api.operations import files, storage
+from tablemill.api.operations.columns import RenameColumn, RetypeColumn
 from tablemill.api.operations.formats import FormatColumn
 from tablemill.cli.column_matches import MatchOption, NewColumnOption, column_matches, match_advice
 from tablemill.cli.console import (
@@ -220,6 +221,35 @@ def rename_table(table_id: TableIdOption, new_id: NewIdOption, folder: ProjectOp
     """Rename a table or move it to another bucket, in the mappings too."""
     left = apply(folder, storage.RenameTable(table_id, new_id))
     _report_rename(table_id, new_id, left)
+
+
+@app.command()
+def rename_column(
+    table_id: TableIdOption,
+    column: Annotated[str, Option()],
+    new_name: Annotated[str, Option()],
+    dry_run: DryRunOption = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Rename a column. That holds when its files are read again."""
+    users = apply(folder, RenameColumn(table_id, column, new_name), dry_run)
+    warning = f"\nThese still use the old name: {users}" if any(users) else ""
+    text = f"{'Would rename' if dry_run else 'Renamed'} {column} to {new_name}{warning}"
+    console.answer({"name": new_name, "old_name_used_by": users._asdict()}, text)
+
+
+@app.command()
+def retype_column(
+    table_id: TableIdOption,
+    column: Annotated[str, Option()],
+    type: Annotated[ReadAs, Option()],
+    dry_run: DryRunOption = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Give a column another type, if every value fits it. That holds when its files are read again."""
+    table = apply(folder, RetypeColumn(table_id, column, type), dry_run)
+    text = f"{column} {'would be' if dry_run else 'is now'} {table.column(column).type_label}"
+    console.answer(_table_data(table), text)
 
 
 @app.command()

@@ -102,6 +102,17 @@ def add_column(
 
 
 @app.command()
+def set_type(
+    table_id: TableIdOption,
+    column: Annotated[str, Option()],
+    type: Annotated[CellType, Option()],
+    folder: ProjectOption = HERE,
+) -> None:
+    """Choose a column's type. `storage rename-column` renames it."""
+    _apply(folder, operations.SetTypedColumnType(table_id, column, type))
+
+
+@app.command()
 def delete_column(table_id: TableIdOption, column: Annotated[str, Option()], folder: ProjectOption = HERE) -> None:
     """Delete a column."""
     _apply(folder, operations.DeleteTypedColumn(table_id, column))

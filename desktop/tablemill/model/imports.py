@@ -142,6 +142,8 @@ class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
             while (name := matches.get(name.lower(), name)).lower() not in tried:  # it may have been renamed again
                 tried.add(name.lower())
                 result[at] = name
+            if (respelled := matches.get(result[at].lower(), "")).lower() == result[at].lower():
+                result[at] = respelled
         return result
 
     def with_picks_of(self, found: "ImportOptions") -> "ImportOptions":

@@ -76,6 +76,15 @@ def match_name(wanted: str, names: Iterable[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def check_column_name(name: str, others: Iterable[str]) -> None:
+    if not name.strip() or "\0" in name:
+        raise InvalidInput("A column needs a name.")
+    if name.lower() == CHANGE_TIME:
+        raise InvalidInput(f'The column name "{name}" is reserved.')
+    if name.lower() in map(str.lower, others):
+        raise InvalidInput(f'There is a column "{name}" already.')
+
+
 def unused_name(name: str, taken: Iterable[str], separator: str = " ") -> str:
     """`name`, or `name 2`, `name 3` and so on when it is taken in any letter case."""
     used = {other.lower() for other in taken}

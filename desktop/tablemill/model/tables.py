@@ -162,6 +162,11 @@ class Table(Struct, frozen=True, tag=True, omit_defaults=True):
         """How all its files were read."""
         return last.reading if (last := self.file or self.folder) else None
 
+    def with_own_matches(self, options: ImportOptions) -> ImportOptions:
+        """A further file gets the names that the table has given to the columns of its earlier ones."""
+        earlier = [each.options.matches for each in (self.folder, *self.files) if each]
+        return replace(options, matches={old: new for each in (*earlier, options.matches) for old, new in each.items()})
+
     def with_columns(self, columns: tuple[Column, ...]) -> "Table":
         """With other names or types in the same places, or more columns at the end. No row is written again."""
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tablemill.model.errors import InvalidInput
 from tablemill.model.imports import Note
-from tablemill.model.names import CHANGE_TIME, TableId, one_line, unused_name
+from tablemill.model.names import CHANGE_TIME, TableId, check_column_name, one_line, unused_name
 from tablemill.model.strict import Strict
 from tablemill.model.tables import Column, find_column
 from tablemill.model.wording import counted
@@ -82,15 +82,6 @@ def check_typed_table(table: TypedTable) -> None:
     for number, row in enumerate(table.rows, 1):
         if len(row) != len(names):
             raise InvalidInput(f"Row {number} needs one cell for each column: {len(names)}, not {len(row)}.")
-
-
-def check_column_name(name: str, others: Collection[str]) -> None:
-    if not name.strip() or "\0" in name:
-        raise InvalidInput("A column needs a name.")
-    if name.lower() == CHANGE_TIME:
-        raise InvalidInput(f'The column name "{name}" is reserved.')
-    if name.lower() in map(str.lower, others):
-        raise InvalidInput(f'There is a column "{name}" already.')
 
 
 def stored_columns(table: TypedTable) -> list[StoredColumn]:

@@ -11,9 +11,11 @@ import duckdb
 from msgspec.structs import replace
 
 from tablemill.model.changes import StorageChange
+from tablemill.model.column_edits import with_column_renamed, with_type_chosen
 from tablemill.model.column_types import duckdb_type
 from tablemill.model.errors import HistoryAtRisk, InvalidInput, NotFound
-from tablemill.model.names import CHANGE_TIME, BucketId, TableId
+from tablemill.model.imports import ColumnReading, ReadAs
+from tablemill.model.names import CHANGE_TIME, BucketId, TableId, check_column_name
 from tablemill.model.quoting import quote_name
 from tablemill.model.receipts import Receipt, Seen
 from tablemill.model.stored_files import StoredFile
@@ -25,8 +27,8 @@ from tablemill.storage.failures import explained
 from tablemill.storage.layout import STORAGE, make_lasting, next_number
 from tablemill.storage.ledger import Edit, Ledger, numbers_of, table_changes
 from tablemill.storage.loading import Load, Loader, check_key, has_same_rows
-from tablemill.storage.parts import PartList, PartWriter, rows_with_origin
-from tablemill.storage.reshaping import reshaped
+from tablemill.storage.parts import PartList, PartWriter, Written, rows_with_origin
+from tablemill.storage.reshaping import reshaped, with_values
 from tablemill.storage.selection import matching
 from tablemill.storage.stored_files import StoredFiles
 
@@ -86,6 +88,30 @@ class Change:
             return table
         version = self.next_number()
         return self._put_table(self._rewritten(reshaped(self.writer, table, columns, version), version=version))
+
+    def rename_column(self, table_id: TableId, old: str, new: str) -> Table:
+        """No row is written again, and the filters of its aliases follow."""
+        table = _refuse_alias(self.catalog.get(table_id))
+        check_column_name(new, [column.name for column in table.columns if column.name != old])
+        if old == new:
+            return table
+        for each in self.catalog.with_aliases(table):
+            if (alias := each.alias) and alias.filter and alias.filter.column.lower() == old.lower():
+                self.put(replace(each, alias=replace(alias, filter=replace(alias.filter, column=new))))
+        return self._put_table(self._rewritten(with_column_renamed(table, old, new), version=self.next_number()))
+
+    def retype_column(
+        self, table_id: TableId, name: str, values: Written, choice: ReadAs, reading: ColumnReading
+    ) -> Table:
+        """`values` are the column's new ones, as `with_values` takes them. They count as a correction."""
+        table, version = (
+            with_values(self.writer, _writable(self.catalog.get(table_id)), name, values),
+            self.next_number(),
+        )
+        if name in table.primary_key:
+            check_key(self.cursor, table, table.primary_key)
+        table = with_type_chosen(table, table.column(name), choice, reading)
+        return self._put_table(self._rewritten(table, version=version, corrected_in=version))
 
     def truncate(self, table_id: TableId) -> Table:
         table = self._cleared(_writable(self.catalog.get(table_id)))

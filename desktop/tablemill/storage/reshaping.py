@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Kind, Part, Table
 from tablemill.storage.layout import CHANGED_AT, LOAD
-from tablemill.storage.parts import PartList, PartWriter, rows_of
+from tablemill.storage.parts import PartList, PartWriter, Written, rows_of
 
 
 def reshaped(writer: PartWriter, table: Table, columns: tuple[Column, ...], version: int) -> Table:
@@ -28,6 +28,22 @@ def reshaped(writer: PartWriter, table: Table, columns: tuple[Column, ...], vers
         table = replace(table, corrected_in=version)
     parts, overridden = rewritten(table.parts), rewritten(table.overridden)
     return replace(table, columns=columns, primary_key=key, parts=parts, overridden=overridden)
+
+
+def with_values(writer: PartWriter, table: Table, name: str, values: Written) -> Table:
+    """With other values in one column: first those of its rows, then those of its hidden rows."""
+    columns = tuple(replace(values.columns[0], name=name) if c.name == name else c for c in table.columns)
+
+    def rewritten(parts: tuple[Part, ...], start: int) -> tuple[Part, ...]:
+        rows, old = PartList(writer, columns), PartList(writer, table.columns, parts)
+        new = f"(FROM {values.relation} LIMIT {old.row_count} OFFSET {start}) AS new(value)"
+        rows.add_with_origin(
+            f"SELECT old.* REPLACE (new.value AS {quote_name(name)}) FROM {old.relation} AS old POSITIONAL JOIN {new}"
+        )
+        return rows.merged()
+
+    parts, overridden = rewritten(table.parts, 0), rewritten(table.overridden, table.row_count)
+    return replace(table, columns=columns, parts=parts, overridden=overridden)
 
 
 def _widens(old: Column, new: Column) -> bool:

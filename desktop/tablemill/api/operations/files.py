@@ -18,7 +18,7 @@ from tablemill.api.operation import Operation
 from tablemill.api.parts import ProjectParts
 from tablemill.engine.mappings.inputs import input_query
 from tablemill.engine.updates.linked_files import has_changed, has_new_content, place_of, source_of, stamp_of
-from tablemill.engine.updates.linked_folders import as_one_upload, folder_of
+from tablemill.engine.updates.linked_folders import as_one_upload, folder_of, has_folder_changed
 from tablemill.files.stream import RowStream
 from tablemill.files.writing import write_sheets
 from tablemill.model.errors import InvalidInput, NotFound, SqlError
@@ -36,6 +36,7 @@ from tablemill.project.exports import check_file_to_write
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import Change
 from tablemill.storage.loading import Load
+from tablemill.storage.parts import from_loads, rows_with_origin
 from tablemill.storage.stored_files import StoredFiles
 
 T = TypeVar("T")
@@ -270,6 +271,21 @@ def _arranged(project: ProjectParts, uploads: Sequence[Upload], task: Task) -> l
     return arranged
 
 
+def read_again(project: ProjectParts, change: Change, table: Table, with_folder: bool) -> Table:
+    """Corrects a table's rows from those of its files that are still as they were imported."""
+    if with_folder and table.folder and not has_folder_changed(table.folder, project.path):
+        table = update_folder(project, change, table, table.folder, {})
+    for at, file in enumerate(table.files):
+        has_rows = change.writer.count(rows_with_origin(table), from_loads([file.load]))
+        read = {name.lower() for name in (*(file.reading.columns if file.reading else ()), file.options.source_column)}
+        has_all_columns = len(table.files) == 1 or all(column.name.lower() in read for column in table.columns)
+        if has_rows and has_all_columns and not (file.accumulates or has_new_content(file, project.path)):
+            load = Load(True, earlier=(file.load,), replaces_earlier=True, corrects=True, supersedes=False)
+            upload = Upload(str(table.id), place_of(file, project.path), file.options)
+            table = _load(project, change, upload, file, load, (), False, in_place_of=table.files[at])
+    return table
+
+
 def _hastily(work: Callable[[bool], T]) -> T:
     """First with the types that the first rows of each file prove, and again if a late row is unlike those."""
     try:
@@ -289,8 +305,8 @@ def _load(
     in_place_of: FileSource | None = None,
 ) -> Table:
     """The rows of an earlier import from the same path stay, but no reload touches them again."""
-    table_id, options = TableId.parse(upload.table_id), upload.options
-    old = change.catalog.find(table_id)
+    old = change.catalog.find(table_id := TableId.parse(upload.table_id))
+    options = old.with_own_matches(upload.options) if old else upload.options
     if old and load.incremental and not in_place_of and project.files.is_in_folder(upload.path, old):
         raise InvalidInput(
             f"{upload.path.name} is in the folder of {old.id}, so a reload or an update brings its rows."

@@ -9,7 +9,7 @@ from tablemill.model.documents import with_fields
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.names import TableId
 from tablemill.model.task import Task
-from tablemill.model.typed_tables import TypedColumn, TypedTable
+from tablemill.model.typed_tables import CellType, TypedColumn, TypedTable
 from tablemill.model.wording import counted
 
 
@@ -79,6 +79,21 @@ class AddTypedColumn(Operation[TypedTable], frozen=True):
             return edits.with_column(table, len(table.columns), self.column)
 
         return edit_typed_table(project, self.table_id, edit, f"Add the column {self.column.name}", task)
+
+
+class SetTypedColumnType(Operation[TypedTable], frozen=True):
+    """Chooses the type of a typed table's column. Its cells stay as they were typed."""
+
+    table_id: str
+    column: str
+    type: CellType
+
+    def perform(self, project: ProjectParts, task: Task) -> TypedTable:
+        def edit(table: TypedTable) -> TypedTable:
+            at = table.place_of(self.column)
+            return edits.with_column_changed(table, at, TypedColumn(table.names[at], self.type))
+
+        return edit_typed_table(project, self.table_id, edit, f"Change the column {self.column}", task)
 
 
 class DeleteTypedColumn(Operation[TypedTable], frozen=True):

@@ -19,7 +19,9 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
+from tablemill.api.operations.columns import column_users
 from tablemill.model import typed_tables as edits
+from tablemill.model.column_edits import ColumnUsers
 from tablemill.model.names import one_line
 from tablemill.model.spreadsheet import copied_text, pasted_cells
 from tablemill.model.typed_tables import CellType, TypedColumn, TypedTable
@@ -27,6 +29,7 @@ from tablemill.model.wording import counted
 from tablemill.ui.components.column_fields import KIND_ICONS
 from tablemill.ui.components.documents.open_document import OpenDocument
 from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.features.storage.column_list import still_used
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import Choice, LineEdit
@@ -182,7 +185,7 @@ class CellGrid(QTableView):
 
     def ask_about_column(self, at: int, is_new: bool = False) -> None:
         self.finish_typing()
-        document = self._document
+        document, row = self._document, self.currentIndex().row()
         column = (edits.with_column(document.value, at) if is_new else document.value).columns[at]
         name, type = LineEdit(column.name), Choice({each: each.capitalize() for each in CellType}, column.type)
 
@@ -190,7 +193,9 @@ class CellGrid(QTableView):
             new = TypedColumn(one_line(name.text()), type.value)
             edit = edits.with_column if is_new else edits.with_column_changed
             document.edit(f"{'Add' if is_new else 'Change'} the column {new.name}", edit(document.value, at, new))
-            self._go_to(0 if is_new else self.currentIndex().row(), at)
+            self._go_to(0 if is_new else row, at)
+            if not is_new and new.name.lower() != column.name.lower():
+                self._warn_of_users(column.name)
 
         dialog = Dialog(self, "New column" if is_new else f"Column {column.name}", "Add" if is_new else "Apply", apply)
         dialog.add(form({"Name": name, "Type": type}))
@@ -269,6 +274,16 @@ class CellGrid(QTableView):
             self._row_began_in = at.column() if self._row_began_in is None else self._row_began_in
             place = at.row() * self._cells.columnCount() + at.column() + (1 if hint is hints.EditNextItem else -1)
             self._go_to(*divmod(max(0, place), self._cells.columnCount()))
+
+    def _warn_of_users(self, old_name: str) -> None:
+        session = self._session
+
+        def warn(users: ColumnUsers) -> None:
+            if any(users):
+                session.warn(still_used(old_name, users))
+
+        if table := session.table(self._document.value.name):
+            session.background.run(partial(column_users, session.project, table, old_name), warn, owner=self)
 
     def _go_down(self) -> None:
         at = self.currentIndex()

@@ -3,26 +3,24 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QLayout, QPushButton, QSizePolicy, QStackedWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QLayout, QPushButton, QSizePolicy, QStackedWidget, QWidget
 
 from tablemill.model.tables import Table
 from tablemill.model.wording import moment
-from tablemill.ui.components.column_fields import KIND_ICONS
 from tablemill.ui.components.data_view.data_view import DataView
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Page
 from tablemill.ui.components.update_states import UpdateStates
+from tablemill.ui.features.storage.column_list import ColumnList
 from tablemill.ui.features.storage.folder_fields import FileList
 from tablemill.ui.kit.actions import Action, pop_up
 from tablemill.ui.kit.switcher import SegmentedControl
-from tablemill.ui.kit.theme import icon
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
     Glyph,
     button,
     column,
-    headed_list,
     icon_button,
     label,
     literal,
@@ -58,8 +56,7 @@ class TablePage(Page):
         self.setWindowTitle(table_id.rpartition(".")[2])
         self.data = DataView(session)
         self.grid = self.data.grid
-        self._columns = headed_list("Columns", "Column", "Holds", "DuckDB type")
-        self._columns.setColumnWidth(0, 280)
+        self._columns = ColumnList(session)
         self._views = styled(QStackedWidget(), "surface")
         self._views.addWidget(self.data)
         self._views.addWidget(self._columns)
@@ -163,10 +160,7 @@ class TablePage(Page):
             notes[lines - 1 :] = [f"And {len(notes) - lines + 1} more{where}."]
         self._note_text.setText("\n".join(notes))
         self._notes.setVisible(bool(table.notes))
-        self._columns.clear()
-        for each in table.columns:
-            item = QTreeWidgetItem(self._columns, [each.name, each.type_label, each.type])
-            item.setIcon(0, icon("key" if each.name in table.primary_key else KIND_ICONS[each.kind]))
+        self._columns.show_table(table)
 
     def _show_menu(self) -> None:
         if self._table:
