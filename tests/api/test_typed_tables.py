@@ -1,6 +1,7 @@
 """Typed tables: the text decides, Storage keeps in step with it, and what was typed stays as it was."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -12,9 +13,12 @@ from tablemill.api.operations.documents import RestoreDocument, RollBackDocument
 from tablemill.api.operations.jobs import RunTransformation
 from tablemill.api.operations.typed_tables import AddTypedRows, CreateTypedTable, SetTypedCell
 from tablemill.api.operations.updates import Update
+from tablemill.engine.previews.previewer import Spot
+from tablemill.model.browsing import View
 from tablemill.model.errors import InvalidInput
 from tablemill.model.names import TableId
 from tablemill.model.spreadsheet import copied_text, defuse, pasted_cells
+from tablemill.model.task import Task
 from tablemill.model.typed_tables import CellType, TypedColumn, TypedTable, stored_columns
 from tests.support import command, create, rows, run, table_ids, upload
 
@@ -70,6 +74,15 @@ def test_an_edit_of_the_text_arrives_as_a_correction_and_makes_readers_out_of_da
     project.apply(AddTypedRows(MANAGERS, (("", ""),)))
     assert project.preview(Update()).result.transformations == []
     assert file.read_text().startswith("# Ask Eve\nname")
+
+
+def test_a_warm_preview_sees_an_edit(project, file):
+    document = copy_it(project)
+    with closing(project.previewer()) as previewer:
+        for name in ("Al", "Bo"):
+            project.apply(SetTypedCell(MANAGERS, 1, "Manager", name))
+            sheet = previewer.preview(document, Spot(0), Task()).sheet
+            assert sheet.rows(View(), range(1), Task()) == [("North", name)]
 
 
 def test_cells_stay_as_they_were_typed(project):

@@ -127,7 +127,7 @@ class TypedTables(DocumentStore[TypedTable]):
         if table and (table.typed, str(table.id).lower(), table.description, table.primary_key, table.notes) == wanted:
             return
         self.version_of(document, task)  # so that an Undo in Storage finds these cells again
-        origin = Origin(f"Typing in {document.name}")
+        origin = Origin(f"Edit of {document.name}")
         with self._database.cursor() as cursor, changing(cursor, origin, task) as change:
             there = change.catalog.find(table_id)
             if there and not (there.typed and (there.typed.id == document.id or there.typed.id not in ids)):
