@@ -8,11 +8,13 @@ import pytest
 from tablemill.api import Project
 from tablemill.api.operations.flows import RunFlow
 from tablemill.api.operations.storage import Undo
+from tablemill.api.operations.updates import Update
 from tablemill.model.browsing import View
 from tablemill.model.flow_runs import FlowStatus
 from tablemill.model.jobs import Status
 from tablemill.model.names import TableId
 from tablemill.model.task import Task
+from tablemill.model.updates import Choice, UpdateOutcome
 from tests.support import rows, table_ids
 
 TOTALS, LOG = "out.c-shop.totals", "out.c-shop.log"
@@ -59,3 +61,23 @@ def test_its_definitions_still_run(stored):
     assert rows(stored, TOTALS) == [("Pier", "50.00"), ("Žitná", "15.50")]
     assert stored.apply(RunFlow("nightly")).result.status is FlowStatus.SUCCESS
     assert rows(stored, LOG) == [("Pier", "4.000000"), ("Pier", "2.666667"), ("Žitná", "1.666667")]  # not read twice
+
+
+def test_its_receipts_and_bookmarks_move_into_storage(stored):
+    assert stored.updates.survey().states["log"].is_up_to_date
+    stored.close()
+    shutil.rmtree(stored.path / ".tablemill")
+    with Project(stored.path) as project:
+        before = rows(project, LOG)
+        assert all(item.went_well for item in project.updates.run())
+        assert rows(project, LOG) == before
+
+
+def test_rows_from_before_the_migration_count_as_history(stored):
+    script = stored.path / "transformations/log/script.sql"
+    script.write_text(script.read_text().replace("/ 3", "/ 4"))
+    before = rows(stored, LOG)
+    outcomes = {item.id: item.outcome for item in stored.updates.run()}
+    assert (outcomes["log"], rows(stored, LOG)) == (UpdateOutcome.NEEDS_CHOICE, before)
+    stored.apply(Update(choices={"log": Choice.REBUILD}))
+    assert [third for _, third in rows(stored, LOG)] == ["3.000000", "2.000000", "1.250000"]

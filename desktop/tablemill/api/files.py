@@ -189,10 +189,6 @@ class Files:
             path, options = path / options.files[0], replace(options, files=())
         return Upload(str(table.id), path, options)
 
-    def has_changed(self, table: Table) -> bool:
-        """Whether the table's last file differs from what was imported."""
-        return table.file is not None and has_changed(table.file, self._folder.path)
-
     def changed(self, tables: Iterable[Table]) -> list[Table]:
         """The tables of which a linked file or folder has changed."""
         project = self._folder.path

@@ -259,10 +259,7 @@ def _perform(project: ProjectParts, flow: Flow, done: set[str], task: Task, what
         wrote = ", ".join(f"{counted(table.rows, 'row')} in {table.table_id}" for table in job.written)
         return Result(str(job.problem or wrote or "No table was written."), job.id, job.problem is not None)
     if isinstance(what, ReloadTask):
-        table = project.storage.table(TableId.parse(what.table), task)
-        if table.file and table.file.options.incremental and not project.files.has_changed(table):
-            return Result("The file has not changed, so its rows were not added again.")
-        return Result(counted(ReloadTable(str(table.id)).perform(project, task).row_count, "row"))
+        return Result(counted(ReloadTable(what.table).perform(project, task).row_count, "row"))
     if isinstance(what, ReportTask):
         return _deliver(project, flow, what, task)
     return _export(project, flow, what, done, task)
