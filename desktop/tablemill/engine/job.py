@@ -123,7 +123,7 @@ class JobRun:
             recorder.log(f"Stored {file.name} as file {file.id}")
 
     def _problem(self, failure: TablemillError | OSError) -> Problem:
-        """At its place in the text as written."""
+        """The error as a problem, placed in the text as the user wrote it."""
         if isinstance(failure, ProblemError):
             return self._resolved.traced(failure.problem)
         return Problem(explain(failure), needs_choice=isinstance(failure, HistoryAtRisk))

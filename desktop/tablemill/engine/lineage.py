@@ -78,7 +78,7 @@ class Columns:
         return [self._outputs[id][table_id] for id in self._graph.writers.get(table_id, ()) if id in self._outputs]
 
     def _trace(self, ids: list[str], task: Task) -> None:
-        """Those upstream come first, because they say which columns a table will have."""
+        """Traces upstream transformations first, because they say which columns a table will have."""
         if any(id not in self._outputs for id in ids):
             wanted = self._graph.with_upstream(ids) - self._outputs.keys()
             for id in filter(wanted.__contains__, self._graph.order):
@@ -118,7 +118,7 @@ class Columns:
 
 
 def _tree(root: ColumnRef, steps_from: Steps, task: Task) -> tuple[Step, ...]:
-    """Depth first. Each column is opened once; past a step that is unknown, all are."""
+    """Walks depth first, and opens each column once. Past an unknown step it opens all columns."""
     listed, opened = [], {(_key(root), False)}
     waiting = list(steps_from(root, task))[::-1]
     while waiting:

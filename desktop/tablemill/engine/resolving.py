@@ -28,7 +28,7 @@ class Resolved(NamedTuple):
     values: Values  # of its variables
 
     def digest(self) -> str:
-        """The same for two runs of the same code and mappings. Names and descriptions do not count."""
+        """A hash of the code and the mappings. Names and descriptions do not count."""
         ran = self.document
         parts = (ran.language, ran.inputs, ran.outputs, [code.script for _, _, code in ran.enabled_codes()])
         extras = (ran.packages, ran.input_files, ran.output_files, ran.bizzflow)
@@ -42,11 +42,11 @@ class Resolved(NamedTuple):
         return structs.replace(problem, place=place_in(self.written, place.index, offset))
 
     def problem_up_to(self, index: int) -> Problem | None:
-        """The first that stops a run as far as that code."""
+        """The first problem that would stop a run up to that code."""
         return next((each for each in self.problems if not each.place or each.place.index <= index), None)
 
     def ready(self) -> Transformation:
-        """For work that uses only the mappings."""
+        """The document, unless its mappings have a problem. For work that runs no code."""
         if problem := self.problem_up_to(-1):
             raise InvalidInput(problem.message)
         return self.document
@@ -93,7 +93,7 @@ def place_in(document: Transformation, index: int, offset: int) -> Place:
 
 
 def _conflicts(document: Transformation) -> list[Problem]:
-    """In disabled codes too, since both sides of a merge may lie in the codes that follow."""
+    """Finds the markers of a merge conflict, also in disabled codes, since a conflict can span several codes."""
     for index, (_, code) in enumerate(document.codes()):
         if "<<<<<<<" in code.script and (found := _CONFLICT.search(code.script)):
             message = (

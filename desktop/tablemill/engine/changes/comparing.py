@@ -33,7 +33,7 @@ class _Pair(NamedTuple):
         return bool(self.old and self.new and self.old.type != self.new.type)
 
     def compared(self, column: Column) -> str:
-        """Exact, whatever a collation says. Across types 1.50 is 1.5, and a date is its midnight."""
+        """SQL for the value to compare, ignoring collations. Across types 1.50 is 1.5, and a date is its midnight."""
         name = quote_name(column.name)
         if not self.is_retyped and (column.kind.is_number or column.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.BOOLEAN)):
             return name
@@ -45,7 +45,7 @@ class _Pair(NamedTuple):
         return f"encode({text})"
 
     def shown(self, side: str) -> str:
-        """Only text can hold the values of two types."""
+        """SQL for the value to show. A column whose type changed is shown as text, which holds both."""
         return f"{side}.v{self.at}{'::VARCHAR' * self.is_retyped}"
 
 
@@ -124,7 +124,7 @@ def _by_key(pairs: list[_Pair], shared: list[_Pair], key: list[_Pair], before: s
 
 
 def _whole(pairs: list[_Pair], shared: list[_Pair], before: str, after: str) -> str:
-    """A row that was there twice and is now there three times counts as added once."""
+    """Compares whole rows. A row that was there twice and is now there three times counts as added once."""
 
     def surplus(fate: Fate, side: str, sign: int) -> str:
         rows = f"SELECT '{fate}', {', '.join(pair.shown('a') for pair in pairs)}, NULL::VARCHAR[][] FROM {side} a"

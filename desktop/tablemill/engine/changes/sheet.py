@@ -30,7 +30,7 @@ class ChangedRows(Sheet):
     def rows(
         self, view: View, rows: range, task: Task, columns: Sequence[str] = (), cell_length: int | None = None
     ) -> list[TextRow]:
-        """Whole rows come marked. Chosen columns, as for copying, have the plain values."""
+        """Whole rows have their changed cells marked. Chosen columns, as for copying, have the plain values."""
         if columns:
             return super().rows(view, rows, task, columns, cell_length)
         return [MarkedRow(change, cell_length) for change in self.changes(view, rows, task)]

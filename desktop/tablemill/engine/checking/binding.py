@@ -80,7 +80,7 @@ def _walk(script: SignedScript, catalog: Catalog, warm: WarmStaging, binding: Bi
 
 
 def bind_inputs(document: Transformation, catalog: Catalog, unsure_ids: set[str], binding: Binding) -> list[Input]:
-    """Those that can be read. `binding` learns of the others."""
+    """Stages and returns the inputs that can be read, and notes the others in `binding`."""
     inputs: list[Input] = []
     for mapping in document.inputs:
         try:

@@ -41,7 +41,7 @@ class Report(NamedTuple):
     storage: Relations  # with the outputs that upstream transformations have yet to write
 
     def known_before(self, index: int) -> Known:
-        """What a code finds. A disabled one finds what the next enabled one does."""
+        """The tables that exist when a code starts. For a disabled code, those of the next enabled one."""
         before = self.binding.before
         tables = next((before[at] for at in sorted(before) if at >= index), self.binding.tables)
         return Known(
@@ -86,7 +86,7 @@ class Checker:
                 self._empty.close()
 
     def _catalog(self, task: Task) -> Catalog:
-        """A picture of Storage to add foreseen tables to."""
+        """A copy of Storage's catalog, to which the checker adds the tables that runs will write."""
         fingerprint = self._database.fingerprint()
         if self._storage is None or self._storage[0] != fingerprint:
             with self._database.reading(task) as cursor:

@@ -37,7 +37,7 @@ class EmptyDatabase(Database):
         self._mirrored: dict[str, object] = {}
 
     def mirror(self, table: Table) -> None:
-        """The table has no parts, as in the checker's catalog."""
+        """Makes an empty table with the same name and columns. `table` must have no parts."""
         if self._mirrored.get(str(table.id)) != table.columns:
             with explained():
                 self._root.execute(f"""

@@ -33,7 +33,7 @@ class Finding(NamedTuple):
 
 
 def with_fixes(problem: Problem, document: Transformation, known: Known) -> Finding:
-    """`known` is what the problem's code finds."""
+    """`known` has the tables that exist when the problem's code starts."""
     if problem.place is None or problem.missing_variable:
         return Finding(problem)
     code, name = list(document.codes())[problem.place.index][1], problem.missing_table
@@ -82,13 +82,13 @@ def _about_key(mapping: OutputMapping, binding: Binding) -> Iterator[Finding]:
 
 
 def _clash(mine: OutputMapping, theirs: OutputMapping) -> bool:
-    """Two incremental loads can share a table, and two patterns a bucket."""
+    """Whether two outputs overwrite each other. Incremental loads can share a table, and patterns a bucket."""
     is_same = covers(mine.destination, theirs.destination) and not theirs.destination.endswith("*")
     return is_same and not mine.destination.endswith("*") and not (mine.incremental and theirs.incremental)
 
 
 def _reorderings(document: Transformation, problem: Problem, user: Code, offset: int) -> Iterator[Fix]:
-    """For a table that a later or disabled code makes."""
+    """The fixes for reading a table that only a later or disabled code makes."""
     codes = list(document.codes())
     home = next(block for block, code in codes if code is user)
     for index, (block, code) in enumerate(codes):

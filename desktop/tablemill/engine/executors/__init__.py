@@ -5,7 +5,7 @@ from tablemill.model.transformation import Transformation
 
 
 def executor_for(document: Transformation) -> type[Executor]:
-    """Each is loaded only when a job needs it."""
+    """Chooses where the codes run. An executor's module is imported only when a job needs it."""
     if document.language.is_sql:
         from tablemill.engine.executors.local.executor import LocalExecutor
 

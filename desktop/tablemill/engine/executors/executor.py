@@ -17,7 +17,7 @@ from tablemill.storage.database import Database
 
 
 class Products(NamedTuple):
-    """What goes to Storage."""
+    """The tables and files that a run made for Storage."""
 
     outputs: list[Output]
     files: Mapping[Path, Sequence[str]] = {}  # with their tags
@@ -51,7 +51,7 @@ class Executor(ABC):
 
     @abstractmethod
     def salvage(self) -> list[Output]:
-        """After a failure: those of the `write_always` outputs that the codes got far enough to make."""
+        """Returns the `write_always` outputs that the codes had made before they failed."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -46,7 +46,7 @@ class Recorder:
         self.update(status=status, problem=problem, written=written)
 
     def _end_code(self, status: Status, **facts: Any) -> CodeRun | None:
-        """The one that was running, if any."""
+        """Records the end of the code that was running, if there is one."""
         if not self.job.codes or self.job.codes[-1].status is not Status.RUNNING:
             return None
         *earlier, last = self.job.codes

@@ -13,7 +13,7 @@ class Timetable:
         self._settings = settings
 
     def switch(self, flow: Flow, is_on: bool, now: datetime) -> None:
-        """Times that passed while it was off are not made up for."""
+        """Turns a flow's schedule on or off. Times that passed while it was off are not made up for."""
         with self._settings.changing() as allowed:
             if not is_on:
                 allowed.switches.pop(flow.id, None)
@@ -21,7 +21,7 @@ class Timetable:
                 allowed.switches[flow.id] = Switch(flow.schedules, now)
 
     def next_times(self, flows: Iterable[Flow], now: datetime) -> dict[str, datetime]:
-        """For those that are on. A time that has passed is due."""
+        """When each flow that is switched on runs next. A time in the past means that it is due."""
         times = {}
         with self._settings.changing() as allowed:
             for flow in flows:
@@ -33,7 +33,7 @@ class Timetable:
         return times
 
     def claim(self, flow: Flow, now: datetime) -> bool:
-        """True for one caller, once, however many times were missed."""
+        """Takes a due run. Only one caller gets True, and only once, however many times were missed."""
         with self._settings.changing() as allowed:
             switch = allowed.switches.get(flow.id)
             time = switch and switch.schedules == flow.schedules and earliest(flow.schedules, switch.served_until)

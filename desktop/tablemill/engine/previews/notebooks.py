@@ -65,7 +65,7 @@ class Notebooks:
 
 
 def _started(program: str, folder: Path, task: Task) -> "subprocess.Popen[bytes]":
-    """Waits long enough to see it fail."""
+    """Starts JupyterLab, and waits long enough to notice if it fails at once."""
     task.step("Starting JupyterLab")
     with TemporaryFile() as log:  # no other user may read it, as it holds the server's token
         server = processes.start([program, NOTEBOOK], folder, {}, log.fileno())

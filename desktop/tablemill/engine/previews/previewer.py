@@ -142,7 +142,7 @@ def _aim(script: SignedScript, spot: Spot) -> tuple[int, Probe | None]:
 
 
 def _look_at_result(script: SignedScript, upto: int) -> StatementPlan:
-    """Stands for a look at what the code that ends at `upto` has written."""
+    """A statement that reads what the code that ends at `upto` has written."""
     own = [
         signed.statement
         for signed in script.statements[:upto]

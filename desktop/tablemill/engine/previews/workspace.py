@@ -67,7 +67,7 @@ class Workspace:
                 lasting.put(each.name, f"({each.query})")
 
     def remove(self, names: Sequence[str] | None, task: Task) -> None:
-        """None stands for every table."""
+        """Removes the named tables, or every table for None."""
         with self._database.writing(task), self._database.cursor() as cursor, transaction(cursor, task):
             lasting = WorkspaceTables(cursor, self._id)
             for name in lasting.tables() if names is None else names:
@@ -148,7 +148,7 @@ class Workspace:
             yield staging, runner
 
     def _keep(self, ran: list[StatementPlan], staging: Staging, runner: Runner) -> None:
-        """Cancel does not stop this: what has run must not be lost."""
+        """Stores the tables that changed. Cancel does not stop this, because what has run must not be lost."""
         task, written = Task(), {name for statement in ran for name in statement.written}
         staging.work_for(task, float("inf"))
         tables = runner.stored_tables()

@@ -165,7 +165,7 @@ class Staging:
         return quote_name(*self.store_temporary(f"FROM {quote_name(found)}")) if tables[found] else quote_name(found)
 
     def _listing(self) -> list[tuple[str, str, bool]]:
-        """Temporary tables come last, since they hide the others."""
+        """Lists the tables and views. Temporary ones come last, since they hide others of the same name."""
         here = f"schema_name = 'main' AND database_name IN ('{self._name}', 'temp') AND NOT internal"
         return self.cursor.execute(f"""
             SELECT database_name, table_name, false FROM system.main.duckdb_tables() WHERE {here} UNION ALL

@@ -81,13 +81,13 @@ def refuse_unsafe(statement: Statement, plan: StatementPlan | None = None) -> No
 
 
 def refuse_other_types(types: list[StatementType]) -> None:
-    """Takes the word of DuckDB's own parser on what a text holds."""
+    """Refuses a text in which DuckDB's own parser finds a kind of statement that is not allowed."""
     if len(types) != 1 or types[0] not in _ALLOWED_TYPES:
         raise Refused("This kind of statement is not available in a transformation.", 0)
 
 
 def _refuse_hidden_reads(statement: Statement, plan: StatementPlan) -> None:
-    """What is left can read only the staging, and the tables of Storage that the plan lists."""
+    """Refuses a statement that could read anything but the staging and the Storage tables in its plan."""
     tokens = statement.tokens
     listed = plan.reads | plan.spelled_tables if plan.is_opaque else plan.reads
     _refuse_private(tokens, listed | {".".join(write.path[-2:]).lower() for write in plan.writes})
@@ -135,7 +135,7 @@ def _refuse_computed_name(function: Token, rest: Sequence[Token], listed: frozen
 
 
 def _lower_name(token: Token) -> str:
-    """DuckDB takes a string for a name in many places."""
+    """The name in lower case. A string counts too, since DuckDB takes one for a name in many places."""
     return (token.name or token.text.strip("'")).lower()
 
 

@@ -83,7 +83,7 @@ def to_undo(
 
 
 def _is_lasting(statement: StatementPlan) -> bool:
-    """Dropping the tables that it wrote may not take it back."""
+    """Whether the statement has an effect that dropping its tables would not take back."""
     return statement.changes_session or statement.is_opaque
 
 

@@ -106,7 +106,7 @@ class WarehouseRunner:
         return self._stored_copy(result[0]._replace(sql=self._staging.result)) if result else None
 
     def as_run(self) -> list[str]:
-        """The macros that the statements call come first."""
+        """The DuckDB statements of the last code, after the macros that they call."""
         return [*macros.definitions(" ".join(self._engine.recorded), set()), *self._engine.recorded]
 
     def _rows(self, name: str) -> TranslatedQuery:

@@ -130,7 +130,7 @@ class WarmStaging:
         return self.runner.result() if signed.signature == self._last else None
 
     def end_transaction(self) -> None:
-        """One that is left open would keep Storage from being let go."""
+        """Ends a transaction that the script left open, which would keep Storage locked."""
         if self.staging.in_transaction:
             self._is_spoilt = True
             self.staging.end(commit=True)

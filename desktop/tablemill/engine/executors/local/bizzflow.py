@@ -31,7 +31,7 @@ def run_with_messages(
 
 
 def _messages(staging: Staging, result: str) -> list[tuple[str, str]]:
-    """Errors first."""
+    """The messages in a query's result, with the errors first."""
     for column in columns_of(staging.cursor, result):
         if column.name.lower() == MESSAGE_COLUMN:
             text, pattern = f"{quote_name(column.name)}::VARCHAR", quote_text(MESSAGE)

@@ -33,7 +33,7 @@ def runs_of_steps(document: Transformation) -> list[list[int]]:
 
 
 def step_views(document: Transformation, plan: Plan) -> dict[int, StepView]:
-    """By the index of their code."""
+    """The views that can take the place of steps' tables, by the index of their code."""
     codes = [code for _, code in document.codes()]
     run_of = {index: run for run in runs_of_steps(document) for index in run}
     views: dict[int, StepView] = {}
@@ -70,7 +70,7 @@ def _may_be_view(statement: StatementPlan, document: Transformation, plan: Plan)
 
 
 def _row_by_row(statement: StatementPlan, plan: Plan) -> tree.Select | None:
-    """Its query, if that only picks rows of one table and adds, drops or replaces named columns."""
+    """A step's query, if that only picks rows of one table and adds, drops or replaces named columns."""
     [(_, _, node, _)] = parse_code(statement.text, dialect_of(plan.language))
     match node:
         case commands.CreateTable(

@@ -97,7 +97,7 @@ class LocalExecutor(Executor):
         return self._runner.run(script)
 
     def _made_tables(self) -> list[str]:
-        """What a pattern among the outputs may cover."""
+        """The tables that the codes made, which a `*` among the outputs may cover."""
         if not any(is_pattern(mapping.source) for mapping in self._document.outputs):
             return []
         return [name for name in self._runner.tables() if name.lower() not in self._staged]

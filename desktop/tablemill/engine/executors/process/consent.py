@@ -17,7 +17,7 @@ Ask = Callable[[Question, Task], bool]  # waits for the answer
 
 
 class Consent:
-    """With nobody to `ask`, a command to run is itself the wish to run, but not to download."""
+    """Asks the user. Where `ask` is None, as on the command line, a script may run but nothing is downloaded."""
 
     def __init__(self, folder: ProjectFolder) -> None:
         self.ask: Ask | None = None
@@ -51,7 +51,7 @@ _consents = WeakKeyDictionary[Database, Consent]()
 
 
 def consent_of(database: Database) -> Consent:
-    """One for each open project."""
+    """Each open project has one `Consent`."""
     return _consents.setdefault(database, Consent(ProjectFolder(database.folder)))
 
 

@@ -10,7 +10,7 @@ _AS_TEXT = {"bignum", "bit", "uuid", "union", "interval", "time with time zone",
 
 
 def for_polars(column: Column) -> str:
-    """An item of a select list."""
+    """The select-list item that gives a column in a type that Polars holds."""
     name, leaves = quote_name(column.name), set[str]()
     held = _held_type(duckdb.sqltype(column.type), leaves)
     value, refusals = name if held == column.type else f"CAST({name} AS {held})", {}

@@ -43,7 +43,7 @@ class Forms(NamedTuple):
 
 
 def forms_for(program: Program) -> Forms:
-    """Only those that the script could look for, as writing takes time."""
+    """The file formats that the script could look for. The others are not written, to save time."""
     words = {token.text for token in code_tokens(program.source, program.document.language)}
     frames = program.document.language is Language.PYTHON and any(re.search(r"\binputs\b", word) for word in words)
     return Forms(frames, not frames or any(re.search(r"table|\.csv|^.in\b", word, re.IGNORECASE) for word in words))

@@ -32,7 +32,7 @@ class Packages:
         self.folder = root / blake2b(recipe.encode(), digest_size=8).hexdigest()
 
     def missing(self, task: Task) -> list[str]:
-        """Those to download: neither the project nor the computer's Python or R has them."""
+        """The packages to download, which neither the project nor the computer's Python or R has."""
         if not self._names or self.folder.is_dir():
             return []
         if self._language is Language.PYTHON:
@@ -42,7 +42,7 @@ class Packages:
         return [name for name in self._names if name in said]
 
     def install(self, task: Task) -> list[str]:
-        """All of the missing ones or none. Returns their names."""
+        """Installs all of the missing packages or none, and returns their names."""
         if not (names := self.missing(task)):
             return []
         task.step(f"Installing {', '.join(names)}")

@@ -18,7 +18,7 @@ _PYTHON_SETTINGS = {"PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", "PYTHONIOENCODIN
 
 
 def python_command(module: str, *arguments: str) -> list[str]:
-    """The one way in which Tablemill starts its own Python. The bundle's entry.py answers to the same words."""
+    """The command that starts Tablemill's own Python. The bundle's entry.py takes the same arguments."""
     return [sys.executable, "-P", "-m", module, *arguments]
 
 

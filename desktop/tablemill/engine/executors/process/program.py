@@ -37,7 +37,7 @@ class Program:
         self._starts = list(accumulate((text.count("\n") + 1 for text in texts[:-1]), initial=1))
 
     def place(self, line: int, column: int) -> Place | None:
-        """For a line of `source`."""
+        """The code and the offset in it that a line of `source` belongs to."""
         if line < 1 or not self._codes:
             return None
         number = bisect_right(self._starts, line) - 1
@@ -46,7 +46,7 @@ class Program:
         return Place(index, block.name, code.name, own_line, max(column, 1))
 
     def run(self, control: Path, data: Path, packages: Path, task: Task, listener: Listener) -> None:
-        """In the folder `data`. The timeout applies to each code."""
+        """Runs the script in the folder `data`. The timeout applies to each code."""
         (control / protocol.SCRIPT).write_text(self.source, encoding="utf-8", errors="replace", newline="\n")
         (control / protocol.STARTS).write_text("".join(f"{start}\n" for start in self._starts), encoding="utf-8")
         timeout, here, since = self.document.query_timeout, self.place(1, 1), time.monotonic()

@@ -30,7 +30,7 @@ class Made(NamedTuple):
 
 
 def made_tables(control: Path, data: Path) -> list[Made]:
-    """The one that was written last comes last."""
+    """The tables that the script left, in the order in which they were written."""
     listing = control / protocol.OUTPUT_FRAMES
     frames = json.loads(listing.read_bytes()) if listing.exists() else {}
     made = [Made(name, Path(path), True) for name, path in frames.items()]
@@ -39,7 +39,7 @@ def made_tables(control: Path, data: Path) -> list[Made]:
 
 
 def made_files(data: Path, mappings: Sequence[FileOutput]) -> dict[Path, list[str]]:
-    """Each with the tags of its mappings, or else of its manifest."""
+    """The files that the script left, each with the tags of its mappings, or else of its manifest."""
     paths = [path for path in _listed(data / "out/files") if path.is_file()]
     for mapping in mappings:
         if mapping.source not in (path.name for path in paths):
@@ -112,7 +112,7 @@ def relation_of(table: Made, mapping: OutputMapping | None) -> str:
 
 
 def naming(name: str, mappings: Sequence[OutputMapping]) -> list[OutputMapping]:
-    """Those that stand for the table, with or without `.csv`, spelled out and under its own name."""
+    """The mappings that name this table, with or without `.csv`. Patterns are spelled out."""
     stem = name.removesuffix(".csv")
     fitting = (m for m in mappings if covers(m.source, stem) or match_name(m.source, [name, f"{name}.csv"]))
     return [msgspec.structs.replace(each, source=name) for m in fitting for each in expanded(m, [stem])]

@@ -81,7 +81,7 @@ class ScriptRun:
         return {table.name: self._relation(table, mapped[table.name]) for table in made}
 
     def outputs(self) -> list[Output]:
-        """The tables to publish, those that only a manifest maps too."""
+        """The tables to publish, including those that only a manifest maps."""
         made = results.made_tables(self._control, self.data)
         mapped = {table: results.mappings_of(table, self._document.outputs) for table in made}
         self._refuse_missing([mapping for mappings in mapped.values() for mapping in mappings])
@@ -95,12 +95,12 @@ class ScriptRun:
         return self._collected({table: mappings for table, mappings in mapped.items() if mappings})
 
     def files(self) -> dict[Path, list[str]]:
-        """Those to keep in Storage, with their tags."""
+        """The files to keep in Storage, with their tags."""
         return results.made_files(self.data, self._document.output_files)
 
     @property
     def newest_file_read(self) -> int:
-        """By an adaptive file input."""
+        """The id of the newest file that an adaptive file input has read."""
         adaptive = [mapping for mapping in self._document.input_files if mapping.changed_since == ADAPTIVE]
         return max((file.id for file in self._files_read if any(m.takes(file) for m in adaptive)), default=0)
 
@@ -130,7 +130,7 @@ class ScriptRun:
             raise InvalidInput(f"out/tables/{table.name} is not well-formed CSV. {cause}") from error
 
     def _text_columns(self, mapping: OutputMapping | None) -> set[str]:
-        """Those that the mapping converts, and those that join text: 1.5 must not arrive as 1.50."""
+        """The columns to keep as text: those that the mapping converts, and those that are added to a text column."""
         if mapping is None:
             return set()
         old = Catalog(self._cursor).find(TableId.parse(mapping.destination)) if mapping.incremental else None

@@ -41,7 +41,7 @@ def _announce(number: int) -> None:
 
 
 def _compiled(source: str, starts: list[int]) -> CodeType:
-    """With a call to `__entering__` before the first statement of each code."""
+    """Compiles the script, with a call to `__entering__` before the first statement of each code."""
     tree, body, current = ast.parse(source, FILE_NAME), list[ast.stmt](), -1
     for statement in tree.body:
         number = bisect_right(starts, statement.lineno) - 1
