@@ -2,7 +2,7 @@
 
 import pytest
 
-from tablemill.model.browsing import Filter, Test, View
+from tablemill.model.browsing import Filter, FilterTest, View
 from tablemill.model.languages import Language
 from tablemill.model.measures import Grouping, Measure
 from tablemill.model.names import TableId
@@ -18,7 +18,9 @@ SALES = """
     FROM range(40)
 """
 MEASURES = "net:sum net:avg net:max count net:count cups:distinct net:ratio:cups net:share net:row-share column-share"
-NARROWED = View(filters=(Filter("cups", Test.AT_LEAST, "1"), Filter("region", Test.LACKS, "SOUTH")), search="2026")
+NARROWED = View(
+    filters=(Filter("cups", FilterTest.AT_LEAST, "1"), Filter("region", FilterTest.LACKS, "SOUTH")), search="2026"
+)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tablemill.model.browsing import Filter, Test, View
+from tablemill.model.browsing import Filter, FilterTest, View
 from tablemill.model.charts import ChartKind, ChartSpec
 from tablemill.model.errors import InvalidInput
 from tablemill.model.measures import Function, Grouping, Measure
@@ -34,11 +34,14 @@ def test_sorted_pages_fit_together_although_rows_tie(project, name):
     [
         (View(search="o'neil 100%"), ["1"]),
         (View(search="01-0"), ["1", "2", "3", "5"]),
-        (View(filters=(Filter("n", Test.AT_LEAST, "2.4"),)), ["3", "5"]),
-        (View(filters=(Filter("who", Test.IS_NOT, "ada"),)), ["1", "3", None]),
-        (View(filters=(Filter("who", Test.EMPTY),)), ["3", None]),
-        (View(filters=(Filter("who", Test.LACKS, "A"),)), ["1", "3", None]),
-        (View(Sort("n", True), (Filter("day", Test.BELOW, "2026-01-09"), Filter("price", Test.FILLED))), ["2", "1"]),
+        (View(filters=(Filter("n", FilterTest.AT_LEAST, "2.4"),)), ["3", "5"]),
+        (View(filters=(Filter("who", FilterTest.IS_NOT, "ada"),)), ["1", "3", None]),
+        (View(filters=(Filter("who", FilterTest.EMPTY),)), ["3", None]),
+        (View(filters=(Filter("who", FilterTest.LACKS, "A"),)), ["1", "3", None]),
+        (
+            View(Sort("n", True), (Filter("day", FilterTest.BELOW, "2026-01-09"), Filter("price", FilterTest.FILLED))),
+            ["2", "1"],
+        ),
     ],
 )
 def test_views(project, view, expected):
@@ -47,7 +50,7 @@ def test_views(project, view, expected):
 
 def test_a_filter_value_is_never_sql(project):
     with pytest.raises(InvalidInput, match="holds numbers"):
-        sheet_from(project, SALES).count(View(filters=(Filter("n", Test.IS, "1 OR true"),)), Task())
+        sheet_from(project, SALES).count(View(filters=(Filter("n", FilterTest.IS, "1 OR true"),)), Task())
 
 
 def test_a_total_is_exact_and_follows_the_order(project):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from tablemill.api.operations.storage import ReclaimSpace
-from tablemill.model.browsing import Filter, Test, View
+from tablemill.model.browsing import Filter, FilterTest, View
 from tablemill.model.checks import Check
 from tablemill.model.errors import NotFound
 from tablemill.model.mappings import OutputMapping
@@ -62,7 +62,7 @@ def test_a_preview_shows_what_the_job_then_does_and_publishes_nothing(project):
     assert (project.jobs.history(), project.storage.history.changes(), len(rows(project))) == ([], history, 3)
     assert [row[:2] for row in foreseen[1]] == [("changed", "2"), ("removed", "3"), ("added", "4")]
     with closing(project.changes.of_job(project.jobs.run(document).id)) as report:
-        view = View(Sort("id", descending=True), (Filter("change", Test.IS_NOT, "removed"),))
+        view = View(Sort("id", descending=True), (Filter("change", FilterTest.IS_NOT, "removed"),))
         assert [row.values["id"] for row in report.tables[0].rows.changes(view, range(9), Task())] == ["4", "2"]
         assert seen(report) == foreseen
 

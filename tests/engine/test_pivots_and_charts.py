@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tablemill.engine.sheets.sheet import Sheet
-from tablemill.model.browsing import Filter, Test, View
+from tablemill.model.browsing import Filter, FilterTest, View
 from tablemill.model.charts import ChartKind, ChartSpec
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.formats import DisplayFormat
@@ -139,7 +139,7 @@ def test_rows_sort_within_their_groups(sheet_of):
 
 def test_filters_and_formats_reach_pivots_and_key_figures(sheet_of):
     sheet = replace(sheet_of(SALES), formats={"net": DisplayFormat(decimals=0, currency="€")})
-    north = (Filter("region", Test.IS, "North"),)
+    north = (Filter("region", FilterTest.IS, "North"),)
     assert lines(pivot(sheet, values="net:sum net:count day:max", filters=north)) == [
         ("Total", "€120", "3", "2026-04-01")
     ]
@@ -147,7 +147,7 @@ def test_filters_and_formats_reach_pivots_and_key_figures(sheet_of):
         View(filters=north), [Measure.parse(m) for m in ("net:avg", "net:share", "day:min")], Task()
     )
     assert [*map(str, figures), figures[2].value] == ["€40", "90.9%", "2026-01-05", date(2026, 1, 5)]
-    assert lines(pivot(sheet, "region", "month", filters=(Filter("net", Test.BELOW, "0"),))) == [("Total", "0")]
+    assert lines(pivot(sheet, "region", "month", filters=(Filter("net", FilterTest.BELOW, "0"),))) == [("Total", "0")]
 
 
 def test_a_filter_for_several_values_takes_each_as_it_is(sheet_of):
@@ -167,7 +167,7 @@ def test_what_cannot_be_worked_out_is_refused_by_name(sheet_of):
         (
             InvalidInput,
             "limit of 200,000 cells",
-            {"rows": "n", "columns": "wide", "filters": (Filter("n", Test.BELOW, "500"),)},
+            {"rows": "n", "columns": "wide", "filters": (Filter("n", FilterTest.BELOW, "500"),)},
         ),
     ]:
         with pytest.raises(error, match=words):

@@ -1,7 +1,7 @@
 import pytest
 
 from tablemill.model.errors import InvalidInput
-from tablemill.model.names import TableId, default_output, transformation_id
+from tablemill.model.names import TableId, default_output, id_from_name
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_bad_table_ids(text):
     ],
 )
 def test_an_id_is_a_safe_folder_name(name, id):
-    assert transformation_id(name) == id
+    assert id_from_name(name) == id
 
 
 def test_the_proposed_output():

@@ -17,7 +17,7 @@ from tablemill.api.operations.documents import CopyDocument
 from tablemill.api.operations.flows import AddFlowTask, CreateFlow, RunFlow
 from tablemill.api.operations.storage import CreateAlias, DeleteTable, RenameTable, Undo
 from tablemill.api.operations.updates import Update
-from tablemill.model.browsing import Filter, Test
+from tablemill.model.browsing import Filter, FilterTest
 from tablemill.model.charts import ChartKind, ChartSpec
 from tablemill.model.deliveries import FileHeldBack
 from tablemill.model.errors import InvalidInput
@@ -199,7 +199,7 @@ def test_rows_are_left_out_only_on_request_and_the_file_says_so(shop, monkeypatc
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".pdf", ".html"])
 def test_each_file_of_a_split_holds_only_its_own_data(shop, suffix):
-    share = FigurePart(table=SALES, value=Measure.parse("net:share"), where=(Filter("who", Test.IS, "Bob"),))
+    share = FigurePart(table=SALES, value=Measure.parse("net:share"), where=(Filter("who", FilterTest.IS, "Bob"),))
     add(
         shop,
         share,

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 
 from tablemill.api import Project
 from tablemill.api.operations.storage import SetPrimaryKey
-from tablemill.model.browsing import Filter, Test
+from tablemill.model.browsing import Filter, FilterTest
 from tests.support import run, upload
 
 LEAVING = {"Quit", "Close project", "Close tab", "Open the example", "Manual"}
@@ -70,7 +70,7 @@ def test_long_names_and_many_filters_do_not_widen_the_window(analyst, farm):
     farm.apply(SetPrimaryKey(f"in.c-{name}.{name}", (name,)))
     analyst.look()
     analyst.bench.session.show("table", f"in.c-{name}.{name}")
-    analyst.bench.tabs.page.grid.rows.narrow(*(Filter(name, Test.IS_NOT, str(n)) for n in range(8)))
+    analyst.bench.tabs.page.grid.rows.narrow(*(Filter(name, FilterTest.IS_NOT, str(n)) for n in range(8)))
     analyst.settle()
     assert analyst.window.minimumSizeHint().width() <= 1366
 

@@ -3,7 +3,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible, QGuiApplication
 from PySide6.QtTest import QTest
 
-from tablemill.model.browsing import Filter, Test, View
+from tablemill.model.browsing import Filter, FilterTest, View
 from tablemill.model.charts import ChartSpec
 from tablemill.ui.components.data_view.data_view import DataView
 from tablemill.ui.components.wells.field_wells import FieldDrag, Place
@@ -127,7 +127,7 @@ def test_each_view_is_handed_to_a_report_with_its_filters(analyst, data, handed)
 
 
 def test_an_export_asks_whether_to_write_the_filtered_rows(analyst, data, tmp_path):
-    data.rows.narrow(Filter("region", Test.IS, "North"))
+    data.rows.narrow(Filter("region", FilterTest.IS, "North"))
     analyst.settle()
     for which, count in [("Only the 3 filtered rows", 3), ("All 5 rows", 5)]:
         analyst.click("Export…")

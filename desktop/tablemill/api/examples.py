@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tablemill.api.operations.files import UploadFiles
 from tablemill.api.operations.jobs import TrustScript
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model.errors import NotFound
 from tablemill.model.imports import ImportOptions, Upload
 from tablemill.model.task import Task
@@ -25,7 +25,7 @@ def find_example(name: str) -> Path:
     return root / name
 
 
-def install_example(example: Path, project: ProjectParts) -> None:
+def install_example(example: Path, project: Services) -> None:
     """Copies the example into the project and loads its tables. Files that the project has stay as they are."""
     had = {path.name for path in project.path.glob("transformations/*")}  # the scripts of these were made elsewhere
     original = example.with_name(example.name.partition("-")[0])

@@ -23,7 +23,7 @@ from tablemill.model.folders import natural_order
 from tablemill.model.formats import Formats
 from tablemill.model.imports import ALL_SHEETS, FileKind, FileStamp, ImportOptions, RawRows, Upload
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, FilePreview, Kind, Table, TextRow
+from tablemill.model.tables import Column, ColumnKind, FilePreview, Table, TextRow
 from tablemill.model.task import Task
 from tablemill.project.exported_files import note_exported
 from tablemill.project.folder import ProjectFolder
@@ -230,7 +230,7 @@ class Files:
     def _stays_text(self, path: Path, options: ImportOptions, old: Table | None) -> bool:
         """A project from Keboola or Bizzflow keeps uploads as text, unless a type was chosen or the table has types."""
         is_untyped = FileKind.of(path.name) in (FileKind.TEXT, FileKind.WORKBOOK) and not options.types
-        was_text = old is None or all(column.kind is Kind.TEXT for column in old.columns)
+        was_text = old is None or all(column.kind is ColumnKind.TEXT for column in old.columns)
         return is_untyped and was_text and self._folder.text_uploads
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.engine.updates.linked_files import has_same_content, source_of, stamp_of
 from tablemill.engine.updates.linked_folders import folder_and_options, folder_of, list_folder
 from tablemill.files.stream import RowStream
@@ -32,7 +32,7 @@ _FIRST_LOAD, _FILE_GAP = -(2**61), 2**40
 _MOST_SHEETS = 2**16  # they take the numbers that follow their file's
 
 
-def import_folder(project: ProjectParts, change: Change, upload: Upload) -> Table:
+def import_folder(project: Services, change: Change, upload: Upload) -> Table:
     """Creates or replaces the table, and settles its columns and types anew."""
     folder, options = folder_and_options(upload)
     for name in options.files:
@@ -41,7 +41,7 @@ def import_folder(project: ProjectParts, change: Change, upload: Upload) -> Tabl
 
 
 def update_folder(
-    project: ProjectParts, change: Change, table: Table, source: FolderSource, matches: dict[str, str]
+    project: Services, change: Change, table: Table, source: FolderSource, matches: dict[str, str]
 ) -> Table:
     """Reads the new and changed files, and removes the rows of those that are gone."""
     options = replace(source.options, matches=source.options.matches | matches, primary_key=table.primary_key)
@@ -49,7 +49,7 @@ def update_folder(
 
 
 def _stack(
-    project: ProjectParts, change: Change, table_id: TableId, folder: Path, options: ImportOptions, old: Table | None
+    project: Services, change: Change, table_id: TableId, folder: Path, options: ImportOptions, old: Table | None
 ) -> Table:
     """`old` is the table to update. Without it, whatever table has the id is replaced."""
     from tablemill.files.stacking import Existing  # the readers of files load only for an import

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.engine.resolving import resolve
 from tablemill.model.errors import NotFound
 from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, ReportUse
@@ -33,7 +33,7 @@ class Lineage:
 
     def __init__(
         self,
-        project: ProjectParts,
+        project: Services,
         task: Task | None = None,
         documents: Sequence[Transformation] | None = None,
         snippets: Sequence[Transformation] | None = None,

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model.changes import Changes
 from tablemill.model.errors import InvalidInput
 from tablemill.model.task import Task
@@ -24,7 +24,7 @@ class Operation(msgspec.Struct, Generic[R], frozen=True, forbid_unknown_fields=T
         """Then nothing is left of the script that the document had, be that trusted or not."""
         return False
 
-    def perform(self, project: ProjectParts, task: Task) -> R:
+    def perform(self, project: Services, task: Task) -> R:
         """Does the work, both for `Project.apply` and for `Project.preview`.
 
         Storage and the document stores commit nothing for a task that only previews, and tell the task what changed.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from zlib import crc32
 
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.catalog.arguments import as_boolean
 from tablemill.model import step_edits
 from tablemill.model.errors import InvalidInput
@@ -21,7 +21,7 @@ _FLAG_TYPES = {"0/1": "BIGINT", "false/true": "BOOLEAN"}
 
 
 def generate_scd(
-    project: ProjectParts, document: Transformation, source: TableId, values: Mapping[str, Value], task: Task
+    project: Services, document: Transformation, source: TableId, values: Mapping[str, Value], task: Task
 ) -> tuple[Transformation, TableId]:
     """Adds or replaces the pattern's code and mappings, and creates its history table empty if that is new."""
     table = project.storage.table(source, task)
@@ -50,7 +50,7 @@ def generate_scd(
     return document, history
 
 
-def _history_of(project: ProjectParts, table: Table, values: Mapping[str, Value]) -> tuple[list[Column], str]:
+def _history_of(project: Services, table: Table, values: Mapping[str, Value]) -> tuple[list[Column], str]:
     """The columns of the history table, and a text that differs when its rows would mean something else."""
     parameters = {each.id: each for each in project.catalog.library().get(SCD).macro_parameters}
     given = {id: values.get(id) or each.default or "" for id, each in parameters.items()}

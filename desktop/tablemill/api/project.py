@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from tablemill.api.operation import Operation, Outcome, R
 from tablemill.api.operations.jobs import RunTransformation
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.files.stream import RowStream
 from tablemill.model.changes import DocumentChange
 from tablemill.model.errors import InvalidInput, TablemillError
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import polars
 
 
-class Project(ProjectParts):
+class Project(Services):
     def __init__(self, path: Path | str) -> None:
         super().__init__(path)
         with suppress(TablemillError, OSError):  # it still opens, and the next operation tries again and says why

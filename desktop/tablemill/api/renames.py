@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model.changes import StorageChange, UndoState
 from tablemill.model.errors import InvalidInput
 from tablemill.model.flow_edits import with_renamed_tables
@@ -23,7 +23,7 @@ from tablemill.sql.renaming import with_renames
 
 
 @contextmanager
-def following_renames(project: ProjectParts, task: Task) -> Iterator[None]:
+def following_renames(project: Services, task: Task) -> Iterator[None]:
     """Surrounds work that renames tables or buckets, or undoes or redoes that."""
     with project.database.writing(task):
         if task.is_preview:
@@ -41,7 +41,7 @@ def following_renames(project: ProjectParts, task: Task) -> Iterator[None]:
             finish_renames(project, task.without_cancel())
 
 
-def finish_renames(project: ProjectParts, task: Task) -> None:
+def finish_renames(project: Services, task: Task) -> None:
     """It waits for a process that is still at work, and then finds nothing to do."""
     with project.database.writing(task):
         try:
@@ -57,7 +57,7 @@ def finish_renames(project: ProjectParts, task: Task) -> None:
         project.folder.unfinished_renames.unlink()
 
 
-def follow(project: ProjectParts, renamed: dict[str, str], task: Task) -> None:
+def follow(project: Services, renamed: dict[str, str], task: Task) -> None:
     """`renamed` has the new id of a table or a bucket by its old one.
 
     Only a preview refuses a document that cannot follow. Once Storage has changed, that must not hold the others back.
@@ -73,7 +73,7 @@ def follow(project: ProjectParts, renamed: dict[str, str], task: Task) -> None:
                     store.edit(document.id, partial(edit, renamed=renamed), description, task)
 
 
-def _renames(project: ProjectParts, task: Task) -> list[StorageChange]:
+def _renames(project: Services, task: Task) -> list[StorageChange]:
     return [change for change in project.storage.history.changes(task) if change.renamed]
 
 

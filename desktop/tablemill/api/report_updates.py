@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.engine.updates.graph import Graph
 from tablemill.model.deliveries import ReportState
 from tablemill.model.reports import Report
@@ -13,7 +13,7 @@ from tablemill.reports.problems import ReportTables
 
 
 class ReportUpdates:
-    def __init__(self, project: ProjectParts, task: Task) -> None:
+    def __init__(self, project: Services, task: Task) -> None:
         self._project, self._task = project, task
         reports, damaged = project.reports.listing()
         self._reports = [report for report in reports if report.links]

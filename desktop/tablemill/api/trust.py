@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.engine.resolving import resolve
 from tablemill.model.changes import DocumentChange
 from tablemill.model.documents import AnyDocument
@@ -18,7 +18,7 @@ from tablemill.project.trust import Trusted, TrustedScripts
 _JOBS_TO_LOOK_AT = 100  # of each script
 
 
-def trust_own_edit(project: ProjectParts, change: DocumentChange, is_whole_script: bool) -> None:
+def trust_own_edit(project: Services, change: DocumentChange, is_whole_script: bool) -> None:
     """What the edit added is the user's. A script stays trusted if it was, or if the user gave all of it."""
     before, after = change.before, change.after
     with TrustedScripts(project.folder).changing() as trusted:
@@ -41,14 +41,14 @@ def trust_own_edit(project: ProjectParts, change: DocumentChange, is_whole_scrip
             _carry_over(trusted, old, new, shared)
 
 
-def value_sets_of(project: ProjectParts, document: Transformation) -> list[Values]:
+def value_sets_of(project: Services, document: Transformation) -> list[Values]:
     """The values of each way in which the project can run a transformation: by itself, and in its flows."""
     tasks = (task for flow in project.flows.listing().documents for task in flow.tasks() if isinstance(task, RunTask))
     own = [document.values(name) for name in ("", *document.value_sets)]
     return [*own, *(_values_of(task) for task in tasks if task.transformation == document.id)]
 
 
-def adopt_project_trust(project: ProjectParts) -> None:
+def adopt_project_trust(project: Services) -> None:
     """Version 0.1 trusted a project as a whole. Of its scripts, those stay trusted that have run here as they are."""
     permission, snippets = Permission(project.folder, "scripts"), project.shared_code.listing().documents
     for document in project.transformations.listing().documents if permission.is_granted else ():

@@ -18,12 +18,12 @@ from tablemill.catalog.sandbox import Returned, Sandbox, return_
 from tablemill.catalog.specification import type_of
 from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.statements import split_statements
-from tablemill.model.browsing import Filter, Test
+from tablemill.model.browsing import Filter, FilterTest
 from tablemill.model.errors import DamagedFile, InvalidInput, TablemillError
 from tablemill.model.languages import Language
 from tablemill.model.names import match_name, unused_name
 from tablemill.model.steps import Step
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.variables import PLACEHOLDER
 from tablemill.sql.editor.formatting import format_sql
 
@@ -193,11 +193,11 @@ class _MacroRun:
         """How many decimals a column of exact numbers has. None for floats."""
         column = next(column for column in self._columns(model) if column.name == plain(name))
         scale = re.search(r", ?(\d+)\)", column.type)
-        return None if column.kind is Kind.FLOAT else int(scale[1]) if scale else 0
+        return None if column.kind is ColumnKind.FLOAT else int(scale[1]) if scale else 0
 
     def _items_in(self, text: str) -> list[str]:
         """Reads a list with commas as the grid's filter "is one of" does."""
-        return [masked_text(item, self._setting.variables) for item in Filter("", Test.ONE_OF, plain(text)).items]
+        return [masked_text(item, self._setting.variables) for item in Filter("", FilterTest.ONE_OF, plain(text)).items]
 
     def _query_rows(self, sql: str) -> list[list[str | None]]:
         query = _one_query(sql, self._setting.language, MacroFile("query_rows", ""))

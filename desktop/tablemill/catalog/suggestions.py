@@ -9,7 +9,7 @@ from tablemill.catalog.specification import type_of
 from tablemill.model.formats import MONTHS
 from tablemill.model.names import unused_name
 from tablemill.model.steps import Step, Value
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 from tablemill.sql.editor.scope import Relation, Relations
 
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|code|no|nr|number|sku|year|quarter|month|week))$|[a-z]I[dD]$")
@@ -69,7 +69,7 @@ def _likely_keys(left: Relation, right: Relation) -> list[dict[str, str]]:
     else:
         alike = [(a, b) for a, b in pairs if _bare(a.name) == _bare(b.name)]
         pairs = [(a, b) for a, b in alike if not (_is_measure(a) and _is_measure(b))]
-        pairs = pairs or [(a, b) for a, b in alike if a.kind is Kind.INTEGER][:1]
+        pairs = pairs or [(a, b) for a, b in alike if a.kind is ColumnKind.INTEGER][:1]
     pairs.sort(key=lambda pair: not _IDENTIFIER.search(pair[0].name))
     return [{"left": a.name, "right": b.name} for a, b in pairs]
 
@@ -88,7 +88,7 @@ def _join_on_keys(left: Relation, right: Relation) -> dict[str, Value]:
 
 
 def _fuzzy_join(*tables: Relation) -> dict[str, Value]:
-    left, right = (t._replace(columns=tuple(c for c in t.columns if c.kind is Kind.TEXT)) for t in tables)
+    left, right = (t._replace(columns=tuple(c for c in t.columns if c.kind is ColumnKind.TEXT)) for t in tables)
     keys = [key for key in _likely_keys(left, right) if not _IDENTIFIER.search(key["left"])]
     return _as_columns(keys)
 

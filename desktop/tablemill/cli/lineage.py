@@ -7,7 +7,7 @@ from typer import Option
 from tablemill.api.lineage import REPORT, TABLE, TRANSFORMATION, Item, Lineage
 from tablemill.cli.console import HERE, ProjectOption, aligned, console, opened
 from tablemill.model.errors import InvalidInput
-from tablemill.model.lineage import ROWS, ColumnLineage, Step
+from tablemill.model.lineage import ROWS, ColumnLineage, Hop
 
 _DEEPEST_INDENT = 30
 
@@ -45,7 +45,7 @@ def _text(traced: ColumnLineage) -> str:
     return "\n".join([str(traced.column), "Comes from", *sources, "Is used by", *dependents])
 
 
-def _line(step: Step) -> str:
+def _line(step: Hop) -> str:
     notes = [
         f"through {step.transformation_id}" if step.transformation_id else "alias",
         "unknown" * bool(step.is_unknown and step.column),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tablemill.engine.resolving import Resolved
 from tablemill.engine.updates.graph import Graph
-from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, Step
+from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, Hop
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, expanded
 from tablemill.model.names import CHANGE_TIME, match_name
 from tablemill.model.tables import Table
@@ -17,7 +17,7 @@ from tablemill.sql.plan.columns import ColumnPlan
 from tablemill.sql.plan.script import Plan
 from tablemill.sql.plan.traces import OPAQUE, UNKNOWN, Trace, TracedColumn, TracedTable, merged
 
-Steps = Callable[[ColumnRef, Task], Iterator[Step]]
+Hops = Callable[[ColumnRef, Task], Iterator[Hop]]
 
 
 class Columns:
@@ -49,22 +49,22 @@ class Columns:
         names += [field.name for made in self._made(table_id) for field in made.columns if field.name]
         return list({name.lower(): name for name in reversed(names)}.values())[::-1]
 
-    def _sources(self, column: ColumnRef, task: Task) -> Iterator[Step]:
+    def _sources(self, column: ColumnRef, task: Task) -> Iterator[Hop]:
         if (table := self._tables.get(column.table_id)) and table.alias:
-            yield from (Step(0, source, None) for source in _aliased(table, column.name))
+            yield from (Hop(0, source, None) for source in _aliased(table, column.name))
         writers = self._graph.writers.get(column.table_id, [])
         self._trace(writers, task)
         for id in writers:
             trace = _trace_of(self._outputs[id][column.table_id], column.name)
-            yield from (Step(0, source, id) for source in sorted(trace.sources))
-            yield from [Step(0, None, id, is_unknown=True)] * trace.is_unknown
+            yield from (Hop(0, source, id) for source in sorted(trace.sources))
+            yield from [Hop(0, None, id, is_unknown=True)] * trace.is_unknown
 
-    def _dependents(self, column: ColumnRef, task: Task) -> Iterator[Step]:
+    def _dependents(self, column: ColumnRef, task: Task) -> Iterator[Hop]:
         for alias in self._aliases[column.table_id]:
             names = (
                 name for name in dict.fromkeys([column.name, ROWS]) if _key(column) in map(_key, _aliased(alias, name))
             )
-            yield from (Step(0, ColumnRef(str(alias.id), name), None) for name in names)
+            yield from (Hop(0, ColumnRef(str(alias.id), name), None) for name in names)
         self._trace(self._readers[column.table_id], task)
         for id in self._readers[column.table_id]:
             for table_id, made in self._outputs[id].items():
@@ -72,7 +72,7 @@ class Columns:
                     trace = _trace_of(made, name)
                     is_sure = _key(column) in map(_key, trace.sources)
                     if is_sure or trace.is_unknown:
-                        yield Step(0, ColumnRef(table_id, name), id, not is_sure)
+                        yield Hop(0, ColumnRef(table_id, name), id, not is_sure)
 
     def _made(self, table_id: str) -> list[TracedTable]:
         return [self._outputs[id][table_id] for id in self._graph.writers.get(table_id, ()) if id in self._outputs]
@@ -117,13 +117,13 @@ class Columns:
         return TracedTable(fields, Trace(frozenset([ColumnRef(table_id, ROWS)])))
 
 
-def _tree(root: ColumnRef, steps_from: Steps, task: Task) -> tuple[Step, ...]:
+def _tree(root: ColumnRef, hops_from: Hops, task: Task) -> tuple[Hop, ...]:
     """Walks depth first, and opens each column once. Past an unknown step it opens all columns."""
     listed, opened = [], {(_key(root), False)}
-    waiting = list(steps_from(root, task))[::-1]
+    waiting = list(hops_from(root, task))[::-1]
     while waiting:
         step = waiting.pop()
-        further = list(steps_from(step.column, task)) if step.column else []
+        further = list(hops_from(step.column, task)) if step.column else []
         is_repeat = bool(
             step.column and further and {(_key(step.column), u) for u in (False, step.is_unknown)} & opened
         )

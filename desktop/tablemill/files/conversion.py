@@ -15,7 +15,7 @@ from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import ColumnReading, Note, ReadAs
 from tablemill.model.names import CHANGE_TIME, match_name, one_line, unused_name
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 
 _SAMPLE_ROWS = 100
 _HASTY_ROWS = 20_000
@@ -153,7 +153,7 @@ class Conversion:
         for at, name in enumerate(self._names):
             kind = kept.kind if (kept := self._kept_columns.get(at)) else None
             choice = self._choices.get(at)
-            if choice is not ReadAs.TEXT and (choice or not (self._options.as_text or kind is Kind.TEXT)):
+            if choice is not ReadAs.TEXT and (choice or not (self._options.as_text or kind is ColumnKind.TEXT)):
                 sample = [row[at] for row in rows if row[at] is not None]
                 convention, earlier = self._cells.conventions.get(at), self._precedent.earlier_reading(name)
                 trials[at] = ColumnTrial(name, sample, choice, convention, earlier, bool(kind and kind.is_number))
@@ -243,7 +243,7 @@ class Conversion:
     def _typed(self, at: int) -> str | None:
         """SQL for a column's typed value. A table that is reloaded or added to holds the column to what it was."""
         trial, kept, cell = self._trials[at], self._kept_columns.get(at), self._cell(at)
-        if kept is None or kept.kind in (Kind.NESTED, Kind.OTHER, Kind.TEXT):
+        if kept is None or kept.kind in (ColumnKind.NESTED, ColumnKind.OTHER, ColumnKind.TEXT):
             return trial.conversion(cell)
         if trial.is_empty:
             return f"NULL::{kept.type}"

@@ -15,7 +15,7 @@ from tablemill.model.column_formats import default_format, own_format
 from tablemill.model.errors import InvalidInput
 from tablemill.model.formats import DisplayFormat, Formats, Value
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
@@ -26,7 +26,11 @@ MAX_CELL_LENGTH = 32_767
 _DIGITS = 15  # that a cell keeps of a number
 FIRST_DAY = date(1900, 3, 1)  # before it, spreadsheets disagree on what a serial means
 _BATCH = 2048  # rows
-_MOMENT_PATTERNS = {Kind.DATE: "yyyy-mm-dd", Kind.TIMESTAMP: "yyyy-mm-dd hh:mm:ss", Kind.TIME: "hh:mm:ss"}
+_MOMENT_PATTERNS = {
+    ColumnKind.DATE: "yyyy-mm-dd",
+    ColumnKind.TIMESTAMP: "yyyy-mm-dd hh:mm:ss",
+    ColumnKind.TIME: "hh:mm:ss",
+}
 _ADVICE = "Export to CSV or Parquet instead."
 
 
@@ -72,14 +76,14 @@ def _fetched(column: Column) -> str:
         return f"timezone('UTC', {name})::VARCHAR"
     if column.type == "FLOAT":  # or 0.1 would come as 0.100000001
         return f"{name}::VARCHAR::DOUBLE"
-    return name if column.kind.is_number or column.kind is Kind.BOOLEAN else f"{name}::VARCHAR"
+    return name if column.kind.is_number or column.kind is ColumnKind.BOOLEAN else f"{name}::VARCHAR"
 
 
 def _format_for(column: Column, formats: Formats, sample: list[Value], is_all: bool) -> DisplayFormat:
     if (own := own_format(column, formats)) is not None:
         return own
     default = default_format(column, sample)
-    is_guess = not is_all and column.kind is not Kind.INTEGER and default.decimals is not None
+    is_guess = not is_all and column.kind is not ColumnKind.INTEGER and default.decimals is not None
     return (
         replace(default, decimals=max(default.decimals or 0, 2)) if is_guess else default
     )  # Later rows may need them.
@@ -105,7 +109,7 @@ class _Sheet:
             sample = [row[at] for row in first if row[at] is not None]
             format = _format_for(column, formats, sample, is_all)
             # Without a pattern, a long whole number would show as 1.2E+11.
-            fallback = "0" if column.kind is Kind.INTEGER else _MOMENT_PATTERNS.get(column.kind, "General")
+            fallback = "0" if column.kind is ColumnKind.INTEGER else _MOMENT_PATTERNS.get(column.kind, "General")
             pattern = fallback if format == DisplayFormat() else format.excel
             self._styles.append(book.add_format({"num_format": pattern}))
             widest = format.show(max(sample, key=abs)) if sample and column.kind.is_number else pattern
@@ -146,10 +150,10 @@ def fits_a_cell(number: int | float | Decimal) -> bool:
     return abs(number) < 10**_DIGITS and Decimal(f"{number:.{_DIGITS - 1}e}") == number
 
 
-def _moment(text: str, kind: Kind) -> datetime | time | None:
+def _moment(text: str, kind: ColumnKind) -> datetime | time | None:
     """None for what a cell would change: an early year, infinity, a zone, or less than a millisecond."""
     try:
-        moment = time.fromisoformat(text) if kind is Kind.TIME else datetime.fromisoformat(text)
+        moment = time.fromisoformat(text) if kind is ColumnKind.TIME else datetime.fromisoformat(text)
     except ValueError:
         return None
     is_in_range = isinstance(moment, time) or moment.date() >= FIRST_DAY

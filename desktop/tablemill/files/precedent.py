@@ -11,7 +11,7 @@ from tablemill.files.text import Encodings, encoding_in_notes
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import ColumnReading, FileReading, ImportOptions, ReadAs, Upload
 from tablemill.model.names import match_name
-from tablemill.model.tables import Column, Kind, Table
+from tablemill.model.tables import Column, ColumnKind, Table
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ class Precedent:
             columns = {n: c for n, c in earlier.columns.items() if not c.is_chosen or match_name(n, options.types)}
             return cls(replace(earlier, columns=columns), project_encodings=encodings, formats=table.formats)
         unsettled = earlier.empty_columns
-        types = {c.name: c.type for c in table.columns if c.kind is not Kind.TEXT or c.name not in unsettled}
+        types = {c.name: c.type for c in table.columns if c.kind is not ColumnKind.TEXT or c.name not in unsettled}
         return cls(earlier, types, options.incremental, is_reload, encodings, table.formats)
 
     def encodings(self, options: ImportOptions) -> Encodings:
@@ -83,15 +83,15 @@ def covering_type(kept: Column, found: str) -> str | None:
     """The table's own type if it holds values of the type `found`, else a wider one, or None if none does."""
     new = Column(kept.name, found)
     if kept.kind.is_number and new.kind.is_number:
-        if Kind.FLOAT in (kept.kind, new.kind):
+        if ColumnKind.FLOAT in (kept.kind, new.kind):
             return "DOUBLE"
         is_wide = new.type.startswith("DECIMAL(38") and not kept.type.startswith("DECIMAL(38")
         scale = max(decimal_scale(kept.type), decimal_scale(found))
         if is_wide or (scale > decimal_scale(kept.type) and kept.type.startswith("DECIMAL(38")):
             return f"DECIMAL(38, {scale})"
         return found if scale > decimal_scale(kept.type) else kept.type
-    if {kept.kind, new.kind} <= {Kind.DATE, Kind.TIMESTAMP}:
-        return kept.type if kept.kind is Kind.TIMESTAMP and found in ("DATE", "TIMESTAMP") else found
+    if {kept.kind, new.kind} <= {ColumnKind.DATE, ColumnKind.TIMESTAMP}:
+        return kept.type if kept.kind is ColumnKind.TIMESTAMP and found in ("DATE", "TIMESTAMP") else found
     return found if kept.kind is new.kind else None
 
 
@@ -102,7 +102,7 @@ def _first_rules(table: Table) -> FileReading:
     for column in table.columns:
         if choice := _entry(options.types, column.name):
             columns[column.name] = ColumnReading(choice, is_decisive=True, is_chosen=True, is_first_rules=True)
-        elif column.kind is Kind.TEXT:
+        elif column.kind is ColumnKind.TEXT:
             columns[column.name] = ColumnReading(ReadAs.TEXT, is_first_rules=True)
     return FileReading(columns, _chosen_encoding(table) or encoding_in_notes(table.notes), bool(options.encoding))
 

@@ -8,7 +8,7 @@ from tablemill.files.precedent import Precedent
 from tablemill.model.errors import InvalidInput
 from tablemill.model.imports import ColumnReading, ImportOptions, ReadAs
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Kind, Table
+from tablemill.model.tables import Column, ColumnKind, Table
 from tablemill.storage.parts import PartWriter, Written, rows_of
 
 _FLOAT_DIGITS = 15
@@ -29,7 +29,7 @@ def retyped_values(writer: PartWriter, table: Table, column: Column, choice: Rea
     kind, losses = values.columns[0].kind, {"would become empty": "value IS NULL AND trim(c0) <> ''"}
     if kind.is_number:
         losses["would lose the zeros that it begins with"] = "regexp_matches(c0, '^[^0-9.,]*0[0-9]')"
-    if kind is Kind.FLOAT:
+    if kind is ColumnKind.FLOAT:
         digits = "trim(regexp_replace(c0, '[eE].*|[^0-9]', '', 'g'), '0')"
         losses["would lose its last digits"] = f"strlen({digits}) > {_FLOAT_DIGITS}"
     for why, condition in losses.items():

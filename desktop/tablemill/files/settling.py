@@ -13,7 +13,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.model.folders import ColumnQuestion, ColumnsRenamed, FileColumn, StackedFile
 from tablemill.model.imports import ColumnReading, ImportOptions, ReadAs
 from tablemill.model.names import match_name
-from tablemill.model.tables import Column, Kind, Table
+from tablemill.model.tables import Column, ColumnKind, Table
 
 TEXT = "VARCHAR"
 _ALIKE = 0.5  # of two names, from which one is proposed as the other's new name
@@ -117,10 +117,10 @@ def common_type(one: str, other: str) -> str | None:
     if all(kind.is_number for kind in kinds):
         scale = max(decimal_scale(one), decimal_scale(other))
         is_wide = any(each.startswith(("DECIMAL(2", "DECIMAL(3", "DECIMAL(19", "UBIG")) for each in (one, other))
-        if Kind.FLOAT in kinds:
+        if ColumnKind.FLOAT in kinds:
             return "DOUBLE"
         return f"DECIMAL(38,{scale})" if is_wide or scale > 4 else f"DECIMAL(18,{scale})" if scale else "BIGINT"
-    if kinds <= {Kind.DATE, Kind.TIMESTAMP}:
+    if kinds <= {ColumnKind.DATE, ColumnKind.TIMESTAMP}:
         return max("TIMESTAMP", one, other, key=len)  # one with a time zone or nanoseconds has the longer name
     return None
 

@@ -47,7 +47,7 @@ from tablemill.model.imports import (
 )
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.instances import start_instance
@@ -159,7 +159,7 @@ class Stack:
         rounded = {
             c.name.lower()
             for c in self._existing.columns
-            if (c.kind is Kind.FLOAT or "ZONE" in c.type) and types.get(c.name.lower(), c.type) != c.type
+            if (c.kind is ColumnKind.FLOAT or "ZONE" in c.type) and types.get(c.name.lower(), c.type) != c.type
         }
         for file in self.files:
             if not self.was_read(file) and any(column.name.lower() in rounded for column in file.columns):

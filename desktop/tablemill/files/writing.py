@@ -17,7 +17,7 @@ from tablemill.model.imports import EXPORT_FORMATS
 from tablemill.model.names import unused_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.spreadsheet import PLAIN_NUMBER, defuse
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
 from tablemill.project.atomic import replacing
 from tablemill.project.exports import check_file_to_write
@@ -118,7 +118,7 @@ def _as_json(column: Column) -> str:
     name = quote_name(column.name)
     value = f"{name}::VARCHAR::DOUBLE" if column.type == "FLOAT" else name  # or 0.1 would come as 0.100000001
     text = _json_text(value, duckdb.sqltype(column.type))
-    if column.kind in (Kind.FLOAT, Kind.NESTED):  # JSON has no NaN or infinity
+    if column.kind in (ColumnKind.FLOAT, ColumnKind.NESTED):  # JSON has no NaN or infinity
         text = rf"""regexp_replace({text}, {quote_text(_STRING_OR_NAN)}, '"\1\2"', 'g')"""
     if "JSON" in column.type:
         text = rf"regexp_replace({text}, {quote_text(_STRING_OR_SLACK)}, '\1\2', 'g')"
@@ -151,7 +151,7 @@ def _json_text(value: str, type: DuckDBPyType, depth: int = 0) -> str:
 
 def _defused(column: Column) -> str:
     name = quote_name(column.name)
-    if column.kind in (Kind.INTEGER, Kind.DECIMAL, Kind.DATE, Kind.BOOLEAN):
+    if column.kind in (ColumnKind.INTEGER, ColumnKind.DECIMAL, ColumnKind.DATE, ColumnKind.BOOLEAN):
         return name
     is_formula = f"regexp_matches({name}, {quote_text(_FORMULA_START)})"
     is_number = f"regexp_full_match({name}, {quote_text(PLAIN_NUMBER.pattern)})"

@@ -12,7 +12,7 @@ from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Sort
 
 
-class Test(StrEnum):
+class FilterTest(StrEnum):
     __test__ = False  # for pytest
 
     IS = "is"
@@ -30,18 +30,18 @@ class Test(StrEnum):
 
     @property
     def takes_value(self) -> bool:
-        return self not in (Test.EMPTY, Test.FILLED, Test.NULL)
+        return self not in (FilterTest.EMPTY, FilterTest.FILLED, FilterTest.NULL)
 
 
 class Filter(NamedTuple):
     column: str
-    test: Test
+    test: FilterTest
     value: str = ""
 
     @classmethod
     def one_of(cls, column: str, values: Iterable[str]) -> "Filter":
         items = (quote_name(value) if re.search(r'^$|^\s|[",\r\n]', value) else value for value in values)
-        return cls(column, Test.ONE_OF, ", ".join(items))
+        return cls(column, FilterTest.ONE_OF, ", ".join(items))
 
     @property
     def items(self) -> list[str]:

@@ -10,7 +10,7 @@ from tablemill.model.column_formats import is_identifier
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.measures import ROW_COUNT, Grouping, Measure
 from tablemill.model.strict import Strict
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 
 # Middle tones that read on white and on a dark window alike. Every picture of a chart uses them in this order.
 SERIES_COLOURS = ("#35a396", "#d97706", "#4f7fd9", "#a066d3", "#d9566b", "#6f9e35", "#a8805c", "#8590a2")
@@ -50,8 +50,8 @@ class ChartSpec(Strict, frozen=True):
     def first_for(cls, columns: Sequence[Column]) -> "ChartSpec":
         """A chart to start from: an amount by date or by category. Identifiers are avoided."""
         telling = [column for column in columns if not is_identifier(column)]
-        dates = (Kind.DATE, Kind.TIMESTAMP)
-        x = next((column for column in (*telling, *columns) if column.kind in (*dates, Kind.TEXT)), columns[0])
+        dates = (ColumnKind.DATE, ColumnKind.TIMESTAMP)
+        x = next((column for column in (*telling, *columns) if column.kind in (*dates, ColumnKind.TEXT)), columns[0])
         amounts = [Measure(column.name) for column in telling if column.kind.is_number and column != x]
         return cls(ChartKind.LINE if x.kind in dates else ChartKind.BAR, Grouping(x.name), tuple(amounts[:1]))
 

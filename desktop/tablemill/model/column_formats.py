@@ -11,7 +11,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from tablemill.model.formats import MOST_DECIMALS, DisplayFormat, Formats, Value
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 
 _SAMPLE_SIZE = 200
 _IDENTIFIER = re.compile(r"(?i:(\b|_)(id|no|nr|number|key|code|zip|postcode|sku|ean|phone)\.?)$|[a-z]I[dD]$")
@@ -21,7 +21,7 @@ _COORDINATE = re.compile(r"(?i)(\b|_)(lat|latitude|lon|lng|longitude)$")
 
 def is_identifier(column: Column) -> bool:
     """Whether the name says that its numbers are labels, such as ids or years, which nobody adds up."""
-    return bool(_IDENTIFIER.search(column.name) or (column.kind is Kind.INTEGER and _YEAR.search(column.name)))
+    return bool(_IDENTIFIER.search(column.name) or (column.kind is ColumnKind.INTEGER and _YEAR.search(column.name)))
 
 
 def format_of(column: Column, formats: Formats, values: Iterable[Value] = ()) -> DisplayFormat:
@@ -38,7 +38,7 @@ def own_format(column: Column, formats: Formats) -> DisplayFormat | None:
 
 def suits(format: DisplayFormat, column: Column) -> bool:
     if format.date:
-        return column.kind in (Kind.DATE, Kind.TIMESTAMP)
+        return column.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)
     return column.kind.is_number or not format.is_for_numbers
 
 
@@ -47,9 +47,9 @@ def default_format(column: Column, values: Iterable[Value] = ()) -> DisplayForma
     if not column.kind.is_number or _COORDINATE.search(column.name):
         return DisplayFormat()
     if is_identifier(column):
-        return DisplayFormat(decimals=0 if column.kind is Kind.INTEGER else None)
+        return DisplayFormat(decimals=0 if column.kind is ColumnKind.INTEGER else None)
     numbers = _finite(values)
-    if column.kind is Kind.INTEGER:
+    if column.kind is ColumnKind.INTEGER:
         are_years = bool(numbers) and all(1900 <= number <= 2100 for number in numbers)
         return DisplayFormat(thousands=not are_years, decimals=0)
     scale = re.fullmatch(r"DECIMAL\(\d+, ?([1-4])\)", column.type)
@@ -65,12 +65,12 @@ def readable_decimals(values: Iterable[Value]) -> int:
     return max(0, min(present, max(2, 2 - numbers[len(numbers) // 2].adjusted()), MOST_DECIMALS))
 
 
-def show_text(format: DisplayFormat, text: str, kind: Kind) -> str:
+def show_text(format: DisplayFormat, text: str, kind: ColumnKind) -> str:
     """Shows a cell that DuckDB has already printed, as the grid's are."""
     return format.show(parse_value(text, kind)) if format.date or format.is_for_numbers else text
 
 
-def show_text_by_default(default: DisplayFormat, text: str, kind: Kind) -> str:
+def show_text_by_default(default: DisplayFormat, text: str, kind: ColumnKind) -> str:
     """As `show_text`, but a value that the default's sample did not foresee gets the decimals that it needs."""
     if not default.is_for_numbers:
         return text
@@ -84,14 +84,20 @@ def show_text_by_default(default: DisplayFormat, text: str, kind: Kind) -> str:
     return default.show(value)
 
 
-def parse_value(text: str | None, kind: Kind) -> Value:
+def parse_value(text: str | None, kind: ColumnKind) -> Value:
     """The number or date that DuckDB printed. What Python cannot hold, such as a date BC, stays text."""
     with suppress(ValueError, ArithmeticError):
         if text and kind.is_number:
-            return int(text) if kind is Kind.INTEGER else Decimal(text) if kind is Kind.DECIMAL else float(text)
-        if text and kind is Kind.DATE:
+            return (
+                int(text)
+                if kind is ColumnKind.INTEGER
+                else Decimal(text)
+                if kind is ColumnKind.DECIMAL
+                else float(text)
+            )
+        if text and kind is ColumnKind.DATE:
             return date.fromisoformat(text)
-        if text and kind is Kind.TIMESTAMP:
+        if text and kind is ColumnKind.TIMESTAMP:
             return datetime.fromisoformat(text).replace(tzinfo=None)
     return text
 

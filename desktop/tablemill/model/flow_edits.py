@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tablemill.model.errors import NotFound
 from tablemill.model.flows import Flow, FlowTask, Phase, ReportTask, RunTask
-from tablemill.model.names import transformation_id, unused_name
+from tablemill.model.names import id_from_name, unused_name
 from tablemill.model.renaming import renamed_id
 
 
@@ -21,7 +21,7 @@ def find_task(flow: Flow, id: str) -> FlowTask:
 def unused_task_id(flow: Flow, kind: type[FlowTask], subject: str) -> str:
     """An id for a new task, made from `subject`: the id of its transformation, table or report."""
     words = subject if kind is RunTask else f"{kind.__struct_config__.tag} {subject.rpartition('.')[2]}"
-    return unused_name(transformation_id(words), (task.id for task in flow.tasks()), "-")
+    return unused_name(id_from_name(words), (task.id for task in flow.tasks()), "-")
 
 
 def add_phase(flow: Flow, name: str = "") -> Flow:

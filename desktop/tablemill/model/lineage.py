@@ -17,7 +17,7 @@ class ColumnRef(Struct, frozen=True, order=True):
         return f"{self.table_id}: {self.label}"
 
 
-class Step(Struct, frozen=True):
+class Hop(Struct, frozen=True):
     """One line in the trace of a column: a source or a dependent. The lines form a tree, each under its parent."""
 
     depth: int  # from 0
@@ -40,6 +40,6 @@ class ReportUse(Struct, frozen=True):
 
 class ColumnLineage(Struct, frozen=True):
     column: ColumnRef
-    sources: tuple[Step, ...]
-    dependents: tuple[Step, ...]
+    sources: tuple[Hop, ...]
+    dependents: tuple[Hop, ...]
     reports: tuple[ReportUse, ...] = ()

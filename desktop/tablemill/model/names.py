@@ -101,7 +101,7 @@ def table_name_from(text: str) -> str:
     return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", text)).strip("_") or "table"
 
 
-def transformation_id(name: str) -> str:
+def id_from_name(name: str) -> str:
     """The name in lower case with `-` for spaces, made safe as a folder name on every system."""
     slug = re.sub(r"[^\w-]+", "-", unicodedata.normalize("NFC", name).lower())[:60].strip("-")
     return f"{slug}-transformation".lstrip("-") if not slug or _WINDOWS_DEVICE.fullmatch(slug) else slug

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterable
 
-from tablemill.model.browsing import Filter, Test, View
+from tablemill.model.browsing import Filter, FilterTest, View
 from tablemill.model.measures import Function, Grouping, Measure
 from tablemill.model.pivots import PivotSpec
 from tablemill.model.steps import FilledForm, Value
 
 _TESTS = {
-    Test.IS: "equal",
-    Test.IS_NOT: "not_equal",
-    Test.CONTAINS: "mentions",
-    Test.LACKS: "lacks",
-    Test.ABOVE: "greater",
-    Test.AT_LEAST: "greater_or_equal",
-    Test.BELOW: "less",
-    Test.AT_MOST: "less_or_equal",
-    Test.EMPTY: "is_empty",
-    Test.FILLED: "is_not_empty",
-    Test.NULL: "is_null",
-    Test.ONE_OF: "one_of",
+    FilterTest.IS: "equal",
+    FilterTest.IS_NOT: "not_equal",
+    FilterTest.CONTAINS: "mentions",
+    FilterTest.LACKS: "lacks",
+    FilterTest.ABOVE: "greater",
+    FilterTest.AT_LEAST: "greater_or_equal",
+    FilterTest.BELOW: "less",
+    FilterTest.AT_MOST: "less_or_equal",
+    FilterTest.EMPTY: "is_empty",
+    FilterTest.FILLED: "is_not_empty",
+    FilterTest.NULL: "is_null",
+    FilterTest.ONE_OF: "one_of",
 }
 
 

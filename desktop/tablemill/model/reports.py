@@ -12,11 +12,11 @@ from tablemill.model.charts import ChartKind, ChartSpec
 from tablemill.model.column_formats import is_identifier
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.measures import ROW_COUNT, Grouping, Measure, Period
-from tablemill.model.names import transformation_id, unused_name
+from tablemill.model.names import id_from_name, unused_name
 from tablemill.model.pivots import PivotSpec
 from tablemill.model.renaming import renamed_id
 from tablemill.model.strict import Strict
-from tablemill.model.tables import Column, Kind, Sort
+from tablemill.model.tables import Column, ColumnKind, Sort
 from tablemill.model.wording import counted
 
 REPORT_FORMATS = {".xlsx": "Workbook", ".pdf": "PDF", ".html": "Web page"}
@@ -207,8 +207,8 @@ def first_part(kind: type[DataPart], table_id: str, columns: Sequence[Column]) -
         return FigurePart(table=table_id, value=(*values, ROW_COUNT)[0])
     if kind is TablePart:
         return TablePart(table=table_id, totals=amounts)
-    labels = [Grouping(c.name) for c in columns if c.kind is Kind.TEXT and not is_identifier(c)][:1]
-    months = [Grouping(c.name, Period.MONTH) for c in columns if c.kind in (Kind.DATE, Kind.TIMESTAMP)][:1]
+    labels = [Grouping(c.name) for c in columns if c.kind is ColumnKind.TEXT and not is_identifier(c)][:1]
+    months = [Grouping(c.name, Period.MONTH) for c in columns if c.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)][:1]
     if kind is PivotPart:
         return PivotPart(table=table_id, pivot=PivotSpec(tuple(labels or months), tuple(labels and months), values))
     across = next(iter(months + labels), None)
@@ -219,7 +219,7 @@ def first_part(kind: type[DataPart], table_id: str, columns: Sequence[Column]) -
 
 def add_part(report: Report, part: Part, before: str | None = None) -> Report:
     """Adds a part above the part `before`. By default a figure joins the other figures, and all else comes last."""
-    wish = transformation_id(part.title) if re.search(r"[^\W_]", part.title) else noun_of(part)
+    wish = id_from_name(part.title) if re.search(r"[^\W_]", part.title) else noun_of(part)
     part = replace(part, id=part.id or unused_name(wish, (each.id for each in report.parts), "-"))
     if before is not None:
         at = report.parts.index(report.part(before))

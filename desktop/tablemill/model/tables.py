@@ -16,7 +16,7 @@ from tablemill.model.imports import FileReading, FileSource, ImportOptions, Layo
 from tablemill.model.names import BucketId, TableId, match_name
 
 
-class Kind(StrEnum):
+class ColumnKind(StrEnum):
     """A column type in an analyst's words."""
 
     TEXT = "text"
@@ -32,19 +32,19 @@ class Kind(StrEnum):
 
     @property
     def is_number(self) -> bool:
-        return self in (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+        return self in (ColumnKind.INTEGER, ColumnKind.DECIMAL, ColumnKind.FLOAT)
 
 
 _KIND_OF_TYPE = {
-    r".*\]|(STRUCT|MAP|UNION|TUPLE)\(.*|JSON|VARIANT": Kind.NESTED,
-    r"VARCHAR.*|ENUM.*": Kind.TEXT,
-    r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|BIGNUM|DECIMAL\(\d+, ?0\)": Kind.INTEGER,
-    r"DECIMAL.*": Kind.DECIMAL,
-    r"FLOAT|DOUBLE": Kind.FLOAT,
-    r"BOOLEAN": Kind.BOOLEAN,
-    r"DATE": Kind.DATE,
-    r"TIMESTAMP.*": Kind.TIMESTAMP,
-    r"TIME.*": Kind.TIME,
+    r".*\]|(STRUCT|MAP|UNION|TUPLE)\(.*|JSON|VARIANT": ColumnKind.NESTED,
+    r"VARCHAR.*|ENUM.*": ColumnKind.TEXT,
+    r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|BIGNUM|DECIMAL\(\d+, ?0\)": ColumnKind.INTEGER,
+    r"DECIMAL.*": ColumnKind.DECIMAL,
+    r"FLOAT|DOUBLE": ColumnKind.FLOAT,
+    r"BOOLEAN": ColumnKind.BOOLEAN,
+    r"DATE": ColumnKind.DATE,
+    r"TIMESTAMP.*": ColumnKind.TIMESTAMP,
+    r"TIME.*": ColumnKind.TIME,
 }
 
 
@@ -53,13 +53,13 @@ class Column(Struct, frozen=True):
     type: str  # as DuckDB spells it
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ColumnKind:
         kinds = (kind for pattern, kind in _KIND_OF_TYPE.items() if re.fullmatch(pattern, self.type, re.DOTALL))
-        return next(kinds, Kind.OTHER)
+        return next(kinds, ColumnKind.OTHER)
 
     @property
     def type_label(self) -> str:
-        return self.type.lower() if self.kind is Kind.OTHER else self.kind.value
+        return self.type.lower() if self.kind is ColumnKind.OTHER else self.kind.value
 
 
 class Origin(Struct, frozen=True):

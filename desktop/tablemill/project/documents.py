@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from tablemill.model.changes import DocumentChange
 from tablemill.model.documents import D, Deleted, KindName, Listing, Saved, Version, check_name, merge, with_fields
 from tablemill.model.errors import DamagedFile, InvalidInput, NotFound
-from tablemill.model.names import one_line, transformation_id, unused_name
+from tablemill.model.names import id_from_name, one_line, unused_name
 from tablemill.model.task import Task
 from tablemill.project.atomic import write_text
 from tablemill.project.folder import ProjectFolder, fingerprint
@@ -153,7 +153,7 @@ class DocumentStore(Generic[D]):
 
     def draft(self, name: str) -> D:
         """An empty document to fill in and `create`."""
-        return self.kind.blank(self._free_id(transformation_id(name), Task()), one_line(name))
+        return self.kind.blank(self._free_id(id_from_name(name), Task()), one_line(name))
 
     def free_name(self, name: str, task: Task) -> str:
         """`name`, with a number after it if it is taken."""
@@ -218,7 +218,7 @@ class DocumentStore(Generic[D]):
         """Stores a new document. Its id gets a number if it is taken, and comes from its name if it has none."""
         task = task or Task()
         with self.locked(task):
-            document = with_fields(document, id=self._free_id(transformation_id(document.id or document.name), task))
+            document = with_fields(document, id=self._free_id(id_from_name(document.id or document.name), task))
             saved = self._put(document, None, description, task)
             if not task.is_preview:
                 self._on_id_taken(document.id, None)

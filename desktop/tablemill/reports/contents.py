@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from tablemill.engine.sheets.measures import share_of
 from tablemill.engine.sheets.sheet import Sheet
-from tablemill.model.browsing import Filter, Test, View
+from tablemill.model.browsing import Filter, FilterTest, View
 from tablemill.model.charts import Chart
 from tablemill.model.column_formats import format_of, parse_value
 from tablemill.model.errors import Cancelled, InvalidInput, TablemillError
@@ -32,7 +32,7 @@ from tablemill.model.reports import (
     mention,
     title_of,
 )
-from tablemill.model.tables import Column, Kind, Table
+from tablemill.model.tables import Column, ColumnKind, Table
 from tablemill.model.task import Task
 from tablemill.model.wording import counted
 from tablemill.reports.problems import ReportTables, column_in, problem_of
@@ -121,7 +121,7 @@ class _Narrowing(NamedTuple):
 
     column: str
     words: str
-    tests: tuple[tuple[Test, str], ...]
+    tests: tuple[tuple[FilterTest, str], ...]
     is_window: bool = False
     is_split: bool = False
 
@@ -192,16 +192,19 @@ class Evaluation:
         first, last, end = (_period_start(latest, filter.period, by) for by in (1 - filter.last, 0, 1))
         span = " to ".join(dict.fromkeys(filter.period.label(day, DisplayFormat()) for day in (first, last)))
         return _Narrowing(
-            filter.column, f"{filter.column}: {span}", ((Test.AT_LEAST, str(first)), (Test.BELOW, str(end))), True
+            filter.column,
+            f"{filter.column}: {span}",
+            ((FilterTest.AT_LEAST, str(first)), (FilterTest.BELOW, str(end))),
+            True,
         )
 
     def _latest_date(self, sheet: Sheet, view: View, column: Column) -> date | None:
         """Text such as 2026-01 counts as dates too."""
-        view = view._replace(filters=(*view.filters, Filter(column.name, Test.FILLED)))
+        view = view._replace(filters=(*view.filters, Filter(column.name, FilterTest.FILLED)))
         ends = sheet.figures(view, [Measure(column.name, f) for f in (Function.MIN, Function.MAX)], self._task)
         if (latest := ends[1].value) is None:
             return None
-        if column.kind not in (Kind.DATE, Kind.TIMESTAMP, Kind.TEXT) or not all(
+        if column.kind not in (ColumnKind.DATE, ColumnKind.TIMESTAMP, ColumnKind.TEXT) or not all(
             isinstance(end.value, date) or _ISO_DATE.fullmatch(str(end.value)) for end in ends
         ):
             raise InvalidInput(f"{column.name} does not hold dates: it goes from {ends[0].value} to {latest}.")
@@ -217,7 +220,7 @@ class Evaluation:
             table = self._tables.of_part(part)
             sheet, view = self._sheet_of(table), _view(part, table, narrowings)
             for column in (column_in(table, each.column) for each in narrowings if each.is_window):
-                if column and column.kind is Kind.TEXT:
+                if column and column.kind is ColumnKind.TEXT:
                     self._latest_date(sheet, View(), column)  # It refuses text that holds no dates.
             section = Section(part, title_of(part), None, _notes(part, table, narrowings), rows=(sheet, view))
             if isinstance(part, ChartPart):
@@ -263,7 +266,7 @@ class Evaluation:
         if part.latest and (period := part.latest.by):
             # Every file of a split shows the same period: the last in which the figure has something to go on.
             column, view = table.column(part.latest.column), _view(part, table, self._narrowings)
-            filled = tuple(Filter(name, Test.FILLED) for name in part.value.columns)
+            filled = tuple(Filter(name, FilterTest.FILLED) for name in part.value.columns)
             if latest := self._latest_date(sheet, view._replace(filters=view.filters + filled), column):
                 now, before = (_one_period(column, latest, period, by) for by in (0, -1))
                 section = section._replace(title=f"{section.title}, {now.words}")
@@ -283,9 +286,11 @@ def _filters(table: Table, narrowings: Iterable[_Narrowing]) -> tuple[Filter, ..
     found = []
     for each in narrowings:
         if column := column_in(table, each.column):
-            if each.is_window and column.kind not in (Kind.DATE, Kind.TIMESTAMP, Kind.TEXT):
+            if each.is_window and column.kind not in (ColumnKind.DATE, ColumnKind.TIMESTAMP, ColumnKind.TEXT):
                 raise InvalidInput(f"{column.name} of {table.id} holds no dates, which the report's filter needs.")
-            is_text_date = each.is_window and column.kind is Kind.TEXT  # As text, 2026-01 comes before 2026-01-01.
+            is_text_date = (
+                each.is_window and column.kind is ColumnKind.TEXT
+            )  # As text, 2026-01 comes before 2026-01-01.
             found += [
                 Filter(column.name, t, value.removesuffix("-01") if is_text_date else value) for t, value in each.tests
             ]
@@ -328,7 +333,7 @@ def _period_start(day: date, period: Period, shift: int) -> date:
 
 def _one_period(column: Column, day: date, period: Period, shift: int) -> _Narrowing:
     start, end = _period_start(day, period, shift), _period_start(day, period, shift + 1)
-    tests = ((Test.AT_LEAST, str(start)), (Test.BELOW, str(end)))
+    tests = ((FilterTest.AT_LEAST, str(start)), (FilterTest.BELOW, str(end)))
     return _Narrowing(column.name, period.label(start, DisplayFormat()), tests, is_window=True)
 
 

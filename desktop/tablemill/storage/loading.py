@@ -15,7 +15,7 @@ from tablemill.model.errors import HistoryAtRisk, InvalidInput
 from tablemill.model.mappings import Strategy
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Kind, Part, Table, find_column
+from tablemill.model.tables import Column, ColumnKind, Part, Table, find_column
 from tablemill.model.wording import counted
 from tablemill.storage.database import Cursor
 from tablemill.storage.layout import CHANGED_AT, HIDDEN_COLUMNS, LOAD, POSITION
@@ -144,7 +144,7 @@ class Loader:
                 raise InvalidInput(f"The load only inserts, but the table has these keys already: {clashes}.")
             return batch, 0
         stays = [f"{LOAD} > {self._number}"] if self._load.replaces_earlier else []
-        if self._load.keeps_equal_text and all(column.kind is Kind.TEXT for column in columns):
+        if self._load.keeps_equal_text and all(column.kind is ColumnKind.TEXT for column in columns):
             same = " AND ".join(f"new.{name} IS NOT DISTINCT FROM old.{name}" for name in map(_name, columns))
             stays.append(f"EXISTS (FROM {batch.relation} AS new WHERE {same})")
         if stays:
@@ -303,7 +303,9 @@ def _same_in_any_order(writer: PartWriter, batch: Written, rows: str) -> bool:
 def _exact(column: Column, table: str) -> str:
     """Some values are equal although they differ: 30 days and a month, or two spellings under a collation."""
     value = f"{table}.{_name(column)}"
-    return f"encode({value}::VARCHAR)" if column.kind in (Kind.TEXT, Kind.NESTED, Kind.OTHER) else value
+    return (
+        f"encode({value}::VARCHAR)" if column.kind in (ColumnKind.TEXT, ColumnKind.NESTED, ColumnKind.OTHER) else value
+    )
 
 
 def _key_for(old: Table, columns: tuple[Column, ...], load: Load, keeps_shape: bool) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Kind, Part, Table
+from tablemill.model.tables import Column, ColumnKind, Part, Table
 from tablemill.storage.database import Cursor
 from tablemill.storage.layout import CHANGED_AT, DRAFT, LOAD, POSITION, PRIVATE, numbered
 
@@ -71,7 +71,7 @@ class PartWriter:
         [(row_count,)] = self.cursor.execute(sql).fetchall()
         described = self.cursor.execute(f"DESCRIBE FROM {numbered(number)}").fetchall()
         columns = tuple(Column(name, type) for name, type, *_ in described)
-        if number < 0 and any(column.kind in (Kind.NESTED, Kind.OTHER) for column in columns):
+        if number < 0 and any(column.kind in (ColumnKind.NESTED, ColumnKind.OTHER) for column in columns):
             self._try_types(number)
         return Written(number, columns, row_count)
 

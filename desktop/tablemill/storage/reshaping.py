@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Kind, Part, Table
+from tablemill.model.tables import Column, ColumnKind, Part, Table
 from tablemill.storage.layout import CHANGED_AT, LOAD
 from tablemill.storage.parts import PartList, PartWriter, Written, rows_of
 
@@ -47,10 +47,13 @@ def with_values(writer: PartWriter, table: Table, name: str, values: Written) ->
 
 
 def _widens(old: Column, new: Column) -> bool:
-    if old.kind is new.kind is Kind.DECIMAL:
+    if old.kind is new.kind is ColumnKind.DECIMAL:
         return all(a <= b for a, b in zip(_digits(old), _digits(new), strict=True))
-    is_wider_number = old.kind in (Kind.INTEGER, Kind.DECIMAL) and new.kind in (Kind.DECIMAL, Kind.FLOAT)
-    return old.type == new.type or is_wider_number or (old.kind, new.kind) == (Kind.DATE, Kind.TIMESTAMP)
+    is_wider_number = old.kind in (ColumnKind.INTEGER, ColumnKind.DECIMAL) and new.kind in (
+        ColumnKind.DECIMAL,
+        ColumnKind.FLOAT,
+    )
+    return old.type == new.type or is_wider_number or (old.kind, new.kind) == (ColumnKind.DATE, ColumnKind.TIMESTAMP)
 
 
 def _digits(decimal: Column) -> list[int]:

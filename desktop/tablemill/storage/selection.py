@@ -7,7 +7,7 @@ from tablemill.model.column_types import duckdb_type
 from tablemill.model.mappings import ColumnType
 from tablemill.model.moments import parse_moment
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Column, Kind, RowFilter, Table
+from tablemill.model.tables import Column, ColumnKind, RowFilter, Table
 from tablemill.storage.layout import CHANGED_AT
 from tablemill.storage.parts import moment_sql
 
@@ -25,7 +25,7 @@ def matching(table: Table, filter: RowFilter) -> str:
     """SQL for whether a row passes the filter, which is never NULL. The value '' stands for an empty cell."""
     column = table.column(filter.column)
     name = quote_name(column.name)
-    if column.kind in (Kind.TEXT, Kind.NESTED, Kind.OTHER):
+    if column.kind in (ColumnKind.TEXT, ColumnKind.NESTED, ColumnKind.OTHER):
         found = f"coalesce({name}::VARCHAR, '') IN ({', '.join(map(quote_text, filter.values))})"
     else:
         values = ", ".join(["NULL", *(_typed(quote_text(value), column) for value in filter.values if value)])
@@ -42,7 +42,7 @@ def _typed(text: str, column: Column) -> str:
 
 def converted(column: Column, wanted: ColumnType, owner: str) -> str:
     """The column with the type that a mapping asks for. A value that has no such type fails the query, by name."""
-    value, is_text = quote_name(column.name), column.kind is Kind.TEXT
+    value, is_text = quote_name(column.name), column.kind is ColumnKind.TEXT
     place = quote_text(f'The column "{column.name}" of {owner} has ')
     if wanted.convert_empty_values_to_null and is_text:
         value = f"nullif({value}::VARCHAR, '')"
@@ -51,7 +51,7 @@ def converted(column: Column, wanted: ColumnType, owner: str) -> str:
         target = Column(column.name, duckdb_type(wanted.type, wanted.length))
         original, value = value, f"TRY_CAST({value} AS {target.type})"
         is_lost = f"{value} IS NULL"
-        if target.kind is Kind.INTEGER:
+        if target.kind is ColumnKind.INTEGER:
             is_lost += f" OR TRY_CAST({original} AS DOUBLE) <> {value}::DOUBLE"
         message = f"{place} || to_json({original}::VARCHAR) || {quote_text(f', which is not {wanted.type}.')}"
         failures.append(f"WHEN {original} IS NOT NULL AND ({is_lost}) THEN error({message})")

@@ -4,10 +4,10 @@ import re
 
 from tablemill.model.errors import InvalidInput
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 from tablemill.storage.database import Cursor
 
-_MOMENTS = (Kind.DATE, Kind.TIMESTAMP)
+_MOMENTS = (ColumnKind.DATE, ColumnKind.TIMESTAMP)
 
 
 def common_type(cursor: Cursor, old: Column, old_rows: str, new: Column, new_rows: str, is_untyped: bool) -> str:
@@ -35,14 +35,14 @@ def _candidates(old: Column, new: Column) -> list[str]:
     if old.kind.is_number and new.kind.is_number:
         scale = max(int(found[1]) if (found := re.search(r",\s*(\d+)\)", c.type)) else 0 for c in (old, new))
         exact = [f"DECIMAL({digits},{scale})" for digits in (18, 38) if digits == 38 or scale <= 4]
-        if Kind.FLOAT in (old.kind, new.kind):
+        if ColumnKind.FLOAT in (old.kind, new.kind):
             return [old.type, "DOUBLE"]
         return [old.type, *(exact if scale else ["BIGINT", "HUGEINT", new.type])]
-    if old.kind is Kind.TEXT:
+    if old.kind is ColumnKind.TEXT:
         return [old.type, "VARCHAR"]
     if old.kind is new.kind or (old.kind in _MOMENTS and new.kind in _MOMENTS):
         return [old.type, new.type]
-    return [old.type] if new.kind is Kind.TEXT else []
+    return [old.type] if new.kind is ColumnKind.TEXT else []
 
 
 def _first_lost(cursor: Cursor, column: Column, rows: str, type: str) -> str | None:

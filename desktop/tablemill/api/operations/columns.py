@@ -5,7 +5,7 @@ import re
 from tablemill.api.operation import Operation
 from tablemill.api.operations.files import read_again
 from tablemill.api.operations.typed_tables import edit_typed_table
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.engine.resolving import resolve
 from tablemill.model.column_edits import ColumnUsers
 from tablemill.model.errors import InvalidInput
@@ -13,7 +13,7 @@ from tablemill.model.imports import FileKind, ReadAs
 from tablemill.model.names import TableId, one_line
 from tablemill.model.reports import Report
 from tablemill.model.shared_code import linked
-from tablemill.model.tables import Column, Kind, Table
+from tablemill.model.tables import Column, ColumnKind, Table
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.typed_tables import TypedColumn, TypedTable, with_column_changed
@@ -27,7 +27,7 @@ class RenameColumn(Operation[ColumnUsers], frozen=True):
     column: str
     new_name: str
 
-    def perform(self, project: ProjectParts, task: Task) -> ColumnUsers:
+    def perform(self, project: Services, task: Task) -> ColumnUsers:
         with project.database.writing(task):
             table = _editable(project, self.table_id, task)
             old, new = table.column(self.column).name, one_line(self.new_name)
@@ -51,7 +51,7 @@ class RetypeColumn(Operation[Table], frozen=True):
     column: str
     read_as: ReadAs
 
-    def perform(self, project: ProjectParts, task: Task) -> Table:
+    def perform(self, project: Services, task: Task) -> Table:
         from tablemill.files.retyping import retyped_values
 
         with project.database.writing(task):
@@ -69,7 +69,7 @@ class RetypeColumn(Operation[Table], frozen=True):
         if table.typed:
             raise InvalidInput(f"{table.id} is typed by hand. Choose the type in its editor, or with `typed set-type`.")
         if self.read_as not in type_choices(column):
-            advice = "" if column.kind is Kind.TEXT else " To read its cells in another way, make it text first."
+            advice = "" if column.kind is ColumnKind.TEXT else " To read its cells in another way, make it text first."
             raise InvalidInput(f'The column "{column.name}" is {column.type_label} already.{advice}')
         names = [*(file.path for file in table.files), *(table.folder.stamps if table.folder else ())]
         if self.read_as is not ReadAs.TEXT and FileKind.PARQUET in map(FileKind.of, names):
@@ -78,12 +78,12 @@ class RetypeColumn(Operation[Table], frozen=True):
 
 def type_choices(column: Column) -> list[ReadAs]:
     """Text can be read in any way. Other values no longer show how they were written."""
-    if column.kind is Kind.TEXT:
+    if column.kind is ColumnKind.TEXT:
         return [each for each in ReadAs if each is not ReadAs.TEXT]
     return [ReadAs.TEXT, *([ReadAs.DATE_SERIAL, ReadAs.BOOLEAN] if column.kind.is_number else [])]
 
 
-def column_users(project: ProjectParts, table: Table, name: str, task: Task) -> ColumnUsers:
+def column_users(project: Services, table: Table, name: str, task: Task) -> ColumnUsers:
     """Those that use the table or one of its aliases, and name such a column."""
     with project.database.reading(task) as cursor:
         tables = Catalog(cursor).with_aliases(table)
@@ -94,7 +94,7 @@ def column_users(project: ProjectParts, table: Table, name: str, task: Task) -> 
     return ColumnUsers(project.storage.users_of(tables, naming), reports)
 
 
-def _editable(project: ProjectParts, table_id: str, task: Task) -> Table:
+def _editable(project: Services, table_id: str, task: Task) -> Table:
     table = project.storage.table(TableId.parse(table_id), task)
     if table.alias:
         raise InvalidInput(f"{table.id} is an alias. Change the columns of {table.alias.source} instead.")

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Generic
 
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model.documents import D, KindName, Saved, with_fields
 from tablemill.model.errors import InvalidInput
 from tablemill.model.names import one_line
@@ -19,7 +19,7 @@ class AddDocument(Operation[Saved[D]], Generic[D], frozen=True):
     document: D
     change_description: str = "Created"
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[D]:
+    def perform(self, project: Services, task: Task) -> Saved[D]:
         store = _store_for(project, self.kind, self.document)
         with store.locked(task):
             name = store.free_name(one_line(self.document.name), task)
@@ -39,7 +39,7 @@ class SaveDocument(Operation[Saved[D]], Generic[D], frozen=True):
     change_description: str
     typing: bool = False  # a burst of typing makes one version
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[D]:
+    def perform(self, project: Services, task: Task) -> Saved[D]:
         if self.edited.id != self.base.id:
             raise InvalidInput(f"The id of a {self.kind} cannot be changed.")
         store = _store_for(project, self.kind, self.base)
@@ -53,7 +53,7 @@ class RenameDocument(Operation[Saved[Any]], frozen=True):
     id: str
     name: str
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Any]:
+    def perform(self, project: Services, task: Task) -> Saved[Any]:
         store, name = project.documents(self.kind), one_line(self.name)
         return store.edit(self.id, lambda stored: with_fields(stored, name=name), f"Rename to {name}", task)
 
@@ -66,7 +66,7 @@ class CopyDocument(Operation[Saved[Any]], frozen=True):
     name: str
     version: int | None = None
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Any]:
+    def perform(self, project: Services, task: Task) -> Saved[Any]:
         store = project.documents(self.kind)
         original = store.version(self.id, self.version) if self.version else store.get(self.id)
         return store.create(
@@ -81,7 +81,7 @@ class RollBackDocument(Operation[Saved[Any]], frozen=True):
     id: str
     version: int
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Any]:
+    def perform(self, project: Services, task: Task) -> Saved[Any]:
         store = project.documents(self.kind)
         old, description = store.version(self.id, self.version), f"Roll back to version {self.version}"
         return store.edit(self.id, lambda stored: store.with_usable_name(old, stored, task), description, task)
@@ -94,7 +94,7 @@ class DeleteDocument(Operation[None], frozen=True):
     id: str
     force: bool = False  # although it is shared code that others link to
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    def perform(self, project: Services, task: Task) -> None:
         if self.kind == "shared code" and not self.force:
             scripts = [*project.transformations.listing().documents, *project.workspaces.listing().documents]
             if users := ", ".join(user.id for user in users_of(self.id, scripts)):
@@ -108,13 +108,13 @@ class RestoreDocument(Operation[Saved[Any]], frozen=True):
     kind: KindName
     id: str  # stands for the last one deleted with that id; an earlier one is named by its entry in the trash
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Any]:
+    def perform(self, project: Services, task: Task) -> Saved[Any]:
         store = project.documents(self.kind)
         with store.locked(task):
             return store.restore(store.last_deleted(self.id), task)
 
 
-def _store_for(project: ProjectParts, kind: KindName, document: D) -> DocumentStore[D]:
+def _store_for(project: Services, kind: KindName, document: D) -> DocumentStore[D]:
     store = project.documents(kind)
     if type(document) is not type(store.kind.blank("", "")):
         raise InvalidInput(f"{document.name} is not a {kind}.")

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from tablemill.api.folders import import_folder, update_folder
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.engine.mappings.inputs import input_query
 from tablemill.engine.updates.linked_files import has_changed, has_new_content, place_of, source_of, stamp_of
 from tablemill.engine.updates.linked_folders import as_one_upload, folder_of, has_folder_changed
@@ -51,10 +51,10 @@ class UploadFiles(Operation[list[Table]], frozen=True):
 
     uploads: tuple[Upload, ...]
 
-    def perform(self, project: ProjectParts, task: Task) -> list[Table]:
+    def perform(self, project: Services, task: Task) -> list[Table]:
         return _hastily(partial(self._upload, project, task))
 
-    def _upload(self, project: ProjectParts, task: Task, is_hasty: bool) -> list[Table]:
+    def _upload(self, project: Services, task: Task, is_hasty: bool) -> list[Table]:
         tables, uploads = dict[str, Table](), _arranged(project, self.uploads, task)
         shares = Counter(upload.table_id.lower() for upload in uploads)
         if stacked := [u.table_id for u in uploads if u.options.linked and shares[u.table_id.lower()] > 1]:
@@ -88,10 +88,10 @@ class ReloadTable(Operation[Table], frozen=True):
     only_linked: bool = False  # leaves the last file alone too, unless it is linked and has changed
     matches: dict[str, str] = field(default_factory=dict)  # for a folder's renamed columns; they are remembered
 
-    def perform(self, project: ProjectParts, task: Task) -> Table:
+    def perform(self, project: Services, task: Task) -> Table:
         return _hastily(partial(self._reload, project, task))
 
-    def _reload(self, project: ProjectParts, task: Task, is_hasty: bool) -> Table:
+    def _reload(self, project: Services, task: Task, is_hasty: bool) -> Table:
         with project.storage.changing(f"Reload of {self.table_id}", task) as change:
             table = change.catalog.get(TableId.parse(self.table_id))
             if (folder := table.folder) and self.choice is Choice.REBUILD and not table.files:
@@ -141,7 +141,7 @@ class LinkFile(Operation[Table], frozen=True):
     table_id: str
     is_linked: bool = True
 
-    def perform(self, project: ProjectParts, task: Task) -> Table:
+    def perform(self, project: Services, task: Task) -> Table:
         description = f"{'Linking' if self.is_linked else 'Unlinking'} of {self.table_id} and its file"
         with project.storage.changing(description, task) as change:
             table = change.catalog.get(TableId.parse(self.table_id))
@@ -174,7 +174,7 @@ class ExportTable(Operation[int], frozen=True):
     changed_since: str = ""
     limit: int = 0
 
-    def perform(self, project: ProjectParts, task: Task) -> int:
+    def perform(self, project: Services, task: Task) -> int:
         options = {name: getattr(self, name) for name in self.__struct_fields__[3:]}
         check_mappings((part := InputMapping(self.table_id, self.path.name, **options),), ())
         with project.database.reading(task) as cursor, _file_to_write(project, self.path, task) as path:
@@ -189,7 +189,7 @@ class ExportWorkbook(Operation[int], frozen=True):
     table_ids: tuple[str, ...]
     path: Path
 
-    def perform(self, project: ProjectParts, task: Task) -> int:
+    def perform(self, project: Services, task: Task) -> int:
         if self.path.suffix.lower() != ".xlsx" or not self.table_ids:
             raise InvalidInput("A workbook needs at least one table, and a name that ends in .xlsx.")
         with project.database.reading(task) as cursor, _file_to_write(project, self.path, task) as path:
@@ -206,7 +206,7 @@ class StoreFiles(Operation[list[StoredFile]], frozen=True):
     paths: tuple[Path, ...]
     tags: tuple[str, ...] = ()
 
-    def perform(self, project: ProjectParts, task: Task) -> list[StoredFile]:
+    def perform(self, project: Services, task: Task) -> list[StoredFile]:
         with project.storage.transaction(task) as cursor:
             return [StoredFiles(cursor).put(path, self.tags) for path in self.paths]
 
@@ -217,7 +217,7 @@ class ExportStoredFile(Operation[StoredFile], frozen=True):
     file_id: int
     path: Path
 
-    def perform(self, project: ProjectParts, task: Task) -> StoredFile:
+    def perform(self, project: Services, task: Task) -> StoredFile:
         with project.database.reading(task) as cursor, _file_to_write(project, self.path, task) as path:
             file = StoredFiles(cursor).get(self.file_id)
             with replacing(path) as draft:
@@ -230,14 +230,14 @@ class DeleteStoredFile(Operation[StoredFile], frozen=True):
 
     file_id: int
 
-    def perform(self, project: ProjectParts, task: Task) -> StoredFile:
+    def perform(self, project: Services, task: Task) -> StoredFile:
         with project.storage.transaction(task) as cursor:
             StoredFiles(cursor).delete(file := StoredFiles(cursor).get(self.file_id))
         return file
 
 
 @contextmanager
-def export_target(project: ProjectParts, path: Path, task: Task) -> Iterator[Path]:
+def export_target(project: Services, path: Path, task: Task) -> Iterator[Path]:
     """Yields where an export is to write: `path`, or for a preview a stand-in that is then thrown away."""
     absolute = Path(os.path.realpath(path))
     with TemporaryDirectory(dir=project.database.scratch) as scratch:
@@ -246,7 +246,7 @@ def export_target(project: ProjectParts, path: Path, task: Task) -> Iterator[Pat
 
 
 @contextmanager
-def _file_to_write(project: ProjectParts, path: Path, task: Task) -> Iterator[Path]:
+def _file_to_write(project: Services, path: Path, task: Task) -> Iterator[Path]:
     check_file_to_write(path)
     with export_target(project, path, task) as target:
         yield target
@@ -254,7 +254,7 @@ def _file_to_write(project: ProjectParts, path: Path, task: Task) -> Iterator[Pa
         note_exported(project.path, path)
 
 
-def _arranged(project: ProjectParts, uploads: Sequence[Upload], task: Task) -> list[Upload]:
+def _arranged(project: Services, uploads: Sequence[Upload], task: Task) -> list[Upload]:
     """Files that make a table together become one upload. A folder whose rows are added becomes one for each file."""
     arranged = []
     for table_id in dict.fromkeys(upload.table_id.lower() for upload in uploads):
@@ -271,7 +271,7 @@ def _arranged(project: ProjectParts, uploads: Sequence[Upload], task: Task) -> l
     return arranged
 
 
-def read_again(project: ProjectParts, change: Change, table: Table, with_folder: bool) -> Table:
+def read_again(project: Services, change: Change, table: Table, with_folder: bool) -> Table:
     """Corrects a table's rows from those of its files that are still as they were imported."""
     if with_folder and table.folder and not has_folder_changed(table.folder, project.path):
         table = update_folder(project, change, table, table.folder, {})
@@ -295,7 +295,7 @@ def _hastily(work: Callable[[bool], T]) -> T:
 
 
 def _load(
-    project: ProjectParts,
+    project: Services,
     change: Change,
     upload: Upload,
     file: FileSource,

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from tablemill.api.operation import Operation
 from tablemill.api.operations.files import ExportTable, ExportWorkbook, ReloadTable
 from tablemill.api.operations.jobs import RunTransformation
-from tablemill.api.parts import ProjectParts
 from tablemill.api.report_updates import ReportUpdates
+from tablemill.api.services import Services
 from tablemill.engine.flows.runner import FlowRunner, Result, planned_tasks
 from tablemill.model import flow_edits
 from tablemill.model.documents import Saved
@@ -45,7 +45,7 @@ class CreateFlow(Operation[Saved[Flow]], frozen=True):
     name: str
     description: str = ""
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Flow]:
+    def perform(self, project: Services, task: Task) -> Saved[Flow]:
         return project.flows.create(Flow(name=one_line(self.name), description=self.description), task=task)
 
 
@@ -58,7 +58,7 @@ class AddFlowTask(Operation[Saved[Flow]], frozen=True):
     phase: str = ""  # by default the last; a new name adds a phase at the end
     before: str | None = None  # the id of a task to stand above, in that task's phase
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Flow]:
+    def perform(self, project: Services, task: Task) -> Saved[Flow]:
         new = self.task
         subject = subject_of(new) if isinstance(new, RunTask | ReportTask) else str(TableId.parse(new.table))
         if isinstance(new, RunTask):
@@ -92,7 +92,7 @@ class MoveFlowTask(Operation[Saved[Flow]], frozen=True):
     phase: str = ""  # by default the last; a new name adds a phase at the end
     before: str | None = None  # the id of a task to stand above, in that task's phase
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Flow]:
+    def perform(self, project: Services, task: Task) -> Saved[Flow]:
         def edit(flow: Flow) -> Flow:
             return _placed(flow, flow_edits.find_task(flow, self.task_id), self.phase, self.before)
 
@@ -105,7 +105,7 @@ class RemoveFlowTask(Operation[Saved[Flow]], frozen=True):
     id: str
     task_id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Flow]:
+    def perform(self, project: Services, task: Task) -> Saved[Flow]:
         def edit(flow: Flow) -> Flow:
             return flow_edits.remove_task(flow, flow_edits.find_task(flow, self.task_id).id)
 
@@ -119,7 +119,7 @@ class ScheduleFlow(Operation[Saved[Flow]], frozen=True):
     schedules: tuple[Schedule, ...] | None = None
     is_on: bool | None = None  # by default, new schedules are on
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Flow]:
+    def perform(self, project: Services, task: Task) -> Saved[Flow]:
         def edit(flow: Flow) -> Flow:
             flow = flow if self.schedules is None else replace(flow, schedules=self.schedules)
             if self.is_on and not flow.schedules:
@@ -140,7 +140,7 @@ class AllowOverwriting(Operation[list[str]], frozen=True):
 
     paths: tuple[Path, ...]
 
-    def perform(self, project: ProjectParts, task: Task) -> list[str]:
+    def perform(self, project: Services, task: Task) -> list[str]:
         files = [_as_task_file(project, path) for path in self.paths]
         outside = [str(Path(file)) for file in files if Path(file).is_absolute()]
         if outside and not task.is_preview:
@@ -160,7 +160,7 @@ class RunFlow(Operation[FlowRun], frozen=True):
     from_failure: bool = False  # takes up the last run, and repeats nothing that went well
     allow_overwrite: bool = False  # lets its exports overwrite their files outside the project, from now on
 
-    def perform(self, project: ProjectParts, task: Task) -> FlowRun:
+    def perform(self, project: Services, task: Task) -> FlowRun:
         flow = project.flows.get(self.id)
         try:
             with _run_lock(project, flow):
@@ -179,7 +179,7 @@ class RunDueFlows(Operation[list[FlowRun]], frozen=True):
 
     now: datetime | None = None  # by default, the clock's time
 
-    def perform(self, project: ProjectParts, task: Task) -> list[FlowRun]:
+    def perform(self, project: Services, task: Task) -> list[FlowRun]:
         flows, runs = {flow.id: flow for flow in project.flows.listing().documents}, []
         times, task.is_scheduled = project.flows.next_times(flows.values(), self.now), True
         for id in sorted(times, key=times.__getitem__):
@@ -204,7 +204,7 @@ def _placed(flow: Flow, task: FlowTask, phase_name: str, before: str | None) -> 
     return flow_edits.place_task(flow, task, at, before)
 
 
-def _as_task_file(project: ProjectParts, path: Path) -> str:
+def _as_task_file(project: Services, path: Path) -> str:
     """A file to export to, as a task names it: relative if it is in the project."""
     check_export_file(str(path))
     path = project.flows.path_of(path)
@@ -215,12 +215,12 @@ def _texts(run: RunTask) -> dict[str, str]:
     return {name: str(value) for name, value in run.variables.items()}
 
 
-def _run_lock(project: ProjectParts, flow: Flow) -> FileLock:
+def _run_lock(project: Services, flow: Flow) -> FileLock:
     return FileLock(project.private_folder / f"flow-{flow.id}.lock", timeout=0)
 
 
 def _run(
-    project: ProjectParts, flow: Flow, started_by: str, earlier: FlowRun | None, allowed: list[Path], task: Task
+    project: Services, flow: Flow, started_by: str, earlier: FlowRun | None, allowed: list[Path], task: Task
 ) -> FlowRun:
     """`allowed` are files that the user has just let it overwrite, which a preview has not noted."""
     names = {document.id: document.name for document in project.transformations.listing().documents}
@@ -233,7 +233,7 @@ def _run(
     return FlowRunner(run, task, partial(_perform, project, flow, done, task), project.flows.records.save).run(flow)
 
 
-def _foreseen(project: ProjectParts, flow: Flow, planned: TaskRun, allowed: list[Path], task: Task) -> TaskRun:
+def _foreseen(project: Services, flow: Flow, planned: TaskRun, allowed: list[Path], task: Task) -> TaskRun:
     """A missing table is no refusal here, since an earlier task may make it."""
     what = flow_edits.find_task(flow, planned.id)
     try:
@@ -250,7 +250,7 @@ def _foreseen(project: ProjectParts, flow: Flow, planned: TaskRun, allowed: list
     return planned
 
 
-def _perform(project: ProjectParts, flow: Flow, done: set[str], task: Task, what: FlowTask) -> Result:
+def _perform(project: Services, flow: Flow, done: set[str], task: Task, what: FlowTask) -> Result:
     """`done` collects the ids of the exports that went well."""
     if isinstance(what, RunTask):
         job = RunTransformation(what.transformation, _texts(what), what.value_set).perform(project, task)
@@ -265,7 +265,7 @@ def _perform(project: ProjectParts, flow: Flow, done: set[str], task: Task, what
     return _export(project, flow, what, done, task)
 
 
-def _deliver(project: ProjectParts, flow: Flow, what: ReportTask, task: Task) -> Result:
+def _deliver(project: Services, flow: Flow, what: ReportTask, task: Task) -> Result:
     """A report is not written from data whose last run failed, in this flow or anywhere else."""
     report, (documents, damaged) = project.reports.linked(what.report), project.transformations.listing()
     survey, tables = project.updates.survey(task, documents), project.storage.tables(task)
@@ -279,7 +279,7 @@ def _deliver(project: ProjectParts, flow: Flow, what: ReportTask, task: Task) ->
     return Result(item.text, has_failed=not item.went_well)
 
 
-def _export(project: ProjectParts, flow: Flow, what: ExportTask, done: set[str], task: Task) -> Result:
+def _export(project: Services, flow: Flow, what: ExportTask, done: set[str], task: Task) -> Result:
     """A workbook is written whole, by the last of its tasks."""
     *earlier, last = sheets = project.flows.sharing_file(flow, what)
     path = _export_path(project, what)
@@ -297,7 +297,7 @@ def _export(project: ProjectParts, flow: Flow, what: ExportTask, done: set[str],
     return Result(f"{counted(rows, 'row')} in {what.file}")
 
 
-def _export_path(project: ProjectParts, export: ExportTask) -> Path:
+def _export_path(project: Services, export: ExportTask) -> Path:
     if project.flows.needs_consent(path := project.flows.path_of(export.file)):
         raise InvalidInput(
             f"{path} is outside the project and exists already, so it was left as it is. To let the flow "

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model.column_formats import suits
 from tablemill.model.errors import InvalidInput
 from tablemill.model.formats import DisplayFormat
@@ -18,7 +18,7 @@ class FormatColumn(Operation[None], frozen=True):
     column: str
     format: DisplayFormat | None = None  # Without one, the column is shown as its input is, or else by default.
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    def perform(self, project: Services, task: Task) -> None:
         with project.storage.changing(f"Format of {self.column} in {self.table_id}", task) as change:
             table = change.catalog.get(TableId.parse(self.table_id))
             column = table.column(self.column)

@@ -3,7 +3,7 @@
 from msgspec import field
 
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model.errors import InvalidInput
 from tablemill.model.jobs import Job
 from tablemill.model.languages import Language
@@ -23,7 +23,7 @@ class RunTransformation(Operation[Job], frozen=True):
     version: int | None = None  # by default, what the files hold when it starts
     component_id: str | None = None  # Keboola's name for its backend; any other is refused
 
-    def perform(self, project: ProjectParts, task: Task) -> Job:
+    def perform(self, project: Services, task: Task) -> Job:
         store = project.transformations
         document = store.version(self.id, self.version) if self.version else store.get(self.id)
         if self.component_id and Language.of_component(self.component_id) is not document.language:
@@ -36,7 +36,7 @@ class ResetBookmarks(Operation[None], frozen=True):
 
     id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    def perform(self, project: Services, task: Task) -> None:
         project.storage.reset_bookmarks(project.transformations.get(self.id).id, task)
 
 
@@ -48,7 +48,7 @@ class TrustScript(Operation[str], frozen=True):
 
     id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> str:
+    def perform(self, project: Services, task: Task) -> str:
         from tablemill.api.trust import value_sets_of
 
         document = project.jobs.linked(project.transformations.get(self.id))
@@ -68,6 +68,6 @@ class InstallPackages(Operation[list[str]], frozen=True):
 
     id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> list[str]:
+    def perform(self, project: Services, task: Task) -> list[str]:
         packages = project.scripts.packages(project.transformations.get(self.id))
         return packages.missing(task) if task.is_preview else packages.install(task)

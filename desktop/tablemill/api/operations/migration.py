@@ -9,7 +9,7 @@ from typing import Literal
 
 from tablemill.api.operation import Operation
 from tablemill.api.operations.files import export_target
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.relinking import with_snippet_ids, with_transformation_ids
 from tablemill.model.documents import with_fields
@@ -35,7 +35,7 @@ class ImportProject(Operation[Report], frozen=True):
     path: Path
     language: Language | None = None  # for where the source does not name its dialect
 
-    def perform(self, project: ProjectParts, task: Task) -> Report:
+    def perform(self, project: Services, task: Task) -> Report:
         from tablemill.interop.bizzflow.importing import read_bizzflow
         from tablemill.interop.keboola.importing import read_keboola
 
@@ -63,7 +63,7 @@ class ExportToKeboola(Operation[Report], frozen=True):
 
     path: Path  # a new or empty folder
 
-    def perform(self, project: ProjectParts, task: Task) -> Report:
+    def perform(self, project: Services, task: Task) -> Report:
         from tablemill.interop.keboola.exporting import write_keboola
 
         with _exporting(project, self.path, task) as (bundle, path):
@@ -78,7 +78,7 @@ class ExportToDbt(Operation[Report], frozen=True):
     path: Path  # a new or empty folder
     dialect: Language | None = None  # by default, that of most transformations
 
-    def perform(self, project: ProjectParts, task: Task) -> Report:
+    def perform(self, project: Services, task: Task) -> Report:
         from tablemill.interop.dbt.exporting import write_dbt
 
         with _exporting(project, self.path, task) as (bundle, path):
@@ -86,7 +86,7 @@ class ExportToDbt(Operation[Report], frozen=True):
 
 
 @contextmanager
-def _exporting(project: ProjectParts, path: Path, task: Task) -> Iterator[tuple[Bundle, Path]]:
+def _exporting(project: Services, path: Path, task: Task) -> Iterator[tuple[Bundle, Path]]:
     """Yields the definitions to export, and the folder to write them to."""
     documents, snippets, flows = (
         project.transformations.listing(),

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model import reports
 from tablemill.model.deliveries import Delivered
 from tablemill.model.documents import Saved
@@ -23,7 +23,7 @@ class CreateReport(Operation[Saved[Report]], frozen=True):
     name: str
     description: str = ""
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Report]:
+    def perform(self, project: Services, task: Task) -> Saved[Report]:
         return project.reports.create(Report(name=one_line(self.name), description=self.description), task=task)
 
 
@@ -34,7 +34,7 @@ class AddReportPart(Operation[Saved[Report]], frozen=True):
     part: Part  # with an empty id, it gets one from its title
     before: str | None = None  # the id of a part to stand above; by default a figure joins the others
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Report]:
+    def perform(self, project: Services, task: Task) -> Saved[Report]:
         part = replace(self.part, title=one_line(self.part.title))
         if not isinstance(part, TextPart):
             part = replace(part, table=str(project.storage.table(TableId.parse(part.table), task).id))
@@ -50,7 +50,7 @@ class MoveReportPart(Operation[Saved[Report]], frozen=True):
     part_id: str
     before: str | None = None
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Report]:
+    def perform(self, project: Services, task: Task) -> Saved[Report]:
         move = partial(reports.move_part, id=self.part_id, before=self.before)
         return project.reports.edit(self.id, move, "Move a part", task)
 
@@ -61,7 +61,7 @@ class RemoveReportPart(Operation[Saved[Report]], frozen=True):
     id: str
     part_id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Report]:
+    def perform(self, project: Services, task: Task) -> Saved[Report]:
         return project.reports.edit(self.id, partial(reports.remove_part, id=self.part_id), "Delete a part", task)
 
 
@@ -71,7 +71,7 @@ class SetReportFilter(Operation[Saved[Report]], frozen=True):
     id: str
     filter: ReportFilter
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Report]:
+    def perform(self, project: Services, task: Task) -> Saved[Report]:
         report = project.reports.get(self.id)
         table, column = ReportTables(report, project.storage.tables(task)).of_filter(self.filter)
         new = replace(self.filter, column=column.name, table=str(table.id) if self.filter.last else "")
@@ -85,7 +85,7 @@ class RemoveReportFilter(Operation[Saved[Report]], frozen=True):
     id: str
     column: str
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Report]:
+    def perform(self, project: Services, task: Task) -> Saved[Report]:
         remove = partial(reports.remove_filter, column=self.column)
         return project.reports.edit(self.id, remove, "Remove a filter", task)
 
@@ -100,7 +100,7 @@ class ExportReport(Operation[Delivered], frozen=True):
     overwrite: bool = False  # even a file that would be left alone
     keep_existing: bool = False  # also leaves a file alone that another program made
 
-    def perform(self, project: ProjectParts, task: Task) -> Delivered:
+    def perform(self, project: Services, task: Task) -> Delivered:
         report = project.reports.get(self.id)
         links = {link.file: link for link in (project.deliveries.link_to(p, self.split_by) for p in self.paths)}
         if not links:
@@ -124,7 +124,7 @@ class DeliverReport(Operation[Delivered], frozen=True):
     id: str
     overwrite: bool = False  # also those that are open, were edited, or belong to someone else
 
-    def perform(self, project: ProjectParts, task: Task) -> Delivered:
+    def perform(self, project: Services, task: Task) -> Delivered:
         return project.deliveries.deliver(project.reports.linked(self.id), task, self.overwrite)
 
 
@@ -134,7 +134,7 @@ class UnlinkReport(Operation[Saved[Report]], frozen=True):
     id: str
     path: Path
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Report]:
+    def perform(self, project: Services, task: Task) -> Saved[Report]:
         def edit(report: Report) -> Report:
             files = [link.file for link in report.links]
             file = name if (name := self.path.as_posix()) in files else project.deliveries.link_to(self.path).file
@@ -145,6 +145,6 @@ class UnlinkReport(Operation[Saved[Report]], frozen=True):
         return project.reports.edit(self.id, edit, "Unlink a file", task)
 
 
-def _check_shown(project: ProjectParts, trial: Report, task: Task) -> None:
+def _check_shown(project: Services, trial: Report, task: Task) -> None:
     if problems := project.reports.evaluation(trial, task).contents().problems:
         raise InvalidInput(problems[-1])

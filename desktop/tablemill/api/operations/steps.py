@@ -3,8 +3,8 @@
 from msgspec import field
 
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
 from tablemill.api.patterns import generate_scd
+from tablemill.api.services import Services
 from tablemill.model import edits, step_edits
 from tablemill.model.errors import NotFound
 from tablemill.model.names import TableId
@@ -23,7 +23,7 @@ class AddStep(Operation[Code], frozen=True):
     inputs: tuple[str, ...] = ()  # the tables that it reads, by their names in the SQL
     parameters: dict[str, Value] = field(default_factory=dict)
 
-    def perform(self, project: ProjectParts, task: Task) -> Code:
+    def perform(self, project: Services, task: Task) -> Code:
         values, title = dict(self.parameters), project.catalog.library().get(self.step_id).name
         sides = tuple(str(values.pop(side)) for side in ("left_block", "right_block") if side in values)
         step = Step(self.step_id, sides if len(sides) == 2 else self.inputs, self.result, values)
@@ -42,7 +42,7 @@ class TurnStepIntoSql(Operation[str], frozen=True):
     id: str
     result: str  # names the step by the table that it makes
 
-    def perform(self, project: ProjectParts, task: Task) -> str:
+    def perform(self, project: Services, task: Task) -> str:
         with project.database.holding(task), project.transformations.locked(task):
             stored = project.transformations.get(self.id)
             key, _ = _step_making(stored, self.result)
@@ -61,7 +61,7 @@ class ReviewSpellings(Operation[list[SpellingGroup]], frozen=True):
     reject: tuple[str, ...] = ()  # the names of groups to keep apart
     accept_new: bool = False  # merges every new spelling that is not rejected
 
-    def perform(self, project: ProjectParts, task: Task) -> list[SpellingGroup]:
+    def perform(self, project: Services, task: Task) -> list[SpellingGroup]:
         with project.database.holding(task), project.transformations.locked(task):
             stored = project.transformations.get(self.id)
             key, step = _step_making(stored, self.result)
@@ -97,7 +97,7 @@ class GenerateScd(Operation[str], frozen=True):
     table_id: str
     parameters: dict[str, Value] = field(default_factory=dict)
 
-    def perform(self, project: ProjectParts, task: Task) -> str:
+    def perform(self, project: Services, task: Task) -> str:
         store = project.transformations
         with project.database.writing(task), store.locked(task):
             stored = store.get(self.id)

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
 from tablemill.api.renames import follow, following_renames
+from tablemill.api.services import Services
 from tablemill.model.changes import StorageChange, TableChange, UndoState
 from tablemill.model.errors import ChangeWasRead, InvalidInput, NotFound
 from tablemill.model.names import BucketId, TableId, one_line
@@ -21,7 +21,7 @@ class CreateBucket(Operation[None], frozen=True):
     bucket_id: str
     description: str = ""
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    def perform(self, project: Services, task: Task) -> None:
         with project.storage.changing(f"Creation of {self.bucket_id}", task) as change:
             if bucket := change.catalog.find_bucket(BucketId(self.bucket_id)):
                 raise InvalidInput(f"The bucket {bucket.id} exists already.")
@@ -34,7 +34,7 @@ class DescribeBucket(Operation[None], frozen=True):
     bucket_id: str
     description: str
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    def perform(self, project: Services, task: Task) -> None:
         with project.storage.changing(f"Description of {self.bucket_id}", task) as change:
             change.put(Bucket(change.catalog.bucket(BucketId(self.bucket_id)).id, self.description))
 
@@ -45,7 +45,7 @@ class RenameBucket(Operation[list[str]], frozen=True):
     bucket_id: str
     new_id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> list[str]:
+    def perform(self, project: Services, task: Task) -> list[str]:
         description = f"Renaming of {self.bucket_id} to {self.new_id}"
         with following_renames(project, task), project.storage.changing(description, task) as change:
             tables = change.catalog.tables_in(BucketId(self.bucket_id))
@@ -59,7 +59,7 @@ class DeleteBucket(Operation[Usage], frozen=True):
     bucket_id: str
     force: bool = False  # with its tables and their aliases
 
-    def perform(self, project: ProjectParts, task: Task) -> Usage:
+    def perform(self, project: Services, task: Task) -> Usage:
         with project.storage.changing(f"Deletion of {self.bucket_id}", task) as change:
             ids = [table.id for table in change.catalog.tables_in(BucketId(self.bucket_id))]
             if ids and not self.force:
@@ -76,7 +76,7 @@ class CreateTable(Operation[Table], frozen=True):
     columns: tuple[Column, ...]
     primary_key: tuple[str, ...] = ()
 
-    def perform(self, project: ProjectParts, task: Task) -> Table:
+    def perform(self, project: Services, task: Task) -> Table:
         with project.storage.changing(f"Creation of {self.table_id}", task) as change:
             return change.create_table(TableId.parse(self.table_id), self.columns, self.primary_key)
 
@@ -87,7 +87,7 @@ class DescribeTable(Operation[None], frozen=True):
     table_id: str
     description: str
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    def perform(self, project: Services, task: Task) -> None:
         with project.storage.changing(f"Description of {self.table_id}", task) as change:
             change.put(replace(change.catalog.get(TableId.parse(self.table_id)), description=self.description))
 
@@ -98,7 +98,7 @@ class SetPrimaryKey(Operation[Table], frozen=True):
     table_id: str
     columns: tuple[str, ...]
 
-    def perform(self, project: ProjectParts, task: Task) -> Table:
+    def perform(self, project: Services, task: Task) -> Table:
         with project.storage.changing(f"Primary key of {self.table_id}", task) as change:
             return change.set_primary_key(TableId.parse(self.table_id), self.columns)
 
@@ -112,7 +112,7 @@ class RenameTable(Operation[list[str]], frozen=True):
     table_id: str
     new_id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> list[str]:
+    def perform(self, project: Services, task: Task) -> list[str]:
         description = f"Renaming of {self.table_id} to {self.new_id}"
         with following_renames(project, task), project.storage.changing(description, task) as change:
             old = change.catalog.get(TableId.parse(self.table_id))
@@ -125,7 +125,7 @@ class TruncateTable(Operation[Table], frozen=True):
 
     table_id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> Table:
+    def perform(self, project: Services, task: Task) -> Table:
         with project.storage.changing(f"Emptying of {self.table_id}", task) as change:
             table = change.catalog.get(TableId.parse(self.table_id))
             change.truncate(table.id)
@@ -138,7 +138,7 @@ class DeleteTable(Operation[Usage], frozen=True):
     table_id: str
     force: bool = False  # with its aliases
 
-    def perform(self, project: ProjectParts, task: Task) -> Usage:
+    def perform(self, project: Services, task: Task) -> Usage:
         with project.storage.changing(f"Deletion of {self.table_id}", task) as change:
             usage = project.storage.usage([TableId.parse(self.table_id)], task)
             if usage.aliases and not self.force:
@@ -155,7 +155,7 @@ class CreateAlias(Operation[Table], frozen=True):
     table_id: str
     filter: RowFilter | None = None
 
-    def perform(self, project: ProjectParts, task: Task) -> Table:
+    def perform(self, project: Services, task: Task) -> Table:
         if self.filter and not (self.filter.column and self.filter.values):
             raise InvalidInput("A filter needs both a column and a value.")
         with project.storage.changing(f"Creation of the alias {self.alias_id}", task) as change:
@@ -168,7 +168,7 @@ class CreateSnapshot(Operation[Snapshot], frozen=True):
     table_id: str
     name: str
 
-    def perform(self, project: ProjectParts, task: Task) -> Snapshot:
+    def perform(self, project: Services, task: Task) -> Snapshot:
         with project.storage.changing(f"Snapshot of {self.table_id}", task) as change:
             return change.create_snapshot(TableId.parse(self.table_id), one_line(self.name))
 
@@ -180,7 +180,7 @@ class RestoreSnapshot(Operation[Table], frozen=True):
     table_id: str
     replace: bool = False  # the table, if it exists
 
-    def perform(self, project: ProjectParts, task: Task) -> Table:
+    def perform(self, project: Services, task: Task) -> Table:
         with project.storage.changing(f"Restoring of {self.table_id} from a snapshot", task) as change:
             snapshot, table_id = change.catalog.snapshot(self.snapshot_id), TableId.parse(self.table_id)
             return change.restore(snapshot, table_id if self.replace else change.unused(table_id))
@@ -191,7 +191,7 @@ class DeleteSnapshot(Operation[None], frozen=True):
 
     snapshot_id: int
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    def perform(self, project: Services, task: Task) -> None:
         with project.storage.changing(f"Deletion of snapshot {self.snapshot_id}", task) as change:
             change.remove(change.catalog.snapshot(self.snapshot_id))
 
@@ -206,7 +206,7 @@ class Undo(Operation[StorageChange], frozen=True):
     job_id: int | None = None  # names the change that this job made
     with_later_runs: bool = False  # takes those runs back too
 
-    def perform(self, project: ProjectParts, task: Task) -> StorageChange:
+    def perform(self, project: Services, task: Task) -> StorageChange:
         id = self.change_id if self.job_id is None else project.storage.history.of_job(self.job_id, task).id
         return _reverse(project, id, False, task, self.with_later_runs)
 
@@ -216,7 +216,7 @@ class Redo(Operation[StorageChange], frozen=True):
 
     change_id: int | None = None
 
-    def perform(self, project: ProjectParts, task: Task) -> StorageChange:
+    def perform(self, project: Services, task: Task) -> StorageChange:
         return _reverse(project, self.change_id, True, task)
 
 
@@ -225,7 +225,7 @@ class ReclaimSpace(Operation[int], frozen=True):
 
     forget_history: bool = False  # then no earlier change can be undone, and failed checks keep no rows
 
-    def perform(self, project: ProjectParts, task: Task) -> int:
+    def perform(self, project: Services, task: Task) -> int:
         size = project.storage.size()
         if self.forget_history:
             with project.storage.transaction(task) as cursor:
@@ -241,7 +241,7 @@ class ReclaimSpace(Operation[int], frozen=True):
 
 
 def _reverse(
-    project: ProjectParts, change_id: int | None, is_redo: bool, task: Task, with_later_runs: bool = False
+    project: Services, change_id: int | None, is_redo: bool, task: Task, with_later_runs: bool = False
 ) -> StorageChange:
     description = f"{'Redo' if is_redo else 'Undo'} in Storage"
     with following_renames(project, task), project.typed_tables.following(description, task):
@@ -279,7 +279,7 @@ def _change_to_reverse(changes: list[StorageChange], change_id: int | None, is_r
     raise NotFound(nothing if change_id is None else f"There is no change {change_id}.")
 
 
-def _left_behind(project: ProjectParts, renamed: dict[str, str], old_tables: list[Table], task: Task) -> list[str]:
+def _left_behind(project: Services, renamed: dict[str, str], old_tables: list[Table], task: Task) -> list[str]:
     """The names of the transformations that will not follow. It refuses a rename that would spoil a document."""
     follow(project, renamed, task.for_operation(is_preview=True))
     if all(old.lower() == new.lower() for old, new in renamed.items()):

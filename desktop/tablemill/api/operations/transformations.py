@@ -6,7 +6,7 @@ from typing import ClassVar
 from msgspec import structs
 
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model import edits
 from tablemill.model.checks import Check
 from tablemill.model.documents import Saved
@@ -56,7 +56,7 @@ class CreateTransformation(_WithSettings, frozen=True):
     name: str
     created_tables: tuple[str, ...] = ()  # each is mapped to out.c-<name>.<table>
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Transformation]:
+    def perform(self, project: Services, task: Task) -> Saved[Transformation]:
         document = self._with_settings(Transformation("", one_line(self.name)))
         proposed = (OutputMapping(table, str(default_output(self.name, table))) for table in self.created_tables)
         check_mappings((), outputs := (*document.outputs, *proposed))
@@ -71,7 +71,7 @@ class EditTransformation(_WithSettings, frozen=True):
     script_edits: tuple[KbagentEdit, ...] = ()
     change_description: str = "Edited"
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Transformation]:
+    def perform(self, project: Services, task: Task) -> Saved[Transformation]:
         def edit(stored: Transformation) -> Transformation:
             renamed = stored if self.name is None else replace(stored, name=one_line(self.name))
             return apply_kbagent_edits(self._with_settings(renamed), self.script_edits)
@@ -88,7 +88,7 @@ class SetVariables(Operation[Saved[Transformation]], frozen=True):
     value_set: str = ""
     replace_all: bool = False  # removes those that are not named
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Transformation]:
+    def perform(self, project: Services, task: Task) -> Saved[Transformation]:
         def edit(stored: Transformation) -> Transformation:
             old = stored.value_sets.get(self.value_set, {}) if self.value_set else stored.variables
             values = self.values if self.replace_all else {**old, **self.values}
@@ -107,7 +107,7 @@ class SetChecks(Operation[Saved[Transformation]], frozen=True):
     table_id: str  # the output's destination
     checks: tuple[Check, ...]
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Transformation]:
+    def perform(self, project: Services, task: Task) -> Saved[Transformation]:
         def edit(stored: Transformation) -> Transformation:
             destinations = [mapping.destination for mapping in stored.outputs]
             if not (found := match_name(self.table_id, destinations)):
@@ -132,7 +132,7 @@ class CreateSharedCode(Operation[Saved[Transformation]], frozen=True):
     def gives_whole_script(self) -> bool:
         return True
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Transformation]:
+    def perform(self, project: Services, task: Task) -> Saved[Transformation]:
         snippet = Transformation("", one_line(self.name), language=self.language)
         return project.shared_code.create(holding(snippet, self.script), task=task)
 
@@ -149,7 +149,7 @@ class EditSharedCode(Operation[Saved[Transformation]], frozen=True):
     def gives_whole_script(self) -> bool:
         return True
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Transformation]:
+    def perform(self, project: Services, task: Task) -> Saved[Transformation]:
         return project.shared_code.edit(self.id, lambda old: holding(old, self.script), self.change_description, task)
 
 
@@ -161,7 +161,7 @@ class InsertSharedCode(Operation[Saved[Transformation]], frozen=True):
     shared_code_id: str
     as_copy: bool = False
 
-    def perform(self, project: ProjectParts, task: Task) -> Saved[Transformation]:
+    def perform(self, project: Services, task: Task) -> Saved[Transformation]:
         snippet = project.shared_code.get(self.shared_code_id)
         code = Code(snippet.name, snippet_sql(snippet)) if self.as_copy else link_to(snippet)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model import typed_tables as edits
 from tablemill.model.documents import with_fields
 from tablemill.model.errors import InvalidInput, NotFound
@@ -20,7 +20,7 @@ class CreateTypedTable(Operation[TypedTable], frozen=True):
     columns: tuple[TypedColumn, ...] = ()
     rows: tuple[tuple[str, ...], ...] = ()
 
-    def perform(self, project: ProjectParts, task: Task) -> TypedTable:
+    def perform(self, project: Services, task: Task) -> TypedTable:
         with project.storage.changing(f"Creation of {self.table_id}", task) as change:
             document = TypedTable(name=str(change.unused(TableId.parse(self.table_id))), rows=self.rows)
             document = with_fields(document, columns=self.columns or document.columns)
@@ -35,7 +35,7 @@ class SetTypedCell(Operation[TypedTable], frozen=True):
     column: str
     text: str
 
-    def perform(self, project: ProjectParts, task: Task) -> TypedTable:
+    def perform(self, project: Services, task: Task) -> TypedTable:
         def edit(table: TypedTable) -> TypedTable:
             return edits.with_cells(table, _place(table, self.row), table.place_of(self.column), [[self.text]])
 
@@ -48,7 +48,7 @@ class AddTypedRows(Operation[TypedTable], frozen=True):
     table_id: str
     rows: tuple[tuple[str, ...], ...]
 
-    def perform(self, project: ProjectParts, task: Task) -> TypedTable:
+    def perform(self, project: Services, task: Task) -> TypedTable:
         def edit(table: TypedTable) -> TypedTable:
             return with_fields(table, rows=(*table.rows, *self.rows))
 
@@ -61,7 +61,7 @@ class DeleteTypedRows(Operation[TypedTable], frozen=True):
     table_id: str
     rows: tuple[int, ...]
 
-    def perform(self, project: ProjectParts, task: Task) -> TypedTable:
+    def perform(self, project: Services, task: Task) -> TypedTable:
         def edit(table: TypedTable) -> TypedTable:
             return edits.without_rows(table, {_place(table, row) for row in self.rows})
 
@@ -74,7 +74,7 @@ class AddTypedColumn(Operation[TypedTable], frozen=True):
     table_id: str
     column: TypedColumn
 
-    def perform(self, project: ProjectParts, task: Task) -> TypedTable:
+    def perform(self, project: Services, task: Task) -> TypedTable:
         def edit(table: TypedTable) -> TypedTable:
             return edits.with_column(table, len(table.columns), self.column)
 
@@ -88,7 +88,7 @@ class SetTypedColumnType(Operation[TypedTable], frozen=True):
     column: str
     type: CellType
 
-    def perform(self, project: ProjectParts, task: Task) -> TypedTable:
+    def perform(self, project: Services, task: Task) -> TypedTable:
         def edit(table: TypedTable) -> TypedTable:
             at = table.place_of(self.column)
             return edits.with_column_changed(table, at, TypedColumn(table.names[at], self.type))
@@ -102,7 +102,7 @@ class DeleteTypedColumn(Operation[TypedTable], frozen=True):
     table_id: str
     column: str
 
-    def perform(self, project: ProjectParts, task: Task) -> TypedTable:
+    def perform(self, project: Services, task: Task) -> TypedTable:
         def edit(table: TypedTable) -> TypedTable:
             return edits.without_columns(table, [table.place_of(self.column)])
 
@@ -110,7 +110,7 @@ class DeleteTypedColumn(Operation[TypedTable], frozen=True):
 
 
 def edit_typed_table(
-    project: ProjectParts, table_id: str, edit: Callable[[TypedTable], TypedTable], description: str, task: Task
+    project: Services, table_id: str, edit: Callable[[TypedTable], TypedTable], description: str, task: Task
 ) -> TypedTable:
     store = project.typed_tables
     try:

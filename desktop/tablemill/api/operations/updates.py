@@ -10,8 +10,8 @@ from msgspec import field
 from tablemill.api.operation import Operation
 from tablemill.api.operations.files import ReloadTable
 from tablemill.api.operations.storage import Undo
-from tablemill.api.parts import ProjectParts
 from tablemill.api.report_updates import ReportUpdates
+from tablemill.api.services import Services
 from tablemill.api.updates import Survey, graph_of
 from tablemill.engine.updates.batches import RunMode
 from tablemill.engine.updates.graph import Graph
@@ -43,7 +43,7 @@ class Update(Operation[UpdateReport], frozen=True):
     choices: dict[str, Choice] = field(default_factory=dict)
     matches: dict[str, str] = field(default_factory=dict)  # as in an upload, for each folder that asks about the column
 
-    def perform(self, project: ProjectParts, task: Task) -> UpdateReport:
+    def perform(self, project: Services, task: Task) -> UpdateReport:
         table_id, began = TableId.parse(self.table_id) if self.table_id else None, time.time_ns()
         if not (table_id or self.choices) and is_up_to_date(project.path):
             return UpdateReport()
@@ -74,7 +74,7 @@ class Update(Operation[UpdateReport], frozen=True):
 class _Update:
     def __init__(
         self,
-        project: ProjectParts,
+        project: Services,
         documents: list[Transformation],
         choices: dict[str, Choice],
         matches: dict[str, str],

@@ -1,7 +1,7 @@
 """Moving tables between Storage and a workspace."""
 
 from tablemill.api.operation import Operation
-from tablemill.api.parts import ProjectParts
+from tablemill.api.services import Services
 from tablemill.model.errors import NotFound
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
@@ -12,7 +12,7 @@ class LoadWorkspace(Operation[None], frozen=True):
 
     id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    def perform(self, project: Services, task: Task) -> None:
         document = project.workspaces.get(self.id)
         project.workspaces.open(document.id).load(document, task)
 
@@ -22,7 +22,7 @@ class UnloadWorkspace(Operation[list[Table]], frozen=True):
 
     id: str
 
-    def perform(self, project: ProjectParts, task: Task) -> list[Table]:
+    def perform(self, project: Services, task: Task) -> list[Table]:
         document = project.workspaces.get(self.id)
         return project.workspaces.open(document.id).unload(document, task)
 
@@ -33,7 +33,7 @@ class DropWorkspaceTable(Operation[None], frozen=True):
     id: str
     name: str
 
-    def perform(self, project: ProjectParts, task: Task) -> None:
+    def perform(self, project: Services, task: Task) -> None:
         workspace = project.workspaces.open(project.workspaces.get(self.id).id)
         if self.name not in (names := [table.name for table in workspace.tables(task)]):
             raise NotFound.among("table", self.name, names)

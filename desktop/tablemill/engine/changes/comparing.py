@@ -6,7 +6,7 @@ from tablemill.engine.changes.sheet import ChangedRows
 from tablemill.model.differences import ColumnChange, Difference, Fate
 from tablemill.model.names import match_name, unused_name
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Column, Kind, Table
+from tablemill.model.tables import Column, ColumnKind, Table
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor, Database
 from tablemill.storage.parts import rows_of
@@ -35,12 +35,14 @@ class _Pair(NamedTuple):
     def compared(self, column: Column) -> str:
         """SQL for the value to compare, ignoring collations. Across types 1.50 is 1.5, and a date is its midnight."""
         name = quote_name(column.name)
-        if not self.is_retyped and (column.kind.is_number or column.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.BOOLEAN)):
+        if not self.is_retyped and (
+            column.kind.is_number or column.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP, ColumnKind.BOOLEAN)
+        ):
             return name
         text = f"{name}::VARCHAR"
         if self.old and self.new and self.old.kind.is_number and self.new.kind.is_number:
             text = rf"regexp_replace({text}, '\.0*$|(\.\d*[1-9])0*$', '\1')"
-        elif self.old and self.new and {self.old.kind, self.new.kind} <= {Kind.DATE, Kind.TIMESTAMP}:
+        elif self.old and self.new and {self.old.kind, self.new.kind} <= {ColumnKind.DATE, ColumnKind.TIMESTAMP}:
             text = rf"regexp_replace({text}, '( 00:00:00)?(\+00)?$', '')"
         return f"encode({text})"
 

@@ -7,7 +7,7 @@ from duckdb import StatementType
 from tablemill.dialects.syntax.statements import split_statements
 from tablemill.engine.sheets.conditions import all_of, as_text, is_empty
 from tablemill.engine.staging.guard import refuse_unsafe
-from tablemill.model.browsing import Filter, Test
+from tablemill.model.browsing import Filter, FilterTest
 from tablemill.model.checks import Check, FailedCheck
 from tablemill.model.errors import InvalidInput, NotFound, SqlError, TimedOut
 from tablemill.model.jobs import ChecksFailed
@@ -15,7 +15,7 @@ from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping
 from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Column, Kind, RowFilter, Table
+from tablemill.model.tables import Column, ColumnKind, RowFilter, Table
 from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT
 from tablemill.sql.plan.statements import plan_code
 from tablemill.storage.catalog import Catalog, columns_of
@@ -105,12 +105,12 @@ def _offends(check: Check, table: Table, column: Column) -> str:
         return is_empty(column)
     if check.type == "accepted_values":
         return matching(table, RowFilter(column.name, ("", *map(str, check.values)), negated=True))
-    limits = {Test.AT_LEAST: str(check.min), Test.AT_MOST: str(check.max)}
+    limits = {FilterTest.AT_LEAST: str(check.min), FilterTest.AT_MOST: str(check.max)}
     filters = [Filter(column.name, test, limit) for test, limit in limits.items() if limit]
     within = all_of(filters, table.columns)
-    if column.kind is Kind.FLOAT:
+    if column.kind is ColumnKind.FLOAT:
         within += f" AND NOT isnan({quote_name(column.name)})"
-    elif column.kind is Kind.TEXT and all(_NUMBER.fullmatch(each.value) for each in filters):  # as text, 9 > 10
+    elif column.kind is ColumnKind.TEXT and all(_NUMBER.fullmatch(each.value) for each in filters):  # as text, 9 > 10
         number = f"nullif(TRY_CAST({as_text(column)} AS DOUBLE), 'NaN')"
         least, most = (quote_text(limit or end) for limit, end in zip(limits.values(), ("-inf", "inf"), strict=True))
         within = f"{number} BETWEEN {least}::DOUBLE AND {most}::DOUBLE"
@@ -119,7 +119,7 @@ def _offends(check: Check, table: Table, column: Column) -> str:
 
 def _same(ours: list[Column], theirs: list[Column]) -> str:
     def same(a: Column, b: Column) -> str:
-        cast = "::VARCHAR" if Kind.TEXT in (a.kind, b.kind) else ""
+        cast = "::VARCHAR" if ColumnKind.TEXT in (a.kind, b.kind) else ""
         return f"a.{quote_name(a.name)}{cast} IS NOT DISTINCT FROM b.{quote_name(b.name)}{cast}"
 
     return " AND ".join(map(same, ours, theirs))

@@ -16,7 +16,7 @@ from tablemill.model.mappings import (
 )
 from tablemill.model.names import CHANGE_TIME, TableId
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Kind, RowFilter, Table, find_column
+from tablemill.model.tables import ColumnKind, RowFilter, Table, find_column
 from tablemill.storage.catalog import Catalog, columns_of
 from tablemill.storage.changes import Change
 from tablemill.storage.dry_run import dry_run_before
@@ -124,6 +124,6 @@ def _delete_filter(each: DeleteFilter, output: Output, change: Change, table: Ta
         table.column(each.column),
         find_column(columns_of(change.cursor, rows), other.column or each.column, other.table),
     )
-    cast = "::VARCHAR" if Kind.TEXT in (own.kind, theirs.kind) else ""
+    cast = "::VARCHAR" if ColumnKind.TEXT in (own.kind, theirs.kind) else ""
     found = f"coalesce({quote_name(own.name)}{cast} IN (SELECT {quote_name(theirs.name)}{cast} FROM {rows}), false)"
     return f"NOT {found}" if each.operator == "ne" else found

@@ -20,7 +20,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.model.formats import DisplayFormat, Formats
 from tablemill.model.measures import ROW_COUNT, Function, Period, calendar_places
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Kind
+from tablemill.model.tables import ColumnKind
 from tablemill.model.wording import counted
 
 _MOST_CATEGORIES, _MOST_POINTS, _MOST_PERIODS, _HISTOGRAM_BARS = 40, 5000, 10_000, 30
@@ -86,7 +86,7 @@ class _ChartQuery:
         format = replace(format_of(x, self._formats), decimals=None)  # Rounding would misplace an edge.
         self._note_rows_without(on_axis(x))
         counts = Series(ROW_COUNT.label, tuple(bar.rows for bar in bars), DisplayFormat(thousands=True, decimals=0))
-        labels = tuple(show_text(format, start, Kind.DECIMAL if x.kind.is_number else x.kind) for start in starts)
+        labels = tuple(show_text(format, start, ColumnKind.DECIMAL if x.kind.is_number else x.kind) for start in starts)
         return Chart(self._spec, (counts,), labels, x.name, counts.name, is_even=True)
 
     def scatter(self) -> Chart:
@@ -113,9 +113,9 @@ class _ChartQuery:
     def moment_sql(self) -> str | None:
         """The column across as a timestamp, if it holds dates, or text such as 2026-01 and 2026-01-31."""
         column, name = self.x.column, quote_name(self.x.column.name)
-        if column.kind in (Kind.DATE, Kind.TIMESTAMP):
+        if column.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP):
             return f"CASE WHEN {name}::TIMESTAMP BETWEEN '0001-01-01' AND '9999-12-31' THEN {name}::TIMESTAMP END"
-        if column.kind is not Kind.TEXT:
+        if column.kind is not ColumnKind.TEXT:
             return None
         moment = f"try_cast(left({name}::VARCHAR || '-01', 10) AS DATE)::TIMESTAMP"
         is_date = rf"regexp_full_match({name}::VARCHAR, '[12]\d\d\d-\d\d(-\d\d)?') AND {moment} IS NOT NULL"
@@ -145,7 +145,7 @@ class _ChartQuery:
         x = self.x.column
         ends = f"min({on_axis(x)}), max({on_axis(x)}), count(DISTINCT {on_axis(x)})"
         [(least, greatest, count)] = self._fetch(f"SELECT {ends} FROM {self._selection.source}")
-        if count and x.kind is Kind.INTEGER and max(-least, greatest) < 2**53:
+        if count and x.kind is ColumnKind.INTEGER and max(-least, greatest) < 2**53:
             every = range(int(least), int(greatest) + 1)
             if len(every) <= min(max(_MOST_CATEGORIES, 2 * count), _MOST_PERIODS_AS_BARS):
                 self._note_rows_without(on_axis(x))
@@ -181,7 +181,9 @@ class _ChartQuery:
         sizes = {row[0]: row[-2] for row in found}
         texts = _in_calendar_order(list(sizes))
         named = [text for text in texts if text]
-        is_ordered = self.x.kind is not Kind.TEXT or calendar_places(named) or all(map(_STARTS_WITH_YEAR.match, named))
+        is_ordered = (
+            self.x.kind is not ColumnKind.TEXT or calendar_places(named) or all(map(_STARTS_WITH_YEAR.match, named))
+        )
         if not (is_ordered or self._spec.kind in _LINES):
             texts.sort(key=lambda text: math.inf if sizes[text] is None else -sizes[text])
         return self._chart(found, texts, [self.x.label(text) for text in texts])

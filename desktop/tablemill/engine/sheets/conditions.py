@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterable
 
-from tablemill.model.browsing import Filter, Test, View
+from tablemill.model.browsing import Filter, FilterTest, View
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 
 _OPERATORS = {
-    Test.IS: "=",
-    Test.IS_NOT: "IS DISTINCT FROM",
-    Test.ABOVE: ">",
-    Test.AT_LEAST: ">=",
-    Test.BELOW: "<",
-    Test.AT_MOST: "<=",
+    FilterTest.IS: "=",
+    FilterTest.IS_NOT: "IS DISTINCT FROM",
+    FilterTest.ABOVE: ">",
+    FilterTest.AT_LEAST: ">=",
+    FilterTest.BELOW: "<",
+    FilterTest.AT_MOST: "<=",
 }
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -32,7 +32,7 @@ def as_text(column: Column) -> str:
 
 def is_empty(column: Column) -> str:
     name = quote_name(column.name)
-    return f"coalesce({as_text(column)} = '', true)" if column.kind is Kind.TEXT else f"({name} IS NULL)"
+    return f"coalesce({as_text(column)} = '', true)" if column.kind is ColumnKind.TEXT else f"({name} IS NULL)"
 
 
 def view_condition(view: View, columns: tuple[Column, ...]) -> str:
@@ -46,17 +46,17 @@ def all_of(filters: Iterable[Filter], columns: tuple[Column, ...]) -> str:
 
 def _condition(filter: Filter, column: Column) -> str:
     match filter.test:
-        case Test.EMPTY:
+        case FilterTest.EMPTY:
             return is_empty(column)
-        case Test.FILLED:
+        case FilterTest.FILLED:
             return f"NOT {is_empty(column)}"
-        case Test.NULL:
+        case FilterTest.NULL:
             return f"({quote_name(column.name)} IS NULL)"
-        case Test.ONE_OF:
+        case FilterTest.ONE_OF:
             return _is_one_of(column, filter.items)
-        case Test.CONTAINS:
+        case FilterTest.CONTAINS:
             return _contains(column, filter.value)
-        case Test.LACKS:
+        case FilterTest.LACKS:
             return f"({_contains(column, filter.value)} IS NOT TRUE)"
     cell, value = _operands(column, filter.value)
     return f"({cell} {_OPERATORS[filter.test]} {value})"
@@ -74,10 +74,13 @@ def _contains(column: Column, text: str) -> str:
 
 def _operands(column: Column, value: str) -> tuple[str, str]:
     name = quote_name(column.name)
-    if column.kind in (Kind.INTEGER, Kind.DECIMAL):
+    if column.kind in (ColumnKind.INTEGER, ColumnKind.DECIMAL):
         if not _NUMBER.fullmatch(value.strip()):
             raise InvalidInput(f'{column.name} holds numbers, and "{value}" is not one. Write it like 1234.5.')
         return name, value  # a cast to the column's type would round it
-    if column.kind in (Kind.FLOAT, Kind.BOOLEAN, Kind.DATE, Kind.TIME, Kind.TIMESTAMP) or column.type == "INTERVAL":
+    if (
+        column.kind in (ColumnKind.FLOAT, ColumnKind.BOOLEAN, ColumnKind.DATE, ColumnKind.TIME, ColumnKind.TIMESTAMP)
+        or column.type == "INTERVAL"
+    ):
         return name, f"{quote_text(value)}::{column.type}"
     return as_text(column), quote_text(value)

@@ -9,13 +9,13 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from tablemill.engine.sheets.selection import Selection
-from tablemill.model.browsing import Filter, Test
+from tablemill.model.browsing import Filter, FilterTest
 from tablemill.model.column_formats import format_of, own_format, parse_value, readable_decimals, show_text
 from tablemill.model.errors import InvalidInput
 from tablemill.model.formats import DisplayFormat, Formats, Value
 from tablemill.model.measures import Figure, Function, Grouping, Measure, Period
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 
 _COUNTS = (Function.COUNT, Function.DISTINCT)
 
@@ -31,19 +31,19 @@ class BoundGrouping:
     @classmethod
     def of(cls, grouping: Grouping, selection: Selection, formats: Formats) -> "BoundGrouping":
         column = selection.column(grouping.column)
-        if grouping.by and column.kind not in (Kind.DATE, Kind.TIMESTAMP):
+        if grouping.by and column.kind not in (ColumnKind.DATE, ColumnKind.TIMESTAMP):
             raise InvalidInput(f"{column.name} holds no dates, so it cannot be grouped by {grouping.by}.")
-        if grouping.by and grouping.by.is_within_day and column.kind is Kind.DATE:
+        if grouping.by and grouping.by.is_within_day and column.kind is ColumnKind.DATE:
             raise InvalidInput(f"{column.name} holds no times, so it cannot be grouped by {grouping.by}.")
         # A default format is not used, because it could round two groups to the same label.
         return cls(column, grouping.by, own_format(column, formats) or DisplayFormat())
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> ColumnKind:
         """The kind of its groups' values."""
         if self.period is None:
             return self.column.kind
-        return Kind.TIMESTAMP if self.period.is_within_day else Kind.DATE
+        return ColumnKind.TIMESTAMP if self.period.is_within_day else ColumnKind.DATE
 
     @property
     def sql(self) -> str:
@@ -51,7 +51,7 @@ class BoundGrouping:
         if self.period is None:
             return name
         # Storage's zone is UTC, and DuckDB truncates a plain timestamp far faster than one with a zone.
-        moment = name if self.column.kind is Kind.DATE else f"{name}::TIMESTAMP"
+        moment = name if self.column.kind is ColumnKind.DATE else f"{name}::TIMESTAMP"
         return f"date_trunc('{self.period}', {moment})"
 
     def as_text(self, group: str) -> str:
@@ -72,10 +72,10 @@ class BoundGrouping:
     def filters(self, text: str | None, end: str | None) -> tuple[Filter, ...]:
         name = self.column.name
         if text is None:
-            return (Filter(name, Test.NULL),)
+            return (Filter(name, FilterTest.NULL),)
         if end is None or end == text:  # Infinity has no next period.
-            return (Filter(name, Test.IS, text),)
-        return Filter(name, Test.AT_LEAST, text), Filter(name, Test.BELOW, end)
+            return (Filter(name, FilterTest.IS, text),)
+        return Filter(name, FilterTest.AT_LEAST, text), Filter(name, FilterTest.BELOW, end)
 
 
 @dataclass(frozen=True)
@@ -95,12 +95,12 @@ class BoundMeasure:
         return cls(measure, columns[0] if columns else None, formats)
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> ColumnKind:
         """The kind of what `sql` gives."""
         if self.column is None or self.measure.function in _COUNTS:
-            return Kind.INTEGER
+            return ColumnKind.INTEGER
         is_quotient = self.measure.function in (Function.AVG, Function.MEDIAN, Function.RATIO)
-        return Kind.FLOAT if is_quotient else self.column.kind
+        return ColumnKind.FLOAT if is_quotient else self.column.kind
 
     def sql(self, refer: Callable[[str], str] = quote_name) -> str:
         """The aggregate. For a share it is the sum, which `share_of` then divides."""
@@ -132,7 +132,7 @@ class BoundMeasure:
             found.is_for_numbers and found == self.formats.get(column.name)
         ):
             return found
-        if self.kind is Kind.FLOAT:
+        if self.kind is ColumnKind.FLOAT:
             found = replace(found, decimals=readable_decimals(values))
         return replace(found, thousands=True) if function is Function.SUM else found
 
@@ -166,7 +166,7 @@ def figures(selection: Selection, measures: Sequence[Measure], formats: Formats)
     texts = ", ".join(["count(*)", *(f"({sql})::VARCHAR" for sql in selected)])
     [(_, *found)] = selection.cursor.execute(f"SELECT {texts} FROM {selection.source}").fetchall()
     values = [
-        parse_value(text, Kind.FLOAT if each.measure.function.is_share else each.kind)
+        parse_value(text, ColumnKind.FLOAT if each.measure.function.is_share else each.kind)
         for each, text in zip(bound, found, strict=True)
     ]
     return [Figure(each.measure.label, value, each.format([value])) for each, value in zip(bound, values, strict=True)]

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from tablemill.engine.sheets.conditions import all_of, is_empty
 from tablemill.engine.sheets.selection import Selection
-from tablemill.model.browsing import Bar, Filter, Profile, Test
+from tablemill.model.browsing import Bar, Filter, FilterTest, Profile
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 
 _SAMPLE_ROWS = 500_000
 _BARS = 12
@@ -34,7 +34,7 @@ def profile(selection: Selection, column: Column) -> Profile:
 
 
 def is_ranged(column: Column) -> bool:
-    return column.kind.is_number or column.kind in (Kind.DATE, Kind.TIMESTAMP)
+    return column.kind.is_number or column.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)
 
 
 def on_axis(column: Column) -> str:
@@ -56,9 +56,9 @@ def histogram(selection: Selection, source: str, column: Column, bars: int = _BA
     ranges = []
     for at, (low, high) in enumerate(pairwise(edges)):
         # The outer bars are open-ended, for the values that a sample missed.
-        bounds = [Filter(column.name, Test.AT_LEAST, low)] * (at > 0)
-        bounds += [Filter(column.name, Test.BELOW, high)] * (at < len(edges) - 2)
-        ranges.append((f"{low} to under {high}", tuple(bounds) or (Filter(column.name, Test.FILLED),)))
+        bounds = [Filter(column.name, FilterTest.AT_LEAST, low)] * (at > 0)
+        bounds += [Filter(column.name, FilterTest.BELOW, high)] * (at < len(edges) - 2)
+        ranges.append((f"{low} to under {high}", tuple(bounds) or (Filter(column.name, FilterTest.FILLED),)))
     counts = ", ".join(f"count(*) FILTER ({all_of(filters, (column,))})" for _, filters in ranges)
     [found] = selection.cursor.execute(f"SELECT {counts} FROM {source}").fetchall()
     return tuple(Bar(label, rows, filters) for (label, filters), rows in zip(ranges, found, strict=True))
@@ -69,7 +69,7 @@ def _profile(selection: Selection, source: str, column: Column, whole: bool) -> 
     query = selection.cursor.execute
     [(rows, empty)] = query(f"SELECT count(*), count(*) FILTER ({is_empty(column)}) FROM {source}").fetchall()
     found = Profile(rows, empty, histogram(selection, source, column) if is_ranged(column) else ())
-    if rows > empty and (is_ranged(column) or (whole and column.kind is not Kind.NESTED)):
+    if rows > empty and (is_ranged(column) or (whole and column.kind is not ColumnKind.NESTED)):
         [span] = query(
             f"SELECT left(min({name})::VARCHAR, 80), left(max({name})::VARCHAR, 80) FROM {filled}"
         ).fetchall()
@@ -80,7 +80,7 @@ def _profile(selection: Selection, source: str, column: Column, whole: bool) -> 
             WITH counted(value, n) AS MATERIALIZED ({values})
             SELECT value::VARCHAR, n, (SELECT count(*) FROM counted) FROM counted ORDER BY n DESC, value LIMIT {_BARS}
         """).fetchall()
-        commonest = tuple(Bar(value, n, (Filter(column.name, Test.IS, value),)) for value, n, _ in top)
+        commonest = tuple(Bar(value, n, (Filter(column.name, FilterTest.IS, value),)) for value, n, _ in top)
         found = found._replace(bars=found.bars or commonest, commonest=commonest, distinct=top[0][2] if top else 0)
     return found
 
@@ -88,7 +88,7 @@ def _profile(selection: Selection, source: str, column: Column, whole: bool) -> 
 def _number_edges(column: Column, least: float, greatest: float, bars: int) -> list[str]:
     """Round numbers: steps of 1, 2 or 5 times a power of ten."""
     low, high = Decimal(repr(least)), Decimal(repr(greatest))
-    rough = max((high - low) / bars, abs(high) / 10**14, Decimal(column.kind is Kind.INTEGER)) or Decimal(1)
+    rough = max((high - low) / bars, abs(high) / 10**14, Decimal(column.kind is ColumnKind.INTEGER)) or Decimal(1)
     step = next(size for size in (Decimal(n).scaleb(rough.adjusted()) for n in (1, 2, 5, 10)) if size >= rough)
     edges = (step * n for n in range(math.floor(low / step), math.floor(high / step) + 2))
     return [f"{edge.normalize():f}" if -12 < edge.adjusted() < 24 else str(edge) for edge in edges]
@@ -97,7 +97,7 @@ def _number_edges(column: Column, least: float, greatest: float, bars: int) -> l
 def _time_edges(column: Column, least: float, greatest: float, bars: int) -> list[str]:
     least, greatest = (max(_EARLIEST, min(moment, _LATEST)) for moment in (least, greatest))
     rough = (greatest - least) / bars
-    steps = _TIME_STEPS if column.kind is Kind.TIMESTAMP else ()
+    steps = _TIME_STEPS if column.kind is ColumnKind.TIMESTAMP else ()
     step = next((size for size in steps if size >= rough), _DAY * max(1, math.ceil(rough / _DAY)))
     start = _EPOCH + timedelta(seconds=least // min(step, _DAY) * min(step, _DAY))
     count = int((greatest - (start - _EPOCH).total_seconds()) // step) + 2

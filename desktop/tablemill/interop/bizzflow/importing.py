@@ -14,7 +14,7 @@ from tablemill.model.flows import Flow, Phase, RunTask, Schedule
 from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping, check_mappings
 from tablemill.model.migration import subject
-from tablemill.model.names import one_line, transformation_id, unused_name
+from tablemill.model.names import id_from_name, one_line, unused_name
 from tablemill.model.schedules import check_schedule
 from tablemill.model.transformation import (
     DEFAULT_QUERY_TIMEOUT,
@@ -135,7 +135,7 @@ def _flow(orchestration: _Orchestration, bundle: Bundle) -> Flow:
         tasks = []
         for task in group:
             if task.type == "transformation":
-                ids.append(unused_name(transformation_id(task.id), ids, "-"))
+                ids.append(unused_name(id_from_name(task.id), ids, "-"))
                 tasks.append(RunTask(id=ids[-1], transformation=task.id, continue_on_failure=task.continue_on_error))
             else:
                 bundle.report.leave_out(name, f'Its task "{task.id}" is no transformation ({task.type}).')

@@ -5,7 +5,7 @@ from tablemill.model.checks import Check
 from tablemill.model.column_types import duckdb_type
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Kind, Table
+from tablemill.model.tables import ColumnKind, Table
 from tablemill.model.variables import PLACEHOLDER
 
 
@@ -21,7 +21,7 @@ def input_query(mapping: InputMapping, table: Table | None, plan: Plan) -> str:
     selected = ", ".join(_value(each, mapping.as_text) for each in columns)
     query = f"SELECT {selected or '*'} FROM {plan.marker(mapping.source)}"
     if mapping.where_column:
-        is_text = table is None or table.column(mapping.where_column).kind is Kind.TEXT
+        is_text = table is None or table.column(mapping.where_column).kind is ColumnKind.TEXT
         values = ", ".join(_literal(value, plan) for value in mapping.where_values if value or is_text) or "NULL"
         column = _text(mapping.where_column) if is_text else quote_name(mapping.where_column)
         found = f"COALESCE({column} IN ({values}), {'' in mapping.where_values} AND {column} IS NULL)"

@@ -11,7 +11,7 @@ from tablemill.interop.source import shaped
 from tablemill.model.errors import InvalidInput
 from tablemill.model.flows import MAX_RETRIES, MAX_RETRY_SECONDS, Flow, Phase, RunTask, Schedule
 from tablemill.model.migration import Report
-from tablemill.model.names import one_line, transformation_id, unused_name
+from tablemill.model.names import id_from_name, one_line, unused_name
 from tablemill.model.schedules import check_schedule
 
 
@@ -87,7 +87,7 @@ def flow(config: Config, others: dict[str, Config], report: Report) -> Flow:
         if str(each.phase) not in tasks:
             raise InvalidInput(f'Its task "{each.name}" is in no phase.')
         if each.task.componentId in LANGUAGES and each.task.key in others:
-            ids.append(unused_name(transformation_id(each.name), ids, "-"))
+            ids.append(unused_name(id_from_name(each.name), ids, "-"))
             tasks[str(each.phase)].append(_run_task(ids[-1], each, others))
         else:
             what = each.task.componentId or each.task.type

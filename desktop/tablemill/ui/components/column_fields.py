@@ -9,23 +9,23 @@ from PySide6.QtWidgets import QWidget
 
 from tablemill.model.errors import InvalidInput
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Kind, RowFilter
+from tablemill.model.tables import ColumnKind, RowFilter
 from tablemill.ui.kit.actions import Action, pop_up
 from tablemill.ui.kit.fields import Choice, LineEdit, open_choice
 from tablemill.ui.kit.theme import icon
 from tablemill.ui.kit.widgets import row
 
 KIND_ICONS = {
-    Kind.TEXT: "text-t",
-    Kind.INTEGER: "hash",
-    Kind.DECIMAL: "hash",
-    Kind.FLOAT: "hash",
-    Kind.BOOLEAN: "toggle-left",
-    Kind.DATE: "calendar-blank",
-    Kind.TIME: "clock",
-    Kind.TIMESTAMP: "clock",
-    Kind.NESTED: "brackets-curly",
-    Kind.OTHER: "cube",
+    ColumnKind.TEXT: "text-t",
+    ColumnKind.INTEGER: "hash",
+    ColumnKind.DECIMAL: "hash",
+    ColumnKind.FLOAT: "hash",
+    ColumnKind.BOOLEAN: "toggle-left",
+    ColumnKind.DATE: "calendar-blank",
+    ColumnKind.TIME: "clock",
+    ColumnKind.TIMESTAMP: "clock",
+    ColumnKind.NESTED: "brackets-curly",
+    ColumnKind.OTHER: "cube",
 }
 
 

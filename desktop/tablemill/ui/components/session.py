@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from tablemill.api import Project
 from tablemill.api.operation import Operation, Outcome, R
-from tablemill.api.parts import Fingerprints
+from tablemill.api.services import Fingerprints
 from tablemill.model.documents import D, Listing
 from tablemill.model.jobs import Job
 from tablemill.model.mappings import covers

@@ -16,18 +16,18 @@ from tablemill.engine.mappings.inputs import Input
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
 
 FOLDERS = ("in/tables", "in/files", "out/tables", "out/files")
 _BASE_TYPES = {
-    Kind.INTEGER: "INTEGER",
-    Kind.DECIMAL: "NUMERIC",
-    Kind.FLOAT: "FLOAT",
-    Kind.BOOLEAN: "BOOLEAN",
-    Kind.DATE: "DATE",
-    Kind.TIMESTAMP: "TIMESTAMP",
+    ColumnKind.INTEGER: "INTEGER",
+    ColumnKind.DECIMAL: "NUMERIC",
+    ColumnKind.FLOAT: "FLOAT",
+    ColumnKind.BOOLEAN: "BOOLEAN",
+    ColumnKind.DATE: "DATE",
+    ColumnKind.TIMESTAMP: "TIMESTAMP",
 }
 
 
@@ -87,6 +87,6 @@ def _copy(cursor: Cursor, values: Iterable[str], query: str, path: str, options:
 
 def _schema(column: Column, is_key: bool) -> dict[str, object]:
     base = {"type": _BASE_TYPES.get(column.kind, "STRING")}
-    if column.kind is Kind.DECIMAL:  # so that an output which copies this manifest is not rounded
+    if column.kind is ColumnKind.DECIMAL:  # so that an output which copies this manifest is not rounded
         base["length"] = column.type.removeprefix("DECIMAL").strip("()")
     return {"name": column.name, "data_type": {"base": base}, "nullable": not is_key, "primary_key": is_key}

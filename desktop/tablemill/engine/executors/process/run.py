@@ -22,7 +22,7 @@ from tablemill.model.mappings import ADAPTIVE, OutputMapping
 from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_name
 from tablemill.model.stored_files import StoredFile
-from tablemill.model.tables import Kind
+from tablemill.model.tables import ColumnKind
 from tablemill.model.task import Task
 from tablemill.model.transformation import storage_object
 from tablemill.project.folder import ProjectFolder
@@ -134,7 +134,7 @@ class ScriptRun:
         if mapping is None:
             return set()
         old = Catalog(self._cursor).find(TableId.parse(mapping.destination)) if mapping.incremental else None
-        names = [column.name for column in (old.columns if old else ()) if column.kind is Kind.TEXT]
+        names = [column.name for column in (old.columns if old else ()) if column.kind is ColumnKind.TEXT]
         return {name.lower() for name in [*names, *(each.source for each in mapping.column_types if each.type)]}
 
     def _refuse_missing(self, found: list[OutputMapping]) -> None:

@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QStackedWidget, QWidget
 
 from tablemill.api.operations.formats import FormatColumn
 from tablemill.engine.sheets.sheet import Sheet
-from tablemill.model.browsing import Filter, Test, Total, View
+from tablemill.model.browsing import Filter, FilterTest, Total, View
 from tablemill.model.column_formats import own_format, parse_value
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.inherited_formats import inherited_formats
 from tablemill.model.names import table_name_from
-from tablemill.model.tables import Kind, TextRow
+from tablemill.model.tables import ColumnKind, TextRow
 from tablemill.model.task import Task
 from tablemill.model.wording import counted
 from tablemill.ui.components.chart.chart_pane import ChartPane
@@ -239,19 +239,33 @@ class DataView(QWidget):
     def _cell_commands(self, cell: Cell) -> list[Action]:
         name, has_cell = self.rows.columns[cell.column].name, lambda: 0 <= cell.row < self.rows.count
         kind = self.rows.columns[cell.column].kind
-        has_formats = kind.is_number or kind in (Kind.DATE, Kind.TIMESTAMP)
+        has_formats = kind.is_number or kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)
         return [
             Action("Format…", partial(self._ask_for_format, cell), ("F",), "", 2, lambda: has_formats),
             Action("Show the whole cell", partial(self._open_cell, cell), ("Return",), "", 2, has_cell),
             Action("Profile of this column", partial(self._show_profile, cell.column), ("P",), "", 2),
-            Action("Only rows with this value", partial(self._narrow, cell, Test.IS, Test.EMPTY), (), "", 3, has_cell),
-            Action("Without this value", partial(self._narrow, cell, Test.IS_NOT, Test.FILLED), (), "", 3, has_cell),
-            Action("Without empty cells", partial(self.rows.narrow, Filter(name, Test.FILLED)), group=3),
+            Action(
+                "Only rows with this value",
+                partial(self._narrow, cell, FilterTest.IS, FilterTest.EMPTY),
+                (),
+                "",
+                3,
+                has_cell,
+            ),
+            Action(
+                "Without this value",
+                partial(self._narrow, cell, FilterTest.IS_NOT, FilterTest.FILLED),
+                (),
+                "",
+                3,
+                has_cell,
+            ),
+            Action("Without empty cells", partial(self.rows.narrow, Filter(name, FilterTest.FILLED)), group=3),
             Action("Filter…", partial(ask_for_filter, self, self.rows, cell.column), group=3),
             *(action for source in self.cell_actions for action in source(cell)),
         ]
 
-    def _narrow(self, cell: Cell, test: Test, if_empty: Test) -> None:
+    def _narrow(self, cell: Cell, test: FilterTest, if_empty: FilterTest) -> None:
         name = self.rows.columns[cell.column].name
         self.with_text(
             cell, lambda text: self.rows.narrow(Filter(name, test, text) if text else Filter(name, if_empty))

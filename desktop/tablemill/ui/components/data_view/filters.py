@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from tablemill.model.browsing import Filter, Test
+from tablemill.model.browsing import Filter, FilterTest
 from tablemill.model.names import one_line
 from tablemill.ui.components.grid.rows import GridRows
 from tablemill.ui.kit.dialogs import Dialog
@@ -47,11 +47,13 @@ def ask_for_filter(parent: QWidget, rows: GridRows, at: int) -> None:
         field.setAccessibleName(title)
     name.addItems([column.name for column in rows.columns])
     name.setCurrentIndex(at)
-    test.addItems([each.value for each in Test])
-    test.currentTextChanged.connect(lambda text: value.setEnabled(Test(text).takes_value))
+    test.addItems([each.value for each in FilterTest])
+    test.currentTextChanged.connect(lambda text: value.setEnabled(FilterTest(text).takes_value))
 
     def accept() -> None:
-        rows.narrow(Filter(name.currentText(), Test(test.currentText()), value.text() if value.isEnabled() else ""))
+        rows.narrow(
+            Filter(name.currentText(), FilterTest(test.currentText()), value.text() if value.isEnabled() else "")
+        )
 
     dialog = Dialog(parent, "Filter rows", "Filter", accept)
     dialog.add(row(name, test, value, grow=value))

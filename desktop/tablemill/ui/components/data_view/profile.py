@@ -8,7 +8,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QToolTip, QWidget
 from shiboken6 import isValid
 
-from tablemill.model.browsing import Bar, Filter, Profile, Test
+from tablemill.model.browsing import Bar, Filter, FilterTest, Profile
 from tablemill.model.errors import explain
 from tablemill.model.tables import Column
 from tablemill.model.wording import counted, share
@@ -39,7 +39,7 @@ class ProfilePopup(QFrame):
     def _show(self, profile: Profile) -> None:
         if not isValid(self):
             return
-        empty = Bar("Empty", profile.empty, (Filter(self._subject.name, Test.EMPTY),))
+        empty = Bar("Empty", profile.empty, (Filter(self._subject.name, FilterTest.EMPTY),))
         parts = [
             _line("Rows", f"{profile.rows:,}"),
             _line("Distinct", f"{profile.distinct:,}"),

@@ -24,7 +24,7 @@ from PySide6.QtWidgets import QAbstractScrollArea
 
 from tablemill.model.browsing import Bar
 from tablemill.model.spreadsheet import defuse
-from tablemill.model.tables import Column, Kind, Sort, TextRow
+from tablemill.model.tables import Column, ColumnKind, Sort, TextRow
 from tablemill.model.wording import share
 from tablemill.ui.components.grid.geometry import NARROWEST_COLUMN, PADDING, Cell, CellSelection, GridGeometry
 from tablemill.ui.components.grid.grid_painting import TITLE_HEIGHT, bar_at, fitting_width, paint_grid
@@ -286,7 +286,7 @@ def clipboard_text(rows: list[TextRow], columns: Sequence[Column], with_names: b
     writer = csv.writer(text, dialect="excel-tab")
     if with_names:
         writer.writerow(defuse(column.name) for column in columns)
-    is_text = [column.kind in (Kind.TEXT, Kind.NESTED, Kind.OTHER) for column in columns]
+    is_text = [column.kind in (ColumnKind.TEXT, ColumnKind.NESTED, ColumnKind.OTHER) for column in columns]
     for row in rows:
         writer.writerow(defuse(cell) if cell and risky else cell for cell, risky in zip(row, is_text, strict=True))
     return text.getvalue()

@@ -8,7 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from tablemill.engine.sheets.sheet import Sheet
-from tablemill.model.browsing import Filter, Profile, Test, View
+from tablemill.model.browsing import Filter, FilterTest, Profile, View
 from tablemill.model.column_formats import default_format, own_format, parse_value, show_text, show_text_by_default
 from tablemill.model.differences import MarkedRow
 from tablemill.model.errors import explain
@@ -96,7 +96,9 @@ class GridRows(QObject):
 
     def narrow(self, *filters: Filter) -> None:
         """Adds filters. Each replaces one that makes the same comparison on the same column."""
-        replaced = {each[:2] for each in filters if each.test not in (Test.IS_NOT, Test.CONTAINS, Test.LACKS)}
+        replaced = {
+            each[:2] for each in filters if each.test not in (FilterTest.IS_NOT, FilterTest.CONTAINS, FilterTest.LACKS)
+        }
         kept = (each for each in self.view.filters if each[:2] not in replaced and each not in filters)
         self.look(self.view._replace(filters=(*kept, *filters)))
 

@@ -25,7 +25,7 @@ from tablemill.model.column_formats import is_identifier
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.measures import ROW_COUNT, Function, Grouping, Measure, Period
 from tablemill.model.names import one_line
-from tablemill.model.tables import Column, Kind
+from tablemill.model.tables import Column, ColumnKind
 from tablemill.ui.components.column_fields import KIND_ICONS
 from tablemill.ui.components.wells.format_dialog import FormatDialog
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
@@ -51,7 +51,7 @@ Field = Grouping | Measure
 Contents = Mapping[str, tuple[Field, ...]]  # by the well's name
 _MIME_TYPE = "application/x-tablemill-field"
 _CHIP_HEIGHT, _CROSS_WIDTH = 24, 22
-_DATES = (Kind.DATE, Kind.TIMESTAMP)
+_DATES = (ColumnKind.DATE, ColumnKind.TIMESTAMP)
 
 
 class WellRule(NamedTuple):
@@ -171,7 +171,7 @@ class FieldWells(QWidget):
         kind = self.columns[grouping.column].kind if grouping.column in self.columns else None
         if kind not in _DATES and not grouping.by:
             return []
-        periods = [period for period in Period if kind is Kind.TIMESTAMP or not period.is_within_day]
+        periods = [period for period in Period if kind is ColumnKind.TIMESTAMP or not period.is_within_day]
         options = {"Each value" if self.rules[place.well].first_period else "Automatic": None}
         named = {**options, **{f"By {period}": period for period in periods}}
         return [self._option(text, place, replace(grouping, by=by)) for text, by in named.items()]

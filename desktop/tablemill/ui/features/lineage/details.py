@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QTreeWidget, QTreeWidgetItem
 
 from tablemill.api.lineage import REPORT, TABLE, TRANSFORMATION, Item, Lineage
-from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, Step
+from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, Hop
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.theme import font, icon
 from tablemill.ui.kit.widgets import (
@@ -108,7 +108,7 @@ class LineageDetails(QStackedWidget):
         tables |= {Item(REPORT, use.report_id) for use in traced.reports}
         self.traced.emit(tables | {Item(TRANSFORMATION, s.transformation_id) for s in steps if s.transformation_id})
 
-    def _add_branch(self, lineage: Lineage, title: str, steps: Sequence[Step], if_empty: str) -> None:
+    def _add_branch(self, lineage: Lineage, title: str, steps: Sequence[Hop], if_empty: str) -> None:
         parents = [QTreeWidgetItem(self.steps, [title if steps else f"{title} {if_empty}"])]
         parents[0].setFont(0, font(13, 600))
         for step in steps[:_MOST_STEPS]:

@@ -15,7 +15,7 @@ from tablemill.model.deliveries import Delivered, FileHeldBack, LinkState, LinkS
 from tablemill.model.errors import Cancelled, InvalidInput, explain
 from tablemill.model.names import one_line
 from tablemill.model.reports import REPORT_FORMATS, Link, Report
-from tablemill.model.tables import Kind
+from tablemill.model.tables import ColumnKind
 from tablemill.model.wording import moment
 from tablemill.ui.components.documents.open_document import OpenDocument
 from tablemill.ui.components.session import ProjectSession
@@ -80,7 +80,9 @@ class ExportReportDialog(Dialog):
         self._folder = configured(LineEdit(str(last.parent if report.links else last)), accessibleName="Folder")
         columns = (each for table in report_tables(session, report) for each in table.columns)
         splits = {
-            c.name: f"One for each {one_line(c.name)}" for c in columns if c.kind not in (Kind.FLOAT, Kind.DECIMAL)
+            c.name: f"One for each {one_line(c.name)}"
+            for c in columns
+            if c.kind not in (ColumnKind.FLOAT, ColumnKind.DECIMAL)
         }
         self._split = Choice({"": "One for the whole report", **splits}, "")
         self._link = check_box("Keep the files current with Update (F6)", True)

@@ -10,7 +10,7 @@ from tablemill.model import reports
 from tablemill.model.errors import explain
 from tablemill.model.names import one_line
 from tablemill.model.reports import CALENDAR_PERIODS, LONGEST_WINDOW, Report, ReportFilter
-from tablemill.model.tables import Column, Kind, Table
+from tablemill.model.tables import Column, ColumnKind, Table
 from tablemill.reports.contents import Contents
 from tablemill.reports.problems import column_in
 from tablemill.ui.components.documents.open_document import OpenDocument
@@ -73,7 +73,7 @@ class FilterBar(QWidget):
 
     def _start(self, table: Table, subject: Column) -> None:
         """Dates get a moving window at once, and any other column asks for its values."""
-        if subject.kind in (Kind.DATE, Kind.TIMESTAMP):
+        if subject.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP):
             window = ReportFilter(subject.name, last=_FIRST_WINDOW, table=str(table.id))
             self._document.try_edit("Filter the report", reports.set_filter(self._document.value, window))
         else:
@@ -108,7 +108,9 @@ class FilterDialog(Dialog):
         self._window = panel(column(window))
         self._choices = panel(column(self._search, self.list, self._hint))
         self.add(configured(self._by_window, accessibleName="Keep"), self._window, self._choices)
-        may_be_dates = any(each.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TEXT) for each in found.values())
+        may_be_dates = any(
+            each.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP, ColumnKind.TEXT) for each in found.values()
+        )
         self._by_window.setVisible(may_be_dates or bool(filter.last))
         if filter in report.filters:
             self.footer.insertWidget(0, button("Remove the filter", self._remove, "danger"))

@@ -8,7 +8,7 @@ from tablemill.model.names import TableId, match_name, unused_name
 from tablemill.model.pivot_steps import steps_for_pivot
 from tablemill.model.pivots import PivotSpec
 from tablemill.model.steps import Value
-from tablemill.model.tables import Kind, Table
+from tablemill.model.tables import ColumnKind, Table
 from tablemill.ui.components.data_hooks import Shown
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.grid.geometry import Cell
@@ -119,7 +119,7 @@ def step_actions(steps: StepEditor, cell: Cell) -> list[Action]:
         **{
             text: partial(add, id, column=name)
             for text, id in _FOR_TEXT.items()
-            if data.rows.columns[cell.column].kind is Kind.TEXT
+            if data.rows.columns[cell.column].kind is ColumnKind.TEXT
         },
         "fill down": partial(add, "fill_down", columns=[name]),
         "unpivot all other columns": partial(add, "unpivot", keep=[name]),

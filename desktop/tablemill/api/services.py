@@ -48,7 +48,7 @@ class Fingerprints(NamedTuple):
     jobs: object
 
 
-class ProjectParts:
+class Services:
     def __init__(self, path: Path | str) -> None:
         self.folder = folder = ProjectFolder.open(Path(path))
         self._history = history = History(folder.private)
