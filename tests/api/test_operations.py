@@ -324,7 +324,8 @@ def test_a_preview_refuses_what_applying_would(sample, operation, said):
 
 def test_a_rename_answers_with_all_that_it_changed(sample):
     _, changes = sample.preview(storage.RenameTable(EGGS, "in.c-farm.laid"))
-    [entry], [edit, workspace] = changes.storage, changes.documents
+    [entry], [edit, workspace, report] = changes.storage, changes.documents
+    assert (report.kind, report.after.parts[0].table) == ("report", "in.c-farm.laid")
     assert (workspace.kind, workspace.after.inputs[0].source) == ("workspace", "in.c-farm.laid")
     assert entry.renamed == {EGGS: "in.c-farm.laid"}
     assert (edit.id, edit.before.inputs[0].source, edit.after.inputs[0].source) == ("t", EGGS, "in.c-farm.laid")

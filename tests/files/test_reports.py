@@ -35,6 +35,7 @@ def test_totals_at_any_level_are_left_out(load, body):
         "Mon,Coffee,5/Tue,Tea,5/Wed,Total Fitness,10/Thu,Bus,3",
         "Mon,Coffee,5/Mon,Lump sum,5",
         "North,Mill,1/,,2/,,3/,,9/South,Bay,5",
+        "North,Mill,1/North,Hill,2/,,3/South,Bay,5",
     ],
 )
 def test_rows_that_only_look_like_totals_are_data(load, body):

@@ -72,6 +72,8 @@ class Totals:
             # Where most do not add up, the others do so by chance. Only the last row is judged by itself.
             if len(lines & proved) <= len(lines) * (0.5 if lines is labelled else 0.99):
                 proved -= lines - {last_line}
+        if len(proved) == 1 and not proved & {*labelled, last_line}:
+            proved = set()  # one row without a label, amid rows that nothing sums up, is data
         last = self._candidates.get(last_line)
         if last and len(labelled) <= len(proved) + 1 and self._is_plainly_total(last):
             proved.add(last_line)
