@@ -1,9 +1,10 @@
+import gc
 import os
 import subprocess
 import sys
 
 import pytest
-from PySide6.QtCore import QPoint, QUrl
+from PySide6.QtCore import QEvent, QPoint, QUrl
 from PySide6.QtWidgets import QLabel
 
 from tablemill.api.operations.storage import DeleteTable
@@ -148,3 +149,20 @@ def test_news_covers_no_data_and_gives_way_to_the_next_while_errors_stay(analyst
     cards = {notice.text: card for card, notice in analyst.window.notices.shown.items()}
     assert list(cards) == ["Broken", "Second"]
     assert cards["Second"].y() >= analyst.bench.status.mapTo(analyst.window, QPoint()).y()
+
+
+def test_a_change_of_theme_survives_the_collection_of_a_forgotten_widget(analyst):
+    class Collecting(QLabel):
+        def changeEvent(self, event):
+            if event.type() == QEvent.Type.StyleChange and is_changing:
+                gc.collect(0)
+
+    is_changing = False
+    gc.collect()
+    kept = [Collecting(analyst.window) for _ in range(20)]
+    for label in (*kept, *(Collecting() for _ in range(20))):
+        label.ensurePolished()
+        label.itself = label
+    is_changing = True
+    analyst.choose("Dark theme")
+    assert kept[0].palette().window().color().lightness() < 100

@@ -64,8 +64,10 @@ def apply_theme(name: str) -> None:
             palette.setColor(QPalette.ColorRole[role], colour(token))
     for role in _PALETTE["text"]:
         palette.setColor(QPalette.ColorGroup.Disabled, QPalette.ColorRole[role], colour("faint"))
+    widgets = application.allWidgets()  # Qt crashes if Python collects one of them while it goes through the list.
     application.setPalette(palette)
     application.setFont(font())
     mono = ", ".join(f'"{family}"' for family in font(mono=True).families())
     style = Template((RESOURCES / "style.qss").read_text(encoding="utf-8"))
     application.setStyleSheet(style.substitute(values, mono=mono, images=RESOURCES.as_posix()))
+    widgets.clear()
