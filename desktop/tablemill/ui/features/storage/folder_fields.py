@@ -23,7 +23,7 @@ class FolderFields(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._chosen: tuple[str, ...] = ()  # the files that count while no pattern is typed
-        self._pattern = configured(LineEdit(), accessibleName="Files named", minimumWidth=250)
+        self._pattern = configured(LineEdit(), accessibleName="Files named", minimumWidth=220)
         self._subfolders = check_box("Include subfolders")
         self._has_source = check_box("Add a column for each row's file")
         self._source = configured(LineEdit(), accessibleName="Name of the column for the file", maximumWidth=140)

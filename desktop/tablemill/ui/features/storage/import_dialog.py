@@ -51,6 +51,7 @@ from tablemill.ui.kit.fields import Choice, LineEdit, check_box, open_choice
 from tablemill.ui.kit.theme import colour, font, icon
 from tablemill.ui.kit.widgets import (
     STRETCH,
+    ElidedLabel,
     button,
     column,
     configured,
@@ -114,12 +115,13 @@ class ImportDialog(WorkDialog):
         self._picker, self._encodings = RowPicker(), EncodingPicker()
         self._file_list = FileList()
         self._views = styled(configured(QTabBar(), expanding=False, accessibleName="View"), "panel")
+        self._views.setUsesScrollButtons(False)
         for name in ("Table", "Pick rows", "Files"):
             self._views.addTab(name)
         self._pages = QStackedWidget()
         for page in (self.preview, self._picker, self._file_list, self._encodings):
             self._pages.addWidget(page)
-        self._effect, self._state = label(role="muted", wrap=True), label(role="muted")
+        self._effect, self._state = label(role="muted", wrap=True), ElidedLabel(role="muted")
         self._use_twin = button("", lambda: self._add_to(self._twin()), "link")
         self._use_new = button("Make a new table instead", self._make_new_table, "link")
         self._stack = button("Stack them in one table", self._stack_all, "link")

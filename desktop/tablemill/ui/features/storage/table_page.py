@@ -26,6 +26,7 @@ from tablemill.ui.kit.widgets import (
     literal,
     panel,
     plain_tip,
+    refill,
     row,
     rule,
     styled,
@@ -88,9 +89,8 @@ class TablePage(Page):
         switch.choose(0)
         self._more = icon_button("dots-three-bold", "More", self._show_menu)
         self._reload = self._button("Reload from file", lambda actions: actions.reload)
-        table = self._session.table(self._table_id)
-        uses = [button(use.label, use.run) for use in self._actions(table).uses] if table else []
-        tools = row(*uses, self._reload, self._button("Export…", lambda actions: actions.export), self._more)
+        self._uses = row()
+        tools = row(self._uses, self._reload, self._button("Export…", lambda actions: actions.export), self._more)
         chip = label(bucket, "chip")
         chip.setMinimumWidth(60)
         return row(ElidedLabel(name, "title"), chip, STRETCH, switch, tools, spacing=14)
@@ -133,6 +133,7 @@ class TablePage(Page):
         if table is None or table == self._table:
             return
         self._table, by = table, table.updated_by
+        refill(self._uses, *(button(use.label, use.run) for use in self._actions(table).uses))
         self.data.show_sheet(self._session.project.storage.sheet(table))
         self._updated.setText(f"Last updated {moment(table.updated_at)}{' by' * bool(by.job_id)}")
         self._origin.setText(literal(f"{by.description}, job {by.job_id}"))
