@@ -10,6 +10,7 @@ from tablemill.api.operations.formats import FormatColumn
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.names import TableId
+from tablemill.model.steps import Step
 from tests.support import command, create, upload
 
 SALES, EUROS, WHOLE = "in.c-shop.sales", DisplayFormat(True, 2, currency="€"), DisplayFormat(decimals=0)
@@ -43,6 +44,25 @@ def test_a_format_outlives_a_load_and_passes_down_a_chain_until_a_table_has_its_
     assert (formats(shop, SALES), formats(shop, "out.c-x.b")) == ({"net": EUROS}, {"NET": WHOLE})
     shop.apply(FormatColumn("out.c-x.a", "net"))
     assert formats(shop, "out.c-x.a") == {"net": EUROS}
+
+
+def test_a_format_follows_the_steps_that_keep_a_columns_unit(shop):
+    shop.apply(FormatColumn(SALES, "net", EUROS))
+    summaries = [{"column": "amount", "function": function, "name": function} for function in ("max", "count")]
+    forms = [
+        ("rename_columns", {"renames": [{"column": "net", "name": "amount"}]}),
+        ("group_by", {"group_by_columns": ["day"], "period": "month", "aggregated_columns": summaries}),
+        ("formula", {"formula": "[max] + [max]", "result_name": "twice"}),
+        ("formula", {"formula": "[max] / [max]", "result_name": "ratio"}),
+        ("formula", {"formula": "[max] - [count]", "result_name": "mixed"}),
+    ]
+    script = "".join(
+        f"/* ===== CODE: {at} ===== */\n{Step(id, (f't{at}',), f't{at + 1}', values).script()}\n"
+        for at, (id, values) in enumerate(forms)
+    )
+    made = create(shop, f"/* ===== BLOCK: Steps ===== */\n{script}", {"t0": SALES}, {"t5": "out.c-x.a"})
+    assert shop.jobs.run(made).problem is None
+    assert formats(shop, "out.c-x.a") == {"month": DisplayFormat(date="mmm yyyy"), "max": EUROS, "twice": EUROS}
 
 
 def test_a_format_must_suit_a_column_that_exists(shop):

@@ -51,6 +51,11 @@ def test_a_grid_becomes_a_report_that_f6_keeps_current(project, start_window):
         analyst.click(kind)
     assert list(page.cards.cards) == ["table", "figure", "chart", "pivot"]
     assert [part.id for part in project.reports.get("report").parts] == ["figure", "table", "chart", "pivot"]
+    assert analyst.sees("net, Jun 2026") and analyst.sees("▲ 50.0% against plan")
+    page.cards.select("figure")
+    for chip in ("Sum of plan, in Compare with", "day by month, in Only the latest period of"):
+        analyst.click(chip)
+        analyst.choose("Remove")
     assert analyst.sees("1,040")
 
     analyst.click("+ Filter")
@@ -59,7 +64,7 @@ def test_a_grid_becomes_a_report_that_f6_keeps_current(project, start_window):
     page.cards.select("figure")
     analyst.click("Add to Only the latest period of")
     analyst.choose("day")
-    assert analyst.sees("Sum of net, Jun 2026") and analyst.sees("▲ 200.0% against May 2026")
+    assert analyst.sees("net, Jun 2026") and analyst.sees("▲ 200.0% against May 2026")
     analyst.click("Add to Compare with")
     analyst.choose("plan")
     assert analyst.sees("▲ 50.0% against plan")
@@ -72,7 +77,7 @@ def test_a_grid_becomes_a_report_that_f6_keeps_current(project, start_window):
 
     upload(project, SALES, f"{ROWS}2026-07-01,West,77,70\n")
     analyst.look()
-    assert state_of(analyst, "Report") == "out of date" and analyst.sees("Sum of net, Jul 2026")
+    assert state_of(analyst, "Report") == "out of date" and analyst.sees("net, Jul 2026")
     analyst.press("F6")
     analyst.wait(lambda: state_of(analyst, "Report") == "delivered")
     assert {"West", 117} <= values_in(book)

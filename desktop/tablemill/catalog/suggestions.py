@@ -96,8 +96,10 @@ def _fuzzy_join(*tables: Relation) -> dict[str, Value]:
 def _unpivot(table: Relation) -> dict[str, Value]:
     others = [column.name for column in table.columns if not _MONTH.fullmatch(column.name)]
     if len(table.columns) - len(others) > 1:
-        month = unused_name("month", others, "_")
-        return {"keep": [*others], "names_to": month, "values_to": unused_name(table.name, [*others, month], "_")}
+        has_capitals = bool(others) and all(name[:1].isupper() for name in others)  # The new names follow suit.
+        names, values = (name[:1].upper() + name[1:] if has_capitals else name for name in ("month", table.name))
+        month = unused_name(names, others, "_")
+        return {"keep": [*others], "names_to": month, "values_to": unused_name(values, [*others, month], "_")}
     kept = [column.name for column in table.columns if not _is_measure(column)]
     return {"keep": [*kept]} if len(kept) < len(table.columns) else {}
 

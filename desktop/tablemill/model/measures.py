@@ -94,6 +94,11 @@ class Measure(Strict, frozen=True):
             return f"{self.column or 'Rows'}, {self.function.label}"
         return f"{self.function.label.capitalize()} of {self.column}" if self.column else "Rows"
 
+    @property
+    def short_label(self) -> str:
+        """For a title, where a sum goes without saying."""
+        return self.column if self.function is Function.SUM and not self.title else self.label
+
 
 ROW_COUNT = Measure(function=Function.COUNT)
 
@@ -153,7 +158,7 @@ class Grouping(Strict, frozen=True):
 
     @property
     def label(self) -> str:
-        return f"{self.column} by {self.by}" if self.by else self.column
+        return f"{self.column} by {self.by}" if self.by and self.by != self.column.lower() else self.column
 
 
 def calendar_places(labels: Sequence[str]) -> list[int] | None:

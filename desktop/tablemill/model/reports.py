@@ -26,6 +26,7 @@ _NOT_ADDITIVE = re.compile(
     r"(?i)(\b|_)(price|rate|ratio|share|pct|percent|percentage|avg|average|mean|median|min|max|margin|per|rank|score"
     r"|age|month|week|day|quarter|hour|lat|latitude|lon|lng|longitude)(\b|_)|%"
 )
+_PLANNED = re.compile(r"(?i)(\b|_)(budget|plan|planned|target|goal|forecast)(\b|_)")
 
 
 class _Part(Strict, frozen=True, kw_only=True, tag_field="show"):
@@ -152,7 +153,7 @@ def title_of(part: Part) -> str:
     if part.title or isinstance(part, TextPart):
         return part.title
     if isinstance(part, FigurePart):
-        return part.value.label
+        return part.value.short_label
     if isinstance(part, TablePart):
         return part.table.rpartition(".")[2]
     if isinstance(part, PivotPart):
@@ -162,7 +163,7 @@ def title_of(part: Part) -> str:
     else:
         measures = (ROW_COUNT,) if part.chart.kind is ChartKind.HISTOGRAM else part.chart.measures
         groupings = tuple(each for each in (part.chart.x, part.chart.series) if each and each.column)
-    what = ", ".join(measure.label for measure in measures)
+    what = (" and " if len(measures) == 2 else ", ").join(measure.short_label for measure in measures)
     return f"{what} by {' and '.join(each.by or each.column for each in groupings)}" if groupings else what
 
 
@@ -200,18 +201,24 @@ def amounts_among(columns: Sequence[Column]) -> tuple[str, ...]:
 
 
 def first_part(kind: type[DataPart], table_id: str, columns: Sequence[Column]) -> DataPart:
-    """A part to start from, which shows something telling about the table."""
+    """A part to start from, which shows something telling about the table: an amount, against its budget if any."""
     amounts = amounts_among(columns)
-    values = tuple(Measure(name) for name in amounts[:1])
-    if kind is FigurePart:
-        return FigurePart(table=table_id, value=(*values, ROW_COUNT)[0])
+    actual = [name for name in amounts if not _PLANNED.search(name)]
+    values = tuple(Measure(name) for name in (actual or amounts)[:1])
+    plan = next((Measure(name) for name in amounts if actual and name not in actual), None)
+    months = [Grouping(c.name, Period.MONTH) for c in columns if c.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)][:1]
+    if kind is FigurePart:  # A budget reaches into the future, so only the latest month is set against it.
+        latest = months[0] if months and plan else None
+        return FigurePart(table=table_id, value=(*values, ROW_COUNT)[0], against=plan, latest=latest)
     if kind is TablePart:
         return TablePart(table=table_id, totals=amounts)
     labels = [Grouping(c.name) for c in columns if c.kind is ColumnKind.TEXT and not is_identifier(c)][:1]
-    months = [Grouping(c.name, Period.MONTH) for c in columns if c.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)][:1]
     if kind is PivotPart:
         return PivotPart(table=table_id, pivot=PivotSpec(tuple(labels or months), tuple(labels and months), values))
     across = next(iter(months + labels), None)
+    if across and plan:
+        shape = ChartKind.BAR_LINE if months else ChartKind.BAR
+        return ChartPart(table=table_id, chart=ChartSpec(shape, across, (*values, plan)))
     return ChartPart(
         table=table_id, chart=ChartSpec(ChartKind.BAR, across, values) if across else ChartSpec.first_for(columns)
     )

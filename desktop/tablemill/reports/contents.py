@@ -276,8 +276,7 @@ class Evaluation:
                 if not part.against:
                     reference = figure(part.value, [*unbounded, before])._replace(title=before.words)
         if against := part.against:
-            is_plain = against.function is Function.SUM and not against.title
-            reference = figure(against, narrowings)._replace(title=against.column if is_plain else against.label)
+            reference = figure(against, narrowings)._replace(title=against.short_label)
         body = _compared(figure(part.value, narrowings), reference, part.lower_is_better)
         return section._replace(body=body, rows=(sheet, _view(part, table, narrowings)))
 

@@ -390,7 +390,8 @@ def _summary_spans(table: Tabulation, lines: list[Line]) -> list[range]:
     if not 0 < count * least <= room:
         return []
     each = min(room // count, max(2, least))
-    first = min(_GRID - count * each, max(4, _GRID - room))
+    spare = _GRID - count * each  # Unless that is very much, the labels take it, and the pivot fills the width.
+    first = spare if spare <= _GRID // 2 else min(spare, max(4, _GRID - room))
     return [range(first), *(range(first + at * each, first + (at + 1) * each) for at in range(count))]
 
 
