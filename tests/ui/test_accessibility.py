@@ -17,7 +17,7 @@ from tablemill.api.operations.storage import SetPrimaryKey
 from tablemill.model.browsing import Filter, FilterTest
 from tests.support import run, upload
 
-LEAVING = {"Quit", "Close project", "Close tab", "Open the example", "Manual"}
+LEAVING = {"Quit", "Close project", "Close tab", "Open the example", "Open the month-end example", "Manual"}
 
 
 def faults(top):

@@ -34,6 +34,8 @@ def write_orders(path, weeks):
 def picture(analyst, name):
     if folder := os.environ.get("SCREENSHOTS"):
         analyst.window.notices.clear()
+        if analyst.dialog and analyst.dialog.windowTitle().startswith("Import"):
+            analyst.dialog.resize(1080, 690)  # as on a real screen, which is larger than that of the tests
         analyst.qtbot.wait(600)
         whole = analyst.window.grab()
         if dialog := analyst.dialog:

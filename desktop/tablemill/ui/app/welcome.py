@@ -34,7 +34,7 @@ class WelcomePage(QWidget):
         middle = panel(
             column(
                 row(logo, label("Tablemill", "hero"), STRETCH, spacing=14),
-                label("Drop in files, write SQL in blocks, run it and see the result. All on this computer.", "hint"),
+                label("Drop in files, shape them with steps or SQL, and report. All on this computer.", "hint"),
                 6,
                 row(*buttons, STRETCH),
                 18,
@@ -43,7 +43,7 @@ class WelcomePage(QWidget):
                 spacing=12,
             )
         )
-        middle.setFixedWidth(560)
+        middle.setFixedWidth(640)
         styled(self, "canvas").setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH, 60))
 
     def show_recent(self, paths: list[Path]) -> None:

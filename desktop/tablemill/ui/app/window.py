@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QByteArray, QSize
 from PySide6.QtGui import QCloseEvent, QGuiApplication
@@ -32,6 +32,18 @@ _MENUS = ("File", "Edit", "View", "Run", "Help")
 _RECENT_PROJECTS = 8
 
 
+class Example(NamedTuple):
+    name: str
+    folder: str  # of the project that is made of it
+    first_page: tuple[str, str]  # the kind and the id of a document
+
+
+_EXAMPLES = {
+    "Open the example": Example("cafe", "Café sample", ("transformation", "staffing-outlook")),
+    "Open the month-end example": Example("month-end", "Month-end sample", ("report", "month-end")),
+}
+
+
 class MainWindow(QMainWindow):
     def __init__(self, memory: Memory) -> None:
         super().__init__()
@@ -41,8 +53,9 @@ class MainWindow(QMainWindow):
         self.workbench: ProjectWorkbench | None = None
         self._set_theme(self._theme())
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
-        start_actions = {"Open the example": self.open_example, "New project": self._new, "Open a folder": self._browse}
-        self._welcome = WelcomePage(start_actions, self.open_project)
+        self._examples = {text: partial(self._open_example, example) for text, example in _EXAMPLES.items()}
+        own_projects = {"New project": self._new, "Open a folder": self._browse}
+        self._welcome = WelcomePage({**self._examples, **own_projects}, self.open_project)
         self._opening = styled(Message("Opening…"), "canvas")
         self._stack = QStackedWidget()
         self._stack.addWidget(self._welcome)
@@ -62,24 +75,18 @@ class MainWindow(QMainWindow):
         if (path := self._memory.recall("open", str, "")) and Path(path).exists():
             self.open_project(Path(path))
 
-    def open_project(self, path: Path, create: bool = False, example: str | None = None) -> None:
+    def open_project(self, path: Path, create: bool = False, example: Example | None = None) -> None:
         def load(_: Task) -> "Project":
             from tablemill.api import Project
 
-            return Project.create(path, example) if create else Project(path)
+            return Project.create(path, example.name if example else None) if create else Project(path)
 
         def start() -> None:
             self._stack.setCurrentWidget(self._opening)
-            self._background.run(
-                load, partial(self._adopt, show_first=bool(example)), failed=self._refuse, lane=Lane.SAVE
-            )
+            self._background.run(load, partial(self._adopt, example=example), failed=self._refuse, lane=Lane.SAVE)
 
         if not self._background.pending:
             self._leave_project(start)
-
-    def open_example(self) -> None:
-        path = projects_home() / "Café sample"
-        self.open_project(path, create=not path.exists(), example="cafe")
 
     def leave_anyway(self, then: Callable[[], object]) -> None:
         self._drop_workbench()
@@ -95,6 +102,10 @@ class MainWindow(QMainWindow):
             self._drop_workbench()
             self._background.close()
 
+    def _open_example(self, example: Example) -> None:
+        path = projects_home() / example.folder
+        self.open_project(path, create=not path.exists(), example=example)
+
     def _new(self) -> None:
         ask_for_new_project(self, partial(self.open_project, create=True))
 
@@ -104,7 +115,7 @@ class MainWindow(QMainWindow):
     def _close_project(self) -> None:
         self._leave_project(partial(self._memory.keep, "open", ""))
 
-    def _adopt(self, project: "Project", show_first: bool) -> None:
+    def _adopt(self, project: "Project", example: Example | None) -> None:
         from tablemill.ui.app.workbench import ProjectWorkbench
 
         self.workbench = ProjectWorkbench(project, self.commands)
@@ -116,8 +127,8 @@ class MainWindow(QMainWindow):
         self._memory.keep("recent", [str(path) for path in recent[:_RECENT_PROJECTS]])
         self._memory.keep("open", str(project.path))
         self._build_menus()
-        if show_first:
-            self.workbench.show_first_transformation()
+        if example:
+            self.workbench.session.show(*example.first_page)
 
     def _refuse(self, error: Failure) -> None:
         self._show_welcome()
@@ -179,7 +190,7 @@ class MainWindow(QMainWindow):
         return [
             Action("New project…", self._new, ("Ctrl+Shift+N",), "File", 5),
             Action("Open project…", self._browse, ("Ctrl+O",), "File", 5),
-            Action("Open the example", self.open_example, (), "File", 5),
+            *(Action(text, run, (), "File", 5) for text, run in self._examples.items()),
             *map(self.notices.deferring_to_offer, self.workbench.commands() if self.workbench else []),
             Action("Close project", self._close_project, (), "File", 8, lambda: self.workbench),
             Action("Quit", self.close, ("Ctrl+Q",), "File", 9),

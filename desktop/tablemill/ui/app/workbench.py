@@ -41,7 +41,7 @@ class ProjectWorkbench(QWidget):
         self.session = session = ProjectSession(project, self)
         self.tabs = tabs = Tabs(session)
         states = UpdateStates(session)
-        self._transformations = transformations = TransformationFeature(session, tabs, states)
+        transformations = TransformationFeature(session, tabs, states)
         workspaces = WorkspaceFeature(session, tabs, transformations)
         shared_code = SharedCodeFeature(session, tabs, [transformations, workspaces])
         flows = FlowFeature(session, tabs, self._save_all)
@@ -85,9 +85,6 @@ class ProjectWorkbench(QWidget):
             )
         )
         session.refresh()
-
-    def show_first_transformation(self) -> None:
-        self._transformations.show_first()
 
     def commands(self) -> list[Action]:
         tabs = self.tabs

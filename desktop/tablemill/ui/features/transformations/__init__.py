@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
-
 from tablemill.model.jobs import Status
 from tablemill.model.transformation import Transformation
 from tablemill.ui.components.documents.script_document import ScriptDocument
@@ -44,15 +42,6 @@ class TransformationFeature(ScriptFeature):
             command("Run with…", "Ctrl+F5", "Run", lambda p: p.run_with(), lambda p: p.can_run_with),
             command("Show as DuckDB SQL", "", "View", lambda p: p.show_translation(), lambda p: p.is_translated),
         ]
-
-    def show_first(self) -> None:
-        """Opens the first transformation, once they are listed."""
-
-        def show() -> None:
-            for document in self.documents.current()[:1]:
-                self._session.show(self._kind, document.id)
-
-        self._library.changed.connect(show, Qt.ConnectionType.SingleShotConnection)
 
     def _jobs_changed(self) -> None:
         self._running = {job.transformation_id for job in self._session.jobs if job.status is Status.RUNNING}
