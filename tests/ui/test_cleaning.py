@@ -56,7 +56,7 @@ def test_sales_are_compared_with_a_wide_budget(analyst, farm):
     assert formula.popup.suggestions[0].label == "net"
     analyst.press("Tab")
     analyst.type(" - [bu\n")
-    assert formula.text() == "[net] - [budget]" and formula.popup is None
+    assert formula.text() == "[net] - [Budget]" and formula.popup is None
     fill_last(analyst, "New column", "variance")
     analyst.press("F5")
 

@@ -7,7 +7,9 @@ import openpyxl
 import pypdfium2
 from PySide6.QtGui import QGuiApplication
 
+from tablemill.api import Project
 from tablemill.api.examples import find_example
+from tablemill.api.operations.updates import Update
 from tablemill.model.steps import steps_of
 from tests.ui.test_cleaning import fill_last
 from tests.ui.test_first_hour import picture
@@ -168,9 +170,23 @@ def test_the_example_opens_on_its_report_and_moves_on_a_month(start_window, tmp_
     check_delivery(project, project / "data", range(1, 7))
     page_of(analyst).cards.select("net-sales")
     picture(analyst, "report")
+    analyst.window.resize(1366, 768)
+    analyst.settle()
+    assert not page_of(analyst).cards.cards["net-sales"].body.horizontalScrollBar().maximum()
 
     shutil.move(project / "next-month" / JULY.name, project / "data/sales")
     update(analyst)
     sales, _ = expected(project / "data")
     for text in check_delivery(project, project / "data", range(2, 8)):
         assert against(total(sales, [7]), total(sales, [6]), "Jun 2026") in text
+
+
+def test_sales_of_an_unknown_branch_stay_in_the_example_and_its_variance(tmp_path):
+    with Project.create(tmp_path, "month-end") as project:
+        book = openpyxl.load_workbook(JULY, data_only=True)
+        book.active["C4"] = "Airport"
+        book.save(tmp_path / "data/sales" / JULY.name)
+        project.apply(Update())
+        results = project.read("out.c-close.results")
+    assert results.filter(results["Region"].is_null())["Net sales"].to_list() == [book.active["E4"].value]
+    assert results["Variance"].sum() == results["Net sales"].sum() - results["Budget"].sum()

@@ -43,7 +43,7 @@ class WelcomePage(QWidget):
                 spacing=12,
             )
         )
-        middle.setFixedWidth(640)
+        middle.setFixedWidth(660)
         styled(self, "canvas").setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH, 60))
 
     def show_recent(self, paths: list[Path]) -> None:

@@ -94,6 +94,7 @@ class PivotTable(QTableView):
         self.shown = PivotModel(self)
         self._widths: list[int] = []  # that suit the columns
         self._narrowest: list[int] = []  # at which their figures and titles still fit
+        self._labels_width = self._narrowest_labels = 0  # with and without room for the corner's title
         self.setHorizontalHeader(_ColumnHeader(self))
         self.setVerticalHeader(_RowHeader(self))
         self.setModel(self.shown)
@@ -211,8 +212,11 @@ class PivotTable(QTableView):
         shown, bold, small = self.shown, QFontMetrics(font(13, 600)), QFontMetrics(font(12, 600))
         labels = sorted(pivot.rows, key=lambda row: len(row.label) + 2 * len(row.key))[-5:]
         needed = [bold.horizontalAdvance(row.label[:100]) + _INDENT * len(row.key) for row in labels]
-        widest = max([small.horizontalAdvance(pivot.corner) + _INDENT, 80, *needed])
-        self.verticalHeader().setFixedWidth(min(widest + 2 * _PADDING, _WIDEST_LABELS))
+        widest = max([80, *needed])
+        self._narrowest_labels = min(widest + 2 * _PADDING, _WIDEST_LABELS)
+        widest = max(widest, small.horizontalAdvance(pivot.corner) + _INDENT)
+        self._labels_width = min(widest + 2 * _PADDING, _WIDEST_LABELS)
+        self.verticalHeader().setFixedWidth(self._labels_width)
         count = len(shown.rows)
         sample = [*range(0, count, count * len(shown.columns) // 2000 + 1), *range(count)[-1:]]
         self._widths, self._narrowest = [], []
@@ -232,9 +236,16 @@ class PivotTable(QTableView):
         self._corner.update()
 
     def _fit_columns(self) -> None:
-        """Spare room is shared out among the columns. They move closer if that spares a scroll bar."""
-        room = self.viewport().width()
-        widths = self._narrowest if sum(self._narrowest) <= room < sum(self._widths) else self._widths
+        """Spare room is shared out among the columns. They move closer where there is too little.
+
+        The corner's title is shortened if that spares a scroll bar.
+        """
+        whole = self.viewport().width() + self.verticalHeader().width()
+        left = whole - sum(self._narrowest)
+        labels = left if self._narrowest_labels <= left < self._labels_width else self._labels_width
+        self.verticalHeader().setFixedWidth(labels)
+        room = whole - labels
+        widths = self._narrowest if room < sum(self._widths) else self._widths
         spare = max(0, room - sum(widths)) // max(1, len(widths))
         for at, width in enumerate(widths):
             self.setColumnWidth(at, max(width, min(width + spare, _WIDEST_STRETCHED)))

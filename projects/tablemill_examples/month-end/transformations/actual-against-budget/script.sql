@@ -299,12 +299,22 @@ RIGHT JOIN monthly_sales AS r ON l.Month = r.month
     AND l.Region = r.Region
     AND l."Product line" = r."Product line";
 
-/* ===== CODE: Work out the variance ===== */
--- step: formula (84660747)
+/* ===== CODE: Count a missing budget as zero ===== */
+-- step: replace_null (08e95143)
 -- inputs: ["compared"]
+-- result: "filled"
+--   column: "Budget"
+--   replacement_value: "0"
+CREATE TABLE filled AS
+SELECT * REPLACE (COALESCE(Budget, 0) AS Budget)
+FROM compared;
+
+/* ===== CODE: Work out the variance ===== */
+-- step: formula (1addfc76)
+-- inputs: ["filled"]
 -- result: "with_variance"
 --   formula: "[Net sales] - [Budget]"
 --   result_name: "Variance"
 CREATE TABLE with_variance AS
 SELECT *, "Net sales" - Budget AS Variance
-FROM compared;
+FROM filled;
