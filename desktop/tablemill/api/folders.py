@@ -108,9 +108,10 @@ def _load_files(
     shown = {column.name for column in old.columns} if old else set()  # these keep the look that they have
     new_formats = {name: each for name, each in stack.formats().items() if name not in shown}
     formats = new_formats | (replaced.formats if replaced else {})
+    known = {file.load for file in old.folder.files} if old and old.folder else set()
     if old and old.folder:
         table = change.reshape(table_id, stack.columns)
-        if gone := {file.load for file in old.folder.files} - {file.load for file in files}:
+        if gone := known - {file.load for file in files}:
             table = change.load(
                 table_id, f"(FROM {rows_of(table)} LIMIT 0)", dataclasses.replace(correction, earlier=gone)
             )
@@ -118,7 +119,7 @@ def _load_files(
     due = list(filter(stack.was_read, reversed(files) if old and old.primary_key else files))
     for number, file in enumerate(due):
         change.task.step(f"Importing {file.label}", number, len(due))
-        load = dataclasses.replace(correction, number=file.load, earlier=(file.load,))
+        load = dataclasses.replace(correction, number=file.load, earlier={file.load} & known)
         if table is None:
             is_again = bool(replaced and replaced.folder)
             load = Load(False, options.primary_key, strategy, may_change_key=True, number=file.load)

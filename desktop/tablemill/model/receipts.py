@@ -39,6 +39,7 @@ class Batches(Struct, frozen=True, omit_defaults=True):
     is_outdated: bool = False  # some were made by other code, or from rows that were since corrected
     has_history: bool = False  # some cannot be made again from today's inputs
     is_history_accepted: bool = False  # the user chose to keep those as they are
+    are_repeats_new: bool = False  # the user chose that rows which come again in a replaced input are added again
 
 
 class Receipt(Struct, frozen=True, tag=True, omit_defaults=True):

@@ -69,10 +69,19 @@ class Loader:
         if own:
             self._refuse_loss(batch)
         if adds:
-            return self._added(batch)
-        if (is_read or own) and (grown := self._grown(batch)):
-            return grown
-        return self._replaced(batch, is_read_adaptively)
+            table = self._added(batch, is_read_adaptively)
+        else:
+            table = (self._grown(batch) if is_read or own else None) or self._replaced(batch, is_read_adaptively)
+        if table.version == old.version or not self._refills():
+            return table
+        return self._noting(replace(table, repeated_in=table.version), is_corrected=load.corrects, is_lost=False)
+
+    def _refills(self) -> bool:
+        """Whether it brings rows again that went when something else deleted, emptied or replaced the table."""
+        old, load = self._old, self._load
+        is_whole = bool(load.earlier) and (load.replaces_earlier or not load.incremental)
+        was_cleared = is_whole and (not old.version or old.cleared_in > max(load.earlier))
+        return was_cleared and not has_part_of(old, load.earlier)
 
     def _replaced(self, batch: Written, is_read_adaptively: bool) -> Table:
         old, load = self._old, self._load
@@ -102,7 +111,7 @@ class Loader:
         parts.add(self._writer.write(f"FROM {batch.relation} OFFSET {old.row_count}"), self._number, self._now)
         return self._with_parts(table, parts.merged())
 
-    def _added(self, batch: Written) -> Table:
+    def _added(self, batch: Written, is_read_adaptively: bool) -> Table:
         load, (table, batch) = self._load, self._aligned(batch)
         rows, hidden = (PartList(self._writer, table.columns, parts) for parts in (table.parts, table.overridden))
         own, corrected, lost = from_loads(load.earlier), 0, 0
@@ -119,7 +128,7 @@ class Loader:
         if (condition := load.deleted(table)) and (lost := rows.strike(condition)) and hidden.row_count:
             hidden.strike(f"NOT {self._has_key_in(rows.relation)}")
         if self._key and batch.row_count:
-            batch, overwritten = self._upsert(batch, rows, hidden)
+            batch, overwritten = self._upsert(batch, rows, hidden, is_read_adaptively)
             lost += overwritten
         rows.add(batch, self._number, self._now)
         table = replace(table, overridden=hidden.merged())
@@ -131,10 +140,13 @@ class Loader:
             self._with_parts(table, rows.merged()), is_corrected, bool(lost or (corrected and load.supersedes))
         )
 
-    def _upsert(self, batch: Written, rows: PartList, hidden: PartList) -> tuple[Written, int]:
+    def _upsert(
+        self, batch: Written, rows: PartList, hidden: PartList, is_read_adaptively: bool
+    ) -> tuple[Written, int]:
         """Strikes the rows with the batch's keys. Returns the rest of the batch to add, and the number struck.
 
         A row that gives way to one of another file or transformation is kept hidden, to come back if that one goes.
+        Where an adaptive input has read the table, an equal row of any type stays, or it would be read twice.
         """
         in_batch, columns = self._has_key_in(batch.relation), batch.columns
         if self._load.strategy == "insert":
@@ -144,8 +156,9 @@ class Loader:
                 raise InvalidInput(f"The load only inserts, but the table has these keys already: {clashes}.")
             return batch, 0
         stays = [f"{LOAD} > {self._number}"] if self._load.replaces_earlier else []
-        if self._load.keeps_equal_text and all(column.kind is ColumnKind.TEXT for column in columns):
-            same = " AND ".join(f"new.{name} IS NOT DISTINCT FROM old.{name}" for name in map(_name, columns))
+        is_text = all(column.kind is ColumnKind.TEXT for column in columns)
+        if self._load.keeps_equal_text and (is_text or is_read_adaptively):
+            same = " AND ".join(f"{_exact(c, 'new')} IS NOT DISTINCT FROM {_exact(c, 'old')}" for c in columns)
             stays.append(f"EXISTS (FROM {batch.relation} AS new WHERE {same})")
         if stays:
             staying = f"{rows.relation} AS old WHERE {in_batch} AND ({' OR '.join(stays)})"
@@ -276,6 +289,10 @@ def check_key(cursor: Cursor, table: Table, key: Sequence[str], load: Load | Non
     _refuse_empty_keys(cursor, rows, key)
     if repeated := _repeated_keys(cursor, rows, key):
         raise InvalidInput(f"The table has several rows with the same key: {repeated}.")
+
+
+def has_part_of(table: Table, loads: Collection[int]) -> bool:
+    return any(part.first_load <= load <= part.last_load for part in table.parts for load in loads)
 
 
 def has_same_rows(cursor: Cursor, table: Table, other: Table) -> bool:

@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,7 +21,7 @@ from tablemill.engine.updates.linked_files import has_changed, has_new_content, 
 from tablemill.engine.updates.linked_folders import as_one_upload, folder_of, has_folder_changed
 from tablemill.files.stream import RowStream
 from tablemill.files.writing import write_sheets
-from tablemill.model.errors import InvalidInput, NotFound, SqlError
+from tablemill.model.errors import HistoryAtRisk, InvalidInput, NotFound, SqlError
 from tablemill.model.imports import FileSource, Note, Upload
 from tablemill.model.mappings import InputMapping, Operator, Strategy, check_mappings
 from tablemill.model.names import TableId
@@ -116,6 +116,12 @@ class ReloadTable(Operation[Table], frozen=True):
                 if accumulates and not has_new_content(old, project.path):
                     change.put(table := replace(table, files=tuple(file if f == old else f for f in table.files)))
                     continue
+                upload = Upload(str(table.id), path, old.options)
+                if accumulates and not table.primary_key:
+                    with suppress(HistoryAtRisk):  # unless a row is gone, the file has only grown
+                        load = Load(True, earlier=(old.load,), replaces_earlier=True, refuses="lost keys")
+                        table = _load(project, change, upload, file, load, (), is_hasty, in_place_of=old)
+                        continue
                 if accumulates:
                     file, load = replace(file, load=change.next_number()), Load(True, earlier=(old.load,))
                 else:
@@ -130,7 +136,6 @@ class ReloadTable(Operation[Table], frozen=True):
                         corrects=is_added,
                         supersedes=not is_added,
                     )
-                upload = Upload(str(table.id), path, old.options)
                 table = _load(project, change, upload, file, load, (), is_hasty, in_place_of=old)
         return table
 

@@ -62,13 +62,17 @@ class Drift:
             definition.is_same(batches.definition, (*batches.read, *batches.written), catalog)
             and definition.recipe.macros == batches.macros
         )
-        self.corrected = [seen.table_id for seen, table in changed if table and _is_corrected(seen, table)]
+        made_anew = {str(now[identity].id).lower(): now[identity] for identity in added}  # in a deleted one's place
+        heirs = [(seen, heir) for seen, table in changed if (heir := table or made_anew.get(seen.table_id.lower()))]
+        self.corrected = [seen.table_id for seen, table in heirs if _is_corrected(seen, table)]
+        appended = [(seen, table) for seen, table in heirs if is_appending and seen.is_incremental]
         self.repeated = [
             seen.table_id
-            for seen, table in changed
-            if is_appending and seen.is_incremental and table and table.repeated_in > seen.version
-            if not batches.is_history_accepted
+            for seen, table in appended
+            if table.repeated_in > seen.version or table.identity != seen.identity
+            if not batches.are_repeats_new
         ]
+        self.may_append_twice = any(seen.table_id in (*self.corrected, *self.repeated) for seen, _ in appended)
         self.has_lost_input = any(
             table is None or table.lost_in > seen.version
             for seen, table in changed

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from tablemill.engine.mappings.inputs import Input
+from tablemill.engine.mappings.inputs import Input, Rows
 from tablemill.engine.mappings.outputs import Output
 from tablemill.engine.updates.access import plan_of_checks, tables_of_checks, tables_of_delete_rules, volatility_of
 from tablemill.engine.updates.batches import Drift, RunMode, appends
@@ -37,11 +37,17 @@ class Publication:
         is_appending = any(appends(each.mapping, self._table_of(each)) for each in outputs)
         read = [*(each.table for each in inputs), *others]
         self._drift = Drift(self._batches, definition, read, catalog, is_appending, self._is_repeatable)
+        # A run by hand gives an output that was lost only the new rows, so the next update must bring the others.
+        reads_part = mode.rows is not Rows.ALL and any(each.bookmark and each.bookmark.read_from for each in inputs)
+        self._leaves_gap = reads_part and any(map(self._is_lost, outputs))
 
     def outputs(self) -> Iterator[Output]:
         """Those to load, each with what the load must know of the earlier ones."""
         mode, drift = self._mode, self._drift
-        corrects = self._definition.has_default_values and (mode.is_rebuild or drift.is_edited or bool(drift.corrected))
+        corrects = self._definition.has_default_values and (
+            mode.is_rebuild or drift.is_edited or bool(drift.corrected) or self._batches.is_outdated
+        )
+        drops_history = mode.is_rebuild and drift.has_history  # which the tables made from it may still hold
         for output in self._outputs:
             mapping, table = output.mapping, self._table_of(output)
             if mapping.destination.lower() in mode.held:
@@ -59,8 +65,8 @@ class Publication:
                 and (mode.is_rebuild or mapping.destination.lower() in mode.refilled),
                 refuses="lost keys" if mode.must_keep_keys else "nothing",
                 skips_repeat=mode.skips_repeat if appends(mapping, table) else is_repeat and is_as_left,
-                corrects=corrects and (mode.is_rebuild or not mapping.incremental),
-                supersedes=not corrects or drift.has_lost_input or not self._is_repeatable,
+                corrects=corrects and not (mapping.incremental and mode.accepts_history),
+                supersedes=not corrects or drift.has_lost_input or drops_history or not self._is_repeatable,
                 ignores_order=self._ignores_order,
             )
             yield output._replace(rules=rules)
@@ -111,13 +117,21 @@ class Publication:
             return new
         if incremental <= mode.held | mode.refilled and not (mode.accepts_history or incremental <= mode.refilled):
             return structs.replace(old, loads=loads, written=written)
-        is_outdated = drift.is_outdated or (drift.has_changed_lookup and not drift.has_history)
+        is_outdated = drift.is_outdated or self._leaves_gap or (drift.has_changed_lookup and not drift.has_history)
         return structs.replace(
             new,
             is_outdated=is_outdated and not mode.accepts_history,
             has_history=drift.has_history or (drift.takes_snapshots and bool(old.loads) and change.id in loads),
             is_history_accepted=old.is_history_accepted or mode.accepts_history,
+            are_repeats_new=old.are_repeats_new or (mode.accepts_history and bool(drift.repeated)),
         )
+
+    def _is_lost(self, output: Output) -> bool:
+        """Whether it is about to add to a table that was deleted, emptied or replaced since its last run."""
+        if not (self._last and output.mapping.incremental) or output.mapping.destination.lower() in self._mode.held:
+            return False
+        table, left = self._table_of(output), {seen.identity: seen.version for seen in self._last.written}
+        return table is None or table.cleared_in > left.get(table.identity, 0)
 
     def _table_of(self, output: Output) -> Table | None:
         return next(iter(self._catalog.existing([output.mapping.destination])), None)

@@ -15,6 +15,7 @@ from tablemill.model.stored_files import StoredFile
 from tablemill.model.tables import Table
 from tablemill.model.updates import Cause, Choice, Reason, State
 from tablemill.storage.catalog import Catalog
+from tablemill.storage.loading import has_part_of
 
 _MOST_NAMED = 3
 
@@ -74,7 +75,7 @@ class Judge:
             name.lower(): table for name, seen, table in self._outputs(id, receipt) if self._is_lost(id, seen, table)
         }
         # A table that was put back from a snapshot may hold batches of its own, and those may be history.
-        restored = {name for name in incremental if _has_load(cleared.get(name), receipt.batches.loads)}
+        restored = {name for name in incremental if (t := cleared.get(name)) and has_part_of(t, receipt.batches.loads)}
         lost = frozenset(cleared.keys() - restored)
         if not incremental:
             is_next = drift.has_new_rows or not any(seen.is_incremental for seen in receipt.read)
@@ -232,15 +233,14 @@ class Judge:
         return self._definitions[id].resolved.written.name
 
 
-def _has_load(table: Table | None, loads: tuple[int, ...]) -> bool:
-    return table is not None and any(p.first_load <= load <= p.last_load for p in table.parts for load in loads)
-
-
 def _history_at_risk(table_ids: list[str], drift: Drift) -> str:
     if drift.repeated:
-        cause = f"{drift.repeated[0]} was replaced by rows of which some were read before"
+        cause = f"{drift.repeated[0]} was replaced by rows of which some may have been read before"
     elif drift.corrected and not drift.is_edited:
         cause = f"Rows of {drift.corrected[0]} were corrected"
     else:
         cause = "It was edited"
-    return f"{cause}, but {' and '.join(table_ids)} holds history that today's inputs cannot give again."
+    risk = f"{cause}, but {' and '.join(table_ids)} holds history that today's inputs cannot give again."
+    if drift.may_append_twice:
+        return f"{risk} If that stays, the rows that came again count as new, and are added a second time."
+    return risk
