@@ -8,10 +8,10 @@ import pytest
 
 from tablemill.api import Project
 from tablemill.api.operations.files import ReloadTable, UploadFiles
-from tablemill.api.operations.storage import DeleteTable, TruncateTable, Undo
+from tablemill.api.operations.storage import DeleteTable, Redo, TruncateTable, Undo
 from tablemill.api.operations.updates import Update
 from tablemill.model.checks import Check
-from tablemill.model.errors import ChangeWasRead
+from tablemill.model.errors import ChangeWasRead, InvalidInput
 from tablemill.model.imports import ImportOptions, Upload
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.markers import parse_script
@@ -147,6 +147,13 @@ def test_a_table_that_is_made_anew_is_not_appended_again_unasked(project, loss):
     assert (update(project), numbers(project)) == (["mid ran", "log needs a choice"], [1, 2])
 
 
+@pytest.mark.parametrize("loss", [DeleteTable, TruncateTable])
+def test_a_source_that_is_uploaded_anew_is_not_appended_again_unasked(logged, loss):
+    logged.apply(loss(SOURCE))
+    load(logged, 1, 2, 3)
+    assert (update(logged), numbers(logged)) == (["log needs a choice"], [1, 2])
+
+
 def test_a_row_that_is_upserted_as_it_was_is_not_new(project):
     load(project, 1, 2)
     define(project, "mid", SOURCE, OutputMapping("result", MID, incremental=True, primary_key=("n",)))
@@ -177,6 +184,17 @@ def test_an_undo_names_the_run_that_read_its_rows_and_can_take_it_back(logged):
         assert (numbers(project, SOURCE), numbers(project)) == ([1, 2], [1, 2])
         load(project, 4, incremental=True)
         assert (update(project), numbers(project)) == (["log ran"], [1, 2, 4])
+
+
+def test_a_run_is_not_redone_before_the_upload_that_it_read(logged):
+    change = load(logged, 3, incremental=True)
+    update(logged)
+    run, _ = logged.apply(Undo(change, with_later_runs=True)).changes.storage
+    with pytest.raises(InvalidInput, match=f"change {change}, .* Redo that first"):
+        logged.apply(Redo(run.id))
+    logged.apply(Redo(change))
+    logged.apply(Redo(run.id))
+    assert (numbers(logged), update(logged)) == ([1, 2, 3], [])
 
 
 def test_one_that_reads_its_own_output_adds_once_and_is_rebuilt_without_its_own_rows(project):

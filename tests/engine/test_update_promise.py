@@ -9,6 +9,7 @@ Set PROMISE_ROUNDS=500 for a long run, and add --hypothesis-seed=N for other rou
 import os
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -20,7 +21,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from tablemill.api import Project
 from tablemill.api.operations.files import UploadFiles
-from tablemill.api.operations.storage import DeleteTable, RenameTable, TruncateTable, Undo
+from tablemill.api.operations.storage import DeleteTable, Redo, RenameTable, TruncateTable, Undo
 from tablemill.api.operations.updates import Update
 from tablemill.model.changes import UndoState
 from tablemill.model.errors import InvalidInput
@@ -140,6 +141,8 @@ class Step:
             has, wanted = Counter(map(same, after)), Counter(map(same, fresh))
             unasked = {same(row) for row in after if row not in kept or after.count(row) > before.count(row)}
             assert all(has[each] <= wanted[each] for each in unasked & wanted.keys()), "No row is there twice."
+        if choice is Choice.NEW_ROWS_ONLY:  # the question has said that rows which came again are added
+            self.accepted |= {(row, self.digit) for row in after}
 
 
 class UpdateMachine(RuleBasedStateMachine):
@@ -150,7 +153,8 @@ class UpdateMachine(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory()
         self.project = Project.create(Path(self.folder.name, "project"))
         self.numbers, self.files = count(1), {}
-        self.source_before = {}  # by the id of each change to the source
+        self.source_before, self.source_after = {}, {}  # by the id of each change to the source
+        self.deleted_rows = []  # those that the source had when it was last emptied or deleted
         self.has_lost_rows = self.has_second_thoughts = False  # without both, an update has nothing to ask
 
     def teardown(self):
@@ -186,7 +190,7 @@ class UpdateMachine(RuleBasedStateMachine):
 
     @rule(repeated=st.sampled_from([0, 1, 99]), reuses_id=st.booleans(), is_linked=st.booleans(), then=THEN)
     def replace_the_source(self, repeated, reuses_id, is_linked, then):
-        again = self.source.rows[:repeated]
+        again = (self.source.rows or self.deleted_rows)[:repeated]
         self.has_second_thoughts |= bool(again)
         self.upload((*again, *self.new_rows(self.source.rows[repeated:] * reuses_id)), False, is_linked)
         self.go_on(then)
@@ -232,6 +236,7 @@ class UpdateMachine(RuleBasedStateMachine):
         if (name := self.names()[at]) in table_ids(self.project):
             outcome = self.project.apply(TruncateTable(name) if keeps_table else DeleteTable(name))
             if at == 0:
+                self.deleted_rows = self.source.rows
                 emptied = replace(self.source, loads=((),) * len(self.source.loads))
                 self.note(outcome.changes.storage[0], emptied if keeps_table else replace(emptied, loads=(), link=None))
             self.has_lost_rows = self.has_second_thoughts = True
@@ -242,11 +247,18 @@ class UpdateMachine(RuleBasedStateMachine):
         done = [each.id for each in self.project.storage.history.changes() if each.standing is UndoState.DONE]
         ids = sorted(self.source_before.keys() & done)[-1:] if only_source else done[back : back + 1]
         for id in ids:
-            try:
+            with suppress(InvalidInput):  # it would discard a later change
                 self.project.apply(Undo(id, with_later_runs=True))
-            except InvalidInput:  # it would discard a later change
-                continue
-            self.source, self.has_second_thoughts = self.source_before.get(id, self.source), True
+                self.source, self.has_second_thoughts = self.source_before.get(id, self.source), True
+        self.go_on(then)
+
+    @rule(back=st.integers(0, 2), then=THEN)
+    def redo(self, back, then):
+        undone = [each.id for each in self.project.storage.history.changes() if each.standing is UndoState.UNDONE]
+        for id in undone[back : back + 1]:
+            with suppress(InvalidInput):
+                self.project.apply(Redo(id))
+                self.source = self.source_after.get(id, self.source)
         self.go_on(then)
 
     @rule(at=st.integers(0, 2))
@@ -315,7 +327,7 @@ class UpdateMachine(RuleBasedStateMachine):
 
     def note(self, change, source):
         self.has_lost_rows |= any(row not in source.rows and row.serial in source.right for row in self.source.rows)
-        self.source_before[change.id], self.source = self.source, source
+        self.source_before[change.id], self.source_after[change.id], self.source = self.source, source, source
 
     def new_rows(self, like=()):
         """Two of them. The first has the id of the first of `like`, if there is one."""

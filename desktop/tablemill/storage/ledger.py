@@ -72,6 +72,11 @@ class Ledger:
         name, is_redo = f'"{change.origin.description}"', change.standing is UndoState.UNDONE
         if change.standing is UndoState.FINAL:
             raise InvalidInput(f"{name} is too old to undo: Storage no longer keeps what was before it.")
+        if is_redo and (source := self._undone_source_of(change)):
+            raise InvalidInput(
+                f'{name} cannot be redone. It read what change {source.id}, "{source.origin.description}", wrote. '
+                "Redo that first."
+            )
         catalog = Catalog(self._cursor)
         edits = [edit if is_redo else Edit(edit.key, edit.after, edit.before) for edit in self.edits(change)]
         edits = [
@@ -113,16 +118,26 @@ class Ledger:
 
     def readers_of(self, change: StorageChange) -> list[StorageChange]:
         """The later runs that have read rows which it wrote, as far as their receipts tell."""
-        tables = table_changes(self.edits(change))
-        written = {(after.identity, after.version) for _, after in tables if after}
-        written -= {(before.identity, before.version) for before, _ in tables if before}  # such as one that it renamed
-        found = []
+        written, found = self._versions_written(change), []
         for receipt in Catalog(self._cursor).receipts():
             if receipt.change_id != change.id and any((s.identity, s.version) in written for s in receipt.read):
                 runs = self.changes(f"id = {receipt.change_id} AND standing <> '{UndoState.UNDONE}'")
                 keeps_rows = any(seen.is_incremental for seen in receipt.written)  # else an update mends it
                 found += [run for run in runs if keeps_rows or run.standing is UndoState.DONE]
         return sorted(found, key=lambda run: -run.id)
+
+    def _undone_source_of(self, run: StorageChange) -> StorageChange | None:
+        """An undone change whose rows the run has read. Redone alone, the run would bring those rows back."""
+        receipts = (edit.after for edit in self.edits(run) if isinstance(edit.after, Receipt))
+        read = {(seen.identity, seen.version) for receipt in receipts for seen in receipt.read}
+        undone = self.changes(f"standing = '{UndoState.UNDONE}' AND id < {run.id}") if read else []
+        return next((change for change in undone if read & self._versions_written(change)), None)
+
+    def _versions_written(self, change: StorageChange) -> set[tuple[int, int]]:
+        """Each with the identity of its table. A table that it only renamed is not among them."""
+        tables = table_changes(self.edits(change))
+        written = {(after.identity, after.version) for _, after in tables if after}
+        return written - {(before.identity, before.version) for before, _ in tables if before}
 
     def _prune(self) -> int:
         expired = self._cursor.execute(f"""

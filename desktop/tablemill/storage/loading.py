@@ -72,9 +72,10 @@ class Loader:
             table = self._added(batch, is_read_adaptively)
         else:
             table = (self._grown(batch) if is_read or own else None) or self._replaced(batch, is_read_adaptively)
-        if table.version == old.version or not self._refills():
+        is_emptied = 0 < old.version == old.cleared_in and not old.parts  # so nothing tells which rows come again
+        if table.version == old.version or not (is_emptied or self._refills()):
             return table
-        return self._noting(replace(table, repeated_in=table.version), is_corrected=load.corrects, is_lost=False)
+        return self._noting(replace(table, repeated_in=table.version), load.corrects and self._refills(), is_lost=False)
 
     def _refills(self) -> bool:
         """Whether it brings rows again that went when something else deleted, emptied or replaced the table."""

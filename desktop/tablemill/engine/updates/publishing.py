@@ -65,7 +65,7 @@ class Publication:
                 and (mode.is_rebuild or mapping.destination.lower() in mode.refilled),
                 refuses="lost keys" if mode.must_keep_keys else "nothing",
                 skips_repeat=mode.skips_repeat if appends(mapping, table) else is_repeat and is_as_left,
-                corrects=corrects and not (mapping.incremental and mode.accepts_history),
+                corrects=corrects and not (mapping.incremental and mode.accepts_history and not drift.corrected),
                 supersedes=not corrects or drift.has_lost_input or drops_history or not self._is_repeatable,
                 ignores_order=self._ignores_order,
             )
