@@ -12,10 +12,9 @@ from tablemill.model.task import Task
 from tablemill.storage.loading import Load
 from tablemill.storage.parts import rows_of
 from tests.benchmarks.measure import ratio, report
+from tests.benchmarks.storage import SALES
 
-ROWS, DAILY = 2_000_000, 1000  # half of each day's rows replace old ones
-SALES = """(SELECT id, DATE '2020-01-01' + (hash(id) % 2000)::INT AS day, 'S' || hash(id + 1) % 500 AS store,
-    (hash(id + {day}) % 100000 / 100)::DECIMAL(10, 2) AS price FROM ({ids}) t(id))"""
+ROWS, DAILY = 2_000_000, 500  # each day adds so many rows, and replaces as many
 SCANS = {
     "every column": "SELECT max(hash(COLUMNS(*))) FROM shop.{}",
     "sums by store": "SELECT store, sum(price) FROM shop.{} GROUP BY store",
@@ -23,21 +22,28 @@ SCANS = {
 }
 
 
-def load(project, name, relation):
+def load(project, name, query):
     with project.storage.changing("Load", Task()) as change:
-        return change.load(TableId.parse(f"shop.{name}"), relation, Load(incremental=True, primary_key=["id"]))
+        return change.load(TableId.parse(f"shop.{name}"), f"({query})", Load(incremental=True, primary_key=["id"]))
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    with Project.create(Path(scratch, "project")) as project:
-        table = load(project, "daily", SALES.format(day=0, ids=f"FROM range({ROWS})"))
-        for day in range(1, 366):
-            new = f"FROM range({ROWS + day * DAILY}, {ROWS + day * DAILY + DAILY // 2})"
-            old = f"SELECT (hash(range + {day * DAILY}) % {ROWS})::BIGINT FROM range({DAILY // 2})"
-            table = load(project, "daily", SALES.format(day=day, ids=f"{new} UNION {old}"))
-        load(project, "plain", rows_of(table))
-    print(f"{table.row_count:,} rows in {len(table.parts)} parts, with {sum(p.struck for p in table.parts):,} struck")
-    with duckdb.connect(Path(scratch, "project/storage.duckdb"), read_only=True) as client:
-        for what, scan in SCANS.items():
-            daily, plain = (partial(client.execute, scan.format(name)) for name in ("daily", "plain"))
-            report(f"A scan of {what} after 365 upserts, against a plain table", ratio(daily, plain, 21), 1.5)
+def measure(folder, what, reach):
+    """A day's replaced rows lie at random among the last `reach`."""
+    with Project.create(folder) as project:
+        table = load(project, "daily", SALES.format(ROWS))
+        for end in range(ROWS, ROWS + 365 * DAILY, DAILY):
+            old = f"SELECT ({end - 1} - hash(range + {end}) % {reach})::BIGINT FROM range({DAILY})"
+            ids = f"(FROM range({end}, {end + DAILY}) UNION {old})"
+            table = load(project, "daily", SALES.replace("range({})", ids))
+        load(project, "plain", f"FROM {rows_of(table)}")
+    print(f"365 upserts of {what}: {len(table.parts)} parts, {sum(part.struck for part in table.parts):,} rows struck")
+    with duckdb.connect(folder / "storage.duckdb", read_only=True) as client:
+        for name, scan in SCANS.items():
+            daily, plain = (partial(client.execute, scan.format(each)) for each in ("daily", "plain"))
+            report(f"  A scan of {name}, against a plain table", ratio(daily, plain, 21), 1.5)
+
+
+if __name__ == "__main__":
+    for what, reach in (("the last month's rows", 30 * DAILY), ("rows of any age", ROWS)):
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(Path(scratch), what, reach)

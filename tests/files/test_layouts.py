@@ -95,6 +95,7 @@ def test_odd_rows_of_one_table_stay_data(load, text):
         STOCK + "Total,65,4/Average,32.5,2/",
         STOCK.replace("/nut", "//nut") + "/Source: stock office,,/",
         STOCK.replace("price/", "price/----,---,-----/"),
+        STOCK.replace("price/", "price/,-,-/"),
         "Shop:,Mill,Manager:,Ada/" + STOCK.replace("/", ",/"),
     ],
 )

@@ -244,5 +244,6 @@ def _is_series(row: Row, below: Row) -> bool:
 def _is_units(rows: Sequence[Row]) -> bool:
     """Whether the first row has nothing but units, each above a column of numbers. A dash stands for none."""
     cells = zip_longest(map(str.strip, rows[0].cells), column_shapes(rows[1:]))
-    units = [(cell, shape) for cell, shape in cells if cell and cell not in "-–"]
-    return bool(units) and all(_UNIT.fullmatch(cell) and shape == "number" for cell, shape in units)
+    filled = [(cell, shape) for cell, shape in cells if cell]
+    units = [(cell, shape) for cell, shape in filled if cell not in "-–"] or filled
+    return bool(units) and all((cell in "-–" or _UNIT.fullmatch(cell)) and shape == "number" for cell, shape in units)
