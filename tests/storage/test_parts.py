@@ -51,6 +51,13 @@ def test_a_part_is_written_again_once_many_of_its_rows_are_struck(project, upser
     assert numbers(project) == [row for row in upserted if row[0] >= 100] + [(id, 2) for id in range(100)]
 
 
+def test_a_part_sheds_its_struck_rows_when_loads_have_moved_on(project, upserted):
+    for day in range(8):
+        table = load(project, f"SELECT range AS id, 2 AS v FROM range({3000 + 5 * day}, {3005 + 5 * day})")
+    assert [(part.rows, part.struck) for part in table.parts[:1]] == [(998, 0)]
+    assert numbers(project) == upserted + [(id, 2) for id in range(3000, 3040)]
+
+
 def test_struck_rows_stay_struck_through_undo_snapshots_and_compaction(project, upserted):
     snapshot = project.apply(CreateSnapshot(SALES, "kept")).result
     load(project, "SELECT 500::BIGINT AS id, 2 AS v")

@@ -16,7 +16,7 @@ from tablemill.storage.database import Cursor
 from tablemill.storage.layout import CHANGED_AT, DRAFT, LOAD, POSITION, PRIVATE, numbered
 
 _MOST_PARTS, _MERGED_AT_ONCE = 8, 4
-_MOST_STRUCK = 0.01  # of a part's rows; beyond that, a scan would take more than 1.5 times that of a plain table
+_MOST_STRUCK = 0.01  # of a part's rows; struck rows slow a scan, and this bounds the work of writing it again
 
 
 def rows_of(table: Table) -> str:
@@ -140,6 +140,8 @@ class PartList:
         parts = sorted(self._parts, key=lambda part: part.first_load)
         while (at := next((i for i in range(len(parts) - 1) if parts[i].last_load > parts[i + 1].first_load), -1)) >= 0:
             parts[at : at + 2] = self._merge(parts[at : at + 2], f"ORDER BY {LOAD}, {POSITION}")
+        if len(parts) > _MOST_PARTS:
+            parts = [new for p in parts for new in (self._merge([p], "") if _has_settled(p, parts) else [p])]
         while len(parts) > _MOST_PARTS:
             starts = range(len(parts) - _MERGED_AT_ONCE + 1)
             at = min(starts, key=lambda start: sum(part.rows for part in parts[start : start + _MERGED_AT_ONCE]))
@@ -153,6 +155,12 @@ class PartList:
         )
         merged.add_with_origin(f"SELECT * EXCLUDE ({POSITION}) FROM {rows} {order}")
         return merged._parts
+
+
+def _has_settled(part: Part, parts: Sequence[Part]) -> bool:
+    """Whether loads have moved on since rows were struck from it, so that it is worth writing without them."""
+    later_rows = sum(other.rows for other in parts if part.strikes and other.last_load > part.strikes)
+    return later_rows > part.rows * _MOST_STRUCK
 
 
 def _is_plain(parts: Sequence[Part]) -> bool:
