@@ -249,7 +249,9 @@ class UpdateMachine(RuleBasedStateMachine):
         for id in ids:
             with suppress(InvalidInput):  # it would discard a later change
                 self.project.apply(Undo(id, with_later_runs=True))
-                self.source, self.has_second_thoughts = self.source_before.get(id, self.source), True
+                self.has_second_thoughts = True
+                if self.source_after.get(id) is self.source:  # and not a deleted table that once had its name
+                    self.source = self.source_before[id]
         self.go_on(then)
 
     @rule(back=st.integers(0, 2), then=THEN)
@@ -258,7 +260,8 @@ class UpdateMachine(RuleBasedStateMachine):
         for id in undone[back : back + 1]:
             with suppress(InvalidInput):
                 self.project.apply(Redo(id))
-                self.source = self.source_after.get(id, self.source)
+                if self.source_before.get(id) is self.source:
+                    self.source = self.source_after[id]
         self.go_on(then)
 
     @rule(at=st.integers(0, 2))
@@ -350,4 +353,4 @@ class UpdateMachine(RuleBasedStateMachine):
 
 
 TestUpdates = UpdateMachine.TestCase
-TestUpdates.settings = settings(max_examples=int(ROUNDS or 6), stateful_step_count=8, derandomize=not ROUNDS)
+TestUpdates.settings = settings(max_examples=int(ROUNDS or 10), stateful_step_count=8, derandomize=not ROUNDS)
