@@ -25,10 +25,14 @@ SALES = [
 ]
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*.zip")), ids=lambda sample: sample.stem)
-def stored(request, tmp_path):
-    shutil.unpack_archive(request.param, tmp_path / "shop")
-    with Project(tmp_path / "shop") as project:
+def open_sample(format, folder):
+    shutil.unpack_archive(Path(__file__).with_name(f"format-{format}.zip"), folder / "shop")
+    return Project(folder / "shop")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with open_sample(1, tmp_path) as project:
         yield project
 
 
@@ -81,3 +85,17 @@ def test_rows_from_before_the_migration_count_as_history(stored):
     assert (outcomes["log"], rows(stored, LOG)) == (UpdateOutcome.NEEDS_CHOICE, before)
     stored.apply(Update(choices={"log": Choice.REBUILD}))
     assert [third for _, third in rows(stored, LOG)] == ["3.000000", "2.000000", "1.250000"]
+
+
+def test_format_2_has_its_parts_folders_typed_tables_and_reports(tmp_path):
+    with open_sample(2, tmp_path) as project:
+        assert rows(project, "in.c-main.stock") == [(str(id), "1") for id in range(1, 301) if id != 7] + [("7", "5")]
+        assert len(rows(project, "in.c-main.branches")) == 6
+        assert all(state.is_up_to_date for state in project.updates.survey().states.values())
+        project.apply(Undo())
+        assert rows(project, "out.c-close.log") == [("300",)]
+        (project.path / "data/sales/Sales 2026-06.xlsx").unlink()
+        outcomes = {item.id: item.outcome for item in project.updates.run()}
+        assert (outcomes["log"], outcomes["month-end"]) == (UpdateOutcome.RAN, UpdateOutcome.DELIVERED)
+        assert rows(project, "out.c-close.log") == [("300",), ("5",)]
+        assert project.read("out.c-close.results")["Net sales"].sum() == 663_031 - 148_773

@@ -22,5 +22,6 @@ def note_exported(project: Path, path: Path) -> None:
     path = Path(os.path.realpath(path))
     if path not in exported_files(project):
         relative = os.path.relpath(path, project) if path.drive == project.drive else str(path)
+        places = [relative] if path.is_relative_to(project) else [str(path), relative]
         with (project / _LIST).open("a", encoding="utf-8") as file:
-            file.write(f"\n{json.dumps([str(path), relative])}")
+            file.write(f"\n{json.dumps(places)}")
