@@ -154,6 +154,15 @@ def test_a_source_that_is_uploaded_anew_is_not_appended_again_unasked(logged, lo
     assert (update(logged), numbers(logged)) == (["log needs a choice"], [1, 2])
 
 
+@pytest.mark.parametrize(
+    ("last", "outcome", "expected"), [((1, 2), "needs a choice", [1, 2]), ((3,), "ran", [1, 2, 3])]
+)
+def test_rows_that_come_back_after_a_wrong_upload_are_not_appended_again(logged, last, outcome, expected):
+    load(logged, 8, 9)
+    load(logged, *last)
+    assert (update(logged), numbers(logged)) == ([f"log {outcome}"], expected)
+
+
 def test_a_row_that_is_upserted_as_it_was_is_not_new(project):
     load(project, 1, 2)
     define(project, "mid", SOURCE, OutputMapping("result", MID, incremental=True, primary_key=("n",)))

@@ -63,9 +63,12 @@ class Change:
         old = self.catalog.find(table_id) or Table(table_id, (), 0, self._now, self._origin, 0, version)
         old = old if "typed" in facts else _writable(old)
         reads = self._reads_of(old) if old.version else []
+        adaptive = [seen for seen in reads if seen.is_incremental]
+        behind = (seen for seen in adaptive if old.repeated_in <= seen.version < old.cleared_in)
+        last_read = [Ledger(self.cursor).earlier_table(old.identity, seen.version) for seen in behind]
         try:
             loader = Loader(self.writer, old, load, version, self._now)
-            table = loader.run(relation, bool(reads), any(seen.is_incremental for seen in reads))
+            table = loader.run(relation, bool(reads), bool(adaptive), last_read)
         except (InvalidInput, NotFound) as error:
             raise (
                 error if isinstance(error, HistoryAtRisk) else type(error)(f"{table_id} cannot be loaded. {error}")

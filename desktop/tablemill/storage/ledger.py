@@ -46,6 +46,12 @@ class Ledger:
         rows = self._cursor.execute(f"SELECT key, before, after FROM {PRIVATE}.edits WHERE change_id = {change.id}")
         return [Edit(key, *(state and decode_entry(state) for state in states)) for key, *states in rows.fetchall()]
 
+    def earlier_table(self, identity: int, version: int) -> Table | None:
+        """A version that a change has replaced, while its rows are kept."""
+        query = f"SELECT before FROM {PRIVATE}.edits WHERE (before ->> 'version') = '{version}'"
+        entries = (decode_entry(state) for (state,) in self._cursor.execute(query).fetchall())
+        return next((entry for entry in entries if isinstance(entry, Table) and entry.identity == identity), None)
+
     def record(self, change: StorageChange, edits: list[Edit], catalog: Catalog) -> int:
         """Makes a new change real. `catalog` is Storage as the change leaves it. Returns the rows freed."""
         self.apply(edits, catalog)

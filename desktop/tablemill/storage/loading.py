@@ -53,8 +53,11 @@ class Loader:
         self._version, self._now, self._number = version, now, version if load.number is None else load.number
         self._key: tuple[str, ...] = ()
 
-    def run(self, relation: str, is_read: bool, is_read_adaptively: bool) -> Table:
-        """A full load without a key or readers is one CREATE TABLE AS and nothing else."""
+    def run(self, relation: str, is_read: bool, is_read_adaptively: bool, last_read: Sequence[Table | None]) -> Table:
+        """A full load without a key or readers is one CREATE TABLE AS and nothing else.
+
+        `last_read` has the replaced versions that adaptive inputs read last, with None for one that is no longer kept.
+        """
         old, load, batch = self._old, self._load, self._writer.write(f"FROM {relation}")
         if reserved := [column.name for column in batch.columns if column.name.lower() in HIDDEN_COLUMNS]:
             raise InvalidInput(f'The column name "{reserved[0]}" is reserved.')
@@ -73,7 +76,8 @@ class Loader:
         else:
             table = (self._grown(batch) if is_read or own else None) or self._replaced(batch, is_read_adaptively)
         is_emptied = 0 < old.version == old.cleared_in and not old.parts  # so nothing tells which rows come again
-        if table.version == old.version or not (is_emptied or self._refills()):
+        may_repeat = (each is None or self._count_shared(rows_of(each), each.columns, batch) for each in last_read)
+        if table.version == old.version or not (is_emptied or self._refills() or any(may_repeat)):
             return table
         return self._noting(replace(table, repeated_in=table.version), load.corrects and self._refills(), is_lost=False)
 
@@ -90,7 +94,11 @@ class Loader:
         table = self._with_parts(table, (Part(batch.number, batch.row_count, self._number, self._number, self._now),))
         if not old.row_count:
             return table
-        if is_read_adaptively and not load.corrects and (shared := self._count_shared(rows_of(old), batch)):
+        if (
+            is_read_adaptively
+            and not load.corrects
+            and (shared := self._count_shared(rows_of(old), old.columns, batch))
+        ):
             if shared == old.row_count:  # nothing is lost, but every row counts as new
                 return replace(table, corrected_in=self._version)
             table = replace(table, repeated_in=self._version)
@@ -198,15 +206,15 @@ class Loader:
         if refuses == "nothing":
             return
         own = f"(SELECT {names_of(old.columns)} FROM {rows_with_origin(old)} WHERE {from_loads(self._load.earlier)})"
-        count, kept = self._writer.count(own), self._count_shared(own, batch, self._key)
+        count, kept = self._writer.count(own), self._count_shared(own, old.columns, batch, self._key)
         is_sequel = batch.row_count > kept if self._key else kept == 0 and count > 1
         if kept < count and (refuses == "lost keys" or is_sequel):
             lost = counted(count - kept, "row")
             raise HistoryAtRisk(f"{old.id} holds {lost} of history that today's sources do not give again.")
 
-    def _count_shared(self, relation: str, batch: Written, names: Sequence[str] = ()) -> int:
-        """How many of the table's rows the batch has too, judged by some columns or by all that both have."""
-        old = {column.name.lower(): column for column in self._old.columns}
+    def _count_shared(self, relation: str, columns: Sequence[Column], batch: Written, names: Sequence[str] = ()) -> int:
+        """How many of the relation's rows the batch has too, judged by some columns or by all that both have."""
+        old = {column.name.lower(): column for column in columns}
         pairs = [
             (old[c.name.lower()], c) for c in batch.columns if c.name.lower() in old and (not names or c.name in names)
         ]
