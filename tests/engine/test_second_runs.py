@@ -230,6 +230,7 @@ def test_an_id_means_the_same_in_any_letter_case(logged):
     load(logged, 3, into="in.c-A.SOURCE", incremental=True)
     define(logged, "a-reader", "out.c-A.LOG", OutputMapping("result", MID))
     assert (update(logged), numbers(logged, MID)) == (["log ran", "a-reader ran"], [1, 2, 3])
+    assert (logged.run("LOG").transformation_id, numbers(logged)) == ("log", [1, 2, 3])
     (logged.path / "transformations/log").rename(logged.path / "transformations/LOG")
     assert (update(logged), logged.run("LOG").problem, numbers(logged)) == ([], None, [1, 2, 3])
     edit(logged, "LOG", inputs=(InputMapping("in.c-A.Source", "t", changed_since="adaptive"),))

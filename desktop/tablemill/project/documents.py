@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from tablemill.model.changes import DocumentChange
 from tablemill.model.documents import D, Deleted, KindName, Listing, Saved, Version, check_name, merge, with_fields
 from tablemill.model.errors import DamagedFile, InvalidInput, NotFound
-from tablemill.model.names import id_from_name, one_line, unused_name
+from tablemill.model.names import id_from_name, match_name, one_line, unused_name
 from tablemill.model.task import Task
 from tablemill.project.atomic import write_text
 from tablemill.project.folder import ProjectFolder, fingerprint
@@ -144,6 +144,7 @@ class DocumentStore(Generic[D]):
         return listing
 
     def get(self, id: str) -> D:
+        id = self._as_spelled(id)
         return self.kind.read(self._existing(id), id)
 
     def fingerprint(self) -> dict[str, object]:
@@ -169,11 +170,13 @@ class DocumentStore(Generic[D]):
 
     def versions(self, id: str) -> list[Version]:
         """A document's versions, newest first. An edit made by another program is recorded first."""
+        id = self._as_spelled(id)
         with self.locked(Task()):
             self._versions.record(id, [NewVersion(self.kind.to_version(self.get(id)))])
         return self._versions.all(id)
 
     def version(self, id: str, number: int) -> D:
+        id = self._as_spelled(id)
         return self.kind.from_version(id, self._versions.get(id, number))
 
     def version_of(self, document: D, task: Task) -> int:
@@ -251,7 +254,7 @@ class DocumentStore(Generic[D]):
 
     def delete(self, id: str, task: Task | None = None) -> None:
         """Moves a document to the trash, with its versions."""
-        task, document = task or Task(), None
+        id, task, document = self._as_spelled(id), task or Task(), None
         with self.locked(task):
             with suppress(DamagedFile):
                 document = self.get(id)
@@ -323,6 +326,10 @@ class DocumentStore(Generic[D]):
         new_root.mkdir(parents=True, exist_ok=True)
         shutil.move(self.kind.place(root, id), self.kind.place(new_root, new_id))
         self._versions.move(id, new_id)
+
+    def _as_spelled(self, id: str) -> str:
+        """An id means the same in any letter case. Those that Tablemill makes are in lower case."""
+        return id if id == id.lower() else match_name(id, self.kind.ids(self._root)) or id
 
     def _existing(self, id: str) -> Path:
         place = self.kind.place(self._root, id)
