@@ -254,6 +254,15 @@ def test_a_table_that_a_check_reads_is_a_dependency(project, check):
     assert (update(project), numbers(project)) == (["log failed"], [1, 2])
 
 
+def test_a_table_that_an_edit_names_in_full_becomes_a_dependency(logged):
+    define(logged, "reader", SOURCE, OutputMapping("result", MID))
+    update(logged)
+    edit(logged, "reader", blocks=parse_script('CREATE TABLE result AS FROM "in.c-a".other'))
+    for number in (5, 6):
+        load(logged, number, into="in.c-a.other")
+        assert (update(logged), numbers(logged, MID)) == (["reader ran"], [number])
+
+
 def test_what_a_pattern_covers_is_a_dependency(project):
     def tables_read():
         return [len(project.jobs.get(item.job_id).read) for item in project.apply(Update()).result.done]

@@ -99,3 +99,14 @@ def test_format_2_has_its_parts_folders_typed_tables_and_reports(tmp_path):
         assert (outcomes["log"], outcomes["month-end"]) == (UpdateOutcome.RAN, UpdateOutcome.DELIVERED)
         assert rows(project, "out.c-close.log") == [("300",), ("5",)]
         assert project.read("out.c-close.results")["Net sales"].sum() == 663_031 - 148_773
+
+
+def test_a_file_that_was_added_in_format_1_replaces_just_its_own_rows(tmp_path):
+    with open_sample("1-added-file", tmp_path) as project:
+        assert rows(project, "in.c-shop.sales") == [("1", "10"), ("2", "20"), ("3", "30")]
+        (project.path / "feb.csv").write_text("id,n\n3,31\n4,40\n")
+        project.updates.run()
+        assert rows(project, "in.c-shop.sales") == [("1", "10"), ("2", "20"), ("3", "31"), ("4", "40")]
+        project.apply(Undo())
+        project.apply(Undo())
+        assert rows(project, "in.c-shop.sales") == [("1", "10"), ("2", "20")]

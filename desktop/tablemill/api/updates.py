@@ -1,5 +1,6 @@
 """What is out of date, and why."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -54,6 +55,7 @@ class Updates:
         self.run = run  # the operation `Update`, as the manual shows it for notebooks
         self._database, self._records, self._files, self._jobs = database, records, files, jobs
         self._transformations, self._shared_code = transformations, shared_code
+        self._planning = threading.Lock()
 
     def survey(
         self,
@@ -84,7 +86,8 @@ class Updates:
         return Evidence(catalog, self._records.latest(definitions), undone, files)
 
     def _survey(self, definitions: dict[str, Definition], evidence: Evidence) -> Survey:
-        graph = graph_of(definitions, evidence)
+        with self._planning:  # a second survey waits and finds the plans cached, instead of parsing all SQL too
+            graph = graph_of(definitions, evidence)
         changed = [str(table.id) for table in self._files.changed(evidence.catalog)]
         linked = [file.path for table in evidence.catalog for file in table.files if file.options.linked]
         linked += self._files.watched(evidence.catalog)
@@ -99,7 +102,9 @@ class Updates:
 
 def graph_of(definitions: dict[str, Definition], evidence: Evidence) -> Graph:
     documents = [each.resolved.document for each in definitions.values()]
-    return Graph(table_access(documents, evidence.catalog, evidence.catalog.receipts()))
+    receipts = {id: receipt for id in definitions if (receipt := evidence.catalog.receipt(id))}
+    unparsed = {id for id, r in receipts.items() if r.reads_only_mappings and r.definition == definitions[id].digest}
+    return Graph(table_access(documents, evidence.catalog, evidence.catalog.receipts(), unparsed))
 
 
 def _target(table_id: TableId, graph: Graph, evidence: Evidence) -> str:

@@ -55,3 +55,4 @@ class Receipt(Struct, frozen=True, tag=True, omit_defaults=True):
     files: tuple[int, ...] = ()  # the files in Storage that its mappings covered
     written: tuple[Seen, ...] = ()
     batches: Batches = Batches()
+    reads_only_mappings: bool = False  # its SQL names no table of Storage, and depends on neither clock nor chance

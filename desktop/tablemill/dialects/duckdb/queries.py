@@ -40,7 +40,7 @@ class NoTree(Exception):
 def parse_query(sql: str) -> Query:
     try:
         with _lock:
-            [(text,)] = _parser().execute(f"SELECT json_serialize_sql({quote_text(sql)}, skip_null := true)").fetchall()
+            [(text,)] = _parser().execute(f"EXECUTE tree_of({quote_text(sql)})").fetchall()
     except (duckdb.Error, TypeError, UnicodeError):  # text that DuckDB cannot take, such as half a character
         raise NoTree(is_syntax_error=True) from None
     answer = json.loads(text)
@@ -54,7 +54,8 @@ def parse_query(sql: str) -> Query:
 
 @cache
 def _parser() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": 1, "enable_external_access": False, "autoload_known_extensions": False})
+    parser = duckdb.connect(config={"threads": 1, "enable_external_access": False, "autoload_known_extensions": False})
+    return parser.execute("PREPARE tree_of AS SELECT json_serialize_sql($1::VARCHAR, skip_null := true)")
 
 
 def _query(node: Json) -> Query:

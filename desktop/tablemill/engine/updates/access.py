@@ -1,7 +1,7 @@
 """Which Storage tables each transformation reads and writes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -29,9 +29,15 @@ class Access(NamedTuple):
 
 
 def table_access(
-    documents: Sequence[Transformation], tables: Iterable[Table], receipts: Iterable[Receipt] = ()
+    documents: Sequence[Transformation],
+    tables: Iterable[Table],
+    receipts: Iterable[Receipt] = (),
+    unparsed: Collection[str] = (),
 ) -> dict[str, Access]:
-    """By transformation id. `documents` are resolved: their shared code and the values of their variables are in."""
+    """By transformation id. `documents` are resolved: their shared code and the values of their variables are in.
+
+    The SQL of those in `unparsed` is known to read only its mappings, which saves parsing it.
+    """
     known = _KnownTables(tables)
     for document in documents:
         known.add(m.destination for m in document.outputs if not is_pattern(m.destination))
@@ -48,7 +54,8 @@ def table_access(
                 known.add([seen.table_id])
                 mapping = OutputMapping(seen.table_id, seen.table_id, seen.is_incremental)
                 writes[id].setdefault(known.ids[seen.table_id.lower()], mapping)
-    return {document.id: _access(document, known, writes[document.id]) for document in documents}
+    plans = {each.id: Plan(each.language, ()) if each.id in unparsed else Plan.of(each) for each in documents}
+    return {document.id: _access(document, plans[document.id], known, writes[document.id]) for document in documents}
 
 
 class _KnownTables:
@@ -110,8 +117,7 @@ def _made_under(
     return [pattern.source[:-1] + id[len(pattern.destination) - 1 :] for id in ids]
 
 
-def _access(document: Transformation, known: _KnownTables, writes: dict[str, OutputMapping]) -> Access:
-    plan = Plan.of(document)
+def _access(document: Transformation, plan: Plan, known: _KnownTables, writes: dict[str, OutputMapping]) -> Access:
     sides = [*(mapping.source for mapping in document.inputs), *tables_of_delete_rules(document)]
     reads = [id for side in sides for id in known.covered(side)]
     reads += known.named_by(plan)

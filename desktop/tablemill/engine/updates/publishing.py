@@ -33,6 +33,7 @@ class Publication:
         seen = [*(Seen.of(each.table, each.bookmark is not None) for each in inputs), *map(Seen.of, others)]
         self._read = tuple(dict.fromkeys(seen))
         self._is_repeatable = not (volatility_of(document, plan) or document.input_files)
+        self._reads_only_mappings = self._is_repeatable and not plan.full_names()
         self._ignores_order = plan.has_arbitrary_order
         is_appending = any(appends(each.mapping, self._table_of(each)) for each in outputs)
         read = [*(each.table for each in inputs), *others]
@@ -103,6 +104,7 @@ class Publication:
             tuple(file.id for file in files if any(mapping.takes(file) for mapping in document.input_files)),
             tuple(written),
             self._next_batches(change, tuple(written), incremental),
+            self._reads_only_mappings,
         )
 
     def _next_batches(self, change: Change, written: tuple[Seen, ...], incremental: set[str]) -> Batches:
