@@ -2,6 +2,7 @@
 
 python3 packaging/start.py            the window
 python3 packaging/start.py test ...   ruff, mypy, import-linter and the tests; the rest goes to pytest
+python3 packaging/start.py slow ...   the tests on heavy programs, which they set up themselves
 python3 packaging/start.py bundle     a desktop bundle that needs no Python, in dist/
 python3 packaging/start.py job ...    anything else goes to the command line
 """
@@ -42,11 +43,12 @@ QT_LIBRARIES = {
     "xcb-xfixes": ("libxcb-xfixes0", "libxcb"),
     "xcb-xkb": ("libxcb-xkb1", "libxcb"),
 }
-# The tests drive a real mouse on a virtual screen, and run real R.
+# The tests drive a real mouse on a virtual screen, and run real R and a real PostgreSQL.
 TEST_PROGRAMS = {
     "Xvfb": ("xvfb", "xorg-x11-server-Xvfb"),
     "xdotool": ("xdotool", "xdotool"),
     "Rscript": ("r-base-core", "R-core"),
+    "pg_ctlcluster" if shutil.which("apt-get") else "pg_ctl": ("postgresql", "postgresql-server"),
 }
 CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
 
@@ -54,7 +56,7 @@ CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imp
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script runs before anything has checked the version
         sys.exit("Tablemill needs Python 3.11 or newer.")
-    testing, bundling = arguments[:1] == ["test"], arguments == ["bundle"]
+    testing, bundling = arguments[:1] in (["test"], ["slow"]), arguments == ["bundle"]
     make_environment(".[dev]" if testing else ".[bundle]" if bundling else ".")
     has_screen = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if sys.platform == "linux" and (testing or bundling or (has_screen and arguments[:1] in ([], ["open"]))):
@@ -64,6 +66,8 @@ def main(arguments: list[str]) -> int:
     if not testing:
         typed = shlex.join([Path(sys.executable).name, sys.argv[0]])  # for advice that names the command
         return subprocess.call([PROGRAMS / "tablemill", *arguments], env=os.environ | {"TABLEMILL_COMMAND": typed})
+    if arguments[0] == "slow":
+        return subprocess.call([PROGRAMS / "pytest", "-q", "-m", "slow", *arguments[1:]], cwd=ROOT)
     commands = [*CHECKS, ["pytest", "-q", "-n", "auto", *arguments[1:]]]
     return int(any([subprocess.call([PROGRAMS / name, *rest], cwd=ROOT) for name, *rest in commands]))  # noqa: C419
 
