@@ -4,6 +4,7 @@ from hypothesis import settings
 from tablemill.api import Project
 from tests.support import upload
 
+pytest_plugins = ["tests.servers"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -13,6 +14,7 @@ def user_folder(tmp_path_factory, monkeypatch):
     """Keeps what the tests allow their projects out of the user's own settings."""
     folder = tmp_path_factory.mktemp("user")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))  # for the processes that they start
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")  # and out of the user's keychain
     monkeypatch.setattr("platformdirs.user_config_path", lambda *_, **__: folder / "tablemill")
 
 

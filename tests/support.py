@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+from tablemill.api.operations.connections import AddConnection
 from tablemill.api.operations.files import UploadFiles
 from tablemill.model.browsing import View
 from tablemill.model.imports import Upload
@@ -22,6 +23,11 @@ def upload(project, table_id, csv_text):
     path = project.path.parent / "upload.csv"
     path.write_text(csv_text, encoding="utf-8")
     project.apply(UploadFiles((Upload(table_id, path),)))
+
+
+def connect(project, url, name="pg"):
+    """Adds a connection as the user's own, and opens it."""
+    return project.connections.open(project.apply(AddConnection(name, url)).result.document.id, Task())
 
 
 def rows(project, table_id=RESULT):

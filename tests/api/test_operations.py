@@ -18,6 +18,7 @@ from tablemill.api import Project, operations
 from tablemill.api.operation import Operation, parse_request, request_schema
 from tablemill.api.operations import (
     columns,
+    connections,
     documents,
     files,
     flows,
@@ -63,6 +64,9 @@ ACCEPTED = [
     documents.DeleteDocument("workspace", "w"),
     documents.DeleteDocument("flow", "night"),
     documents.RestoreDocument("transformation", "gone"),
+    connections.AddConnection("Warehouse", "postgresql://ann@db/shop"),
+    connections.MoveConnection("shop", "sqlite:///project/other.db"),
+    connections.TrustConnection("shop"),
     scripts.CreateTransformation("New", ("a",), script="CREATE TABLE a (n INT)"),
     scripts.EditTransformation("t", "u", (KbagentEdit("rename_block", "b0", block_name="B"),), inputs=()),
     scripts.SetVariables("t", {"k": "2"}),
@@ -208,6 +212,7 @@ def template(tmp_path_factory):
                 steps.AddStep("t", "remove_duplicates", "distinct_eggs", ("eggs",)),
                 steps.AddStep("t", "formula", "named", ("eggs",), {"formula": "'hen ' || hen", "result_name": "name"}),
                 steps.AddStep("t", "group_spellings", "grouped", ("named",), {"column": "name"}),
+                connections.AddConnection("Shop", f"sqlite:///{project.path}/shop.db"),
                 scripts.CreateSharedCode("One", "SELECT 1"),
                 workspaces.LoadWorkspace("w"),
                 flows.CreateFlow("Night"),

@@ -20,6 +20,7 @@ from tablemill.storage.database import Database
 
 if TYPE_CHECKING:  # these parts load when they are first used, so that a small job does not wait for them
     from tablemill.api.comparisons import Comparisons
+    from tablemill.api.connections import Connections
     from tablemill.api.deliveries import Deliveries
     from tablemill.api.files import Files
     from tablemill.api.flows import Flows
@@ -37,6 +38,7 @@ _STORES: dict[KindName, str] = {  # the part that holds each kind of document
     "flow": "flows",
     "report": "reports",
     "typed table": "typed_tables",
+    "connection": "connections",
 }
 
 
@@ -102,6 +104,12 @@ class Services:
         from tablemill.api.reports import Reports
 
         return Reports(self.folder, self._history, self.storage)
+
+    @cached_property
+    def connections(self) -> "Connections":
+        from tablemill.api.connections import Connections
+
+        return Connections(self.folder, self._history, self.database)
 
     @cached_property
     def deliveries(self) -> "Deliveries":

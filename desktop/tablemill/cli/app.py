@@ -18,6 +18,7 @@ _NOUNS = {
     "lineage": "lineage.lineage",
     "update": "update.update",
     "storage": "storage.app",
+    "connection": "connections.app",
     "typed": "typed_tables.app",
     "transformation": "transformations.app",
     "config": "variables.app",

@@ -1,4 +1,4 @@
-"""What transformations, workspaces, shared code, flows, reports and typed tables share: each is a named document."""
+"""What transformations, flows, reports and the other named documents share."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from tablemill.model.edits import replace_blocks
 from tablemill.model.errors import InvalidInput
 
-KindName = Literal["transformation", "workspace", "shared code", "flow", "report", "typed table"]
+KindName = Literal["transformation", "workspace", "shared code", "flow", "report", "typed table", "connection"]
 
 
 class AnyDocument(Protocol):

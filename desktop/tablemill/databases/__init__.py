@@ -1,0 +1,1 @@
+"""Other people's databases: reaching them, and moving rows out of and into them."""

@@ -1,0 +1,39 @@
+"""Connections on disk, and the addresses that this user has agreed to. Those are noted outside the project."""
+
+import msgspec
+
+from tablemill.model.connections import Connection, check_connection
+from tablemill.model.errors import NotFound
+from tablemill.model.names import match_name
+from tablemill.project.documents import TomlKind
+from tablemill.project.folder import ProjectFolder
+from tablemill.project.permissions import UserRecord
+
+CONNECTIONS = TomlKind("connection", "connections", Connection, check_connection)
+
+
+def read_connection(folder: ProjectFolder, id: str) -> Connection:
+    ids = list(CONNECTIONS.ids(root := folder.path / CONNECTIONS.folder))
+    if not (found := match_name(id, ids)):
+        raise NotFound.among("connection", id, ids)
+    return CONNECTIONS.read(CONNECTIONS.place(root, found), found)
+
+
+class Addresses(msgspec.Struct):
+    urls: dict[str, str] = {}  # by the connection's id, which decides the password that it gets from the environment
+
+
+class TrustedConnections(UserRecord[Addresses]):
+    def __init__(self, folder: ProjectFolder) -> None:
+        super().__init__(folder, "connections", Addresses)
+
+    def address_of(self, connection: Connection) -> str | None:
+        """The one that the user last agreed to for it."""
+        return self.read().urls.get(connection.id)
+
+    def covers(self, connection: Connection) -> bool:
+        return self.address_of(connection) == connection.url
+
+    def add(self, connection: Connection) -> None:
+        with self.changing() as trusted:
+            trusted.urls[connection.id] = connection.url
