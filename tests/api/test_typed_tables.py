@@ -62,8 +62,7 @@ def test_a_clone_without_storage_has_the_table_again(project, file, tmp_path, fi
         assert rows(clone) == PEOPLE
 
 
-def test_an_edit_of_the_text_arrives_as_a_correction_and_makes_readers_out_of_date(project, file, monkeypatch):
-    monkeypatch.setattr("tablemill.project.up_to_date._COARSEST_FILE_CLOCK", -(10**10))
+def test_an_edit_of_the_text_arrives_as_a_correction_and_makes_readers_out_of_date(project, file):
     copy_it(project)
     project.apply(Update())
     assert project.apply(Update()).result.done == []

@@ -1,7 +1,6 @@
 """The states of 500 transformations and 2,000 tables, and an update that has nothing to do."""
 
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -41,9 +40,7 @@ def measure(count):
             documents = project.transformations.listing().documents
             states = median(seconds(lambda: project.updates.survey(None, documents, [])) for _ in range(5))
             report("  The navigator's states", states, 0.3, "s")
-        time.sleep(2)
         report("  Nothing to do, whole process", seconds(lambda: command(project, "update")), 2, "s")
-        report("  And again", median(seconds(lambda: command(project, "update")) for _ in range(3)), 0.3, "s")
 
 
 if __name__ == "__main__":

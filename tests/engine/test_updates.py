@@ -1,6 +1,5 @@
 import os
 import subprocess
-import time
 from dataclasses import replace
 
 import pytest
@@ -19,7 +18,6 @@ from tablemill.model.shared_code import holding, link_to
 from tablemill.model.stored_files import FileInput, FileOutput
 from tablemill.model.task import Task
 from tablemill.model.transformation import Block
-from tablemill.project.up_to_date import is_up_to_date
 from tests.support import TABLEMILL, create, draft, rows, upload
 
 EGGS, LOG, MID = "in.c-farm.eggs", "out.c-farm.log", "out.c-farm.mid"
@@ -253,16 +251,14 @@ def test_scripts_follow_each_other_through_tagged_files(project):
     assert labels(project)["a"] == "input changed"
 
 
-def test_the_note_that_nothing_is_due_holds_only_until_something_changes(chain, tmp_path, monkeypatch):
+def test_nothing_is_due_until_something_changes(chain, tmp_path):
     chain.apply(LinkFile(EGGS))
-    assert (update(chain), is_up_to_date(chain.path)) == ([], False)  # its files are too new to rely on their times
-    monkeypatch.setattr(time, "time_ns", lambda: int((time.time() + 60) * 1e9))
     for change in (
         lambda: (tmp_path / "upload.csv").write_text("n\n1\n"),
         lambda: edit(chain, "b", blocks=parse_script("CREATE TABLE result AS SELECT 1 AS n")),
         lambda: step(chain, "c", EGGS, LOG),
         lambda: chain.apply(Undo()),
     ):
-        assert (update(chain), is_up_to_date(chain.path)) == ([], True)
+        assert update(chain) == []
         change()
         assert update(chain)

@@ -2,7 +2,6 @@
 
 import random
 import shutil
-import time
 from dataclasses import replace
 
 import pytest
@@ -19,7 +18,6 @@ from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.names import TableId
 from tablemill.model.task import Task
 from tablemill.model.updates import Choice
-from tablemill.project import up_to_date
 from tests.support import create, draft, rows
 
 T = "in.c-a.t"
@@ -272,12 +270,9 @@ def test_a_table_that_was_emptied_gets_all_files_again_and_an_unlinked_one_waits
     assert folder.rows == [("1",), ("2",)]
 
 
-def test_a_new_file_gets_past_the_note_that_all_is_up_to_date(folder, monkeypatch):
-    monkeypatch.setattr(up_to_date, "_COARSEST_FILE_CLOCK", -(10**10))
+def test_a_new_file_in_a_subfolder_is_noticed(folder):
     folder.load({"2025/a.csv": "n\n1\n"}, subfolders=True)
     folder.update()
-    assert up_to_date.is_up_to_date(folder.project.path)
-    time.sleep(0.02)  # the clock of a file system is coarse
     folder.write({"2025/b.csv": "n\n2\n"})
     assert folder.project.preview(Update()).result.files == [T]
 

@@ -27,7 +27,6 @@ from tablemill.model.pivots import PivotSpec
 from tablemill.model.reports import ChartPart, FigurePart, PivotPart, ReportFilter, TablePart, TextPart
 from tablemill.model.tables import Sort
 from tablemill.model.task import Task
-from tablemill.project import up_to_date
 from tests.support import RESULT, command, create, upload
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -230,8 +229,7 @@ def test_a_split_gives_odd_values_their_own_safe_files_and_refuses_to_leak(shop)
     assert not (shop.path / "new").exists()
 
 
-def test_update_writes_a_linked_file_exactly_when_it_is_due(shop, monkeypatch):
-    monkeypatch.setattr(up_to_date, "_COARSEST_FILE_CLOCK", 0)
+def test_update_writes_a_linked_file_exactly_when_it_is_due(shop):
     add(shop, LIST)
     path = export(shop, "pack.html", link=True)
     wrote = [("Pack", "delivered", "Wrote pack.html.")]
@@ -239,7 +237,6 @@ def test_update_writes_a_linked_file_exactly_when_it_is_due(shop, monkeypatch):
     for change in (*changes, lambda: shop.apply(Undo())):
         before = path.stat().st_ino
         assert update(shop) == update(shop) == [] and path.stat().st_ino == before
-        assert up_to_date.is_up_to_date(shop.path)
         change()
         assert [each.name for each in shop.preview(Update()).result.reports] == ["Pack"]
         assert update(shop) == wrote

@@ -15,7 +15,6 @@ from tablemill.engine.updates.linked_folders import (
     has_folder_changed,
     list_folder,
     pattern_for,
-    watched_paths,
 )
 from tablemill.files.writing import write_file
 from tablemill.model.errors import InvalidInput, TablemillError
@@ -198,11 +197,6 @@ class Files:
             if any(file.options.linked and has_changed(file, project) for file in table.files)
             or (table.folder and table.folder.options.linked and has_folder_changed(table.folder, project))
         ]
-
-    def watched(self, tables: Iterable[Table]) -> list[str]:
-        """The paths whose times show every change in the tables' linked folders."""
-        folders = (table.folder for table in tables if table.folder and table.folder.options.linked)
-        return [path for folder in folders for path in watched_paths(folder, self._folder.path)]
 
     def export(
         self, cursor: Cursor, query: str, path: Path, task: Task, *, exact: bool = False, formats: Formats | None = None

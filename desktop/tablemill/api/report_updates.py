@@ -19,10 +19,6 @@ class ReportUpdates:
         self._reports = [report for report in reports if report.links]
         self.damaged = [UpdateItem(id, id, UpdateOutcome.NOT_DELIVERED, why) for id, why in damaged.items()]
 
-    def files(self) -> list[str]:
-        """All that the links stand for."""
-        return [str(path) for state in self._look()[1].values() for link in state.links for path in link.paths]
-
     def due(self, graph: Graph, changing: Collection[str]) -> list[DueReport]:
         """`changing` has the ids of the transformations that are to run and of the tables that are to be reloaded."""
         (tables, states), found = self._look(), []

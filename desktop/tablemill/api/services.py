@@ -11,7 +11,7 @@ from tablemill.api.typed_tables import TypedTables
 from tablemill.model.documents import KindName
 from tablemill.model.updates import UpdateItem
 from tablemill.project.documents import DocumentStore
-from tablemill.project.folder import ProjectFolder, fingerprint
+from tablemill.project.folder import ProjectFolder
 from tablemill.project.history import History
 from tablemill.project.jobs import JobRecords
 from tablemill.project.scratch import Scratch
@@ -166,7 +166,7 @@ class Services:
         return Fingerprints(
             (self.database.fingerprint(), self.typed_tables.fingerprint()),
             [self.documents(kind).fingerprint() for kind in _STORES],
-            (fingerprint(self._history.path), [job.id for job in self._job_records.abandoned()]),
+            (self._job_records.fingerprint(), [job.id for job in self._job_records.abandoned()]),
         )
 
     def _update(self) -> list[UpdateItem]:

@@ -28,7 +28,6 @@ class Survey(NamedTuple):
     graph: Graph  # `graph.access[id]` has the tables that a transformation reads and writes
     states: dict[str, State]  # by id, in dependency order
     changed_files: list[str]  # the tables whose linked file has changed
-    linked_files: list[str]  # the paths of all that are linked, with the folders
 
     def plan(self, table_id: str | None = None) -> "Survey":
         """Only what an update has to do, for the project or for one table."""
@@ -89,9 +88,7 @@ class Updates:
         with self._planning:  # a second survey waits and finds the plans cached, instead of parsing all SQL too
             graph = graph_of(definitions, evidence)
         changed = [str(table.id) for table in self._files.changed(evidence.catalog)]
-        linked = [file.path for table in evidence.catalog for file in table.files if file.options.linked]
-        linked += self._files.watched(evidence.catalog)
-        return Survey(graph, Judge(graph, definitions, evidence).states(changed), changed, linked)
+        return Survey(graph, Judge(graph, definitions, evidence).states(changed), changed)
 
     def plan(self, definitions: dict[str, Definition], table_id: TableId | None, task: Task) -> Survey:
         """What an update has to do, for the project or for one table."""

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from tablemill.cli.console import aligned, console
-from tablemill.model.browsing import View
-from tablemill.model.differences import MarkedRow
 from tablemill.model.names import one_line
 from tablemill.model.task import Task
 
@@ -17,6 +15,9 @@ LimitOption = Annotated[int, Option(min=0, max=1_000_000, help="How many rows to
 
 
 def show_comparisons(report: "ChangeReport", limit: int, task: Task) -> None:
+    from tablemill.model.browsing import View  # a run does not wait for these
+    from tablemill.model.differences import MarkedRow
+
     data: list[dict[str, object]] = []
     texts = []
     for difference, sheet in report.tables:

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from tablemill.api.operations.jobs import ResetBookmarks, RunTransformation
-from tablemill.api.operations.storage import Redo, Undo
 from tablemill.cli.comparisons import LimitOption, show_comparisons
 from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, VarOption, aligned, apply, console, noun, opened
 from tablemill.model.changes import StorageChange
@@ -76,6 +75,8 @@ def undo(
     folder: ProjectOption = HERE,
 ) -> None:
     """Take back the last change to Storage, whether a job, an upload or a deletion made it."""
+    from tablemill.api.operations.storage import Undo  # which a run does not wait for
+
     try:
         change = apply(folder, Undo(change_id, job_id, with_later_runs))
     except ChangeWasRead as error:
@@ -86,6 +87,8 @@ def undo(
 @app.command()
 def redo(change_id: ChangeIdOption = None, folder: ProjectOption = HERE) -> None:
     """Bring back the change that was last undone."""
+    from tablemill.api.operations.storage import Redo
+
     change = apply(folder, Redo(change_id))
     console.answer(change, f"Redid {_change_text(change)}")
 

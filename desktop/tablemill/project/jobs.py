@@ -1,15 +1,22 @@
-"""Job records in the history."""
+"""Job records in the history.
+
+A transaction there waits for the disk four times. So while codes run, the record grows in a plain file, which outlasts
+a kill without waiting for the disk. What a job is about to publish, and how it ended, always go to the history.
+"""
 
 import json
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
+from msgspec.structs import replace
 
 from tablemill.model.errors import NotFound
 from tablemill.model.jobs import Job, Status, without_checked_rows
 from tablemill.model.transformation import Transformation
+from tablemill.project.folder import Fingerprint, fingerprint
 from tablemill.project.history import History
 from tablemill.project.scratch import Scratch
 
@@ -23,6 +30,7 @@ class JobRecords:
     def __init__(self, history: History, scratch: Scratch) -> None:
         self._history = history
         self._scratch = scratch
+        self._running = history.path.with_name("running")
 
     def start(self, document: Transformation, version: int, last_known_id: Callable[[], int]) -> Job:
         """`last_known_id` is asked in an empty history, so that no job takes an id that Storage remembers."""
@@ -35,13 +43,21 @@ class JobRecords:
             id = db.execute(f"INSERT INTO jobs VALUES ({next_id}, ?, ?, ?, '')", row).lastrowid or 0
             job = Job(id, document.id, document.name, version, datetime.now(UTC))
             db.execute("UPDATE jobs SET record = ? WHERE id = ?", (_encode(job), id))
+            self._forget_progress(id)  # of a job that had this id in an earlier history
         return job
 
     def save(self, job: Job) -> None:
         """Updates the record of a running job. One that has ended stays as it ended."""
+        if job.status is Status.RUNNING and job.codes and job.codes[-1].status is Status.RUNNING and not job.problem:
+            self._note_progress(job)
+            return
         with self._history.transaction() as db:
             row = (job.status, _encode(job), job.id, Status.RUNNING)
             db.execute("UPDATE jobs SET status = ?, record = ? WHERE id = ? AND status = ?", row)
+        self._forget_progress(job.id)
+
+    def fingerprint(self) -> Fingerprint:
+        return fingerprint(self._history.path, self._running)
 
     def get(self, id: int) -> Job:
         for job in self._select("id = ?", str(id)):  # as a number it could overflow
@@ -92,19 +108,38 @@ class JobRecords:
         """Jobs that are marked as running although their process is gone."""
         with self._history.transaction() as db:
             running = db.execute("SELECT owner, record FROM jobs WHERE status = ?", (Status.RUNNING,)).fetchall()
-        return [_decode(record) for owner, record in running if not self._scratch.is_alive(owner)]
+        return [self._with_progress(_decode(record)) for owner, record in running if not self._scratch.is_alive(owner)]
 
     def _select(self, condition: str, *values: object) -> list[Job]:
         """The jobs that meet a condition. One of a deleted transformation loses its id once another has that id."""
         record = f"iif({_SINCE_FRESH_START}, record, json_set(record, '$.transformation_id', ''))"
         with self._history.transaction() as db:
             rows = db.execute(f"SELECT {record} FROM jobs j WHERE {condition}", values).fetchall()
-        return [_decode(record) for (record,) in rows]
+        return [self._with_progress(_decode(record)) for (record,) in rows]
+
+    def _note_progress(self, job: Job) -> None:
+        with suppress(OSError):  # the job does not depend on it
+            self._running.mkdir(exist_ok=True)
+            (draft := self._running / f"{job.id}.new").write_bytes(msgspec.json.encode(job))
+            draft.replace(draft.with_suffix(".json"))
+
+    def _with_progress(self, job: Job) -> Job:
+        if job.status is Status.RUNNING:
+            with suppress(OSError, msgspec.DecodeError):
+                noted = _decode((self._running / f"{job.id}.json").read_bytes())
+                if noted.seconds > job.seconds:
+                    return replace(noted, transformation_id=job.transformation_id)
+        return job
+
+    def _forget_progress(self, id: int) -> None:
+        for suffix in ("json", "new"):
+            with suppress(OSError):
+                (self._running / f"{id}.{suffix}").unlink()
 
 
 def _encode(record: Job) -> str:
     return msgspec.json.encode(record).decode()
 
 
-def _decode(record: str) -> Job:
+def _decode(record: str | bytes) -> Job:
     return msgspec.json.decode(record, type=Job)

@@ -22,6 +22,7 @@ Cursor = duckdb.DuckDBPyConnection
 
 _IDLE_SECONDS = 0.5  # Storage stays attached this long after work, so that scrolling does not reopen it
 _RETRY_SECONDS = 0.05
+_LARGEST_LOG = "2MB"  # a larger change goes straight into the file, where the detaching would write it a second time
 _SESSION_SETTINGS = ["search_path", "TimeZone", "enable_progress_bar", "enable_progress_bar_print"]
 _FILE_IN_USE = ("Could not set lock on file", "being used by another process", "File is already open")
 
@@ -223,6 +224,7 @@ def _locked_instance(file: Path, scratch: Path) -> Cursor:
     root = start_instance(scratch / "spill", ieee_floating_point_ops=False, errors_as_json=True)  # or 1/0 is inf
     own_files = [str(log_path(file, suffix)) for suffix in ("", ".wal", ".wal.checkpoint", ".wal.recovery")]
     root.execute(f"""
+        SET checkpoint_threshold = '{_LARGEST_LOG}';
         SET allowed_paths = [{", ".join(map(quote_text, own_files))}];
         SET allowed_configs = [{", ".join(map(quote_text, _SESSION_SETTINGS))}];
         SET enable_external_access = false;

@@ -1,6 +1,5 @@
 """Running exactly what is out of date."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,7 +14,7 @@ from tablemill.api.services import Services
 from tablemill.api.updates import Survey, graph_of
 from tablemill.engine.updates.batches import RunMode
 from tablemill.engine.updates.graph import Graph
-from tablemill.engine.updates.linked_files import TIMES_SHOW_EVERY_CHANGE, forget_digests
+from tablemill.engine.updates.linked_files import forget_digests
 from tablemill.engine.updates.staleness import Evidence, Judge
 from tablemill.model.errors import Cancelled, HistoryAtRisk, NotFound, TablemillError, explain
 from tablemill.model.folders import ColumnsRenamed, file_changes
@@ -26,7 +25,6 @@ from tablemill.model.tables import column_changes
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.updates import Cause, Choice, UpdateItem, UpdateOutcome, UpdateReport
-from tablemill.project.up_to_date import is_up_to_date, note_up_to_date
 from tablemill.storage.loading import Load
 from tablemill.storage.parts import rows_of
 
@@ -44,9 +42,7 @@ class Update(Operation[UpdateReport], frozen=True):
     matches: dict[str, str] = field(default_factory=dict)  # as in an upload, for each folder that asks about the column
 
     def perform(self, project: Services, task: Task) -> UpdateReport:
-        table_id, began = TableId.parse(self.table_id) if self.table_id else None, time.time_ns()
-        if not (table_id or self.choices) and is_up_to_date(project.path):
-            return UpdateReport()
+        table_id = TableId.parse(self.table_id) if self.table_id else None
         forget_digests()
         with project.database.holding(task):  # so another process cannot do the same work between our look and our run
             documents, damaged = project.transformations.listing()
@@ -57,10 +53,6 @@ class Update(Operation[UpdateReport], frozen=True):
             deliveries = ReportUpdates(project, task)
             report.reports.extend([] if table_id else deliveries.due(plan.graph, {*plan.states, *plan.changed_files}))
             if not task.is_preview:
-                is_idle = not (table_id or plan.states or plan.changed_files or damaged)
-                is_idle = is_idle and not (report.reports or deliveries.damaged)
-                if is_idle and (TIMES_SHOW_EVERY_CHANGE or not plan.linked_files):
-                    note_up_to_date(project.path, [*plan.linked_files, *deliveries.files()], began)
                 while update.carry_out(plan):
                     plan = project.updates.plan(update.definitions, table_id, task)._replace(changed_files=[])
                 report.done.extend(update.done.values())

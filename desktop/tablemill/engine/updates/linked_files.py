@@ -9,7 +9,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.model.imports import FileSource, FileStamp, ImportOptions
 from tablemill.project.folder import MANIFEST
 
-TIMES_SHOW_EVERY_CHANGE = os.name != "nt"  # elsewhere a file's change time cannot be set back; Windows has none
+_TIMES_SHOW_EVERY_CHANGE = os.name != "nt"  # elsewhere a file's change time cannot be set back; Windows has none
 
 
 def source_of(path: Path, project: Path, options: ImportOptions, load: int) -> FileSource:
@@ -55,7 +55,7 @@ def stamp_of(path: Path, with_digest: bool) -> FileStamp:
 
 def forget_digests() -> None:
     """Before an update, where the times of a file cannot vouch for its content."""
-    if not TIMES_SHOW_EVERY_CHANGE:
+    if not _TIMES_SHOW_EVERY_CHANGE:
         _digest.cache_clear()
 
 
@@ -65,7 +65,7 @@ def has_same_content(old: FileStamp | None, path: Path) -> bool:
         if old is None or now.size != old.size:
             return False
         is_untouched = (now.modified, now.inode) == (old.modified, old.inode)
-        if not old.digest or (is_untouched and TIMES_SHOW_EVERY_CHANGE):
+        if not old.digest or (is_untouched and _TIMES_SHOW_EVERY_CHANGE):
             return is_untouched
         return _digest(path, now) == old.digest
     except OSError:

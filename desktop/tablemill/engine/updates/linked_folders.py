@@ -23,7 +23,6 @@ _LITTER = (".", "~", "__macosx", "$recycle.bin", "system volume information", "@
 class Listing(NamedTuple):
     names: list[str]  # relative to the folder, in the order of their rows
     exported: list[str]  # passed over, because the project wrote them
-    folders: list[Path]  # that were looked into
 
 
 def folder_and_options(upload: Upload) -> tuple[Path, ImportOptions]:
@@ -85,16 +84,6 @@ def has_folder_changed(source: FolderSource, project: Path) -> bool:
     return names != list(stamps) or not all(has_same_content(stamps[name], folder / name) for name in names)
 
 
-def watched_paths(source: FolderSource, project: Path) -> list[str]:
-    """Its files, and the folders whose times show that a file has come or gone."""
-    folder = Path(os.path.normpath(project / source.path))
-    try:
-        folders = list_folder(folder, source.options, project).folders
-    except (TablemillError, OSError):
-        folders = [folder]
-    return [*map(str, folders), *(str(folder / name) for name in source.stamps)]
-
-
 def pattern_for(folder: Path, names: list[str], project: Path) -> str | None:
     """A pattern that picks just these files of the folder, and would pick next month's too. None if there is none."""
     suffixes = {PurePosixPath(name).suffix.lower() for name in names}
@@ -109,19 +98,19 @@ def pattern_for(folder: Path, names: list[str], project: Path) -> str | None:
 
 def _chosen_files(folder: Path, options: ImportOptions) -> Listing:
     """A file that is gone was deleted, unless its folder went with it."""
-    folders = list(dict.fromkeys((folder / name).parent for name in options.files))
+    folders = dict.fromkeys((folder / name).parent for name in options.files)
     if gone := next((each for each in folders if not each.is_dir()), None):
         raise NotFound(f"The folder {gone} is not there.")
-    return Listing([name for name in options.files if os.path.lexists(folder / name)], [], folders)
+    return Listing([name for name in options.files if os.path.lexists(folder / name)], [])
 
 
 def _matching_files(folder: Path, options: ImportOptions, project: Path) -> Listing:
     def refuse(error: OSError) -> None:
         raise error  # or the files of a folder that cannot be opened would count as deleted
 
-    listing, exported = Listing([], [], []), exported_files(project)
+    listing, exported = Listing([], []), exported_files(project)
     for place, subfolders, files in os.walk(folder, onerror=refuse):
-        listing.folders.append(here := Path(place))
+        here = Path(place)
         wanted = (name for name in subfolders if options.subfolders and not name.lower().startswith(_LITTER))
         subfolders[:] = [name for name in wanted if not (here / name / MANIFEST).exists()]
         real = here.resolve()
