@@ -1,3 +1,5 @@
+import threading
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -6,11 +8,13 @@ from hypothesis import strategies as st
 
 from tablemill.model.browsing import Filter, FilterTest, View
 from tablemill.model.charts import ChartKind, ChartSpec
-from tablemill.model.errors import InvalidInput
+from tablemill.model.errors import Cancelled, InvalidInput
 from tablemill.model.measures import Function, Grouping, Measure
+from tablemill.model.names import TableId
 from tablemill.model.tables import Sort
 from tablemill.model.task import Task
-from tests.support import run
+from tablemill.storage.loading import Load
+from tests.support import ENDLESS, RESULT, run
 
 SALES = """FROM (VALUES ('O''Neil 100%', 1, 0.10, DATE '2026-01-01'), ('ada', 2, 0.20, '2026-01-01'),
     ('', 3, NULL, '2026-01-03'), (NULL, NULL, 7.00, NULL), ('ada', 5, 1.00, '2026-01-09')) t(who, n, price, day)"""
@@ -27,6 +31,35 @@ def test_sorted_pages_fit_together_although_rows_tie(project, name):
     view, pages = View(Sort("n", descending=True)), [range(at, at + 60000) for at in range(0, 250000, 60000)]
     expected = sorted(range(250000), key=lambda id: -(id % 12))
     assert [int(id) for page in pages for id, _ in sheet.rows(view, page, Task())] == expected
+
+
+@pytest.mark.parametrize("has_parts", [False, True])
+def test_pages_far_into_a_sorted_view_are_those_of_one_whole_sort(project, has_parts):
+    numbers = "SELECT range AS id, nullif(hash(range + {}) % 50, 0) AS n, 'w' || range % 7 AS w FROM range({})".format
+    sheet = sheet_from(project, numbers(0, 70000))
+    if has_parts:  # with rows struck from the first
+        with project.storage.changing("Upsert", Task()) as change:
+            load = Load(incremental=True, primary_key=["id"])
+            table = change.load(TableId.parse(RESULT), f"({numbers(1, '20000, 80000, 100')})", load)
+        assert [bool(part.strikes) for part in table.parts] == [True, False]
+        sheet = project.storage.sheet(table)
+    without_w3 = (Filter("w", FilterTest.IS_NOT, "w3"),)
+    for view in (View(Sort("n")), View(Sort("w", descending=True)), View(Sort("n", descending=True), without_w3)):
+        every = sheet.rows(view, range(10**6), Task())
+        for page in (range(30000, 30400), range(200), range(len(every) - 100, len(every) + 100), range(9000, 9001)):
+            expected = every[page.start : page.stop]
+            assert sheet.rows(view, page, Task()) == expected
+            assert sheet.total(view, page, ["id"], Task()) == (len(expected), sum(int(row[0]) for row in expected))
+        assert [order.view for order in sheet._orders] == [view]
+
+
+def test_cancel_stops_the_sorting_and_nothing_of_it_is_kept(project):
+    sheet = sheet_from(project, "SELECT 99999 - range AS n FROM range(100000)")
+    slow = replace(sheet, table=f"(SELECT *, rowid FROM {sheet.table} WHERE ({ENDLESS}) > n::TEXT)")
+    threading.Timer(0.2, (task := Task()).cancel).start()
+    with pytest.raises(Cancelled):
+        slow.rows(View(Sort("n")), range(50000, 50001), task)
+    assert (slow._orders, sheet.rows(View(Sort("n")), range(50000, 50001), Task())) == ([], [("50000",)])
 
 
 @pytest.mark.parametrize(

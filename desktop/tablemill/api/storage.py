@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tablemill.api.typed_tables import TypedTables
@@ -21,7 +22,7 @@ from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import Change, changing, transaction
 from tablemill.storage.database import Cursor, Database
 from tablemill.storage.ledger import Ledger, table_changes
-from tablemill.storage.parts import rows_with_ids
+from tablemill.storage.parts import rows_at, rows_with_ids
 
 if TYPE_CHECKING:
     from tablemill.engine.sheets.sheet import Sheet
@@ -110,7 +111,8 @@ class Storage:
         """Why typed tables do not hold what their text says, by table: all, or those that `reader` uses."""
         if not self._typed_tables.fingerprint():
             return {}
-        catalog = self._catalog(task)
+        with self._database.reading(task) as cursor:  # only in its own turn does a process learn the problems
+            catalog = Catalog(cursor)
         tables = {table.typed.id: table for table in catalog if table.typed}
         return {
             str(tables[id].id) if id in tables else id: why
@@ -140,9 +142,17 @@ class Storage:
         """A handle for reading the rows of exactly this version of the table. `among` is as in `formats`."""
         from tablemill.engine.sheets.sheet import Sheet
 
-        rows, reading, formats = rows_with_ids(table), self._database.reading, self.formats(table, among)
         return Sheet(
-            table.id.name, table.columns, table.row_count, rows, reading, table_id=str(table.id), formats=formats
+            table.id.name,
+            table.columns,
+            table.row_count,
+            rows_with_ids(table),
+            self._database.reading,
+            table_id=str(table.id),
+            formats=self.formats(table, among),
+            looking=self._database.looking,
+            new_cursor=self._database.cursor,
+            rows_at=partial(rows_at, table),
         )
 
     @contextmanager
@@ -171,5 +181,5 @@ class Storage:
                 change.remove(receipt)
 
     def _catalog(self, task: Task | None) -> Catalog:
-        with self._database.reading(task or Task()) as cursor:
+        with self._database.looking(task or Task()) as cursor:
             return Catalog(cursor)

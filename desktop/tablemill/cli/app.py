@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from tablemill.api import Project
-from tablemill.cli.console import console
+from tablemill.cli.console import WaitNotice, console
 from tablemill.model.errors import InvalidInput, TablemillError, explain
+from tablemill.model.task import wait_listeners
 
 # Where each noun is: its module, and there a command or a group of commands.
 _NOUNS = {
@@ -51,6 +52,7 @@ def run(open_window: Callable[[Path | None], None]) -> None:
             app.command(name)(found)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows cannot otherwise take every name
+    wait_listeners.append(WaitNotice())
     try:
         app(prog_name="tablemill")
     except (TablemillError, OSError) as error:

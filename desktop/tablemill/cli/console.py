@@ -1,7 +1,9 @@
 """What every command shares: its common options, its way into the project, its output, and Ctrl+C."""
 
+import math
 import signal
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +22,7 @@ ConfigIdOption = Annotated[str, Option("--config-id", help="The transformation's
 VarOption = Annotated[list[str] | None, Option("--var", help="NAME=VALUE.")]
 DryRunOption = Annotated[bool, Option("--dry-run", help="Check it and say what would happen, but change nothing.")]
 HERE = Path()
+_BRIEF_SECONDS = 0.5  # another program keeps Storage this long after its work
 
 
 class Console:
@@ -37,6 +40,24 @@ class Console:
 
 
 console = Console()
+
+
+class WaitNotice:
+    """One line says what the command is waiting for, also where no progress is shown."""
+
+    def __init__(self) -> None:
+        self._since = self._last = -math.inf
+        self._has_said = False
+
+    def __call__(self, text: str) -> None:
+        now = time.monotonic()
+        if now - self._last > 2 * _BRIEF_SECONDS:  # a new wait
+            self._since, self._has_said = now, False
+        self._last = now
+        if now - self._since >= _BRIEF_SECONDS and not self._has_said:
+            self._has_said = True
+            _show(Progress(""))
+            print(text, file=sys.stderr, flush=True)
 
 
 def noun(help: str) -> Typer:
@@ -59,20 +80,20 @@ def apply(folder: Path, operation: Operation[R], dry_run: bool = False) -> R:
 @contextmanager
 def opened(folder: Path) -> Iterator[tuple[Project, Task]]:
     """The project, and a task that Ctrl+C cancels and that shows its progress on a terminal."""
-
-    def show(progress: Progress) -> None:
-        if sys.stderr.isatty():
-            share = "" if progress.fraction is None else f" {progress.fraction:.0%}"
-            print(f"\r\033[K{progress.text}{share}", end="", file=sys.stderr, flush=True)
-
-    task = Task(show)
+    task = Task(_show)
     with Project(folder) as project:
         previous = signal.signal(signal.SIGINT, lambda *_: task.cancel())
         try:
             yield project, task
         finally:
             signal.signal(signal.SIGINT, previous)
-            show(Progress(""))
+            _show(Progress(""))
+
+
+def _show(progress: Progress) -> None:
+    if sys.stderr.isatty():
+        share = "" if progress.fraction is None else f" {progress.fraction:.0%}"
+        print(f"\r\033[K{progress.text}{share}", end="", file=sys.stderr, flush=True)
 
 
 def _json(value: object) -> str:

@@ -27,8 +27,7 @@ PasteOption = Annotated[
 @app.command("list")
 def list_tables(folder: ProjectOption = HERE) -> None:
     """List the typed tables."""
-    with opened(folder) as (project, task):
-        project.storage.tables(task)
+    with opened(folder) as (project, task), project.database.holding(task):  # which finds the problems
         documents, problems = project.typed_tables.listing().documents, project.typed_tables.problems
     rows = [(each.name, len(each.rows), each.id) for each in documents]
     text = "\n".join([aligned(["Table", "Rows", "Id"], rows, "No typed tables."), *problems.values()])
@@ -128,8 +127,8 @@ app.registered_commands = [
 def _apply(folder: Path, operation: Operation[TypedTable]) -> None:
     with opened(folder) as (project, task):
         table = project.apply(operation, task).result
-        project.storage.tables(task)  # Storage catches up now, for programs that read its file
-        problem = project.typed_tables.problems.get(table.id)
+        with project.database.holding(task):  # Storage catches up now, for programs that read its file
+            problem = project.typed_tables.problems.get(table.id)
     _answer(table, "\n".join(filter(None, [f"{table.name} has {counted(len(table.rows), 'row')}", problem])))
 
 

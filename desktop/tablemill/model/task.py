@@ -14,6 +14,9 @@ from tablemill.model.jobs import Job
 
 _WATCH_SECONDS = 0.05
 
+# Each is told, again and again, what any work of this process is waiting for while another program has Storage.
+wait_listeners: list[Callable[[str], None]] = []
+
 
 class Progress(NamedTuple):
     text: str
@@ -32,6 +35,7 @@ class Task:
         self._text = ""
         self._span: tuple[float, float] | None = None
         self.on_job: Callable[[Job], None] = lambda _: None  # gets the record of a job each time it grows
+        self.is_operation = False  # then it waits for other programs to finish, and never reads what they are replacing
         self.is_preview = False  # then Storage commits nothing for it, and the document stores write nothing
         self.is_scheduled = False  # then nobody is there to be asked, and nobody has just asked for it
         self.changes = Changes()
@@ -39,7 +43,7 @@ class Task:
     def for_operation(self, is_preview: bool) -> "Task":
         """A task with the same progress and Cancel that collects changes of its own."""
         task = copy.copy(self)
-        task.is_preview, task.changes = is_preview or self.is_preview, Changes()
+        task.is_operation, task.is_preview, task.changes = True, is_preview or self.is_preview, Changes()
         return task
 
     def without_cancel(self) -> "Task":
@@ -47,6 +51,11 @@ class Task:
         task = copy.copy(self)
         task._cancelled = threading.Event()
         return task
+
+    @property
+    def activity(self) -> str:
+        """The step that it is at."""
+        return self._text
 
     @property
     def cancelled(self) -> bool:
@@ -65,6 +74,15 @@ class Task:
         self.check()
         self._text, self._span = text, (number / of, 1 / of) if of else None
         self.advance(0)
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """After the steps inside, which say what is waited for, it is back at the step that it was at."""
+        before = self._text, self._span
+        yield
+        if (self._text, self._span) != before:
+            self._text, self._span = before
+            self.advance(0)
 
     def advance(self, share_of_step: float) -> None:
         self._on_progress(Progress(self._text, self._span[0] + self._span[1] * share_of_step if self._span else None))

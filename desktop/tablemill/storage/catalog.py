@@ -13,6 +13,7 @@ from tablemill.model.receipts import Receipt
 from tablemill.model.tables import Bucket, Column, Snapshot, Table
 from tablemill.storage.database import Cursor
 from tablemill.storage.layout import PRIVATE
+from tablemill.storage.relay import Reader
 
 
 class Bookmark(Struct, frozen=True, tag=True):
@@ -43,7 +44,7 @@ def _key(kind: type, id: object) -> str:
 class Catalog:
     """Storage at the moment that this was made. Iterating gives the tables."""
 
-    def __init__(self, cursor: Cursor) -> None:
+    def __init__(self, cursor: Reader) -> None:
         rows = cursor.execute(f"SELECT key, state FROM {PRIVATE}.entries").fetchall()
         self.entries: dict[str, Entry] = {key: decode_entry(state) for key, state in rows}
         self._identified: dict[int, Table] | None = None

@@ -2,26 +2,31 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 from filelock import FileLock, Timeout
 
-from tablemill.model.errors import DamagedFile, SqlError
+from tablemill.model.errors import Cancelled, DamagedFile, SqlError
 from tablemill.model.quoting import quote_text
-from tablemill.model.task import Task
+from tablemill.model.task import Task, wait_listeners
 from tablemill.project.atomic import replacing
 from tablemill.project.folder import Fingerprint, fingerprint
 from tablemill.storage.failures import explained
 from tablemill.storage.instances import report_progress, start_instance
 from tablemill.storage.layout import STORAGE, attach_statement, can_have_log, log_path, prepare
+from tablemill.storage.relay import POLL_SECONDS, Answer, Question, Reader, Responder, others_activity
 
 Cursor = duckdb.DuckDBPyConnection
 
 _IDLE_SECONDS = 0.5  # Storage stays attached this long after work, so that scrolling does not reopen it
 _RETRY_SECONDS = 0.05
+_ANSWER_SECONDS = 0.3  # another process that takes longer to answer is being waited for
 _LARGEST_LOG = "2MB"  # a larger change goes straight into the file, where the detaching would write it a second time
 _SESSION_SETTINGS = ["search_path", "TimeZone", "enable_progress_bar", "enable_progress_bar_print"]
 _FILE_IN_USE = ("Could not set lock on file", "being used by another process", "File is already open")
@@ -41,6 +46,8 @@ class Database:
         self._open_writes = 0  # of the thread that holds `_writer`
         self._is_lent = False  # the file is detached for `_lending`
         self._idle_timer: threading.Timer | None = None
+        self._responder: Responder | None = None  # during a turn
+        self._holders: list[Task] = []
 
     def cursor(self) -> Cursor:
         """A connection for one thread. It sees Storage only inside `holding`."""
@@ -52,13 +59,16 @@ class Database:
     @contextmanager
     def holding(self, task: Task) -> Iterator[None]:
         """Keeps Storage attached, first waiting for any other program that has it."""
-        while not self._enter():
-            task.step("Waiting for another program to finish with Storage")
-            task.check(_RETRY_SECONDS)
+        with task.waiting():
+            while not self._enter():
+                self._say_waiting(task)
+                task.check(_RETRY_SECONDS)
+        self._holders.append(task)
         try:
             self._catch_up()
             yield
         finally:
+            self._holders.remove(task)
             self._leave()
 
     @contextmanager
@@ -67,6 +77,56 @@ class Database:
         with self.holding(task), self.cursor() as cursor, task.watching(cursor), explained():
             cursor.begin()
             yield cursor
+
+    @contextmanager
+    def looking(self, task: Task) -> Iterator[Reader]:
+        """Like `reading`, but another process that has Storage is asked, and answers from its last published state.
+
+        Two queries may then see different states. That is no matter for the parts of a table, which never change.
+        """
+        if task.is_operation or self._try_turn():
+            with self.reading(task) as cursor:
+                yield cursor
+        else:
+            yield _Asking(partial(self._ask, task))
+
+    def _ask(self, task: Task, query: str) -> Answer:
+        """Runs the query itself if its own turn comes before the answer."""
+        patient_until = time.monotonic() + _ANSWER_SECONDS
+        with closing(Question(self.scratch, query)) as question, task.waiting():
+            while not self._try_turn():
+                if answer := question.answer():
+                    return answer
+                if time.monotonic() > patient_until:
+                    self._say_waiting(task)
+                task.check(POLL_SECONDS)
+        with self.reading(task) as cursor:
+            return Answer(cursor.execute(query).fetchall())
+
+    def _say_waiting(self, task: Task) -> None:
+        text, activity = "Waiting for another program to finish with Storage", others_activity(self.scratch)
+        task.step(text := f"{text} ({activity})" if activity else text)
+        for listener in wait_listeners:
+            listener(text)
+
+    def _activity(self) -> str:
+        return next(filter(None, (task.activity for task in self._holders[::-1])), "")
+
+    @contextmanager
+    def _answering(self) -> Iterator[Cursor]:
+        """A cursor for another process's query, within this turn."""
+        with self._state:
+            if self._is_lent or not self._responder:
+                raise Cancelled
+            self._users += 1
+        try:
+            with self.cursor() as cursor:
+                yield cursor
+        finally:
+            with self._state:
+                self._users -= 1
+                if not self._idle_timer:  # answering does not make the turn longer than it must
+                    self._let_go()
 
     @contextmanager
     def writing(self, task: Task) -> Iterator[None]:
@@ -139,6 +199,9 @@ class Database:
         return fingerprint(self._file, self._file.with_name(f"{self._file.name}.wal"))
 
     def close(self) -> None:
+        if responder := self._responder:
+            responder.stop()
+            responder.join()
         with self._state:
             self._let_go()
             self._root.close()
@@ -149,6 +212,12 @@ class Database:
                 return False
             self._users += 1
             return True
+
+    def _try_turn(self) -> bool:
+        """Takes the turn if it is free. It lasts for a moment, as after any work."""
+        if has_turn := self._enter():
+            self._leave()
+        return has_turn
 
     def _lend(self) -> bool:
         with self._state:
@@ -174,6 +243,7 @@ class Database:
             self._turn.acquire(blocking=False)
         except Timeout:
             return False
+        self._responder = Responder(self.scratch, self._answering, self._activity)
         try:
             if not can_have_log(self._file):  # a checkpoint still leaves a mark there while it runs
                 log_path(self._file).parent.mkdir(parents=True, exist_ok=True)
@@ -203,6 +273,9 @@ class Database:
             self._end_turn()
 
     def _end_turn(self) -> None:
+        if self._responder:
+            self._responder.stop()
+            self._responder = None
         if not can_have_log(self._file):
             with suppress(OSError):
                 for mark in log_path(self._file).parent.glob(".*.tmp"):  # left by a compaction that was killed
@@ -218,6 +291,14 @@ class Database:
     def _stop_timer(self) -> None:
         if self._idle_timer:
             self._idle_timer.cancel()
+            self._idle_timer = None
+
+
+class _Asking(NamedTuple):
+    ask: Callable[[str], Answer]
+
+    def execute(self, query: str, /) -> Answer:
+        return self.ask(query)
 
 
 def _locked_instance(file: Path, scratch: Path) -> Cursor:

@@ -36,6 +36,21 @@ def rows_with_ids(table: Table) -> str:
     return f"(SELECT * RENAME ({POSITION} AS rowid) FROM {_relation(table.columns, table.parts, (POSITION,))})"
 
 
+def rows_at(table: Table, ids: Sequence[int]) -> str:
+    """Those of `rows_with_ids` that have these ids. Each part is asked for its own, or DuckDB would scan them all."""
+    selects = (
+        f"{_select(table.columns, part, start, (POSITION,))} WHERE {has_row_id(own, 'p.rowid')}"
+        for part, start in _with_starts(table.parts)
+        if (own := [id - start for id in ids if start <= id < start + part.rows])
+    )
+    return f"(SELECT * RENAME ({POSITION} AS rowid) FROM ({' UNION ALL '.join(selects)}))"
+
+
+def has_row_id(ids: Sequence[int], column: str = "rowid") -> str:
+    """DuckDB goes straight to the rows for a join like this, but not for a plain list."""
+    return f"{column} IN (SELECT unnest({list(ids)}::BIGINT[]))"
+
+
 def moment_sql(moment: datetime) -> str:
     return f"TIMESTAMPTZ '{moment.isoformat()}'"
 
@@ -174,8 +189,11 @@ def _relation(columns: Sequence[Column], parts: Sequence[Part], hidden: tuple[st
         types = {CHANGED_AT: "TIMESTAMPTZ", LOAD: "BIGINT", POSITION: "BIGINT"}
         every = [*columns, *(Column(name, types[name]) for name in hidden)]
         return f"(SELECT {', '.join(f'NULL::{c.type} AS {quote_name(c.name)}' for c in every)} LIMIT 0)"
-    starts = [sum(part.rows for part in parts[:at]) for at in range(len(parts))]
-    return f"({' UNION ALL '.join(_select(columns, *each, hidden) for each in zip(parts, starts, strict=True))})"
+    return f"({' UNION ALL '.join(_select(columns, *each, hidden) for each in _with_starts(parts))})"
+
+
+def _with_starts(parts: Sequence[Part]) -> list[tuple[Part, int]]:
+    return [(part, sum(earlier.rows for earlier in parts[:at])) for at, part in enumerate(parts)]
 
 
 def _select(columns: Sequence[Column], part: Part, start: int, hidden: tuple[str, ...]) -> str:

@@ -76,9 +76,9 @@ def compare(database: Database, cursor: Cursor, old: Table | None, new: Table, i
         new.row_count - added - changed,
     )
     columns = columns_of(cursor, into)[:-1]
-    return Comparison(
-        difference, ChangedRows(new.id.name, columns, sum(counts.values()), into, database.reading, was=was)
-    )
+    count, new_cursor = sum(counts.values()), database.cursor
+    sheet = ChangedRows(new.id.name, columns, count, into, database.reading, was=was, new_cursor=new_cursor)
+    return Comparison(difference, sheet)
 
 
 def _pairs(old: tuple[Column, ...], new: tuple[Column, ...]) -> list[_Pair]:

@@ -19,8 +19,8 @@ class ChangedRows(Sheet):
     was: str = ""  # the hidden column with the name and the old value of each cell that differs
 
     def changes(self, view: View, rows: range, task: Task) -> list[RowChange]:
-        count, names = self.count(view, task), [column.name for column in self.columns]
-        with self.selecting(view, task) as selection:
+        names = [column.name for column in self.columns]
+        with self._stretch(view, rows, task) as (selection, rows, count):
             found = selection.fetch([*map(as_text, self.columns), quote_name(self.was)], rows, count)
         return [
             RowChange(Fate(fate), dict(zip(names[1:], cells, strict=True)), dict(was or ()))

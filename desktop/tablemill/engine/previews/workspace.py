@@ -176,7 +176,8 @@ class Workspace:
         return self._cursor.sheet(outcome.table or "Result", staging.cursor, relation)
 
     def _sheet(self, table: WorkspaceTable) -> Sheet:
-        return Sheet(table.name, table.columns, table.row_count, table.rows, self._database.reading)
+        reading, new_cursor = self._database.reading, self._database.cursor
+        return Sheet(table.name, table.columns, table.row_count, table.rows, reading, new_cursor=new_cursor)
 
 
 def _statements_at(script: str, span: tuple[int, int] | None, language: Language) -> Sequence[StatementPlan]:

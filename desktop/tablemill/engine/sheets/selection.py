@@ -9,12 +9,12 @@ from tablemill.engine.sheets.conditions import as_text, column_named, view_condi
 from tablemill.model.browsing import Total, View
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, TextRow
-from tablemill.storage.database import Cursor
+from tablemill.storage.relay import Reader
 
 
 @dataclass(frozen=True)
 class Selection:
-    cursor: Cursor
+    cursor: Reader
     table: str  # a real table, so that it has row ids
     columns: tuple[Column, ...]
     view: View
@@ -27,8 +27,15 @@ class Selection:
     @property
     def query(self) -> str:
         """For all the rows, in order."""
-        names = ", ".join(quote_name(column.name) for column in self.columns)
-        return f"SELECT {names} FROM {self.source} {self._ordering(is_backwards=False)}"
+        return self.query_for(", ".join(quote_name(column.name) for column in self.columns))
+
+    @property
+    def has_row_ids(self) -> bool:
+        """A column that is itself called rowid hides them."""
+        return not any(column.name.lower() == "rowid" for column in self.columns)
+
+    def query_for(self, values: str) -> str:
+        return f"SELECT {values} FROM {self.source} {self._ordering(is_backwards=False)}"
 
     def column(self, name: str) -> Column:
         return column_named(name, self.columns)
@@ -71,6 +78,5 @@ class Selection:
             return ""
         nulls, direction = ("FIRST", "DESC") if is_backwards else ("LAST", "ASC")
         order = f"{quote_name(sort.column)} {'DESC' if sort.descending != is_backwards else 'ASC'} NULLS {nulls}"
-        # A column that is itself called rowid hides the stored position; then the whole row settles ties.
-        tie = "COLUMNS(*)" if any(column.name.lower() == "rowid" for column in self.columns) else "rowid"
+        tie = "rowid" if self.has_row_ids else "COLUMNS(*)"
         return f"ORDER BY {order}, {tie} {direction} NULLS {nulls}"

@@ -37,7 +37,7 @@ class SharedCursor:
             return None
         [(rows,)] = cursor.execute(f"SELECT count(*) FROM {table}").fetchall()
         reading = partial(self._reading, self._edition, cursor)
-        return Sheet(name, columns_of(cursor, table), rows, table, reading, self._edition)
+        return Sheet(name, columns_of(cursor, table), rows, table, reading, self._edition, new_cursor=cursor.cursor)
 
     @contextmanager
     def _reading(self, edition: int, cursor: Cursor, task: Task) -> Iterator[Cursor]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
 from tablemill.engine.sheets import charts, measures, pivots, profiles
 from tablemill.engine.sheets.selection import Selection
+from tablemill.engine.sheets.sort_order import SortOrder
 from tablemill.model.browsing import Profile, Total, View
 from tablemill.model.charts import Chart, ChartSpec
 from tablemill.model.formats import Formats
@@ -14,6 +15,11 @@ from tablemill.model.pivots import Pivot, PivotSpec
 from tablemill.model.tables import Column, TextRow
 from tablemill.model.task import Task
 from tablemill.storage.database import Cursor
+from tablemill.storage.parts import has_row_id
+from tablemill.storage.relay import Reader
+
+_NEAR_ROWS = 5_000  # so near to an end of a sorted view, DuckDB finds a stretch without sorting the rest
+_FEW_ROWS = 50_000  # are sorted in no time
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,16 @@ class Sheet:
     table: str = field(repr=False)
     reading: Callable[[Task], AbstractContextManager[Cursor]] = field(compare=False, repr=False)
     edition: int = 0  # tells apart the tables that have had the same name
-    table_id: str | None = field(default=None, kw_only=True)  # if it is a table in Storage
-    formats: Formats = field(default_factory=dict, compare=False, repr=False, kw_only=True)
+    _: KW_ONLY
+    table_id: str | None = None  # if it is a table in Storage
+    formats: Formats = field(default_factory=dict, compare=False, repr=False)
+    # For queries that another process may answer, where it differs from `reading`.
+    looking: Callable[[Task], AbstractContextManager[Reader]] | None = field(default=None, compare=False, repr=False)
+    # With a cursor of its own, it keeps the order of a sorted view.
+    new_cursor: Callable[[], Cursor] | None = field(default=None, compare=False, repr=False)
+    # The rows that have these ids, where `table` is slow to give them.
+    rows_at: Callable[[Sequence[int]], str] | None = field(default=None, compare=False, repr=False)
+    _orders: list[SortOrder] = field(default_factory=list, init=False, compare=False, repr=False)  # at most one
     _counts: dict[View, int] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def count(self, view: View, task: Task) -> int:
@@ -42,13 +56,11 @@ class Sheet:
         self, view: View, rows: range, task: Task, columns: Sequence[str] = (), cell_length: int | None = None
     ) -> list[TextRow]:
         """A stretch of rows as text. No `columns` means all."""
-        count = self.count(view, task)
-        with self.selecting(view, task) as selection:
+        with self._stretch(view, rows, task) as (selection, rows, count):
             return selection.read(rows, count, columns or [column.name for column in self.columns], cell_length)
 
     def total(self, view: View, rows: range, columns: Sequence[str], task: Task) -> Total:
-        count = self.count(view, task)
-        with self.selecting(view, task) as selection:
+        with self._stretch(view, rows, task) as (selection, rows, count):
             return selection.total(rows, count, columns)
 
     def glance(self, view: View, column: Column, task: Task) -> Profile:
@@ -74,5 +86,38 @@ class Sheet:
 
     @contextmanager
     def selecting(self, view: View, task: Task) -> Iterator[Selection]:
-        with self.reading(task) as cursor:
+        with (self.looking or self.reading)(task) as cursor:
             yield Selection(cursor, self.table, self.columns, view)
+
+    @contextmanager
+    def querying(self, view: View, task: Task) -> Iterator[tuple[Cursor, str]]:
+        """The query for all the rows of a view, and a cursor that can stream them."""
+        with self.reading(task) as cursor:
+            yield cursor, Selection(cursor, self.table, self.columns, view).query
+
+    @contextmanager
+    def _stretch(self, view: View, rows: range, task: Task) -> Iterator[tuple[Selection, range, int]]:
+        """A selection that has those rows of the view, their place in it, and its number of rows."""
+        count = self.count(view, task)
+        rows = range(count)[rows.start : rows.stop]
+        with self.selecting(view, task) as selection:
+            if not (0 < len(rows) <= _NEAR_ROWS and (order := self._order(selection, rows, count, task))):
+                yield selection, rows, count
+                return
+            ids = order.ids(rows)
+            table = (self.rows_at or self._rows_at)(ids)
+            yield Selection(selection.cursor, table, self.columns, View(view.sort)), range(len(ids)), len(ids)
+
+    def _rows_at(self, ids: Sequence[int]) -> str:
+        return f"(SELECT *, rowid FROM {self.table} WHERE {has_row_id(ids)})"
+
+    def _order(self, selection: Selection, rows: range, count: int, task: Task) -> SortOrder | None:
+        """It is made when a stretch is first wanted that would take a whole sort."""
+        if kept := next((order for order in self._orders if order.view == selection.view), None):
+            return kept
+        is_far = selection.view.sort and count > _FEW_ROWS and min(rows.start, count - rows.stop) > _NEAR_ROWS
+        if not (is_far and selection.has_row_ids and self.new_cursor and isinstance(selection.cursor, Cursor)):
+            return None
+        self._orders.clear()
+        self._orders[:] = [order := SortOrder(selection, selection.cursor, self.new_cursor(), task)]
+        return order

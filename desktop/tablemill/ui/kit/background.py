@@ -138,6 +138,6 @@ class Background(QObject):
             call()
 
     def _progressed(self, entry: PendingWork, progress: Progress) -> None:
-        if progress.text:
-            entry.progress = progress
+        if progress.text or entry.progress:
+            entry.progress = progress if progress.text else None
             self.activity_changed.emit()

@@ -151,8 +151,8 @@ class DataView(QWidget):
             which.currentIndexChanged.connect(lambda: views.append(which.value))
 
         def write(path: Path, exact: bool, task: Task) -> int:
-            with sheet.selecting(views[-1], task) as selection:
-                return files.export(selection.cursor, selection.query, path, task, exact=exact, formats=sheet.formats)
+            with sheet.querying(views[-1], task) as (cursor, query):
+                return files.export(cursor, query, path, task, exact=exact, formats=sheet.formats)
 
         ExportDialog(self, self._session, table_name_from(sheet.name), write, which).open()
 
