@@ -1,5 +1,6 @@
 import pytest
 
+from tablemill.api.operations.updates import Update
 from tablemill.model.jobs import JobFailed
 from tablemill.model.languages import Language
 from tablemill.model.task import Task
@@ -77,3 +78,18 @@ def test_what_cannot_come_over_is_named(bring, tmp_path):
     entries = [ENTRY, ENTRY | {"id": "out", "source": "../.."}, ENTRY | {"id": "clash", "in_tables": ["a.t", "b.t"]}]
     report = bring("bizzflow", {"transformations.json": entries, "transformations/main/a.sql": COPY}, BIGQUERY)
     assert ["outside" in report.left_out[0].text, "Two inputs" in report.left_out[1].text] == [True, True]
+
+
+def test_mark_deletes_keeps_every_key_and_says_what_happened_to_it(project, bring):
+    rules = {"copy": {"p.tr.out_all": {"incremental": True, "primary_key": ["hen"], "mark_deletes": True}}}
+    files = {"transformations.json": [ENTRY], "transformations/main/a.sql": COPY, "step.json": rules}
+    assert any("mark_deletes" in note.text for note in bring("bizzflow", files, BIGQUERY).notes)
+    for eggs, marked in [
+        ("a,1 b,1 c,1", "a1I b1I c1I"),
+        ("a,1 b,2 d,1", "a1I b2U c1D d1I"),
+        ("b,2 c,1", "a1D b2U c1U d1D"),
+        ("", "a1D b2D c1D d1D"),
+    ]:
+        upload(project, "in_farm.eggs", "\n".join(["hen,g", *eggs.split()]))
+        assert all(item.went_well for item in project.apply(Update()).result.done)
+        assert sorted(map("".join, rows(project, "out_farm.all"))) == marked.split()

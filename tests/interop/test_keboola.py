@@ -67,7 +67,7 @@ def test_components_with_variables_shared_code_a_flow_and_a_schedule(project, br
         component("keboola.ex-db", {"id": "5", "name": "Barn", "configuration": {"parameters": {"#password": "hush"}}}),
     ]
     report = bring("keboola", {"all.json": export}, file="all.json")
-    assert [remark.subject for remark in report.left_out] == ['Flow "Daily"', 'Configuration "Barn"']
+    assert [remark.subject for remark in report.left_out] == ['Configuration "Barn"', 'Flow "Daily"']
     assert (report.needed_tables, run_eggs(project)) == (["in.c-farm.eggs"], [("a",)])
     document, flow = project.transformations.get("eggs"), project.flows.get("daily")
     assert (document.folder, document.value_sets) == ("Farm", {"All": {"least": "0"}})

@@ -66,6 +66,7 @@ def add_task(
     phase: PhaseOption = "",
     before: BeforeOption = None,
     after: Annotated[list[str] | None, Option(help="The id of a task that must go well first; repeatable.")] = None,
+    on_failure_of: Annotated[list[str] | None, Option(help="Run it only if this task fails; repeatable.")] = None,
     continue_on_failure: Annotated[bool, Option("--continue-on-failure", help="Later phases still run.")] = False,
     retries: Annotated[int, Option(min=0, max=MAX_RETRIES)] = 0,
     retry_seconds: Annotated[int, Option(min=0, max=MAX_RETRY_SECONDS)] = 10,
@@ -79,7 +80,7 @@ def add_task(
     ):
         raise BadParameter("Give --run with any --var, or --reload, or --deliver, or --export with --output.")
     common: dict[str, Any] = {"id": "", "after": tuple(after or ()), "continue_on_failure": continue_on_failure}
-    common |= {"retries": retries, "retry_seconds": retry_seconds}
+    common |= {"retries": retries, "retry_seconds": retry_seconds, "on_failure_of": tuple(on_failure_of or ())}
     task: FlowTask = ReloadTask(table=reload, **common)
     if run:
         task = RunTask(transformation=run, value_set=value_set, variables={**parse_assignments(var or ())}, **common)

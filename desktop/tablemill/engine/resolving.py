@@ -8,6 +8,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec import structs
 
+from tablemill.dialects.syntax.statements import split_statements
+from tablemill.model import edits
 from tablemill.model.errors import InvalidInput, SqlError
 from tablemill.model.jobs import Place, Problem
 from tablemill.model.positions import line_and_column, offset_of
@@ -15,6 +17,7 @@ from tablemill.model.shared_code import linked_id
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import Values, filled, placeholders_in
 from tablemill.sql.bizzflow import without_tr
+from tablemill.sql.skipped_selects import without_selects
 from tablemill.sql.substitution import Substitution, substitute
 
 _CONFLICT = re.compile(r"^<{7}( |$)", re.MULTILINE)
@@ -55,13 +58,23 @@ class Resolved(NamedTuple):
         substitution = self.substitutions.get(index)
         return (substitution.as_run(span[0]), substitution.as_run(span[1])) if span and substitution else span
 
+    def for_preview(self, index: int, span: tuple[int, int] | None) -> Transformation:
+        """The document with a SELECT that a run skips, if it is selected or its code has nothing else to show."""
+        document = self.document
+        if not (_skips_selects(document) and index in self.substitutions):
+            return document
+        (_, code), text = list(document.codes())[index], self.substitutions[index].text
+        script = without_selects(text, document.language, span or (0, 0))
+        return edits.change(document, code.key, script=script if split_statements(script, document.language) else text)
+
 
 def resolve(document: Transformation, values: Values | None = None) -> Resolved:
     """`document` has its shared code linked in already. Without `values`, its defaults apply."""
     values, problems, substitutions = document.variables if values is None else values, _conflicts(document), {}
     mappings = {field: getattr(document, field) for field in ("inputs", "outputs", "input_files", "output_files")}
     mentioned = [name for each in mappings.values() for mapping in each for name in placeholders_in(mapping)]
-    if not (mentioned or document.bizzflow or any("{{" in code.script for _, code in document.codes())):
+    has_braces = any("{{" in code.script for _, code in document.codes())
+    if not (mentioned or has_braces or document.bizzflow or document.skip_selects):
         return Resolved(document, document, problems, {}, values)
     for index, _, code in document.enabled_codes():
         if snippet_id := linked_id(code):
@@ -76,10 +89,15 @@ def resolve(document: Transformation, values: Values | None = None) -> Resolved:
             problems.append(Problem(str(error), place_in(document, index, error.offset or 0)))
         else:
             substitutions[index] = substitution
-            problems += [_unset(name, place_in(document, index, offset)) for name, offset in substitution.unset]
+            unset = (each for each in substitution.unset if document.needs_value(each.name))
+            problems += [_unset(name, place_in(document, index, offset)) for name, offset in unset]
     mappings = {field: tuple(filled(mapping, values) for mapping in each) for field, each in mappings.items()}
-    problems += [_unset(name, None) for name in dict.fromkeys(mentioned) if name not in values]
+    problems += [
+        _unset(name, None) for name in filter(document.needs_value, dict.fromkeys(mentioned)) if name not in values
+    ]
     texts = {code.key: substitutions[at].text for at, (_, code) in enumerate(document.codes()) if at in substitutions}
+    if _skips_selects(document):
+        texts = {key: without_selects(text, document.language) for key, text in texts.items()}
     blocks = tuple(
         replace(block, codes=tuple(replace(code, script=texts.get(code.key, code.script)) for code in block.codes))
         for block in document.blocks
@@ -90,6 +108,10 @@ def resolve(document: Transformation, values: Values | None = None) -> Resolved:
 def place_in(document: Transformation, index: int, offset: int) -> Place:
     block, code = list(document.codes())[index]
     return Place(index, block.name, code.name, *line_and_column(code.script, offset))
+
+
+def _skips_selects(document: Transformation) -> bool:
+    return document.skip_selects and document.language.is_sql
 
 
 def _conflicts(document: Transformation) -> list[Problem]:

@@ -69,7 +69,13 @@ def change_task(flow: Flow, task: FlowTask) -> Flow:
 
 def remove_task(flow: Flow, id: str) -> Flow:
     """Removes a task. The tasks that ran after it no longer wait for it."""
-    return _substitute(flow, lambda t: [] if t.id == id else [replace(t, after=tuple(a for a in t.after if a != id))])
+
+    def without(task: FlowTask) -> FlowTask:
+        after, causes = (tuple(each for each in ids if each != id) for ids in (task.after, task.on_failure_of))
+        would_always_run = bool(task.on_failure_of) and not causes
+        return replace(task, after=after, on_failure_of=causes, enabled=task.enabled and not would_always_run)
+
+    return _substitute(flow, lambda task: [] if task.id == id else [without(task)])
 
 
 def with_renamed_tables(flow: Flow, renamed: dict[str, str]) -> Flow:

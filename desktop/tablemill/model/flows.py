@@ -22,6 +22,7 @@ class _Task(Strict, frozen=True, kw_only=True, tag_field="do"):
     retries: Annotated[int, Meta(ge=0, le=MAX_RETRIES)] = 0
     retry_seconds: Annotated[int, Meta(ge=0, le=MAX_RETRY_SECONDS)] = 10
     after: tuple[str, ...] = ()  # tasks of its own or an earlier phase; it is skipped if one of them fails
+    on_failure_of: tuple[str, ...] = ()  # tasks of earlier phases; it runs only if one of them fails
 
 
 class RunTask(_Task, frozen=True, kw_only=True, tag="run"):
@@ -97,6 +98,7 @@ def notes_on(task: FlowTask, titles: Mapping[str, str]) -> list[str]:
     if isinstance(task, RunTask):
         notes = [task.value_set, *(f"{name} = {value}" for name, value in task.variables.items())]
     notes += [f"after {titles.get(id, id)}" for id in task.after]
+    notes += [f"if {' or '.join(titles.get(id, id) for id in task.on_failure_of)} fails"] * bool(task.on_failure_of)
     notes += [f"tries {task.retries + 1} times" * bool(task.retries), "may fail" * task.continue_on_failure]
     return [note for note in (*notes, "disabled" * (not task.enabled)) if note]
 
@@ -119,6 +121,11 @@ def check_flow(flow: Flow) -> None:
     for task in flow.tasks():
         if isinstance(task, ExportTask):
             check_export_file(task.file)
+        for earlier in task.on_failure_of:
+            if phase_of.get(earlier, len(flow.phases)) >= phase_of[task.id]:
+                raise InvalidInput(
+                    f'"{task.id}" runs if "{earlier}" fails, so that must be a task of an earlier phase.'
+                )
         for earlier in task.after:
             if earlier not in phase_of:
                 raise InvalidInput(f'"{task.id}" has no task to run after. {NotFound.among("task", earlier, phase_of)}')

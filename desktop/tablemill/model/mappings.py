@@ -27,6 +27,8 @@ from tablemill.model.variables import placeholders_in
 ADAPTIVE = "adaptive"  # changed since the last successful run
 Operator = Literal["eq", "ne"]
 Strategy = Literal["upsert", "keep_last", "insert"]
+TypeSupport = Literal["authoritative", "hints", "none"]  # the code's own types; text; text with '' for NULL
+LAST_OPERATION = "__last_operation"  # of a row, with `mark_deletes`: I, U or D
 
 
 class ColumnType(Strict, frozen=True):
@@ -44,6 +46,7 @@ class InputMapping(Strict, frozen=True):
     columns: tuple[str, ...] = ()
     column_types: tuple[ColumnType, ...] = ()
     as_text: bool = False
+    empty_as_null: bool = False
     where_column: str = ""
     where_operator: Operator = "eq"
     where_values: tuple[str, ...] = ()
@@ -93,7 +96,10 @@ class OutputMapping(Strict, frozen=True):
     delete_where_operator: Operator = "eq"
     delete_where_values: tuple[str, ...] = ()
     delete_where: tuple[DeleteRule, ...] = ()
+    mark_deletes: bool = False  # a key that a run no longer gives keeps its row, marked as deleted
     write_always: bool = False
+    data_type_support: TypeSupport = "authoritative"
+    treat_values_as_null: tuple[str, ...] = ()
     column_types: tuple[ColumnType, ...] = ()
     description: str = ""
     checks: tuple[Check, ...] = ()
@@ -110,6 +116,12 @@ class OutputMapping(Strict, frozen=True):
             return self.delete_where
         only = DeleteFilter(self.delete_where_column, self.delete_where_operator, self.delete_where_values)
         return (DeleteRule(where_filters=(only,)),)
+
+    @property
+    def reshapes(self) -> bool:
+        """Whether the table in Storage gets other columns, types or values than the code's table has."""
+        is_text = self.data_type_support != "authoritative"
+        return bool(self.column_types or self.treat_values_as_null or self.mark_deletes or is_text)
 
 
 class _Inputs(Strict, frozen=True):
@@ -208,6 +220,8 @@ def _check_input(mapping: InputMapping) -> None:
 def _check_output(mapping: OutputMapping) -> None:
     if bool(mapping.delete_where_column) != bool(mapping.delete_where_values):
         raise InvalidInput("Deleting rows needs both delete_where_column and delete_where_values.")
+    if mapping.mark_deletes and not (mapping.incremental and mapping.primary_key and not mapping.delete_rules):
+        raise InvalidInput("Marking deleted rows needs an incremental load with a primary key, and no rule to delete.")
     if mapping.delete_where_column and mapping.delete_where:
         raise InvalidInput("Use delete_where or delete_where_column, not both.")
     for rule in mapping.delete_where:

@@ -2,15 +2,20 @@
 
 import json
 import re
+from itertools import chain
 from typing import Any
+
+from tablemill.model.column_types import duckdb_type
+from tablemill.model.errors import InvalidInput
 
 # These say how a warehouse moves rows, or label them there. They cannot change a result.
 _WITHOUT_EFFECT = {
     *("load_type", "use_view", "overwrite", "file_type", "source_branch_id", "read_only_storage_access"),
     *("unload_strategy", "distribution_key", "compression", "workspace_id"),
-    *("metadata", "table_metadata", "column_metadata"),
+    *("metadata", "table_metadata", "column_metadata", "tags", "manifest_type", "table_modifications", "table_files"),
 }
-_VALUE_LISTS = {"where_values", "delete_where_values", "values_from_set", "values"}
+FOR_ALL_OUTPUTS = ("data_type_support", "treat_values_as_null")  # Keboola has these beside the tables, and we in each
+_VALUE_LISTS = {"where_values", "delete_where_values", "values_from_set", "values", "treat_values_as_null"}
 _OPERATORS = {"where_operator", "delete_where_operator", "operator"}
 _BUCKET = re.compile(r"(in|out)\.[^.]+")
 
@@ -22,9 +27,21 @@ def plain_storage(storage: Any) -> Any:
         case {"input": {"tables": list() as tables}}:
             tables[:] = [_plain_input(table) if isinstance(table, dict) else table for table in tables]
     match storage:
-        case {"output": {"tables": list() as tables}}:
-            tables[:] = [_plain_output(table) if isinstance(table, dict) else table for table in tables]
+        case {"output": dict() as output}:
+            shared = {key: output.pop(key) for key in FOR_ALL_OUTPUTS if key in output}
+            bucket, tables = output.pop("default_bucket", ""), output.get("tables")
+            if isinstance(tables, list):
+                tables[:] = [_plain_output(shared | t, bucket) if isinstance(t, dict) else t for t in tables]
     return storage
+
+
+def options_without_effect(value: Any) -> list[str]:
+    """Those that Keboola's `storage` object has switched on, and that are dropped from it here."""
+    if isinstance(value, list):
+        return [name for item in value for name in options_without_effect(item)]
+    options = {key: each for key, each in value.items() if each and key != "files"} if isinstance(value, dict) else {}
+    found = ([key] if key in _WITHOUT_EFFECT else options_without_effect(each) for key, each in options.items())
+    return list(dict.fromkeys(chain.from_iterable(found)))
 
 
 def _tidy(value: Any, key: str = "") -> Any:
@@ -59,7 +76,9 @@ def _plain_input(table: dict[str, Any]) -> dict[str, Any]:
     return table
 
 
-def _plain_output(table: dict[str, Any]) -> dict[str, Any]:
+def _plain_output(table: dict[str, Any], default_bucket: str) -> dict[str, Any]:
+    if default_bucket and "source" in table:
+        table.setdefault("destination", f"{default_bucket}.{str(table['source']).removesuffix('.csv')}")
     if _BUCKET.fullmatch(str(table.get("destination"))) and str(table.get("source")).endswith("*"):
         table["destination"] += ".*"
     if isinstance(table.get("schema"), list) and all(isinstance(column, dict) for column in table["schema"]):
@@ -76,6 +95,15 @@ def _plain_output(table: dict[str, Any]) -> dict[str, Any]:
 def _column_type(column: dict[str, Any]) -> dict[str, Any]:
     plain = {"source": column.get("name"), "nullable": column.get("nullable", True)}
     match column:
-        case {"data_type": {"base": dict() as base}}:
-            plain |= {key: base[key] for key in ("type", "length") if key in base}
-    return plain | {"convert_empty_values_to_null": str(plain.get("type", "STRING")).upper() != "STRING"}
+        case {"data_type": {"base": dict() as base} as types}:
+            native = (each for each in map(types.get, ("snowflake", "bigquery")) if _is_known_type(each))
+            plain |= {key: value for key, value in next(native, base).items() if key in ("type", "length")}
+    is_text = not _is_known_type(plain) or duckdb_type(plain["type"]) == "VARCHAR"
+    return plain | {"convert_empty_values_to_null": not is_text}
+
+
+def _is_known_type(column: Any) -> bool:
+    try:
+        return bool(duckdb_type(column["type"], column.get("length", "")))
+    except (InvalidInput, TypeError, KeyError, AttributeError):
+        return False

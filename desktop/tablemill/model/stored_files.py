@@ -59,7 +59,7 @@ class FileOutput(Strict, frozen=True):
 
 
 FileMappings = tuple[tuple[FileInput, ...], tuple[FileOutput, ...]]
-_WITHOUT_EFFECT = {"is_public", "is_encrypted", "notify", "overwrite"}
+_WITHOUT_EFFECT = {"is_public", "is_encrypted", "notify", "overwrite", "processed_tags"}
 
 
 def split_storage_json(text: str) -> tuple[str, FileMappings]:

@@ -51,6 +51,12 @@ class Transformation:
     input_files: tuple[FileInput, ...] = ()
     output_files: tuple[FileOutput, ...] = ()
     bizzflow: bool = False  # its SQL calls the staging `tr`, and a query's `message` column is a check
+    skip_selects: bool = False  # as in Keboola, a statement that begins with SELECT does not run
+    literal_braces: bool = False  # as in Keboola, `{{ name }}` is text unless there is such a variable
+
+    def needs_value(self, name: str) -> bool:
+        """Whether `{{ name }}` is a mistake without a variable. Keboola fills in `vault.` names everywhere."""
+        return not self.literal_braces or name.startswith("vault.")
 
     def with_variables(self, variables: Values) -> "Transformation":
         """Replaces the variables. The value sets lose their values for variables that are gone."""

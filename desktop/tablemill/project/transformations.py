@@ -31,6 +31,8 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     folder: str = ""
     query_timeout: Annotated[int, msgspec.Meta(gt=0, le=MAX_QUERY_TIMEOUT)] = DEFAULT_QUERY_TIMEOUT
     bizzflow: bool = False
+    skip_selects: bool = False
+    literal_braces: bool = False
     packages: tuple[str, ...] = ()
     inputs: tuple[InputMapping, ...] = ()
     outputs: tuple[OutputMapping, ...] = ()

@@ -32,6 +32,8 @@ class _WithSettings(Operation[Saved[Transformation]], frozen=True, kw_only=True)
     description: str | None = None
     folder: str | None = None
     query_timeout: int | None = None
+    skip_selects: bool | None = None  # a statement that begins with SELECT does not run
+    literal_braces: bool | None = None  # {{ name }} is text unless there is such a variable
     packages: tuple[str, ...] | None = None
     inputs: tuple[InputMapping, ...] | None = None
     outputs: tuple[OutputMapping, ...] | None = None

@@ -147,7 +147,7 @@ def _foresee(
     for mapping in expanded(output, [table.name for table in binding.tables.values()]):
         table_id, made = TableId.parse(mapping.destination), binding.tables.get(mapping.source.lower())
         if catalog.find(table_id) is None:
-            if made and made.columns and mapping.source.lower() not in binding.unsure and not mapping.column_types:
+            if made and made.columns and mapping.source.lower() not in binding.unsure and not mapping.reshapes:
                 columns = made.columns
             else:
                 columns = (Column("unknown", "VARCHAR"),)

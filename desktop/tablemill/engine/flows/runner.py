@@ -61,18 +61,25 @@ class FlowRunner:
         return self._run
 
     def _phases(self, flow: Flow) -> None:
+        stop = ""  # why the flow stops; from then on only the tasks for a failure run
         for phase in flow.phases:
             waiting = [each for each in phase.in_order() if self._tasks[each.id].status is FlowStatus.WAITING]
+            waiting = [each for each in waiting if each.on_failure_of or not stop]
             for each in waiting:
-                if cause := next(filter(None, map(self._failures.get, each.after)), None):
+                if each.on_failure_of and not any(map(self._has_failed, each.on_failure_of)):
+                    self._note(each.id, status=FlowStatus.SKIPPED, text="The failure that it is for did not happen.")
+                elif cause := next(filter(None, map(self._failures.get, each.after)), None):
                     self._failures[each.id] = cause
                     self._note(each.id, status=FlowStatus.SKIPPED, text=f'It runs after "{cause}", which failed.')
                 elif not self._try(each):
                     self._failures[each.id] = self._tasks[each.id].title
             for each in waiting:
-                if self._tasks[each.id].status is FlowStatus.ERROR and not each.continue_on_failure:
-                    return self._end(FlowStatus.ERROR, f'"{self._failures[each.id]}" failed in an earlier phase.')
-        return self._end(FlowStatus.WARNING if self._failures else FlowStatus.SUCCESS, "")
+                if self._has_failed(each.id) and not each.continue_on_failure:
+                    stop = stop or f'"{self._failures[each.id]}" failed in an earlier phase.'
+        self._end(FlowStatus.ERROR if stop else FlowStatus.WARNING if self._failures else FlowStatus.SUCCESS, stop)
+
+    def _has_failed(self, id: str) -> bool:
+        return self._tasks[id].status is FlowStatus.ERROR
 
     def _try(self, each: FlowTask) -> bool:
         started, title = time.perf_counter(), self._tasks[each.id].title

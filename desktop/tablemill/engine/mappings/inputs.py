@@ -4,6 +4,8 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tablemill.model.errors import NotFound
 from tablemill.model.mappings import (
     ADAPTIVE,
@@ -70,7 +72,8 @@ def input_query(
     for each in wanted:
         if each.source.lower() != CHANGE_TIME:
             column = table.column(each.source)
-            value = converted(column, each, str(table.id))
+            conversion = replace(each, convert_empty_values_to_null=True) if mapping.empty_as_null else each
+            value = converted(column, conversion, str(table.id))
             value = f"coalesce(({value})::VARCHAR, '')" if mapping.as_text and not each.type else value
             values.append(f"{value} AS {quote_name(each.destination or column.name)}")
     conditions = [matching(table, mapping.filter)] if mapping.filter else []

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from tablemill.engine.mappings.marked_deletes import with_marks
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.mappings import (
     ColumnType,
@@ -15,8 +16,8 @@ from tablemill.model.mappings import (
     expanded,
 )
 from tablemill.model.names import CHANGE_TIME, TableId
-from tablemill.model.quoting import quote_name
-from tablemill.model.tables import ColumnKind, RowFilter, Table, find_column
+from tablemill.model.quoting import quote_name, quote_text
+from tablemill.model.tables import Column, ColumnKind, RowFilter, Table, find_column
 from tablemill.storage.catalog import Catalog, columns_of
 from tablemill.storage.changes import Change
 from tablemill.storage.dry_run import dry_run_before
@@ -75,25 +76,41 @@ def load_outputs(outputs: list[Output], change: Change) -> list[Table]:
             deleted=deleted,
         )
         facts = {"description": mapping.description} if mapping.description else {}
-        tables.append(change.load(TableId.parse(mapping.destination), _published(output, change), load, **facts))
+        table_id, rows = TableId.parse(mapping.destination), _published(output, change)
+        if mapping.mark_deletes:
+            rows = with_marks(rows, change.catalog.find(table_id), mapping.primary_key, change.cursor)
+        tables.append(change.load(table_id, rows, load, **facts))
     return tables
 
 
 def _published(output: Output, change: Change) -> str:
     """The output's relation with the types that its mapping asks for, and without change times."""
-    columns, owner = columns_of(change.cursor, output.relation), f'"{output.mapping.source}"'
-    wanted = {find_column(columns, each.source, owner): each for each in output.mapping.column_types}
+    mapping = output.mapping
+    columns, owner = columns_of(change.cursor, output.relation), f'"{mapping.source}"'
+    wanted = {find_column(columns, each.source, owner): each for each in mapping.column_types}
     has_change_time = any(column.name.lower() == CHANGE_TIME for column in columns)
-    if not (wanted or has_change_time):
+    if not (mapping.reshapes or has_change_time):
         return output.relation
     values = []
     for column in columns:
         if not (has_change_time and _CHANGE_TIME_COLUMN.fullmatch(column.name)):
             each = wanted.get(column, ColumnType(column.name))
-            values.append(f"{converted(column, each, owner)} AS {quote_name(each.destination or column.name)}")
+            value = converted(column, each, owner)
+            if mapping.data_type_support != "authoritative":
+                value = f"{quote_name(column.name)}::VARCHAR"
+                value = f"coalesce({value}, '')" if mapping.data_type_support == "none" else value
+            values.append(f"{value} AS {quote_name(each.destination or column.name)}")
     if not values:
         raise InvalidInput(f"{owner} has no column but {CHANGE_TIME}, which is never written. Give it another name.")
-    return f"(SELECT {', '.join(values)} FROM {output.relation})"
+    return f"(SELECT {', '.join(values)} FROM {_with_nulls(output, columns)})"
+
+
+def _with_nulls(output: Output, columns: Sequence[Column]) -> str:
+    """The output's relation, with NULL in place of the texts that stand for it."""
+    texts = ", ".join(map(quote_text, output.mapping.treat_values_as_null))
+    names = [quote_name(column.name) for column in columns if column.kind is ColumnKind.TEXT]
+    values = ", ".join(f"CASE WHEN {name}::VARCHAR NOT IN ({texts}) THEN {name} END AS {name}" for name in names)
+    return f"(SELECT * REPLACE ({values}) FROM {output.relation})" if texts and names else output.relation
 
 
 def _value_tables(mapping: OutputMapping) -> list[str]:

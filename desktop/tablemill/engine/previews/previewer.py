@@ -58,7 +58,7 @@ class Previewer:
             self._warm = warm = self._warm or WarmStaging(partial(Staging, self._database))
             started, ran = time.perf_counter(), warm.statements_run
             try:
-                preview = _preview(warm, self._cursor, resolved.document, spot_as_run, task)
+                preview = _preview(warm, self._cursor, resolved.for_preview(*spot_as_run), spot_as_run, task)
             finally:
                 warm.end_transaction()
             return preview._replace(

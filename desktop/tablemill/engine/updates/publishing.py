@@ -53,7 +53,7 @@ class Publication:
             mapping, table = output.mapping, self._table_of(output)
             if mapping.destination.lower() in mode.held:
                 if mapping.incremental and mapping.checks and table:  # a load of no rows runs its checks
-                    no_deletions = structs.replace(mapping, delete_where=(), delete_where_column="")
+                    no_deletions = structs.replace(mapping, delete_where=(), delete_where_column="", mark_deletes=False)
                     yield Output(no_deletions, f"(FROM {output.relation} LIMIT 0)", {})
                 continue
             is_as_left = table is not None and any(seen == Seen.of(table, True) for seen in self._batches.written)

@@ -11,7 +11,7 @@ from tablemill.dialects.dialect import Dialect
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.source import shaped
 from tablemill.model.errors import InvalidInput
-from tablemill.model.mappings import InputMapping, OutputMapping, covers, expanded, is_pattern
+from tablemill.model.mappings import LAST_OPERATION, InputMapping, OutputMapping, covers, expanded, is_pattern
 from tablemill.model.migration import subject
 from tablemill.model.transformation import Block, Code, Transformation
 from tablemill.sql.bizzflow import without_tr
@@ -126,12 +126,14 @@ class Rules:
             if copy := rule.copy:
                 key = (copy.primary_key,) if isinstance(copy.primary_key, str) else tuple(copy.primary_key)
                 options = {"incremental": copy.incremental, "primary_key": tuple(filter(None, key)) * copy.incremental}
-                outputs.append(
-                    structs.replace(mapping, destination=table_id(copy.destination) or mapping.destination, **options)
+                destination, marks = (
+                    table_id(copy.destination) or mapping.destination,
+                    copy.mark_deletes and copy.incremental,
                 )
-                if copy.mark_deletes:
-                    reason = "mark_deletes has no counterpart: vanished rows stay, and there is no __last_operation."
-                    self._bundle.report.leave_out(subject("step rule", f"tr.{mapping.source}"), reason)
+                outputs.append(structs.replace(mapping, destination=destination, mark_deletes=marks, **options))
+                if marks:
+                    text = f"A row that vanishes from {destination} gets D in {LAST_OPERATION} (mark_deletes)."
+                    self._bundle.report.note(subject("transformation", document.name), text)
             elif f"tr.{mapping.source}" not in united:
                 outputs.append(mapping)
         return outputs, codes

@@ -2,11 +2,13 @@
 
 import re
 import tomllib
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from tablemill.dialects.syntax.tokens import tokenize
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.keboola.configs import (
     FLOW,
@@ -22,6 +24,7 @@ from tablemill.interop.keboola.configs import (
 )
 from tablemill.interop.source import Source, shaped
 from tablemill.model.errors import DamagedFile, InvalidInput, NotFound
+from tablemill.model.languages import Language
 from tablemill.model.markers import parse_script
 from tablemill.model.migration import subject
 
@@ -181,12 +184,15 @@ def _read_kbc(source: Source, folder: Path, config: Config, is_row: bool) -> Non
         return
     config.body = body = source.optional(folder / "config.json")
     if blocks := _folders(source, folder / "blocks"):
-        codes = [[{"name": _name(source, c), "script": _code(source, c)} for c in _folders(source, b)] for b in blocks]
+        codes = [
+            [{"name": _name(source, c), "script": _code(source, c, config.component)} for c in _folders(source, b)]
+            for b in blocks
+        ]
         _set_parameter(
             body, "blocks", [{"name": _name(source, b), "codes": c} for b, c in zip(blocks, codes, strict=True)]
         )
     if is_row and config.component == SHARED_CODE:
-        body["code_content"] = _code(source, folder)
+        body["code_content"] = _code(source, folder, config.component)
     if phases := _folders(source, folder / "phases"):
         body["phases"] = [source.optional(phase / "phase.json") | {"id": phase.name} for phase in phases]
         tasks = [task for phase in phases for task in _folders(source, phase)]
@@ -203,8 +209,8 @@ def _read_kbagent(source: Source, folder: Path, config: Config) -> None:
         body["storage"] = storage
     if script := source.first(folder, "transform.sql", "transform.py"):
         blocks = [
-            {"name": block.name, "codes": [{"name": code.name, "script": _items(code.script)} for code in block.codes]}
-            for block in parse_script(source.text(script))
+            {"name": b.name, "codes": [{"name": c.name, "script": _items(c.script, config.component)} for c in b.codes]}
+            for b in parse_script(source.text(script))
         ]
         _set_parameter(body, "blocks", blocks)
     if source.has(folder / "pyproject.toml"):
@@ -227,11 +233,18 @@ def _name(source: Source, folder: Path) -> str:
     return str(source.optional(folder / "meta.json").get("name") or folder.name)
 
 
-def _code(source: Source, folder: Path) -> list[str]:
-    return _items(source.text(source.first(folder, *_CODE_FILES) or folder / "code.sql").removesuffix("\n"))
+def _code(source: Source, folder: Path, component: str) -> list[str]:
+    return _items(source.text(source.first(folder, *_CODE_FILES) or folder / "code.sql").removesuffix("\n"), component)
 
 
-def _items(text: str) -> list[str]:
+def _items(text: str, component: str) -> list[str]:
     """A link is an item of its own, and a STATEMENT marker ends one."""
     first, *rest = _ITEM_EDGE.split(text)
-    return [item.strip("\n") for item in (first, *rest) if item and item.strip()] if rest else [text]
+    items = [item.strip("\n") for item in (first, *rest) if item and item.strip()] if rest else [text]
+    return [each for item in items for each in _apart(item)] if component == Language.DUCKDB.component_id else items
+
+
+def _apart(sql: str) -> list[str]:
+    """The items that were joined by blank lines. Keboola's DuckDB orders them one by one."""
+    ends = [token.end for token in tokenize(sql) if token.word == ";" and sql.startswith("\n\n", token.end)]
+    return [sql[start + 2 : end] for start, end in pairwise([-2, *ends, len(sql)])]

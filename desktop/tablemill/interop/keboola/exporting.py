@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -15,7 +16,9 @@ from tablemill.engine.executors.process.program import Program
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.keboola.configs import FOLDER_KEY, ORCHESTRATOR, SCHEDULER, SHARED_CODE, VARIABLES, key_of
 from tablemill.interop.keboola.directory import MANIFEST
+from tablemill.interop.keboola.duckdb_order import running_order
 from tablemill.interop.keboola.importing import read_keboola
+from tablemill.interop.keboola.mappings import WAREHOUSES
 from tablemill.interop.keboola.originals import ORIGINALS, originals_file
 from tablemill.interop.relinking import with_snippet_ids, with_transformation_ids
 from tablemill.interop.target import new_folder, write_files
@@ -25,9 +28,12 @@ from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, ex
 from tablemill.model.migration import Remark, Report, subject
 from tablemill.model.names import unused_name
 from tablemill.model.shared_code import linked, linked_id, snippet_sql
+from tablemill.model.storage_json import FOR_ALL_OUTPUTS
 from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, Block, Code, Transformation
+from tablemill.model.variables import PLACEHOLDER
 from tablemill.sql.bizzflow import without_tr
 from tablemill.sql.plan.statements import created_tables
+from tablemill.sql.skipped_selects import without_selects
 
 _CODE_FILES = {Language.SNOWFLAKE: "code.sql", Language.BIGQUERY: "code.sql", Language.PYTHON: "code.py"}
 _COMMENTS = {"code.sql": "--", "code.py": "#", "code.txt": "//"}
@@ -147,7 +153,9 @@ class _Export:
                 self._json(f"main/{path}/phases/{folder}/phase.json", {"name": phase.name, "dependsOn": earlier[-1:]})
                 earlier.append(folder)
                 for number, task in enumerate(tasks, 1):
-                    if isinstance(task, RunTask) and task.transformation in self._transformations:
+                    if task.on_failure_of:
+                        self._report.leave_out(name, f'Its task "{task.id}" runs only on a failure. Add a condition.')
+                    elif isinstance(task, RunTask) and task.transformation in self._transformations:
                         self._json(
                             f"main/{path}/phases/{folder}/{number:03}-{_slug(task.id)}/task.json", self._task(task)
                         )
@@ -209,7 +217,7 @@ def _slug(name: str) -> str:
 
 # Mappings and code in the words that Keboola has. What differs is reported.
 
-_ONLY_HERE = ("as_text", "checks")
+_ONLY_HERE = ("as_text", "empty_as_null", "checks", "mark_deletes")
 
 
 def _storage_section(document: Transformation, table_ids: list[str], report: Report) -> dict[str, Any]:
@@ -220,19 +228,45 @@ def _storage_section(document: Transformation, table_ids: list[str], report: Rep
     for side in [m.source for m in document.inputs] + [m.source for m in document.outputs]:
         if is_pattern(side):
             report.note(name, f"Keboola has no {side}, so the tables that it covers now are mapped one by one.")
-    if forms_for(Program(document)).frames:
-        report.note(
-            name, "Keboola has no inputs and outputs frames. Use in/tables and out/tables before you run it there."
-        )
-    if document.bizzflow:
-        report.note(name, "Keboola does not act on Bizzflow's message checks.")
+    for text in _differences(document):
+        report.note(name, text)
+    if document.language is Language.DUCKDB:  # it reads empty cells as NULL unasked
+        inputs = [msgspec.structs.replace(mapping, empty_as_null=False) for mapping in inputs]
     storage: dict[str, Any] = {
         "input": {"tables": [_mapping_entry(mapping, name, report) for mapping in inputs]},
         "output": {"tables": [_mapping_entry(mapping, name, report) for mapping in outputs]},
     }
+    for option in FOR_ALL_OUTPUTS:
+        values = {table.pop(option, None) for table in storage["output"]["tables"]}
+        if len(values) > 1:
+            report.leave_out(name, f"Keboola has one {option} for all outputs, and these differ.")
+        elif any(values):
+            storage["output"][option] = values.pop()
     for key, files in (("input", document.input_files), ("output", document.output_files)):
         storage[key] |= {"files": files} if files else {}
     return storage
+
+
+def _differences(document: Transformation) -> Iterator[str]:
+    """What would go another way in Keboola."""
+    language, scripts = document.language, [code.script for _, _, code in document.enabled_codes()]
+    if forms_for(Program(document)).frames:
+        yield "Keboola has no inputs and outputs frames. Use in/tables and out/tables before you run it there."
+    if document.bizzflow:
+        yield "Keboola does not act on Bizzflow's message checks."
+    has_selects = language.is_sql and any(without_selects(script, language) != script for script in scripts)
+    if has_selects and document.skip_selects is not (language in WAREHOUSES):
+        yield f"Keboola {'runs' if document.skip_selects else 'skips'} its statements that begin with SELECT."
+    names = {name for script in scripts for name in PLACEHOLDER.findall(script)}
+    if document.literal_braces and document.variables and (texts := names - document.variables.keys()):
+        yield f"It has variables, so Keboola will want a value for {{{{{min(texts)}}}}} too."
+    if language in WAREHOUSES and any(mapping.treat_values_as_null for mapping in document.outputs):
+        yield "Keboola applies treat_values_as_null to files, and not to a warehouse's tables."
+    if language is Language.DUCKDB:
+        blocks = [[code.script for code in block.codes if not code.disabled] for block in document.blocks]
+        for block, order in zip(document.blocks, running_order(blocks), strict=True):
+            if not block.disabled and (order is None or order != sorted(order)):
+                yield f'Keboola would not run the codes of "{block.name}" in their order. Give each a block of its own.'
 
 
 def _runnable_script(document: Transformation, block: Block, code: Code, report: Report) -> str:
@@ -249,8 +283,8 @@ def _mapping_entry(mapping: InputMapping | OutputMapping, name: str, report: Rep
     plain: dict[str, Any] = msgspec.to_builtins(mapping)
     dropped = [option for option in _ONLY_HERE if plain.pop(option, None)]
     if isinstance(mapping, OutputMapping):
-        dropped += ["keeping the last row of a key"] * (plain.get("deduplication_strategy") == "keep_last")
-        plain = {key: value for key, value in plain.items() if value != "keep_last" or key != "deduplication_strategy"}
+        if mapping.deduplication_strategy == "keep_last":  # Keboola keeps one row of a key unasked
+            del plain["deduplication_strategy"]
         if plain.pop("column_types", None):
             plain["column_metadata"] = {c.source: _metadata(c) for c in mapping.column_types if c.type}
             dropped += ["new column names"] * any(column.destination for column in mapping.column_types)

@@ -25,10 +25,12 @@ from tablemill.model.errors import DamagedFile, NotFound
 from tablemill.model.flows import Flow, Phase, RunTask
 from tablemill.model.languages import Language
 
+_TURNS = {SHARED_CODE: 0, ORCHESTRATOR: 2, FLOW: 2, SCHEDULER: 3}  # each is read after what it may use
+
 
 def read_keboola(path: Path, language: Language | None = None) -> Bundle:
     """`language` is for a JSON file that does not name its component."""
-    bundle = Bundle()
+    bundle = Bundle(text_uploads=False)
     if path.is_dir() and not (path / MANIFEST).exists():
         raise NotFound(f"{path} has no {MANIFEST}. Choose the folder of kbc or kbagent, or a configuration's JSON.")
     try:
@@ -36,7 +38,7 @@ def read_keboola(path: Path, language: Language | None = None) -> Bundle:
     except ValidationError as error:
         raise DamagedFile(f"{path / MANIFEST if path.is_dir() else path} has an unexpected shape: {error}") from error
     by_key = {config.key: config for config in configs}
-    for config in sorted(configs, key=lambda config: config.component == SCHEDULER):
+    for config in sorted(configs, key=lambda config: _TURNS.get(config.component, 1)):
         with bundle.attempt(config.subject):
             _take(config, by_key, bundle)
     if path.is_dir():
@@ -49,13 +51,15 @@ def _take(config: Config, others: dict[str, Config], bundle: Bundle) -> None:
     if others[config.key] is not config:
         report.leave_out(config.subject, f"Another configuration has its id, {config.id}.")
     elif config.component in LANGUAGES:
-        bundle.transformations.append(Converter(config, others, report).transformation())
+        converter = Converter(config, others, bundle)
+        bundle.transformations.append(converter.transformation())
+        bundle.text_uploads |= not converter.infers_types
     elif config.component == SHARED_CODE:
         for row in config.rows:
             with bundle.attempt(row.subject):
                 bundle.shared_code.append(snippet(config, row, report))
     elif config.component in (ORCHESTRATOR, FLOW):
-        bundle.flows.append(flows.flow(config, others, report))
+        bundle.flows.append(flows.flow(config, others, bundle))
     elif config.component == SCHEDULER:
         _schedule(config, bundle)
     elif config.component != VARIABLES:

@@ -2,24 +2,26 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from tablemill.dialects.syntax.tokens import TokenKind, tokenize
+from tablemill.interop.bundle import Bundle
 from tablemill.interop.keboola.configs import LANGUAGES, SHARED_CODE, VARIABLES, Config, Id, key_of
 from tablemill.interop.keboola.directory import LINK_PATH
+from tablemill.interop.keboola.duckdb_order import running_order
+from tablemill.interop.keboola.mappings import WAREHOUSES, read_mappings
 from tablemill.interop.source import shaped
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.languages import Language
-from tablemill.model.mappings import parse_storage_json
 from tablemill.model.migration import Report
 from tablemill.model.names import one_line, unused_name
-from tablemill.model.shared_code import holding, link_to
-from tablemill.model.stored_files import split_storage_json
+from tablemill.model.shared_code import holding, link_to, linked_id, snippet_sql
 from tablemill.model.transformation import (
     DEFAULT_QUERY_TIMEOUT,
     MAX_QUERY_TIMEOUT,
@@ -27,7 +29,8 @@ from tablemill.model.transformation import (
     Code,
     Transformation,
 )
-from tablemill.model.variables import PLACEHOLDER
+from tablemill.model.variables import PLACEHOLDER, Values
+from tablemill.sql.skipped_selects import without_selects
 
 _LINK = re.compile(r"\s*\{\{\s*(:?[^{}\s]+)\s*\}\}\s*;?\s*")
 _READ = {"storage", "parameters", "variables_id", "variables_values_id"}
@@ -48,6 +51,7 @@ class _Parameters(Struct):
     blocks: list[_Block] = []
     query_timeout: int = 0
     packages: tuple[str, ...] = ()
+    dtypes_infer: bool = False
 
 
 class _Body(Struct):
@@ -56,6 +60,13 @@ class _Body(Struct):
     variables_values_id: Id = ""
     shared_code_id: Id = ""
     shared_code_row_ids: list[Id] = []
+
+
+class _Item(NamedTuple):
+    """An item of a code's script, which in SQL is usually one statement."""
+
+    code: _Code
+    content: Code | str  # a link to shared code, or its own text
 
 
 class Value(Struct):
@@ -79,19 +90,27 @@ def snippet(library: Config, row: Config, report: Report) -> Transformation:
 
 
 class Converter:
-    def __init__(self, config: Config, others: dict[str, Config], report: Report) -> None:
-        self._config, self._others, self._report = config, others, report
+    def __init__(self, config: Config, others: dict[str, Config], bundle: Bundle) -> None:
+        """`bundle` has the shared code already."""
+        self._config, self._others, self._report = config, others, bundle.report
+        self._snippets = {each.id: snippet_sql(each) for each in bundle.shared_code}
         self._language, self._body = LANGUAGES[config.component], shaped(config.body, _Body)
+
+    @property
+    def infers_types(self) -> bool:
+        """Whether its SQL sees the types that DuckDB finds in the text of its inputs."""
+        return self._language is Language.DUCKDB and self._body.parameters.dtypes_infer
 
     def transformation(self) -> Transformation:
         config, parameters = self._config, self._body.parameters
-        tables, (input_files, output_files) = split_storage_json(json.dumps(config.body.get("storage") or {}))
-        inputs, outputs = parse_storage_json(tables)
         if config.rows:
             raise InvalidInput("It has configuration rows, each of which would be a run of its own.")
-        if self._language.is_sql and (input_files or output_files):
-            raise InvalidInput("It maps files, which only Python and R can do here.")
+        mappings = read_mappings(config.body.get("storage") or {}, self._language, self._note)
         variables, value_sets = self._variables()
+        blocks = [(one_line(block.name), list(self._items(block))) for block in parameters.blocks]
+        if self._language is Language.DUCKDB:
+            blocks = self._in_running_order(blocks, variables)
+        scripts = [self._script(item, variables) for _, items in blocks for item in items]
         document = Transformation(
             config.key,
             one_line(config.name),
@@ -99,25 +118,26 @@ class Converter:
             one_line(config.folder),
             self._language,
             min(parameters.query_timeout or DEFAULT_QUERY_TIMEOUT, MAX_QUERY_TIMEOUT),
-            inputs,
-            outputs,
-            tuple(
-                Block(one_line(b.name), tuple(c for code in b.codes for c in self._codes(code)))
-                for b in parameters.blocks
-            ),
-            variables,
-            value_sets,
-            parameters.packages,
-            input_files,
-            output_files,
+            blocks=tuple(Block(name, tuple(self._codes(items))) for name, items in blocks),
+            variables=variables,
+            value_sets=value_sets,
+            packages=parameters.packages,
+            **mappings._asdict(),
         )
-        self._note_the_rest(document)
+        used = [name for text in (*scripts, repr(mappings)) for name in PLACEHOLDER.findall(text)]
+        document = replace(
+            document,
+            skip_selects=self._language in WAREHOUSES and any(without_selects(s, self._language) != s for s in scripts),
+            literal_braces=bool(used) and not self._body.variables_id,
+        )
+        self._note_the_rest(document, used)
         return _outside_container(document, config.subject, self._report)
 
     def _note(self, text: str) -> None:
         self._report.note(self._config.subject, text)
 
-    def _note_the_rest(self, document: Transformation) -> None:
+    def _note_the_rest(self, document: Transformation, used: list[str]) -> None:
+        """`used` has the names in double braces."""
         body = self._config.body
         unread = [key for key, value in body.items() if value and key not in _READ]
         unread += [key for key in body.get("parameters") or () if key not in _Parameters.__struct_fields__]
@@ -125,20 +145,48 @@ class Converter:
             self._note(f"These settings have no counterpart here: {', '.join(unread)}.")
         if self._config.is_disabled:
             self._note("It is disabled in Keboola. Here it can be run.")
-        used = (name for _, c in document.codes() if not c.is_shared for name in PLACEHOLDER.findall(c.script))
-        if unset := [name for name in dict.fromkeys(used) if name not in document.variables]:
+        if self.infers_types:
+            self._note("Keboola finds the types of its inputs (dtypes_infer), so load those tables with their types.")
+        if document.skip_selects:
+            self._note("A statement that begins with SELECT does not run: skip_selects, in its details.")
+        if texts := [name for name in used if not document.needs_value(name)]:
+            self._note(f"It has no variables, so {{{{{texts[0]}}}}} is text: literal_braces, in its details.")
+        if unset := [
+            name for name in dict.fromkeys(used) if document.needs_value(name) and name not in document.variables
+        ]:
             self._note(f"No value came for {', '.join(unset)}. Define each as a variable.")
 
-    def _codes(self, code: _Code) -> Iterator[Code]:
-        """A link is a code of its own here, so one among other items divides its code."""
-        names: list[str] = []
-        groups = [list(group) for _, group in groupby(map(self._linked, _listed(code.script)), _part_of)]
-        for group in groups or [[""]]:
-            if isinstance(link := group[0], Code):
-                yield replace(link, name=one_line(code.name)) if len(groups) == 1 else link
+    def _items(self, block: _Block) -> Iterator[_Item]:
+        return (_Item(code, self._linked(text)) for code in block.codes for text in _listed(code.script) or [""])
+
+    def _script(self, item: _Item, values: Values) -> str:
+        """What the item runs with the default values."""
+        text = item.content if isinstance(item.content, str) else self._snippets.get(linked_id(item.content) or "", "")
+        return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)
+
+    def _in_running_order(self, blocks: list[tuple[str, list[_Item]]], values: Values) -> list[tuple[str, list[_Item]]]:
+        """To Keboola's DuckDB, blocks with one name are one block."""
+        by_name: dict[str, list[_Item]] = {}
+        for name, items in blocks:
+            by_name.setdefault(name, []).extend(items)
+        orders = running_order([[self._script(item, values) for item in items] for items in by_name.values()])
+        for (name, items), order in zip(list(by_name.items()), orders, strict=True):
+            if order and order != sorted(order):
+                by_name[name] = [items[at] for at in order]
+                self._note(f'The statements of the block "{name}" now stand in the order in which Keboola runs them.')
+        return list(by_name.items())
+
+    def _codes(self, items: list[_Item]) -> Iterator[Code]:
+        """A link is a code of its own here, so one among other items divides its code. So does a moved statement."""
+        names: defaultdict[int, list[str]] = defaultdict(list)
+        for _, group in groupby(items, _part_of):
+            parts = list(group)
+            code, content = parts[0]
+            if isinstance(content, Code):
+                yield replace(content, name=one_line(code.name)) if len(_listed(code.script)) == 1 else content
             else:
-                names.append(unused_name(one_line(code.name), names))
-                yield Code(names[-1], _joined(list(map(str, group)), self._language))
+                names[id(code)].append(name := unused_name(one_line(code.name), names[id(code)]))
+                yield Code(name, _joined([str(part.content) for part in parts], self._language))
 
     def _linked(self, item: str) -> Code | str:
         if not (found := _LINK.fullmatch(item)):
@@ -184,8 +232,8 @@ class Converter:
         return defaults, sets
 
 
-def _part_of(item: Code | str) -> Any:
-    return item.key if isinstance(item, Code) else None
+def _part_of(item: _Item) -> object:
+    return id(item.code), item.content.key if isinstance(item.content, Code) else None
 
 
 def _listed(script: list[str] | str) -> list[str]:

@@ -25,14 +25,14 @@ class Parsed(NamedTuple):
 
 def parse_code(script: str, dialect: Dialect) -> list[Parsed]:
     """A code with scripting is one piece, since a branch or a RETURN decides which of its statements run."""
-    pieces = list(_statements(script, dialect))
+    pieces = list(top_level_statements(script, dialect))
     closes_a_block = (isinstance(p.node, commands.Invalid) and _END.match(p.text) for p in pieces)
     if any(isinstance(piece.node, _SCRIPTING) for piece in pieces) or any(closes_a_block):
         return [Parsed(0, script, commands.Block(0, tuple(piece.node for piece in pieces)))]
     return pieces
 
 
-def _statements(script: str, dialect: Dialect) -> Iterator[Parsed]:
+def top_level_statements(script: str, dialect: Dialect) -> Iterator[Parsed]:
     done = 0
     for _ in range(_MOST_INVALID):
         shift = done

@@ -61,7 +61,7 @@ class Draft:
         if plan.is_read_by_definition(table) or any(mapping.delete_rules for mapping in outputs):
             return False  # a view would find the table empty, and a rule may ask for it after it is renamed
         mappings = [mapping for mapping in outputs if covers(mapping.source, table)]
-        return len(mappings) == 1 and not (mappings[0].column_types or mappings[0].write_always)
+        return len(mappings) == 1 and not (mappings[0].reshapes or mappings[0].write_always)
 
     def _write(self, statement: StatementPlan) -> int:
         cursor, head = self._staging.cursor, f"CREATE OR REPLACE TABLE {DRAFT} "

@@ -9,7 +9,15 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from tablemill.model.checks import Check
 from tablemill.model.languages import Language
-from tablemill.model.mappings import DeleteRule, OutputMapping, Strategy, check_mappings, is_pattern
+from tablemill.model.mappings import (
+    LAST_OPERATION,
+    DeleteRule,
+    OutputMapping,
+    Strategy,
+    TypeSupport,
+    check_mappings,
+    is_pattern,
+)
 from tablemill.model.names import default_output
 from tablemill.model.wording import counted
 from tablemill.sql.editor.script_completion import written_tables
@@ -24,12 +32,17 @@ from tablemill.ui.kit.cards import EntryList, ListCard
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box, open_choice
 from tablemill.ui.kit.tab_order import OrderedDialog
-from tablemill.ui.kit.widgets import label
+from tablemill.ui.kit.widgets import column, label
 
 _STRATEGIES: dict[Strategy, str] = {
     "upsert": "Fail, unless the rows are identical",
     "keep_last": "Keep the last row",
     "insert": "Fail, even if the table has the key already",
+}
+_TYPES: dict[TypeSupport, str] = {
+    "authoritative": "As the code makes them",
+    "hints": "All text",
+    "none": "All text, with '' for NULL",
 }
 
 
@@ -117,6 +130,9 @@ class OutputDialog(OrderedDialog):
         self._strategy = Choice(_STRATEGIES, mapping.deduplication_strategy)
         self._rules = EntryList("rule", "eraser", mapping.delete_rules, rule_in_words, self._rule_dialog)
         self._rules.setToolTip("Only a run that adds or updates rows deletes any first")
+        self._marks = check_box(f"Mark rows that vanish with D in {LAST_OPERATION}", mapping.mark_deletes)
+        self._types = Choice(_TYPES, mapping.data_type_support)
+        self._nulls = WordsField(mapping.treat_values_as_null, "Texts such as NA, with commas between them")
         self._always = check_box("Write it even when the run fails", mapping.write_always)
         self._checks = EntryList("check", "shield-check", mapping.checks, str, self._check_dialog)
         self._effect = label(role="muted", wrap=True)
@@ -127,8 +143,10 @@ class OutputDialog(OrderedDialog):
             "Primary key": self._key,
             "If a key repeats": self._strategy,
             "First delete": self._rules,
+            "Column types": self._types,
+            "Store as NULL": self._nulls,
             "Checks": self._checks,
-            "": self._always,
+            "": column(self._marks, self._always, spacing=6),
         }
         hint = label("To keep every table with a prefix, write it with a star: out_*", "muted", wrap=True)
         self.add(form(fields), self._effect, hint)
@@ -142,7 +160,7 @@ class OutputDialog(OrderedDialog):
 
     def _columns(self) -> list[str]:
         table = self._session.table(self._destination.text().strip())
-        stored = [column.name for column in table.columns] if table else []
+        stored = [each.name for each in table.columns] if table else []
         return self._columns_of(self._source.currentText().strip()) or stored
 
     def _rule_dialog(self, rule: DeleteRule | None, apply: Callable[[DeleteRule], None]) -> Dialog:
@@ -166,6 +184,7 @@ class OutputDialog(OrderedDialog):
         has_key = bool(self._key.words or stored_key)
         self._strategy.setEnabled(has_key)
         self._rules.setEnabled(self._incremental.value)
+        self._marks.setEnabled(self._incremental.value and bool(self._key.words))
         if is_pattern(destination):
             effect = "Each table is named by what follows the prefix."
         elif table is None:
@@ -183,6 +202,9 @@ class OutputDialog(OrderedDialog):
             incremental=self._incremental.value,
             primary_key=self._key.words,
             deduplication_strategy=self._strategy.value,
+            mark_deletes=self._marks.isEnabled() and self._marks.isChecked(),
+            data_type_support=self._types.value,
+            treat_values_as_null=self._nulls.words,
             write_always=self._always.isChecked(),
             checks=self._checks.entries,
         )
@@ -194,6 +216,9 @@ def output_summary(mapping: OutputMapping) -> str:
     )
     facts = {
         f"key: {', '.join(mapping.primary_key)}": mapping.primary_key,
+        "last row of a key": mapping.primary_key and mapping.deduplication_strategy == "keep_last",
+        "marks deleted rows": mapping.mark_deletes,
+        "as text": mapping.data_type_support != "authoritative",
         "deletes first": mapping.incremental and mapping.delete_rules,
         "even on failure": mapping.write_always,
         counted(len(mapping.checks), "check"): mapping.checks,

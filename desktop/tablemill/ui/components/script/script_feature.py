@@ -21,8 +21,14 @@ from tablemill.ui.components.session import Address, DocumentLibrary, ProjectSes
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import Dialog, form
-from tablemill.ui.kit.fields import LineEdit
-from tablemill.ui.kit.widgets import configured
+from tablemill.ui.kit.fields import LineEdit, check_box
+from tablemill.ui.kit.widgets import column, configured
+
+_IMPORTED_HABITS = {
+    "skip_selects": "Skip statements that begin with SELECT, as Keboola does",
+    "literal_braces": "{{ name }} is text unless it is a variable, as in Keboola",
+    "bizzflow": "tr is the staging and a message column is a check, as in Bizzflow",
+}
 
 
 class ScriptFeature(DocumentFeature[Transformation, ScriptDocument]):
@@ -93,6 +99,7 @@ class ScriptFeature(DocumentFeature[Transformation, ScriptDocument]):
             QSpinBox(), minimum=1, maximum=MAX_QUERY_TIMEOUT, suffix=" s for each statement or script code"
         )
         timeout.setValue(document.query_timeout)
+        habits = {name: check_box(text, getattr(document, name)) for name, text in _IMPORTED_HABITS.items()}
 
         def accept() -> None:
             self.documents.check_name(one_line(name.text()), document)
@@ -104,6 +111,9 @@ class ScriptFeature(DocumentFeature[Transformation, ScriptDocument]):
                     language=list(Language)[language.currentIndex()],
                     description=description.toPlainText(),
                     query_timeout=timeout.value(),
+                    skip_selects=habits["skip_selects"].isChecked(),
+                    literal_braces=habits["literal_braces"].isChecked(),
+                    bizzflow=habits["bizzflow"].isChecked(),
                 )
             )
 
@@ -117,6 +127,7 @@ class ScriptFeature(DocumentFeature[Transformation, ScriptDocument]):
                     "Description": description,
                     "Query timeout": timeout,
                 }
+                | ({"When it runs": column(*habits.values(), spacing=6)} if document.id else {})
             )
         )
         dialog.open()

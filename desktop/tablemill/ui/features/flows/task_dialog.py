@@ -1,5 +1,7 @@
 """The dialog that adds a task to a flow, or changes one."""
 
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -71,11 +73,9 @@ class TaskDialog(OrderedDialog):
         self._pause.setValue(task.retry_seconds if task else 10)
         self._goes_on = check_box("Continue with the next phase all the same")
         self._goes_on.setChecked(bool(task and task.continue_on_failure))
-        self._after = configured(QListWidget(), maximumHeight=96)
-        self._earlier = [each.id for p in document.value.phases[: phase + 1] for each in p.tasks if each != task]
-        for id in self._earlier:
-            state = Qt.CheckState.Checked if task and id in task.after else Qt.CheckState.Unchecked
-            QListWidgetItem(titles[id], self._after).setCheckState(state)
+        others = [[each.id for each in p.tasks if each != task] for p in document.value.phases[: phase + 1]]
+        self._after = _TaskList(chain(*others), titles, task.after if task else ())
+        self._causes = _TaskList(chain(*others[:phase]), titles, task.on_failure_of if task else ())
         self._lay_out()
         self._subject.currentIndexChanged.connect(self._show_subject)
         self._show_subject()
@@ -98,9 +98,10 @@ class TaskDialog(OrderedDialog):
         elif self._kind is ExportTask:
             fields["File"] = row(self._file, button("Browse…", self._browse))
         fields |= {"If it fails, retry": row(self._retries, self._pause, STRETCH), "": self._goes_on}
-        self._form = form(fields | ({"Runs after": self._after} if self._earlier else {}))
+        lists = {"Only if one fails": self._causes, "Runs after": self._after}
+        self._form = form(fields | {name: tasks for name, tasks in lists.items() if tasks.count()})
         self.add(self._form)
-        if self._earlier:
+        if self._after.count():
             self.add(label("It waits for the tasks that it runs after, and is skipped if one fails.", "muted"))
         self.setMinimumWidth(580)
         self._subject.setFocus()
@@ -121,14 +122,14 @@ class TaskDialog(OrderedDialog):
         flow, old, subject = self._document.value, self._task, self._subject.value
         if not subject:
             raise InvalidInput(_NONE_TO_CHOOSE[self._kind])
-        ticked = (self._after.item(at).checkState() is Qt.CheckState.Checked for at in range(self._after.count()))
         common: dict[str, Any] = {
             "id": old.id if old else flow_edits.unused_task_id(flow, self._kind, subject),
             "enabled": old.enabled if old else True,
             "continue_on_failure": self._goes_on.isChecked(),
             "retries": self._retries.value(),
             "retry_seconds": self._pause.value(),
-            "after": tuple(id for id, is_ticked in zip(self._earlier, ticked, strict=True) if is_ticked),
+            "after": self._after.ticked,
+            "on_failure_of": self._causes.ticked,
         }
         task = self._made(subject, common)
         if not old and self._phase >= len(flow.phases):
@@ -152,6 +153,21 @@ class TaskDialog(OrderedDialog):
         if not (isinstance(old, ExportTask) and old.file == file):  # an unchanged file is not a consent to it
             [file] = self._session.project.apply(AllowOverwriting((Path(file),))).result
         return ExportTask(table=subject, file=file, **common)
+
+
+class _TaskList(QListWidget):
+    """Other tasks of the flow, to tick."""
+
+    def __init__(self, ids: Iterable[str], titles: dict[str, str], ticked: tuple[str, ...]) -> None:
+        super().__init__()
+        self.setMaximumHeight(96)
+        self._items = {id: QListWidgetItem(titles[id], self) for id in ids}
+        for id, item in self._items.items():
+            item.setCheckState(Qt.CheckState.Checked if id in ticked else Qt.CheckState.Unchecked)
+
+    @property
+    def ticked(self) -> tuple[str, ...]:
+        return tuple(id for id, item in self._items.items() if item.checkState() is Qt.CheckState.Checked)
 
 
 class TaskValues(QWidget):
