@@ -46,13 +46,13 @@ class InputMapping(Strict, frozen=True):
     columns: tuple[str, ...] = ()
     column_types: tuple[ColumnType, ...] = ()
     as_text: bool = False
-    empty_as_null: bool = False
     where_column: str = ""
     where_operator: Operator = "eq"
     where_values: tuple[str, ...] = ()
     changed_since: str = ""
     limit: Annotated[int, Meta(ge=0, le=10**18)] = 0
     keep_internal_timestamp_column: bool = True
+    empty_as_null: bool = False
 
     @property
     def filter(self) -> RowFilter | None:
@@ -96,13 +96,13 @@ class OutputMapping(Strict, frozen=True):
     delete_where_operator: Operator = "eq"
     delete_where_values: tuple[str, ...] = ()
     delete_where: tuple[DeleteRule, ...] = ()
-    mark_deletes: bool = False  # a key that a run no longer gives keeps its row, marked as deleted
     write_always: bool = False
-    data_type_support: TypeSupport = "authoritative"
-    treat_values_as_null: tuple[str, ...] = ()
     column_types: tuple[ColumnType, ...] = ()
     description: str = ""
     checks: tuple[Check, ...] = ()
+    mark_deletes: bool = False  # a key that a run no longer gives keeps its row, marked as deleted
+    data_type_support: TypeSupport = "authoritative"
+    treat_values_as_null: tuple[str, ...] = ()
     # The shape of a CSV file that a script writes. Giving `columns` says that it has no header.
     columns: tuple[str, ...] = ()
     delimiter: str = ","

@@ -29,9 +29,9 @@ def plain_storage(storage: Any) -> Any:
     match storage:
         case {"output": dict() as output}:
             shared = {key: output.pop(key) for key in FOR_ALL_OUTPUTS if key in output}
-            bucket, tables = output.pop("default_bucket", ""), output.get("tables")
-            if isinstance(tables, list):
-                tables[:] = [_plain_output(shared | t, bucket) if isinstance(t, dict) else t for t in tables]
+            bucket, listed = output.pop("default_bucket", ""), output.get("tables")
+            if isinstance(listed, list):
+                listed[:] = [_plain_output(shared | t, bucket) if isinstance(t, dict) else t for t in listed]
     return storage
 
 
