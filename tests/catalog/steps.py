@@ -5,7 +5,7 @@ from tablemill.model.languages import Language
 from tablemill.model.steps import Step
 from tests.support import RESULT, draft, rows
 
-SQL_LANGUAGES = [language for language in Language if language.is_sql]
+SQL_LANGUAGES = [language for language in Language.local() if language.is_sql]
 
 
 def chain(project, *steps, source="in.c-farm.eggs", **settings):

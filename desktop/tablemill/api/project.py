@@ -116,7 +116,7 @@ class Project(Services):
 
 
 def _may_need_trust(change: DocumentChange) -> bool:
-    return change.kind == "flow" or (isinstance(change.after, Transformation) and not change.after.language.is_sql)
+    return change.kind == "flow" or (isinstance(change.after, Transformation) and not change.after.is_local_sql)
 
 
 class _ArrowStream:

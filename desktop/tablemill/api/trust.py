@@ -24,7 +24,7 @@ def trust_own_edit(project: Services, change: DocumentChange, is_whole_script: b
     with TrustedScripts(project.folder).changing() as trusted:
         trusted.note_foreign(_settings(before))
         trusted.settings |= _settings(after).difference(_settings(before), trusted.foreign)
-        if not isinstance(after, Transformation) or after.language.is_sql:
+        if not isinstance(after, Transformation) or after.is_local_sql:
             return
         before = before if isinstance(before, Transformation) else Transformation(after.id, after.name)
         snippets = project.shared_code.listing().documents

@@ -45,6 +45,9 @@ StorageOption = Annotated[str | None, Option(help="All mappings, as Keboola's JS
 DescriptionOption = Annotated[str | None, Option(help="What the transformation is for.")]
 GroupOption = Annotated[str | None, Option("--folder", help="The folder that the window lists it in.")]
 TimeoutOption = Annotated[int | None, Option(help="Seconds that one statement may take.", show_default="7200")]
+ConnectionOption = Annotated[
+    str | None, Option(help="Run it on this connection, in that server's SQL. An empty name means this computer.")
+]
 PackageOption = Annotated[list[str] | None, Option(help="A package that Python or R needs. These replace the others.")]
 
 
@@ -58,6 +61,7 @@ def create(
     script: ScriptOption = None,
     backend: BackendOption = None,
     component_id: ComponentOption = None,
+    connection: ConnectionOption = None,
     storage: StorageOption = None,
     created_table: Annotated[list[str] | None, Option(help="Map this table to out.c-<name>.<table>.")] = None,
     description: DescriptionOption = None,
@@ -68,7 +72,9 @@ def create(
     folder: ProjectOption = HERE,
 ) -> None:
     """Create a transformation."""
-    settings = _settings(script, storage, package, description=description, query_timeout=query_timeout)
+    settings = _settings(
+        script, storage, package, connection=connection, description=description, query_timeout=query_timeout
+    )
     language = _backend(backend, component_id)
     request = CreateTransformation(name, tuple(created_table or ()), language=language, folder=group, **settings)
     document = apply(folder, request, dry_run).document
@@ -82,6 +88,7 @@ def edit(
     storage: StorageOption = None,
     name: str | None = None,
     backend: BackendOption = None,
+    connection: ConnectionOption = None,
     description: DescriptionOption = None,
     group: GroupOption = None,
     query_timeout: TimeoutOption = None,
@@ -96,7 +103,7 @@ def edit(
 ) -> None:
     """Change a transformation. What is not named stays."""
     settings = _settings(script, storage, package, description=description, query_timeout=query_timeout)
-    settings |= {"skip_selects": skip_selects, "literal_braces": literal_braces}
+    settings |= {"connection": connection, "skip_selects": skip_selects, "literal_braces": literal_braces}
     edits = parse_kbagent_edits([*(op or ()), *([read_text(op_file)] if op_file else ())])
     request = EditTransformation(config_id, name, edits, change_description, language=backend, folder=group, **settings)
     document, version, _ = apply(folder, request, dry_run)
@@ -186,7 +193,10 @@ def _settings(script: Path | None, storage: str | None, packages: list[str] | No
     if packages:
         settings["packages"] = tuple(filter(None, packages))
     if storage is not None:
+        from tablemill.model.server_runs import split_server_tables
+
         json = read_text(Path(storage[1:])) if storage.startswith("@") else storage
+        json, (settings["server_inputs"], settings["server_outputs"]) = split_server_tables(json)
         tables, (settings["input_files"], settings["output_files"]) = split_storage_json(json)
         settings["inputs"], settings["outputs"] = parse_storage_json(tables)
     return settings
@@ -194,7 +204,11 @@ def _settings(script: Path | None, storage: str | None, packages: list[str] | No
 
 def _summary(document: Transformation) -> dict[str, object]:
     fields = {"id": document.id, "name": document.name, "folder": document.folder}
-    return fields | {"backend": document.language, "description": document.description}
+    return fields | {
+        "backend": document.language,
+        "connection": document.connection,
+        "description": document.description,
+    }
 
 
 def _data(document: Transformation) -> dict[str, object]:
@@ -220,9 +234,12 @@ def _data(document: Transformation) -> dict[str, object]:
 def _text(document: Transformation) -> str:
     lines = [
         f"{document.name} ({document.id}, {document.language.label})",
+        *([f"Runs on {document.connection}"] if document.connection else []),
         *filter(None, [document.description]),
         *(f"Input   {mapping.source} → {mapping.destination}" for mapping in document.inputs),
         *(f"Output  {mapping.source} → {mapping.destination}" for mapping in document.outputs),
+        *(f"Input   {mapping.table} on the server → {mapping.destination}" for mapping in document.server_inputs),
+        *(f"Output  {mapping.source} → {mapping.table} on the server" for mapping in document.server_outputs),
         *(f"Input   files {mapping.label}" for mapping in document.input_files),
         *(f"Output  file {mapping.source}" for mapping in document.output_files),
         *(f"Package  {name}" for name in document.packages),

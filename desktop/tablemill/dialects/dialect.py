@@ -31,6 +31,7 @@ class Dialect(ABC):
     has_implicit_recursion = False  # a CTE can read itself without the word RECURSIVE
     using_columns_come_first = True  # in the * of a join; otherwise they keep their places in the left table
     function_bodies_are_strings = False  # in CREATE FUNCTION
+    dynamic_words = frozenset({"IMMEDIATE", "FUNCTION"})  # a code that has one of these may run a string as SQL
     capitalizes_functions = True  # by custom, which the editor follows
 
     # The functions whose result the data does not decide, named as in `tree.Call.name`. Those that are written without

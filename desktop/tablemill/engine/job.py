@@ -93,19 +93,22 @@ class JobRun:
                 # A record that is found after a crash must not pass for a success.
                 recorder.job = replace(recorder.job, problem=self._problem(failure), written=())
                 try:
-                    if outputs := [] if isinstance(failure, HistoryAtRisk) else executor.salvage():
-                        (publish or self._publish)(staging.cursor, Products(outputs))
+                    if not isinstance(failure, HistoryAtRisk):
+                        saved = Products(executor.salvage(), elsewhere=executor.salvage_elsewhere())
+                        if saved.outputs or saved.elsewhere:
+                            (publish or self._publish)(staging.cursor, saved)
                 except (InvalidInput, NotFound, SqlError) as error:
                     recorder.log(f"The outputs that are always written failed too. {error}")
                 raise
-        has_written = products.outputs or products.files
+        has_written = products.outputs or products.files or products.elsewhere
         recorder.log("Finished" if has_written else "Finished. No output is mapped, so no table was written.")
         recorder.update(status=Status.SUCCESS)
 
     def _publish(self, cursor: Cursor, products: Products, inputs: Sequence[Input] | None = None) -> None:
         """Only a run that has succeeded gives its `inputs`, and leaves bookmarks and a receipt."""
         document, recorder, publication = self._document, self._recorder, None
-        with changing(cursor, Origin(document.name, document.id, recorder.job.id), self._task) as change:
+        origin = Origin(document.name, document.id, recorder.job.id)
+        with changing(cursor, origin, self._task, products.elsewhere) as change:
             if self._definition and inputs is not None:
                 publication = Publication(self._definition, self._mode, change, inputs, products.outputs)
             tables = publish_outputs(list(publication.outputs()) if publication else products.outputs, change)

@@ -20,6 +20,7 @@ from tablemill.sql.bizzflow import without_tr
 from tablemill.sql.skipped_selects import without_selects
 from tablemill.sql.substitution import Substitution, substitute
 
+_MAPPINGS = ("inputs", "outputs", "input_files", "output_files", "server_inputs", "server_outputs")
 _CONFLICT = re.compile(r"^<{7}( |$)", re.MULTILINE)
 
 
@@ -35,7 +36,8 @@ class Resolved(NamedTuple):
         ran = self.document
         parts = (ran.language, ran.inputs, ran.outputs, [code.script for _, _, code in ran.enabled_codes()])
         extras = (ran.packages, ran.input_files, ran.output_files, ran.bizzflow)
-        return blake2b(msgspec.json.encode((parts, extras)), digest_size=16).hexdigest()
+        server = [(ran.connection, ran.server_inputs, ran.server_outputs)] if ran.connection else []
+        return blake2b(msgspec.json.encode((parts, extras, *server)), digest_size=16).hexdigest()
 
     def traced(self, problem: Problem) -> Problem:
         """The problem at its place in the text as written."""
@@ -71,15 +73,15 @@ class Resolved(NamedTuple):
 def resolve(document: Transformation, values: Values | None = None) -> Resolved:
     """`document` has its shared code linked in already. Without `values`, its defaults apply."""
     values, problems, substitutions = document.variables if values is None else values, _conflicts(document), {}
-    mappings = {field: getattr(document, field) for field in ("inputs", "outputs", "input_files", "output_files")}
+    problems += _without_server(document)
+    mappings = {field: getattr(document, field) for field in _MAPPINGS}
     mentioned = [name for each in mappings.values() for mapping in each for name in placeholders_in(mapping)]
     has_braces = any("{{" in code.script for _, code in document.codes())
     if not (mentioned or has_braces or document.bizzflow or document.skip_selects):
         return Resolved(document, document, problems, {}, values)
     for index, _, code in document.enabled_codes():
         if snippet_id := linked_id(code):
-            language = f"{document.language.label} SQL" if document.language.is_sql else document.language.label
-            message = f'There is no shared code "{snippet_id}" in {language}.'
+            message = f'There is no shared code "{snippet_id}" in {document.language.full_label}.'
             problems.append(Problem(message, place_in(document, index, 0)))
             continue
         script = without_tr(code.script, document.language) if document.bizzflow else code.script
@@ -123,6 +125,15 @@ def _conflicts(document: Transformation) -> list[Problem]:
             )
             return [Problem(message, place_in(document, index, found.start()))]
     return []
+
+
+def _without_server(document: Transformation) -> list[Problem]:
+    if document.connection or not (document.language.needs_server or document.server_inputs or document.server_outputs):
+        return []
+    cause = (
+        f"It is in {document.language.full_label}" if document.language.needs_server else "It maps a server's tables"
+    )
+    return [Problem(f"{cause}, so it cannot run on this computer. Choose the connection where it runs.")]
 
 
 def _unset(name: str, place: Place | None) -> Problem:

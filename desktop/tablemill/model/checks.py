@@ -37,7 +37,7 @@ class Check(Strict, frozen=True):
     values: tuple[Scalar, ...] = ()
     min: Scalar = ""
     max: Scalar = ""
-    table: str = ""  # a Storage table id
+    table: str = ""  # a Storage table id, or a table on the server if the output is one
     table_columns: tuple[str, ...] = ()  # by default, those with the same names
     name: str = ""
     sql: str = ""  # a query for the offending rows
@@ -56,7 +56,7 @@ class Check(Strict, frozen=True):
             "sql": self.name or one_line(self.sql)[:80],
         }[self.type]
 
-    def validate(self) -> None:
+    def validate(self, on_server: bool = False) -> None:
         """Refuses one that could never run, or that has an option which would be ignored."""
         given = {name for name in self.__struct_fields__[1:] if getattr(self, name) not in ("", ())}
         subject = f"A check of type {self.type}"
@@ -68,7 +68,7 @@ class Check(Strict, frozen=True):
             raise InvalidInput(f"{subject} needs min, max or both.")
         if self.table_columns and len(self.table_columns) != len(self.columns):
             raise InvalidInput(f"{subject} needs as many table_columns as columns.")
-        if self.table and not PLACEHOLDER.search(self.table):
+        if self.table and not (on_server or PLACEHOLDER.search(self.table)):
             TableId.parse(self.table)
         if PLACEHOLDER.search(self.sql):
             raise InvalidInput("The SQL of a check cannot use variables.")

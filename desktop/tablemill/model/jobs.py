@@ -82,6 +82,7 @@ class Job(Struct, frozen=True):
     problem: Problem | None = None
     variables: dict[str, str] = {}  # the values that it ran with
     definition: str = ""  # a digest of all that it ran, from `Resolved.digest`
+    written_on_server: tuple[TableRows, ...] = ()  # each as schema.table; no Undo takes these back
 
 
 class ProblemError(TablemillError):
@@ -116,6 +117,6 @@ def without_checked_rows(job: Job) -> Job:
 
 def succeeded(job: Job) -> Job:
     if job.problem:
-        written = [f"{table.table_id} was written all the same." for table in job.written]
+        written = [f"{table.table_id} was written all the same." for table in (*job.written, *job.written_on_server)]
         raise JobFailed("\n".join([str(job.problem), *written]))
     return job

@@ -1,6 +1,7 @@
 """The languages that a script can be written in. Users know them as backends.
 
-This is the one registry of them. A dialect of SQL also has a folder in `dialects`, named after its value here.
+This is the one registry of them. A dialect of SQL also has a folder in `dialects`, named after its value here,
+unless only a server runs it: those are all in `dialects/server`.
 """
 
 from enum import StrEnum
@@ -15,6 +16,16 @@ class Language(StrEnum):
     BIGQUERY = "bigquery", "BigQuery", ".sql", "-- #", "keboola.google-bigquery-transformation"
     PYTHON = "python", "Python", ".py", "#", "keboola.python-transformation-v2"
     R = "r", "R", ".R", "#", "keboola.r-transformation-v2"
+    # Only a server runs these. Each is named as its `System` is.
+    POSTGRESQL = "postgresql", "PostgreSQL", ".sql", "--", ""
+    MYSQL = "mysql", "MySQL", ".sql", "-- #", ""
+    SQLITE = "sqlite", "SQLite", ".sql", "--", ""
+    SPARK = "spark", "Spark", ".sql", "--", ""
+    REDSHIFT = "redshift", "Redshift", ".sql", "--", ""
+    MSSQL = "mssql", "SQL Server", ".sql", "--", ""
+    ORACLE = "oracle", "Oracle", ".sql", "--", ""
+    EXASOL = "exasol", "Exasol", ".sql", "--", ""
+    TERADATA = "teradata", "Teradata", ".sql", "--", ""
 
     label: str
     suffix: str  # of a file of its code
@@ -37,9 +48,22 @@ class Language(StrEnum):
     def is_sql(self) -> bool:
         return self.suffix == ".sql"
 
+    @property
+    def full_label(self) -> str:
+        return f"{self.label} SQL" if self.is_sql and "SQL" not in self.label else self.label
+
+    @property
+    def needs_server(self) -> bool:
+        return not self.component_id
+
+    @classmethod
+    def local(cls) -> list["Language"]:
+        """Those that run on this computer."""
+        return [language for language in cls if not language.needs_server]
+
     @classmethod
     def of_component(cls, component_id: str) -> "Language":
-        languages = {language.component_id: language for language in cls}
+        languages = {language.component_id: language for language in cls.local()}
         if component_id not in languages:
             raise InvalidInput(f'There is no component "{component_id}". The components are: {", ".join(languages)}.')
         return languages[component_id]

@@ -124,6 +124,27 @@ class OutputMapping(Strict, frozen=True):
         return bool(self.column_types or self.treat_values_as_null or self.mark_deletes or is_text)
 
 
+class ServerInput(InputMapping, frozen=True):
+    """Its source is a table on the server where the transformation runs. `server_runs` says which options apply."""
+
+    schema: str = ""  # by default, the account's own
+
+    @property
+    def table(self) -> str:
+        return f"{self.schema}.{self.source}" if self.schema else self.source
+
+
+class ServerOutput(OutputMapping, frozen=True):
+    """Its destination is a table on the server where the transformation runs."""
+
+    schema: str = ""
+    replace: bool = False  # without this or `incremental`, it writes only to a table that its own runs have made
+
+    @property
+    def table(self) -> str:
+        return f"{self.schema}.{self.destination}" if self.schema else self.destination
+
+
 class _Inputs(Strict, frozen=True):
     tables: tuple[InputMapping, ...] = ()
 
@@ -184,12 +205,12 @@ def check_mappings(inputs: tuple[InputMapping, ...], outputs: tuple[OutputMappin
     mappings: list[InputMapping | OutputMapping] = [*inputs, *outputs]
     for mapping in mappings:
         try:
-            _check(mapping)
+            check_mapping(mapping)
         except InvalidInput as error:
             raise InvalidInput(f"The mapping {mapping.source} → {mapping.destination} is wrong. {error}") from error
 
 
-def _check(mapping: InputMapping | OutputMapping) -> None:
+def check_mapping(mapping: InputMapping | OutputMapping) -> None:
     if is_pattern(mapping.source) != is_pattern(mapping.destination):
         raise InvalidInput("To map many tables, end both sides in *.")
     for column in mapping.column_types:

@@ -22,11 +22,17 @@ def linked_id(code: Code) -> str | None:
     return code.script.strip("{} \n") if code.is_shared else None
 
 
+def fits(snippet: Transformation, document: Transformation) -> bool:
+    """A server gets SQL as it is written, so a transformation that moves there keeps its links."""
+    is_sent = bool(document.connection) and document.language.is_sql and snippet.language.is_sql
+    return is_sent or snippet.language is document.language
+
+
 def linked(document: Transformation, snippets: Iterable[Transformation]) -> Transformation:
     """Puts the code of each snippet in place of its link. A link to none that fits the language stays a link."""
     if not any(code.is_shared for _, code in document.codes()):
         return document
-    fitting = {snippet.id: snippet for snippet in snippets if snippet.language is document.language}
+    fitting = {snippet.id: snippet for snippet in snippets if fits(snippet, document)}
 
     def filled(code: Code) -> Code:
         snippet = fitting.get(linked_id(code) or "")

@@ -22,7 +22,7 @@ _BUCKET = re.compile(r"(in|out)\.[^.]+")
 
 def plain_storage(storage: Any) -> Any:
     """Rewrites Keboola's `storage` object in our one form. What has the wrong shape stays, for validation."""
-    storage = _tidy(storage)
+    storage = tidied(storage)
     match storage:
         case {"input": {"tables": list() as tables}}:
             tables[:] = [_plain_input(table) if isinstance(table, dict) else table for table in tables]
@@ -44,13 +44,13 @@ def options_without_effect(value: Any) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(found)))
 
 
-def _tidy(value: Any, key: str = "") -> Any:
+def tidied(value: Any, key: str = "") -> Any:
     """Drops options that have no effect, and turns filter values and lengths that are numbers into text."""
     if isinstance(value, dict):
         kept = {k: v for k, v in value.items() if k not in _WITHOUT_EFFECT and not _is_off(k, v)}
-        return {k: _tidy(v, k) for k, v in kept.items()}
+        return {k: tidied(v, k) for k, v in kept.items()}
     if isinstance(value, list):
-        return [_as_text(item) if key in _VALUE_LISTS else _tidy(item) for item in value]
+        return [_as_text(item) if key in _VALUE_LISTS else tidied(item) for item in value]
     if key in _OPERATORS and isinstance(value, str):
         return value.lower().replace("neq", "ne")
     return _as_text(value) if key in ("length", "changed_since", "changed_until") else value

@@ -6,7 +6,7 @@ from itertools import count
 
 from tablemill.model.errors import NotFound
 from tablemill.model.languages import Language
-from tablemill.model.mappings import InputMapping, OutputMapping
+from tablemill.model.mappings import InputMapping, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.stored_files import FileInput, FileOutput
 from tablemill.model.variables import Values, overridden
 
@@ -53,6 +53,14 @@ class Transformation:
     bizzflow: bool = False  # its SQL calls the staging `tr`, and a query's `message` column is a check
     skip_selects: bool = False  # as in Keboola, a statement that begins with SELECT does not run
     literal_braces: bool = False  # as in Keboola, `{{ name }}` is text unless there is such a variable
+    connection: str = ""  # the id of the one where it runs; without one, it runs on this computer
+    server_inputs: tuple[ServerInput, ...] = ()  # tables there, beside those in Storage
+    server_outputs: tuple[ServerOutput, ...] = ()
+
+    @property
+    def is_local_sql(self) -> bool:
+        """Only that runs in a staging, where it can reach nothing else. All other code needs the user's trust."""
+        return self.language.is_sql and not self.connection
 
     def needs_value(self, name: str) -> bool:
         """Whether `{{ name }}` is a mistake without a variable. Keboola fills in `vault.` names everywhere."""
@@ -83,5 +91,14 @@ class Transformation:
 
 def storage_object(document: Transformation) -> dict[str, object]:
     """All its mappings, in the shape of Keboola's `storage`."""
-    sides = {"input": (document.inputs, document.input_files), "output": (document.outputs, document.output_files)}
-    return {side: {"tables": tables} | ({"files": files} if files else {}) for side, (tables, files) in sides.items()}
+    sides = {
+        "input": {"tables": document.inputs, "files": document.input_files, "server_tables": document.server_inputs},
+        "output": {
+            "tables": document.outputs,
+            "files": document.output_files,
+            "server_tables": document.server_outputs,
+        },
+    }
+    return {
+        side: {key: each for key, each in lists.items() if each or key == "tables"} for side, lists in sides.items()
+    }

@@ -6,13 +6,17 @@ Each of these is known by a digest. Documents here have their shared code linked
 from collections.abc import Iterable
 from hashlib import blake2b
 
+import msgspec
+
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import PLACEHOLDER, Values
 
 
 def script_digests(document: Transformation) -> set[str]:
-    """One for all its enabled codes in their order, or none if they are blank."""
-    return {_digest("script", document.language.value, *texts)} if (texts := _texts(document)) else set()
+    """One for all its enabled codes in their order, or none if they are blank. It covers what it does on a server."""
+    parts = [*_texts(document), *_server_mappings(document)]
+    place = f"{document.language} on {document.connection}" if document.connection else document.language.value
+    return {_digest("script", place, *parts)} if parts else set()
 
 
 def code_digests(document: Transformation) -> set[str]:
@@ -29,14 +33,27 @@ def value_digests(value_sets: Iterable[Values]) -> set[str]:
 
 
 def values_in_code(document: Transformation, values: Values) -> dict[str, str]:
-    names = {name for text in _texts(document) for name in PLACEHOLDER.findall(text)}
+    names = {name for text in (*_texts(document), *_server_mappings(document)) for name in PLACEHOLDER.findall(text)}
     return {name: value for name, value in values.items() if name in names}
+
+
+def script_to_read(document: Transformation, notes: Iterable[str] = ()) -> str:
+    """All that the user is asked to trust, with what is not code in comments above it."""
+    comments = (f"{document.language.comment} {note}" for note in (*notes, *_server_mappings(document)))
+    return "\n".join([*comments, "\n\n".join(code.script for _, _, code in document.enabled_codes())])
 
 
 def _texts(document: Transformation) -> list[str]:
     """Line ends and blank lines at either end do not count, since saving and git change them."""
     texts = (code.script.replace("\r\n", "\n").strip("\n").rstrip() for _, _, code in document.enabled_codes())
     return [text for text in texts if text]
+
+
+def _server_mappings(document: Transformation) -> list[str]:
+    sides = {"reads": document.server_inputs, "writes": document.server_outputs}
+    return [
+        f"{verb} {msgspec.json.encode(mapping).decode()}" for verb, mappings in sides.items() for mapping in mappings
+    ]
 
 
 def _digest(*parts: str) -> str:

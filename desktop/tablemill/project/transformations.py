@@ -9,7 +9,7 @@ import msgspec
 from tablemill.model.documents import KindName
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
-from tablemill.model.mappings import InputMapping, OutputMapping
+from tablemill.model.mappings import InputMapping, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.markers import format_script, parse_script
 from tablemill.model.packages import check_packages
 from tablemill.model.stored_files import FileInput, FileOutput
@@ -27,6 +27,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
     name: str
     language: Language = msgspec.field(name="backend")
+    connection: str = ""
     description: str = ""
     folder: str = ""
     query_timeout: Annotated[int, msgspec.Meta(gt=0, le=MAX_QUERY_TIMEOUT)] = DEFAULT_QUERY_TIMEOUT
@@ -36,6 +37,8 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     packages: tuple[str, ...] = ()
     inputs: tuple[InputMapping, ...] = ()
     outputs: tuple[OutputMapping, ...] = ()
+    server_inputs: tuple[ServerInput, ...] = ()
+    server_outputs: tuple[ServerOutput, ...] = ()
     input_files: tuple[FileInput, ...] = ()
     output_files: tuple[FileOutput, ...] = ()
     variables: dict[str, str | int] = {}  # a number needs no quotes

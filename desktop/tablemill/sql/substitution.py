@@ -39,7 +39,7 @@ def substitute(script: str, values: Values, language: Language) -> Substitution:
         return Substitution(script)
     tokens, text, done = list(tokenize(script, language)), "", 0
     starts, edges, unset = [token.start for token in tokens], [], []
-    is_dynamic = any(token.word in ("IMMEDIATE", "FUNCTION") for token in tokens)
+    is_dynamic = _runs_strings(tokens, language)
     for found in PLACEHOLDER.finditer(script):
         token = tokens[bisect_right(starts, found.start()) - 1]
         if token.kind is TokenKind.COMMENT:
@@ -65,14 +65,20 @@ def substitute(script: str, values: Values, language: Language) -> Substitution:
     return Substitution(text, tuple(edges), tuple(unset))
 
 
+def _runs_strings(tokens: list[Token], language: Language) -> bool:
+    words, code = dialect_of(language).dynamic_words, (token for token in tokens if token.kind is not TokenKind.COMMENT)
+    blocks = (a.word == "DO" and (b.kind is TokenKind.STRING or b.word == "LANGUAGE") for a, b in pairwise(code))
+    return any(token.word in words for token in tokens) or any(blocks)
+
+
 def _in_sql(value: str, around: Token, language: Language, is_dynamic: bool) -> str | None:
     """The value as it must be written inside that token, or None if it cannot be."""
     if around.kind is TokenKind.SYMBOL:
         return value if _skeleton(f"{value}\n;", language) == [";"] else None
     if around.kind is TokenKind.STRING and is_dynamic and re.search(r"""[;'"`\\]""", value):
         return None  # the string is itself run as SQL
-    opener = re.match(r"""\$\w*\$|(\w*)(['"`])""", around.text)
-    prefix, quote = (opener[1], opener[2]) if opener else (None, None)
+    opener = re.match(r"""\$\w*\$|(\w*)(['"`\[])""", around.text)
+    prefix, quote = (opener[1], "]" if opener[2] == "[" else opener[2]) if opener else (None, None)
     if quote is None:
         return None if re.search(r"\$\w*(\$|\Z)", value) else value
     if (escapes := dialect_of(language).escapes(quote, prefix or "")) is None:

@@ -1,6 +1,6 @@
 """Every change to Storage is one transaction, recorded with its origin so that it can be undone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -268,14 +268,19 @@ def _refuse_alias(table: Table) -> Table:
 
 
 @contextmanager
-def transaction(cursor: Cursor, task: Task) -> Iterator[None]:
-    """Commits all that is done inside, or nothing; for a preview, nothing. The caller is inside `Database.writing`."""
+def transaction(cursor: Cursor, task: Task, last_step: Callable[[], None] | None = None) -> Iterator[None]:
+    """Commits all that is done inside, or nothing; for a preview, nothing. The caller is inside `Database.writing`.
+
+    `last_step` is for what cannot be rolled back. Once it has succeeded, not even Cancel stops the commit.
+    """
     with explained():
         cursor.begin()
         try:
             with task.watching(cursor), explained():
                 yield
             task.check()
+            if last_step and not task.is_preview:
+                last_step()
         except BaseException:
             with suppress(duckdb.Error):  # what went wrong first matters more
                 cursor.rollback()
@@ -288,9 +293,11 @@ def transaction(cursor: Cursor, task: Task) -> Iterator[None]:
 
 
 @contextmanager
-def changing(cursor: Cursor, origin: Origin, task: Task) -> Iterator[Change]:
+def changing(
+    cursor: Cursor, origin: Origin, task: Task, last_step: Callable[[], None] | None = None
+) -> Iterator[Change]:
     """One entry in the history of Storage. The task learns what it changed."""
-    with transaction(cursor, task):
+    with transaction(cursor, task, last_step):
         yield (change := Change(cursor, origin, task))
         entry, edits = change.finish()
     if change.freed_rows >= _WORTH_A_CHECKPOINT and not task.is_preview:

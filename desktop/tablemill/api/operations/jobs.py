@@ -8,7 +8,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.model.jobs import Job
 from tablemill.model.languages import Language
 from tablemill.model.task import Task
-from tablemill.model.trust import values_in_code
+from tablemill.model.trust import script_to_read, values_in_code
 
 
 class RunTransformation(Operation[Job], frozen=True):
@@ -41,9 +41,10 @@ class ResetBookmarks(Operation[None], frozen=True):
 
 
 class TrustScript(Operation[str], frozen=True):
-    """Trusts a Python or R transformation as it is now, for this user and folder, and answers with all that it trusted.
+    """Trusts a transformation in Python, in R or on a server as it is now, for this user and folder.
 
-    That is its script with the shared code, its packages, and the values that its value sets and flows put into it.
+    It answers with all that it trusted: its script with the shared code, its packages, and the values that its value
+    sets and flows put into it.
     """
 
     id: str
@@ -52,15 +53,15 @@ class TrustScript(Operation[str], frozen=True):
         from tablemill.api.trust import value_sets_of
 
         document = project.jobs.linked(project.transformations.get(self.id))
-        if document.language.is_sql:
-            raise InvalidInput(f"{document.name} is in SQL, which needs no trust.")
+        if document.is_local_sql:
+            raise InvalidInput(f"{document.name} is in SQL that runs on this computer, which needs no trust.")
         value_sets = [values_in_code(document, values) for values in value_sets_of(project, document)]
         if not task.is_preview:
             project.scripts.trust.add(document, value_sets)
         task.changes.permissions.append(f"{document.name} is trusted as it is now.")
-        notes = [f"# package: {name}" for name in document.packages]
-        notes += dict.fromkeys(f"# {name} = {value!r}" for values in value_sets for name, value in values.items())
-        return "\n".join([*notes, *(code.script for _, _, code in document.enabled_codes())])
+        notes = [f"package: {name}" for name in document.packages]
+        notes += dict.fromkeys(f"{name} = {value!r}" for values in value_sets for name, value in values.items())
+        return script_to_read(document, notes)
 
 
 class InstallPackages(Operation[list[str]], frozen=True):

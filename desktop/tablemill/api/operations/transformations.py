@@ -13,10 +13,10 @@ from tablemill.model.documents import Saved
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.kbagent import KbagentEdit, apply_kbagent_edits
 from tablemill.model.languages import Language
-from tablemill.model.mappings import InputMapping, OutputMapping, check_mappings
+from tablemill.model.mappings import InputMapping, OutputMapping, ServerInput, ServerOutput, check_mappings
 from tablemill.model.markers import parse_script
 from tablemill.model.names import default_output, match_name, one_line
-from tablemill.model.shared_code import holding, link_to, snippet_sql
+from tablemill.model.shared_code import fits, holding, link_to, snippet_sql
 from tablemill.model.stored_files import FileInput, FileOutput
 from tablemill.model.task import Task
 from tablemill.model.transformation import Block, Code, Transformation
@@ -39,17 +39,33 @@ class _WithSettings(Operation[Saved[Transformation]], frozen=True, kw_only=True)
     outputs: tuple[OutputMapping, ...] | None = None
     input_files: tuple[FileInput, ...] | None = None
     output_files: tuple[FileOutput, ...] | None = None
+    connection: str | None = None  # the name of the one where it runs, in that server's SQL; empty for this computer
+    server_inputs: tuple[ServerInput, ...] | None = None
+    server_outputs: tuple[ServerOutput, ...] | None = None
 
     @property
     def gives_whole_script(self) -> bool:
         return self.script is not None
 
-    def _with_settings(self, document: Transformation) -> Transformation:
+    def _with_settings(self, document: Transformation, project: Services) -> Transformation:
         given = {name: value for name in _WithSettings.__struct_fields__ if (value := getattr(self, name)) is not None}
         if "script" in given:
             given["blocks"] = parse_script(given.pop("script"))
         check_mappings(self.inputs or (), self.outputs or ())
-        return replace(document, **given)
+        document = replace(document, **given)
+        return self._placed(document, project) if document.connection or self.connection is not None else document
+
+    def _placed(self, document: Transformation, project: Services) -> Transformation:
+        from tablemill.model.server_runs import check_language, check_server_mappings, moved
+
+        if self.server_inputs or self.server_outputs:
+            check_server_mappings(document)
+        if self.connection is None and self.language is None:
+            return document
+        connection = project.connections.find(document.connection) if document.connection else None
+        if connection and self.language:
+            check_language(self.language, connection)
+        return moved(document, connection)
 
 
 class CreateTransformation(_WithSettings, frozen=True):
@@ -59,7 +75,7 @@ class CreateTransformation(_WithSettings, frozen=True):
     created_tables: tuple[str, ...] = ()  # each is mapped to out.c-<name>.<table>
 
     def perform(self, project: Services, task: Task) -> Saved[Transformation]:
-        document = self._with_settings(Transformation("", one_line(self.name)))
+        document = self._with_settings(Transformation("", one_line(self.name)), project)
         proposed = (OutputMapping(table, str(default_output(self.name, table))) for table in self.created_tables)
         check_mappings((), outputs := (*document.outputs, *proposed))
         return project.transformations.create(replace(document, outputs=outputs), task=task)
@@ -76,7 +92,7 @@ class EditTransformation(_WithSettings, frozen=True):
     def perform(self, project: Services, task: Task) -> Saved[Transformation]:
         def edit(stored: Transformation) -> Transformation:
             renamed = stored if self.name is None else replace(stored, name=one_line(self.name))
-            return apply_kbagent_edits(self._with_settings(renamed), self.script_edits)
+            return apply_kbagent_edits(self._with_settings(renamed, project), self.script_edits)
 
         return project.transformations.edit(self.id, edit, self.change_description, task)
 
@@ -111,14 +127,15 @@ class SetChecks(Operation[Saved[Transformation]], frozen=True):
 
     def perform(self, project: Services, task: Task) -> Saved[Transformation]:
         def edit(stored: Transformation) -> Transformation:
-            destinations = [mapping.destination for mapping in stored.outputs]
+            destinations = [m.destination for m in stored.outputs] + [m.table for m in stored.server_outputs]
             if not (found := match_name(self.table_id, destinations)):
                 raise NotFound.among("output", self.table_id, destinations)
             outputs = (structs.replace(m, checks=self.checks) if m.destination == found else m for m in stored.outputs)
-            return replace(stored, outputs=tuple(outputs))
+            there = (structs.replace(m, checks=self.checks) if m.table == found else m for m in stored.server_outputs)
+            for check in self.checks:
+                check.validate(on_server=any(mapping.table == found for mapping in stored.server_outputs))
+            return replace(stored, outputs=tuple(outputs), server_outputs=tuple(there))
 
-        for check in self.checks:
-            check.validate()
         return project.transformations.edit(self.id, edit, f"Set the checks of {self.table_id}", task)
 
 
@@ -168,7 +185,7 @@ class InsertSharedCode(Operation[Saved[Transformation]], frozen=True):
         code = Code(snippet.name, snippet_sql(snippet)) if self.as_copy else link_to(snippet)
 
         def edit(stored: Transformation) -> Transformation:
-            if snippet.language is not stored.language:
+            if not fits(snippet, stored):
                 theirs, ours = snippet.language.label, stored.language.label
                 raise InvalidInput(f"{snippet.id} is for {theirs}, but {stored.id} is for {ours}.")
             document = stored if stored.blocks else edits.insert_block(stored, Block("Block 1"))

@@ -154,6 +154,12 @@ class Housekeeping(Node, frozen=True):
 class Unknown(Node, frozen=True):
     """A statement that is valid, but has no tree here. It may do anything."""
 
+    # The tables that its words show, where a dialect looks for them.
+    reads: tuple[Name, ...] = ()
+    creates: tuple[Name, ...] = ()
+    changes: tuple[Name, ...] = ()
+    drops: tuple[Name, ...] = ()
+
 
 class Invalid(Node, frozen=True):
     """A statement that does not parse. It can only fail."""

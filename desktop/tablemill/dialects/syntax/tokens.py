@@ -42,9 +42,10 @@ class Token(NamedTuple):
     def name(self) -> str | None:
         """The identifier that this token spells, if it can be one."""
         if self.kind is TokenKind.QUOTED_NAME and self.text[0] == "`":
-            return re.sub(r"\\(.)", r"\1", self.text[1:].removesuffix("`"))
+            return re.sub(r"\\(.)", r"\1", self.text[1:].removesuffix("`").replace("``", "`"))
         if self.kind is TokenKind.QUOTED_NAME:
-            return self.text[1:].removesuffix('"').replace('""', '"')
+            closer = "]" if self.text[0] == "[" else '"'
+            return self.text[1:].removesuffix(closer).replace(closer * 2, closer)
         return self.text if self.kind is TokenKind.WORD else None
 
 

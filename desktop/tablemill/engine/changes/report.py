@@ -41,8 +41,8 @@ class ChangeReport:
 
     def foresee(self, resolved: Resolved, task: Task) -> None:
         """Runs a transformation as a job would, with a dry run in place of the publishing."""
-        if not (resolved.document.language.is_sql or resolved.problems):
-            from tablemill.engine.executors.process.consent import consent_of  # loaded only for Python and R
+        if not (resolved.document.is_local_sql or resolved.problems):
+            from tablemill.engine.executors.process.consent import consent_of  # loaded only where it is needed
 
             consent_of(self._database).obtain(resolved, task, is_preview=True)
         job = Job(0, resolved.document.id, resolved.document.name, 0, datetime.now(UTC))

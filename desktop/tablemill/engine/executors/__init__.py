@@ -6,6 +6,10 @@ from tablemill.model.transformation import Transformation
 
 def executor_for(document: Transformation) -> type[Executor]:
     """Chooses where the codes run. An executor's module is imported only when a job needs it."""
+    if document.connection:
+        from tablemill.engine.executors.remote.executor import RemoteExecutor
+
+        return RemoteExecutor
     if document.language.is_sql:
         from tablemill.engine.executors.local.executor import LocalExecutor
 

@@ -1,7 +1,7 @@
 """What a job needs from whatever runs its codes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ class Products(NamedTuple):
     outputs: list[Output]
     files: Mapping[Path, Sequence[str]] = {}  # with their tags
     newest_file_read: int = 0  # by an adaptive file input
+    elsewhere: Callable[[], None] | None = None  # publishes the outputs on a server, just before Storage commits
 
 
 class JobContext(NamedTuple):
@@ -52,6 +53,10 @@ class Executor(ABC):
     @abstractmethod
     def salvage(self) -> list[Output]:
         """Returns the `write_always` outputs that the codes had made before they failed."""
+
+    def salvage_elsewhere(self) -> Callable[[], None] | None:
+        """The same for outputs on a server, as in `Products.elsewhere`."""
+        return None
 
     @abstractmethod
     def close(self) -> None: ...

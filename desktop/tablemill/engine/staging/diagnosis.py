@@ -1,9 +1,11 @@
 """Places a failed statement in its transformation, and works out what a missing table needs."""
 
+from collections.abc import Iterable
+from typing import Protocol
+
 from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.tokens import tokenize
 from tablemill.engine.resolving import place_in
-from tablemill.engine.staging.runner import Runner
 from tablemill.model.errors import NotFound, SqlError
 from tablemill.model.jobs import Problem
 from tablemill.model.languages import Language
@@ -15,7 +17,11 @@ OPEN_TRANSACTION = "The script ends inside a transaction. Add COMMIT or ROLLBACK
 DISABLED = "This code is disabled. Enable it to see its result."
 
 
-def diagnose(error: SqlError, document: Transformation, index: int, catalog: Catalog, runner: Runner) -> Problem:
+class HasTables(Protocol):
+    def tables(self) -> Iterable[str]: ...
+
+
+def diagnose(error: SqlError, document: Transformation, index: int, catalog: Catalog, runner: HasTables) -> Problem:
     """`index` is the code that failed."""
     codes = list(document.codes())
     code, place = codes[index][1], place_in(document, index, error.offset or 0)

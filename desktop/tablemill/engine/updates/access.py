@@ -157,6 +157,8 @@ def plan_of_checks(document: Transformation) -> Plan:
 
 def volatility_of(document: Transformation, plan: Plan) -> str:
     """Why another run on the same tables may give another result. It is empty if it cannot."""
+    if document.connection:
+        return "It runs on a server, whose tables may have changed"
     if plan.volatility is not Volatility.NEVER or _maps_by_the_clock(document):
         return "It may depend on the clock or on chance"
     if not document.language.is_sql:

@@ -14,7 +14,7 @@ from tablemill.model.migration import subject
 VARIABLES, SHARED_CODE, SCHEDULER = "keboola.variables", "keboola.shared-code", "keboola.scheduler"
 ORCHESTRATOR, FLOW = "keboola.orchestrator", "keboola.flow"
 FOLDER_KEY = "KBC.configuration.folderName"
-LANGUAGES = {language.component_id: language for language in Language}
+LANGUAGES = {language.component_id: language for language in Language.local()}
 _NOUNS = {VARIABLES: "variables", SHARED_CODE: "shared code", SCHEDULER: "schedule", ORCHESTRATOR: "flow", FLOW: "flow"}
 
 Id = str | int
@@ -102,6 +102,6 @@ def _component(wrapped: _Wrapped, language: Language | None) -> str:
             return "an unnamed component"
     if language is None:
         raise InvalidInput(
-            f"The file does not say which backend it is for. Name one (--backend): {', '.join(Language)}."
+            f"The file does not say which backend it is for. Name one (--backend): {', '.join(Language.local())}."
         )
     return language.component_id

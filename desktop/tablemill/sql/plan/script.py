@@ -9,7 +9,7 @@ from tablemill.dialects.syntax import commands
 from tablemill.model.languages import Language
 from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
-from tablemill.sql.plan.statements import ANY, StatementPlan, Verb, Volatility, plan_code
+from tablemill.sql.plan.statements import ANY, StatementPlan, Verb, Volatility, plan_code, plan_server_code
 
 
 class Plan(NamedTuple):
@@ -20,6 +20,8 @@ class Plan(NamedTuple):
     def of(cls, document: Transformation) -> "Plan":
         """`document` has its shared code and the values of its variables in it. Python and R have no statements."""
         codes = document.enabled_codes() if document.language.is_sql else []
+        if document.connection:
+            return cls(document.language, tuple((at, plan_server_code(c.script, document.language)) for at, _, c in codes))
         planned = ((index, each) for index, _, code in codes for each in plan_code(code.script, document.language))
         return cls(document.language, tuple(_with_indirect_reads(planned)))
 

@@ -111,6 +111,12 @@ def plan_code(script: str, language: Language) -> tuple[StatementPlan, ...]:
     return tuple(_Planner(parsed, dialect).plan for parsed in parse_code(script, dialect))
 
 
+def plan_server_code(script: str, language: Language) -> StatementPlan:
+    """A code that a server runs may do anything there. It can read no table of Storage but its inputs."""
+    writes, words = (Write(Verb.CREATE, (ANY,), 0),), frozenset(words_in(script, language))
+    return StatementPlan(script, 0, commands.Unknown, frozenset([ANY]), writes, words, Volatility.AT_ONCE)
+
+
 def created_tables(scripts: Iterable[str], language: Language = Language.DUCKDB) -> list[str]:
     """The tables and views that exist once the scripts have run, in the order of their making."""
     if not language.is_sql:
@@ -202,6 +208,10 @@ class _Planner:
                     yield self._read(node.model)
             case commands.Invalid(creates=tree.Name() as name):
                 yield self._write(Verb.CREATE, name)
+            case commands.Unknown():
+                yield from map(self._read, node.reads)
+                for verb, names in (Verb.CHANGE, node.changes), (Verb.DROP, node.drops), (Verb.CREATE, node.creates):
+                    yield from (self._write(verb, name) for name in names)
             case commands.Drop(kind="TABLE" | "VIEW"):
                 yield self._write(Verb.DROP, node.name)
             case commands.Truncate():

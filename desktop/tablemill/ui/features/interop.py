@@ -45,7 +45,7 @@ _ABOUT = {
     "Keboola": "A folder for kbc, with the transformations, variables, shared code and flows. No data goes with it.",
     "dbt": "A model for each table that the SQL creates. SQL in another dialect is translated, run here and compared.",
 }
-_DIALECTS = {language: language.label for language in Language if language.is_sql}
+_DIALECTS = {language: language.label for language in Language.local() if language.is_sql}
 _MOST_SHOWN = 500
 _MARKS = {"Left out": ("warning-fill", "bad"), "Worth knowing": ("info", "muted"), "Carried over": ("check", "accent")}
 
@@ -76,7 +76,10 @@ class InteropFeature(Feature):
 
     def _ask_to_import(self, origin: Literal["keboola", "bizzflow"]) -> None:
         title, path = f"Import from {origin.capitalize()}", configured(LineEdit(), accessibleName="From")
-        others: dict[Language | None, str] = {None: "As the export says", **{each: each.label for each in Language}}
+        others: dict[Language | None, str] = {
+            None: "As the export says",
+            **{each: each.label for each in Language.local()},
+        }
         warehouses: dict[Language | None, str] = {each: each.label for each in (Language.BIGQUERY, Language.SNOWFLAKE)}
         language = (
             Choice(others, None) if origin == "keboola" else Choice[Language | None](warehouses, Language.BIGQUERY)

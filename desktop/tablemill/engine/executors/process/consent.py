@@ -9,6 +9,7 @@ from tablemill.model.errors import Cancelled, InvalidInput
 from tablemill.model.questions import Question
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
+from tablemill.model.trust import script_to_read
 from tablemill.project.folder import ProjectFolder
 from tablemill.project.trust import TrustedScripts
 from tablemill.storage.database import Database
@@ -57,14 +58,20 @@ def consent_of(database: Database) -> Consent:
 
 def _about_trust(document: Transformation) -> Question:
     """`document` is resolved, so the question shows shared code and values where they will run."""
+    if document.language.is_sql:
+        text = (
+            f"This SQL was written or changed somewhere else, or has not run on {document.connection} before. There it "
+            "can do all that your account may: read, change and delete tables. Tablemill cannot limit that, and Undo "
+            "cannot take it back. Run it only if you trust it. You are asked again if someone else changes it."
+        )
+        return Question(f"Trust {document.name}?", text, "Trust and run", script_to_read(document), document.language)
     packages = f" It uses the packages {', '.join(document.packages)}." if document.packages else ""
     text = (
         f"This {document.language.label} script was written or changed somewhere else.{packages} "
         "A script can do all that you can on this computer: read and delete files, and use the network. "
         "Run it only if you trust it. You are asked again if someone else changes it."
     )
-    script = "\n\n".join(code.script for _, _, code in document.enabled_codes())
-    return Question(f"Trust {document.name}?", text, "Trust and run", script, document.language)
+    return Question(f"Trust {document.name}?", text, "Trust and run", script_to_read(document), document.language)
 
 
 def _about_download(document: Transformation, names: str) -> Question:

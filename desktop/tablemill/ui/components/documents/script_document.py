@@ -23,8 +23,8 @@ class ScriptDocument(OpenDocument[Transformation]):
         return [code.key for _, code in self.value.codes()].index(key)
 
     def to_try(self) -> Transformation:
-        """What a preview runs. Python and R are saved first, since that is when what was typed becomes trusted."""
-        if not self.value.language.is_sql:
+        """What a preview runs. Code that needs trust is saved first, since that is when it becomes trusted."""
+        if not self.value.is_local_sql:
             self.save_now()
         return self.linked
 

@@ -91,7 +91,8 @@ class ScriptFeature(DocumentFeature[Transformation, ScriptDocument]):
         folder.addItems(sorted({other.folder for other in self.documents.current()}))
         folder.setCurrentText(document.folder)
         language = QComboBox()
-        language.addItems([each.label for each in Language])
+        languages = [document.language] if document.connection or document.language.needs_server else Language.local()
+        language.addItems([each.label for each in languages])
         language.setCurrentText(document.language.label)
         description = configured(QPlainTextEdit(document.description), tabChangesFocus=True)
         description.setFixedHeight(84)
@@ -108,7 +109,7 @@ class ScriptFeature(DocumentFeature[Transformation, ScriptDocument]):
                     document,
                     name=one_line(name.text()),
                     folder=one_line(folder.currentText()),
-                    language=list(Language)[language.currentIndex()],
+                    language=languages[language.currentIndex()],
                     description=description.toPlainText(),
                     query_timeout=timeout.value(),
                     skip_selects=habits["skip_selects"].isChecked(),

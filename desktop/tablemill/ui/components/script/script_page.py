@@ -252,7 +252,7 @@ class ScriptHeader(DocumentHeader):
 
             return Action(language.label, choose, checked=lambda: document.value.language is language)
 
-        pop_up(self._language, map(choice, Language))
+        pop_up(self._language, map(choice, Language.local()))
 
 
 def script_in_front(tabs: Tabs) -> ScriptPage | None:

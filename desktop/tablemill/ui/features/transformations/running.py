@@ -78,7 +78,7 @@ class JobLauncher(QObject):
         def work(task: Task) -> Job:
             project, task.on_job = self._session.project, lambda job: background.post(partial(progressed, job))
             try:  # it may have waited for other work, and must not run what was typed meanwhile
-                if values and not value.language.is_sql:
+                if values and not value.is_local_sql:
                     project.scripts.trust_values(values)
                 version = project.transformations.version_of(value, task)
                 return project.apply(RunTransformation(value.id, dict(values or {}), version=version), task).result

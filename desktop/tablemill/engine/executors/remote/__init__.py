@@ -1,0 +1,1 @@
+"""Runs a job's codes on the server that its transformation names."""

@@ -1,0 +1,48 @@
+"""SQL that picks rows and columns of a table on the server, by the rules that hold for a table in Storage."""
+
+import re
+from collections.abc import Sequence
+
+from tablemill.engine.executors.remote.site import Site, SiteColumn, column_named
+from tablemill.model.mappings import ServerInput
+from tablemill.model.tables import ColumnKind
+
+NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
+
+
+def input_query(site: Site, mapping: ServerInput) -> str:
+    relation = site.find(mapping.source, mapping.schema)
+    columns = site.columns(relation)
+    chosen = [site.quoted(column_named(columns, name, mapping.table).name) for name in mapping.columns]
+    query = f"SELECT {', '.join(chosen) or '*'} FROM {relation}"
+    if picked := mapping.filter:
+        column = column_named(columns, picked.column, mapping.table)
+        query += f" WHERE {matching(site, column, picked.values, picked.negated)}"
+    return site.limited(query, mapping.limit) if mapping.limit else query
+
+
+def matching(site: Site, column: SiteColumn, values: Sequence[str], negated: bool = False) -> str:
+    """Whether a row has one of the values, or none of them. The value '' stands for an empty cell."""
+    name, tests = site.quoted(column.name), [is_empty(site, column)] * ("" in values)
+    if column.kind is ColumnKind.DECIMAL:
+        literals = [value for value in values if NUMBER.fullmatch(value)]
+    else:
+        literals = [site.dialect.text_literal(value) for value in values if value]
+    if listed := ", ".join(literals):
+        exact = [f"{site.as_text(name)} IN ({listed})"] * (column.kind in (ColumnKind.TEXT, ColumnKind.OTHER))
+        plain = [f"{name} IN ({listed})"] * (column.kind is not ColumnKind.OTHER)  # which can use an index
+        tests.append(" AND ".join([f"{name} IS NOT NULL", *plain, *exact]))
+    found = " OR ".join(f"({test})" for test in tests) or "1 = 0"
+    return f"NOT ({found})" if negated else f"({found})"
+
+
+def is_empty(site: Site, column: SiteColumn) -> str:
+    name = site.quoted(column.name)
+    may_be_text = column.kind in (ColumnKind.TEXT, ColumnKind.OTHER)
+    return f"({name} IS NULL OR coalesce({site.as_text(name)}, 'x') = '')" if may_be_text else f"{name} IS NULL"
+
+
+def comparable(site: Site, column: SiteColumn, other: SiteColumn, table: str) -> str:
+    """The column of `table`, ready to be compared with `other`. If either may be text, both are."""
+    value = f"{table}.{site.quoted(column.name)}"
+    return site.as_text(value) if {column.kind, other.kind} & {ColumnKind.TEXT, ColumnKind.OTHER} else value

@@ -1,0 +1,319 @@
+"""A job's session on a database that SQLAlchemy reaches. `systems` has what differs between them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import sqlalchemy as sa
+
+from tablemill.databases.server import Server
+from tablemill.databases.sql_database import SqlDatabase
+from tablemill.dialects.server.statements import Use, begins_transaction, ends_transaction, table_names
+from tablemill.dialects.syntax.statements import Statement
+from tablemill.engine.executors.executor import JobContext
+from tablemill.engine.executors.remote.site import Destination, Site, SiteColumn
+from tablemill.model.connections import ServerError
+from tablemill.model.errors import InvalidInput, SqlError
+from tablemill.model.tables import ColumnKind
+
+Insertion = tuple[int, str]  # a text, and the offset in the code where it goes
+_AS_WRITTEN = {"no_parameters": True}  # so that % and : mean nothing to the driver
+_KINDS = {"STRING": ColumnKind.TEXT, "NUMBER": ColumnKind.DECIMAL, "DATETIME": ColumnKind.TIMESTAMP}
+_LINE = re.compile(r"(?i)\bline (\d+)")
+_MENTION = re.compile(r"""["'`](?:\w+\.)*(\w+)|: (?:\w+\.)*(\w+)$""")
+
+
+class SqlSite(Site):
+    server: SqlDatabase
+    session: sa.Connection
+
+    # Statements with the scratch schema in place of {}.
+    create_scratch: Sequence[str] = ("CREATE SCHEMA {}",)
+    enter_scratch: Sequence[str] = ()  # without any, each plain name of a table in it is given its schema
+    drop_scratch: Sequence[str] = ("DROP SCHEMA IF EXISTS {} CASCADE",)
+    needed_rights = "The account needs the right to create schemas."
+    # The names that get the scratch schema in any case. A DROP would otherwise go on to the account's own schema.
+    qualified: Sequence[Use] = (Use.DROP, Use.DROP_OTHER)
+    has_read_only_views = True  # if they select from a subquery
+    has_transactional_ddl = False
+
+    def __init__(self, server: Server, job: JobContext) -> None:
+        super().__init__(server, job)
+        self._temporary: set[str] = set()  # the script's tables that are in no schema
+        self._has_scratch = False
+
+    def open(self) -> None:
+        self.session = self._resources.enter_context(self.server.connect(self._job.task))
+        self.home = self._home()
+        self._sweep()
+        self._claim_scratch()
+        try:
+            self._has_scratch = True  # even if Cancel or a lost connection hides the answer
+            self._create_scratch()
+        except ServerError as error:
+            self._has_scratch = self.session.invalidated
+            raise ServerError(f"The scratch schema cannot be made. {error} {self.needed_rights}") from error
+        self._execute_on(self.scratch, self.enter_scratch)
+
+    def close(self) -> None:
+        with suppress(ServerError):
+            self._resources.close()
+        if self._has_scratch:
+            with self._tidying():
+                self._drop(self.scratch)
+                self._sweep()
+
+    def put(self, name: str, query: str) -> None:
+        raise ServerError("Moving rows between Storage and a server is not built yet.")
+
+    def fetch(self, query: str) -> str:
+        raise ServerError("Moving rows between Storage and a server is not built yet.")
+
+    def link(self, name: str, query: str, as_copy: bool) -> None:
+        relation = self.relation(name, self.scratch)
+        if as_copy or not self.has_read_only_views:
+            self.execute(self.table_from(relation, query))
+        else:
+            self.execute(f"CREATE VIEW {relation} AS SELECT * FROM ({query}) q")
+
+    def run(self, statement: Statement) -> int | None:
+        if begins_transaction(statement) or ends_transaction(statement):
+            self._begin_or_end(statement)
+            return None
+        insertions = sorted(self._insertions(statement))
+        text, timeout = _with(statement, insertions), self._job.document.query_timeout
+        with self.server.watching(self.session, self._job.task, timeout):
+            try:
+                rows = self._send(text)
+                if not self.in_transaction:
+                    self.session.commit()
+            except sa.exc.DBAPIError as error:
+                if error.connection_invalidated:
+                    with self.server.explained():
+                        raise
+                message, position = self._explained(error)
+                offset = (
+                    _guessed_offset(statement, message)
+                    if position is None
+                    else _before(statement, insertions, position)
+                )
+                raise SqlError(re.sub(rf"{self.scratch}\.", "", message), offset) from None
+        for use, token in table_names(statement):
+            name = self.dialect.stored_name(token.name or "", is_quoted=not token.word)
+            if use in (Use.CREATE_TEMPORARY, Use.DROP):
+                (self._temporary.discard if use is Use.DROP else self._temporary.add)(name)
+        return rows
+
+    def end_transaction(self) -> None:
+        self.in_transaction = False
+        with self.server.explained():
+            self.session.rollback()
+
+    def execute(self, sql: str | sa.Executable) -> None:
+        """Runs a statement that Tablemill wrote."""
+        with self._working():
+            if isinstance(sql, str):
+                self.session.exec_driver_sql(sql, execution_options=_AS_WRITTEN)
+            else:
+                self.session.execute(sql)
+
+    def rows(self, query: str) -> Sequence[Sequence[Any]]:
+        with self._working():
+            return self.session.exec_driver_sql(query, execution_options=_AS_WRITTEN).all()
+
+    def tables(self, schema: str | None = None) -> dict[str, bool]:
+        return self._listed(schema or self.scratch) | dict.fromkeys(() if schema else self._temporary, False)
+
+    def columns(self, relation: str) -> list[SiteColumn]:
+        with self._working():
+            result = self.session.exec_driver_sql(
+                f"SELECT * FROM {relation} WHERE 1 = 0", execution_options=_AS_WRITTEN
+            )
+            description = list(result.cursor.description or ())
+            result.close()
+        return [SiteColumn(each[0], self._kind_of(each[1]), (str(each[1]), each[4], each[5])) for each in description]
+
+    def relation(self, table: str, schema: str | None = None) -> str:
+        return super().relation(table, schema or self.schema_of_own(table))
+
+    def schema_of_own(self, table: str) -> str | None:
+        """For a table of the script's. A temporary one has none."""
+        return None if table in self._temporary else self.scratch
+
+    def publish(self, destinations: Sequence[Destination]) -> list[int]:
+        from tablemill.engine.executors.remote.publishing import publish
+
+        return publish(self, destinations)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commits all that is executed inside, or nothing."""
+        self.in_transaction = True
+        try:
+            yield
+            self._job.task.check()
+            self._commit_outputs()
+        finally:
+            with suppress(ServerError):  # what went wrong first matters more
+                self.end_transaction()
+
+    def drop_if_empty(self, relations: Sequence[str]) -> None:
+        """One that has rows got them from a commit whose answer was lost."""
+        with suppress(ServerError), self._tidying():
+            for relation in relations:
+                if not self.rows(self.limited(f"SELECT * FROM {relation}", 1)):
+                    self.execute(f"DROP TABLE {relation}")
+
+    def table_from(self, relation: str, query: str) -> str:
+        return f"CREATE TABLE {relation} AS {query}"
+
+    def add_key(self, destination: Destination, columns: Sequence[str]) -> None:
+        relation = self.relation(destination.table, destination.schema)
+        self.execute(f"ALTER TABLE {relation} ADD PRIMARY KEY ({', '.join(map(self.quoted, columns))})")
+
+    def reshape(self, destination: Destination) -> None:
+        """Gives an emptied table that an earlier run made the columns of its source, inside the transaction."""
+        raise InvalidInput(
+            f"Its columns are no longer those of {destination.source}, and {self.server.system.label} could not take "
+            "back a change to them. Drop the table on the server, or choose another name."
+        )
+
+    def check_destination(self, destination: Destination) -> None:
+        """Refuses a table that cannot be written safely. It exists by now, and has its columns."""
+
+    def _commit_outputs(self) -> None:
+        try:
+            with self.server.explained():
+                self.session.commit()
+        except ServerError as error:
+            if not self.session.invalidated:
+                raise
+            doubt = "It was asked to commit its outputs, so it has all of them or none. Storage is as it was."
+            raise ServerError(f"{error} {doubt}") from error
+
+    def _home(self) -> str:
+        name = self.session.dialect.default_schema_name or ""
+        return self.dialect.stored_name(name, is_quoted=not name.islower())
+
+    def _schemas(self) -> list[str]:
+        with self._working():
+            return [self._as_stored(name) for name in sa.inspect(self.session).get_schema_names()]
+
+    def _listed(self, schema: str) -> dict[str, bool]:
+        with self._working():
+            inspector = sa.inspect(self.session)
+            kinds = {False: inspector.get_table_names(schema), True: inspector.get_view_names(schema)}
+        return {self._as_stored(name): is_view for is_view, names in kinds.items() for name in names}
+
+    def _as_stored(self, name: str) -> str:
+        """SQLAlchemy spells a name that the server has folded to upper case in lower case."""
+        dialect = self.session.dialect
+        return str(dialect.denormalize_name(name)) if dialect.requires_name_normalize else name
+
+    def _kind_of(self, type_code: object) -> ColumnKind:
+        driver = self.session.dialect.loaded_dbapi
+        kinds = (kind for name, kind in _KINDS.items() if type_code and getattr(driver, name, None) == type_code)
+        return next(kinds, ColumnKind.OTHER)
+
+    def _create_scratch(self) -> None:
+        self._execute_on(self.scratch, self.create_scratch)
+
+    def _sweep(self) -> None:
+        for name in self._abandoned(self._schemas()):
+            with suppress(ServerError):  # it is another account's
+                self._drop(name)
+
+    def _drop(self, schema: str) -> None:
+        self._execute_on(schema, self.drop_scratch)
+
+    def _execute_on(self, schema: str, statements: Sequence[str]) -> None:
+        for statement in statements:
+            self.execute(statement.replace("{}", schema))
+
+    @contextmanager
+    def _tidying(self) -> Iterator[None]:
+        """Inside, the work goes to a new session, since the job's may be lost or cancelled."""
+        job, session = self._job, self.session
+        self._job, self.in_transaction = job._replace(task=job.task.without_cancel()), False
+        try:
+            with self.server.connect(self._job.task) as self.session:
+                yield
+        finally:
+            self._job, self.session = job, session
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """What is done inside is committed at once, unless a transaction is open."""
+        with (
+            self.server.watching(self.session, self._job.task, self._job.document.query_timeout),
+            self.server.explained(),
+        ):
+            try:
+                yield
+            except sa.exc.SQLAlchemyError:
+                if not self.in_transaction:
+                    self.session.rollback()
+                raise
+            if not self.in_transaction:
+                self.session.commit()
+
+    def _begin_or_end(self, statement: Statement) -> None:
+        """The driver begins and ends transactions. Only a BEGIN with options is sent as it is."""
+        if begins_transaction(statement) == self.in_transaction:
+            problem = "A transaction is already open." if self.in_transaction else "No transaction is open."
+            raise SqlError(problem, statement.start)
+        self.in_transaction = not self.in_transaction
+        try:
+            if self.in_transaction and len(statement.tokens) > 2 and not self.server.system.is_file:
+                self.execute(statement.text)
+            elif not self.in_transaction:
+                with self.server.explained():
+                    self.session.commit() if statement.word(0) in ("COMMIT", "END") else self.session.rollback()
+        except ServerError as error:
+            raise SqlError(str(error), statement.start) from error
+
+    def _insertions(self, statement: Statement) -> Iterator[Insertion]:
+        named, temporary = table_names(statement), set(map(str.lower, self._temporary))
+        present = set() if self.enter_scratch else set(map(str.lower, self.tables()))
+        for each in named:
+            is_in_scratch = each.use is Use.CREATE or (each.use in (Use.READ, Use.CHANGE) and each.key in present)
+            if (each.use in self.qualified or (is_in_scratch and not self.enter_scratch)) and each.key not in temporary:
+                yield each.token.start, f"{self.scratch}."
+
+    def _send(self, text: str) -> int | None:
+        """The rows of a bare query are only counted."""
+        with self.session.exec_driver_sql(text, execution_options=_AS_WRITTEN | {"stream_results": True}) as result:
+            if result.returns_rows:
+                return sum(map(len, result.partitions(10_000)))
+            return result.rowcount if result.rowcount > 0 else None
+
+    def _explained(self, error: sa.exc.DBAPIError) -> tuple[str, int | None]:
+        """The server's words, and the offset in the text that was sent, if it gives one."""
+        return self.server.message_of(error), None
+
+
+def _with(statement: Statement, insertions: list[Insertion]) -> str:
+    text = statement.text
+    for offset, inserted in reversed(insertions):
+        text = text[: offset - statement.start] + inserted + text[offset - statement.start :]
+    return text
+
+
+def _before(statement: Statement, insertions: list[Insertion], position: int) -> int:
+    """The offset in the code of a position in the text that was sent."""
+    offset = statement.start + position
+    for at, inserted in insertions:
+        offset = offset if offset < at else max(at, offset - len(inserted))
+    return offset
+
+
+def _guessed_offset(statement: Statement, message: str) -> int:
+    """The first word that the message quotes, on the line that it names."""
+    line = int(found[1]) if (found := _LINE.search(message)) else 1
+    start = statement.start + sum(len(text) + 1 for text in statement.text.split("\n")[: line - 1])
+    tokens = [token for token in statement.tokens if token.start >= start] or [statement.tokens[-1]]
+    for mention in (match[1] or match[2] for match in _MENTION.finditer(message.partition("\n")[0])):
+        if token := next((each for each in tokens if (each.name or each.text).lower() == mention.lower()), None):
+            return token.start
+    return tokens[0].start
