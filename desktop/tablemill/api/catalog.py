@@ -85,7 +85,7 @@ class StepCatalog:
     def ready_to_run(self, resolved: Resolved, values: Values | None, task: Task) -> Resolved:
         """Returns it with the SQL of its steps generated for the tables as they are now."""
         written = resolved.written
-        if not (written.language.is_sql and steps_of(written)):
+        if not (written.takes_steps and steps_of(written)):
             return resolved
         from tablemill.engine.steps.generation import problems_of
 
@@ -120,6 +120,8 @@ class StepCatalog:
 
         if not document.language.is_sql:
             raise InvalidInput(f"Steps are for SQL, and {document.name} is written in {document.language.label}.")
+        if not document.takes_steps:
+            raise InvalidInput(f"Steps run on this computer, and {document.name} runs on a server. Write its SQL.")
         report, failures = self._generate(linked(document, self._shared_code.listing().documents), task)
         for index, code, _ in steps_of(report.document):
             if code.key == key:

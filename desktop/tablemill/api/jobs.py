@@ -123,7 +123,9 @@ class Jobs:
         except (InvalidInput, NotFound) as error:
             return replace(job, status=Status.ERROR, problem=Problem(str(error)))
         read = tuple(dict.fromkeys(TableRows(str(table.id), table.row_count, table.version) for table in tables))
-        log = tuple(LogLine(f"Would write {mapping.destination}") for mapping in resolved.document.outputs)
+        tables_there = (f"{mapping.table} on the server" for mapping in resolved.document.server_outputs)
+        written = [*(mapping.destination for mapping in resolved.document.outputs), *tables_there]
+        log = tuple(LogLine(f"Would write {name}") for name in written)
         return replace(job, read=read, log=log)
 
     def _last_job_in_storage(self, task: Task) -> int:

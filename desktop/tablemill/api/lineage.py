@@ -49,6 +49,8 @@ class Lineage:
         for id, access in self._graph.access.items():
             self.links += [(Item(TABLE, table_id), Item(TRANSFORMATION, id)) for table_id in access.reads]
             self.links += [(Item(TRANSFORMATION, id), Item(TABLE, table_id)) for table_id in access.writes]
+            feeders = (w for w in self._graph.needs[id] if self._graph.shares_server_table(id, w))
+            self.links += [(Item(TRANSFORMATION, w), Item(TRANSFORMATION, id)) for w in feeders]
         self._reports = reports = project.reports.listing().documents
         self.reports = project.deliveries.states(reports, list(self.tables.values())) if reports else {}
         for report in reports:

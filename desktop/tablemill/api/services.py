@@ -29,6 +29,7 @@ if TYPE_CHECKING:  # these parts load when they are first used, so that a small 
     from tablemill.api.updates import Updates
     from tablemill.api.workspaces import Workspaces
     from tablemill.engine.previews.previewer import Previewer
+    from tablemill.engine.previews.server_previewer import ServerPreviewer
     from tablemill.engine.steps.generation import StepChecker
 
 _STORES: dict[KindName, str] = {  # the part that holds each kind of document
@@ -154,6 +155,12 @@ class Services:
         from tablemill.engine.previews.previewer import Previewer
 
         return Previewer(self.database)
+
+    def server_previewer(self) -> "ServerPreviewer":
+        """A previewer of code that runs on a server. It holds its last rows in memory until it is closed."""
+        from tablemill.engine.previews.server_previewer import ServerPreviewer
+
+        return ServerPreviewer(self.database)
 
     def forget_checked_rows(self) -> None:
         """Removes the values that failed checks have left in the records of jobs and flows, and from their file."""

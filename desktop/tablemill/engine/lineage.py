@@ -88,7 +88,7 @@ class Columns:
     def _traced(self, id: str) -> dict[str, TracedTable]:
         resolved, access = self._definitions[id], self._graph.access[id]
         document = resolved.document
-        if resolved.problems or not document.language.is_sql:
+        if resolved.problems or not document.is_local_sql:
             return dict.fromkeys(access.writes, OPAQUE)
         plan = Plan.of(document)
         named = {plan.full_name(table_id): table_id for table_id in access.reads}

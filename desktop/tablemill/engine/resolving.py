@@ -14,6 +14,7 @@ from tablemill.model.errors import InvalidInput, SqlError
 from tablemill.model.jobs import Place, Problem
 from tablemill.model.positions import line_and_column, offset_of
 from tablemill.model.shared_code import linked_id
+from tablemill.model.steps import steps_of
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import Values, filled, placeholders_in
 from tablemill.sql.bizzflow import without_tr
@@ -73,7 +74,7 @@ class Resolved(NamedTuple):
 def resolve(document: Transformation, values: Values | None = None) -> Resolved:
     """`document` has its shared code linked in already. Without `values`, its defaults apply."""
     values, problems, substitutions = document.variables if values is None else values, _conflicts(document), {}
-    problems += _without_server(document)
+    problems += [*_without_server(document), *_steps_on_server(document)]
     mappings = {field: getattr(document, field) for field in _MAPPINGS}
     mentioned = [name for each in mappings.values() for mapping in each for name in placeholders_in(mapping)]
     has_braces = any("{{" in code.script for _, code in document.codes())
@@ -134,6 +135,13 @@ def _without_server(document: Transformation) -> list[Problem]:
         f"It is in {document.language.full_label}" if document.language.needs_server else "It maps a server's tables"
     )
     return [Problem(f"{cause}, so it cannot run on this computer. Choose the connection where it runs.")]
+
+
+def _steps_on_server(document: Transformation) -> list[Problem]:
+    if not (document.connection and document.language.is_sql) or document.takes_steps:
+        return []
+    message = "A step does not run on a server. Turn it into SQL, and make sure that this means the same there."
+    return [Problem(message, place_in(document, index, 0)) for index, _, _ in steps_of(document)]
 
 
 def _unset(name: str, place: Place | None) -> Problem:

@@ -62,6 +62,11 @@ class Transformation:
         """Only that runs in a staging, where it can reach nothing else. All other code needs the user's trust."""
         return self.language.is_sql and not self.connection
 
+    @property
+    def takes_steps(self) -> bool:
+        """A step's SQL is generated from the columns that it finds, which only a server knows of its tables."""
+        return self.is_local_sql and not self.language.needs_server
+
     def needs_value(self, name: str) -> bool:
         """Whether `{{ name }}` is a mistake without a variable. Keboola fills in `vault.` names everywhere."""
         return not self.literal_braces or name.startswith("vault.")

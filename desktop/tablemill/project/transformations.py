@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 
 from tablemill.model.documents import KindName
-from tablemill.model.errors import InvalidInput
+from tablemill.model.errors import DamagedFile, InvalidInput
 from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.markers import format_script, parse_script
@@ -75,12 +75,16 @@ class ScriptKind(DocumentKind[Transformation]):
 
     def read(self, place: Path, id: str) -> Transformation:
         settings = read_toml(place / self._settings, Settings)
+        if settings.connection and self is not TRANSFORMATIONS:
+            raise DamagedFile(f"{place / self._settings}: Only a transformation can name a connection.")
         return settings.document(id, read_definition(_script(place, settings.language)))
 
     def check(self, document: Transformation, stored: Transformation | None) -> None:
         """Only new variables and packages are judged, so that a fault made by hand blocks no other edit."""
         check_names(document.variables.keys() - (stored.variables.keys() if stored else ()))
         check_packages(set(document.packages) - set(stored.packages if stored else ()))
+        if document.connection and self is not TRANSFORMATIONS:
+            raise InvalidInput(f"A {self.noun} stays on this computer, and {document.name} runs on a server.")
         if not 0 < document.query_timeout <= MAX_QUERY_TIMEOUT:
             raise InvalidInput(f"The query timeout must be between 1 and {MAX_QUERY_TIMEOUT:,} seconds.")
 

@@ -167,7 +167,7 @@ class _Update:
                 Undo(change.id).perform(self._project, Task())
 
     def _wrote_unforeseen(self, item: UpdateItem, graph: Graph) -> bool:
-        if self._documents[item.id].language.is_sql or item.job_id is None:
+        if self._documents[item.id].is_local_sql or item.job_id is None:
             return False
         foreseen = set(map(str.lower, graph.access[item.id].writes))
         return any(each.table_id.lower() not in foreseen for each in self._project.jobs.get(item.job_id).written)

@@ -63,6 +63,12 @@ def is_block(statement: Statement, language: Language) -> bool:
     return (statement.word(0) == "BEGIN" and not begins_transaction(statement)) or _is_routine(statement)
 
 
+def is_query(statement: Statement) -> bool:
+    """Whether it only selects rows, so that it can stand inside another query."""
+    writes = any(token.word in ("INTO", "INSERT", "UPDATE", "DELETE", "MERGE") for token in statement.tokens)
+    return statement.word(0) in ("SELECT", "WITH", "VALUES", "TABLE", "FROM", "(") and not writes
+
+
 def begins_transaction(statement: Statement) -> bool:
     return bool(_BEGINS_TRANSACTION.match(_opening(statement).rstrip()))
 
@@ -84,6 +90,16 @@ def table_names(statement: Statement) -> list[Named]:
             each = Named(use, tokens[at])
             named += [] if use in (Use.READ, Use.CHANGE) and each.key in ctes else [each]
     return named
+
+
+def changed_elsewhere(statement: Statement) -> Iterator[str]:
+    """The tables that it makes or changes by a name with a schema, without that schema."""
+    for _, at in _targets(statement):
+        last = at
+        while statement.word(last + 1) == "." and last + 2 < len(statement.tokens):
+            last += 2
+        if last > at:
+            yield statement.tokens[last].name or ""
 
 
 def _opening(statement: Statement) -> str:

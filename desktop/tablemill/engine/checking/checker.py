@@ -116,8 +116,12 @@ class Checker:
                 upstream = self._bind(other, others, catalog, unsure, (*trail, other.id), task)
             for mapping in awaited:
                 _foresee(mapping, other, upstream, catalog, unsure)
-        if not document.is_local_sql:
-            from tablemill.engine.checking.script_binding import bind_script  # loaded only where it is needed
+        if document.connection or document.language.needs_server:
+            from tablemill.engine.checking.server_binding import bind_on_server
+
+            return bind_on_server(document, catalog, unsure)
+        if not document.language.is_sql:
+            from tablemill.engine.checking.script_binding import bind_script  # loaded only for Python and R
 
             return bind_script(document, catalog, unsure)
         self._empty = empty = self._empty or EmptyDatabase(self._database.scratch)

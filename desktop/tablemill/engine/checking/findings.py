@@ -67,7 +67,7 @@ def about_outputs(document: Transformation, others: Sequence[Transformation], bi
                 yield Finding(
                     Problem(f'{mapping.destination} is also written by "{other.name}". One replaces the other.')
                 )
-    if unmapped and not document.outputs:
+    if unmapped and not (document.outputs or document.server_outputs):
         fix = Fix(f"Map {unmapped[-1]} as an output", partial(_add_output, unmapped[-1]))
         yield Finding(Problem("No output is mapped, so a run keeps nothing."), [fix], is_error=False)
 

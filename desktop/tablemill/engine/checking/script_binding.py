@@ -33,7 +33,7 @@ def bind_script(document: Transformation, catalog: Catalog, unsure_ids: set[str]
         binding.signatures[index] = so_far.encode()
     try:
         check_packages(document.packages)
-        for each in inputs:
+        for each in () if document.connection else inputs:
             check_file_name(each.name)
     except InvalidInput as error:
         binding.problems.append(Problem(str(error)))

@@ -40,6 +40,7 @@ class Preview(NamedTuple):
     problem: Problem | None = None  # beside a sheet, it would stop the publishing
     seconds: float = 0
     statements_run: int = 0  # the others were still warm
+    note: str = ""  # on what the sheet lacks
 
 
 class Previewer:

@@ -66,7 +66,7 @@ class StepChecker(Checker):
             self._answers = {}
         answers = self._answers if is_for_check else {}
         report, failures = super().check(document, others, task), dict[int, TablemillError]()
-        if document.language.is_sql and (count := len(steps_of(document))):
+        if document.takes_steps and (count := len(steps_of(document))):
             library = self._library()
             for _ in range(count + 1):
                 document, failures = _regenerated(library, report, partial(self._read, answers, report, task))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
@@ -14,6 +14,9 @@ from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
 from tablemill.sql.plan.script import Plan
 from tablemill.sql.plan.statements import Volatility, created_tables, plan_code
+
+if TYPE_CHECKING:
+    from tablemill.engine.updates.server_access import ServerAccess
 
 
 class Access(NamedTuple):
@@ -26,6 +29,7 @@ class Access(NamedTuple):
     checked_against: tuple[str, ...] = ()  # only the checks of its outputs look at these
     tags_read: frozenset[str] = frozenset()  # of files in Storage
     tags_written: frozenset[str] = frozenset()
+    server: "ServerAccess | None" = None
 
 
 def table_access(
@@ -46,7 +50,7 @@ def table_access(
         known.add(m.source for m in document.inputs if not is_pattern(m.source))
     unclaimed = [id for id in known.ids.values() if id not in known.stored and id not in made]
     writes = {document.id: _writes(document, known, unclaimed) for document in documents}
-    scripts = {document.id.lower(): document.id for document in documents if not document.language.is_sql}
+    scripts = {document.id.lower(): document.id for document in documents if not document.is_local_sql}
     for receipt in receipts:  # a script may name a table itself, which only its last run tells
         if id := scripts.get(receipt.transformation_id.lower()):
             mapped = {table.identity for table_id in writes[id] if (table := known.stored.get(table_id))}
@@ -137,7 +141,16 @@ def _access(document: Transformation, plan: Plan, known: _KnownTables, writes: d
         tuple(checked),
         frozenset(tags),
         frozenset(tag for m in document.output_files for tag in m.tags),
+        _server_access(document),
     )
+
+
+def _server_access(document: Transformation) -> "ServerAccess | None":
+    if not document.connection:
+        return None
+    from tablemill.engine.updates.server_access import ServerAccess
+
+    return ServerAccess.of(document)
 
 
 def tables_of_delete_rules(document: Transformation) -> list[str]:

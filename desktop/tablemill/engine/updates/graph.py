@@ -18,13 +18,22 @@ class Graph:
             for table_id in each.writes:
                 self.writers[table_id].append(id)
         self.needs = {id: self._needs(id) for id in access}
+        servers = {id: each.server for id, each in access.items() if each.server}
+        self._may_need = {id: [w for w in servers if own.may_need(servers[w])] for id, own in servers.items()}
         self.cycles: dict[str, tuple[str, ...]] = {}  # for each that is in one: its members, each feeding the next
         self.order = self._sorted()
+        for id, others in self._may_need.items():  # if one of these fails, it must not go on with old rows
+            self.needs[id] += [
+                w for w in others if w not in self.needs[id] and self.order.index(w) < self.order.index(id)
+            ]
 
     def replaces(self, id: str, table_id: str) -> bool:
         """Whether it makes the table anew, where others add to it or rework it."""
         access = self.access[id]
         return not (access.writes[table_id].incremental or table_id in access.sources)
+
+    def shares_server_table(self, reader: str, writer: str) -> bool:
+        return writer in self._may_need.get(reader, ())
 
     def with_upstream(self, ids: Iterable[str]) -> set[str]:
         found = set(waiting := list(ids))
@@ -42,11 +51,15 @@ class Graph:
         needs += [w for table_id in built_on for w in self.writers[table_id] if self.replaces(w, table_id)]
         if access.tags_read:
             needs += [w for w, other in self.access.items() if access.tags_read & other.tags_written]
+        if server := access.server:
+            needs += [w for w, other in self.access.items() if other.server and server.needs(other.server)]
         return [other for other in dict.fromkeys(needs) if other != id]
 
     def _sorted(self) -> list[str]:
-        """A table that a check looks at is made first, unless that would close a cycle."""
+        """What a check looks at, or SQL on a server may read, is made first, unless that would close a cycle."""
         wishes = {id: [w for t in a.checked_against for w in self.writers[t]] for id, a in self.access.items()}
+        for id, others in self._may_need.items():
+            wishes[id] += others
         while True:
             needs = {id: [] if id in self.cycles else needs + wishes[id] for id, needs in self.needs.items()}
             try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tablemill.dialects.server.statements import server_statements
+from tablemill.dialects.server.statements import is_query, server_statements
 from tablemill.engine.executors.remote.selection import NUMBER, comparable, is_empty, matching
 from tablemill.engine.executors.remote.site import Destination, Site, SiteColumn, column_named
 from tablemill.model.checks import Check, FailedCheck
@@ -44,7 +44,7 @@ def _failure(site: Site, check: Check, table: Destination, relations: Mapping[De
 
 def _own_query(site: Site, check: Check, table: Destination, relations: Mapping[Destination, str]) -> str:
     statements = server_statements(check.sql, site.dialect.language)
-    if len(statements) != 1 or statements[0].word(0) not in ("SELECT", "WITH", "FROM", "("):
+    if len(statements) != 1 or not is_query(statements[0]):
         raise InvalidInput("Its SQL must be one query, which selects the offending rows.")
     named = {
         site.quoted(each.source): relation for each, relation in relations.items() if each.source.lower() != "this"

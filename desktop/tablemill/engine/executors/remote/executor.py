@@ -56,11 +56,11 @@ class RemoteExecutor(Executor):
         self._staged: set[str] = set()
 
     @staticmethod
-    def ask_permission(resolved: Resolved, database: Database, task: Task) -> None:
+    def ask_permission(resolved: Resolved, database: Database, task: Task, is_preview: bool = False) -> None:
         document = resolved.document
         check_server_mappings(document)
         check_language(document.language, open_server(database, document.connection, task).connection)
-        consent_of(database).obtain(resolved, task)
+        consent_of(database).obtain(resolved, task, is_preview)
 
     def stage(self, inputs: list[Input]) -> None:
         site, document, step = self._site, self._document, self._job.task.step
@@ -102,6 +102,13 @@ class RemoteExecutor(Executor):
             return None
         self._site.end_transaction()
         return self._publisher([mapping for mapping in always if match_name(mapping.source, self._site.tables())])
+
+    def first_rows(self, count: int, query: str, table: str | None) -> str | None:
+        """For a preview: the DuckDB relation with the start of a query's rows, or else of a table's."""
+        site = self._site
+        if table:
+            query = f"SELECT * FROM {site.relation(table)}"
+        return site.fetch(query, count) if query else None
 
     def close(self) -> None:
         try:

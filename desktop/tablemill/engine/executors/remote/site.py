@@ -103,7 +103,7 @@ class Site(ABC):
     def columns(self, relation: str) -> list[SiteColumn]: ...
 
     @abstractmethod
-    def fetch(self, query: str) -> str:
+    def fetch(self, query: str, limit: int | None = None) -> str:
         """Copies the rows of a query into the job's staging, and returns the DuckDB relation that holds them."""
 
     @abstractmethod

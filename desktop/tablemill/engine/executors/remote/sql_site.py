@@ -67,7 +67,7 @@ class SqlSite(Site):
     def put(self, name: str, query: str) -> None:
         raise ServerError("Moving rows between Storage and a server is not built yet.")
 
-    def fetch(self, query: str) -> str:
+    def fetch(self, query: str, limit: int | None = None) -> str:
         raise ServerError("Moving rows between Storage and a server is not built yet.")
 
     def link(self, name: str, query: str, as_copy: bool) -> None:

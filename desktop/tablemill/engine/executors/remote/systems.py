@@ -7,14 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tablemill.dialects.server.statements import Use, is_block, table_names
+from tablemill.dialects.server.statements import Use, is_block, is_query, table_names
 from tablemill.dialects.syntax.statements import Statement
 from tablemill.engine.executors.remote.site import SCRATCH_NAME, Destination, Site
 from tablemill.engine.executors.remote.sql_site import Insertion, SqlSite
 from tablemill.model.connections import ServerError, System
 from tablemill.model.errors import InvalidInput
 
-_NOT_ONLY_A_QUERY = {"INTO", "INSERT", "UPDATE", "DELETE", "MERGE"}
 _CASCADES = "Deleting its rows would also change {}, which refers to it. Use a key, and add to the table instead."
 
 
@@ -108,8 +107,7 @@ class PostgreSql(_LockingSite):
 
     def _insertions(self, statement: Statement) -> Iterator[Insertion]:
         yield from super()._insertions(statement)
-        words = {token.word for token in statement.tokens}
-        if statement.word(0) in ("SELECT", "WITH", "VALUES", "TABLE", "(") and words.isdisjoint(_NOT_ONLY_A_QUERY):
+        if is_query(statement):
             yield statement.start, "SELECT count(q.*) AS rows_ FROM ("  # every value is worked out, and none is sent
             yield statement.tokens[-1].end, ") q"
 

@@ -66,7 +66,7 @@ class PreviewPane(QStackedWidget):
         self._analysis.show_runs(document, preview.codes, preview.problem)
         if preview.sheet:
             self.data.input_tables = [mapping.source for mapping in document.inputs]
-            self.show_sheet(preview.sheet, duration(preview.seconds))
+            self.show_sheet(preview.sheet, " · ".join(filter(None, [duration(preview.seconds), preview.note])))
             self.shown_key = key
             self._refusal.setText(str(preview.problem or ""))
             self._refusal.setVisible(bool(preview.problem))

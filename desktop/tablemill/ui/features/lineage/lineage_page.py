@@ -137,7 +137,8 @@ def item_of(key: str) -> Item:
 def scene_of(lineage: Lineage, only: Collection[Item] = ()) -> GraphScene:
     items = [*(Item(TABLE, id) for id in lineage.table_ids), *(Item(TRANSFORMATION, id) for id in lineage.states)]
     items += [Item(REPORT, id) for id in lineage.reports]
-    edges = (GraphEdge(key_of(a), key_of(b), dashed=a.kind == b.kind) for a, b in lineage.links)  # dashed to an alias
+    # Dashed to an alias, and to a transformation that reads another's table on a server.
+    edges = (GraphEdge(key_of(a), key_of(b), dashed=a.kind == b.kind) for a, b in lineage.links)
     return GraphScene((_node(lineage, item) for item in items if not only or item in only), edges)
 
 
