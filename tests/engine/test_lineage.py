@@ -75,6 +75,9 @@ SNOWFLAKE = {
 BIGQUERY = {
     R + "SELECT sum(a) OVER v s FROM t WINDOW v AS (w), w AS (v)": "s=t.a",
     R + "SELECT * EXCEPT (a, b), SAFE_CAST(A AS INT64) x FROM t": "id=t.id x=t.a",
+    R + "FROM t |> SET a = b |> DROP b |> RENAME id AS k |> EXTEND t.a AS old": "k=t.id a=t.b old=t.a",
+    R + "FROM t |> WHERE a > 0 |> JOIN u ON t.id = u.id |> AGGREGATE SUM(c) AS s GROUP BY t.b": "b=t.b s=u.c",
+    R + "SELECT WITH(a AS b, a + id) AS x FROM t": "x=t.b+t.id",
     R + "SELECT e, i.f, b FROM t, UNNEST(a) e, t.b i": "e=t.a f=t.b b=t.b",
     "DECLARE v INT64 DEFAULT (SELECT 1 FROM u); " + R + "SELECT a AS v, v AS w FROM t": "v=t.a w=?",
     COPY + "IF true THEN UPDATE r SET a = id WHERE true; END IF": "?",

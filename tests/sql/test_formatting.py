@@ -66,3 +66,8 @@ def test_no_token_or_comment_is_ever_lost(script, language):
         return [t.text.lower() if t.kind is TokenKind.WORD else t.text for t in tokenize(sql, language)]
 
     assert spelled(format_sql(script, language)) == spelled(script)
+
+
+def test_each_pipe_operator_starts_a_line():
+    lines = ["FROM t", "|> WHERE a | b > 1", "|> LEFT JOIN u USING (a)", "|> AGGREGATE MAX(b) GROUP AND ORDER BY a"]
+    assert format_sql(" ".join(lines), Language.BIGQUERY) == "\n".join(lines)

@@ -66,6 +66,7 @@ ACCESS = {
     ],
     BIGQUERY: [
         ("WITH A AS (SELECT 1) SELECT * FROM a, `project.in_c_b.c`", "in_c_b.c", ""),
+        ("INSERT a FROM b |> WITH c AS (FROM d) |> JOIN c USING (n) |> UNION ALL (FROM e)", "b d e", "a"),
         ("MERGE a USING b ON TRUE WHEN NOT MATCHED THEN INSERT ROW", "a b", "a"),
         ("SELECT 1 FROM a; IF TRUE THEN DELETE b WHERE TRUE; END IF", "* a b", "b"),
     ],
@@ -104,6 +105,8 @@ def test_what_a_statement_reads_and_writes(language, sql, reads, writes):
         (SNOWFLAKE, "SELECT * FROM t SAMPLE (10)", Volatility.AT_ONCE),
         (SNOWFLAKE, "EXECUTE IMMEDIATE 'SELECT 1'", Volatility.NEVER),
         (SNOWFLAKE, "EXECUTE IMMEDIATE 'SELECT RANDOM()'", Volatility.AT_ONCE),
+        (BIGQUERY, "FROM a |> WHERE WITH(r AS RAND(), r < 1)", Volatility.AT_ONCE),
+        (BIGQUERY, "FROM a |> TABLESAMPLE SYSTEM (5 PERCENT)", Volatility.AT_ONCE),
         (BIGQUERY, "SELECT CURRENT_DATE", Volatility.TOMORROW),
         (BIGQUERY, "EXECUTE IMMEDIATE 'SELECT RA' || 'ND()'", Volatility.AT_ONCE),
     ],

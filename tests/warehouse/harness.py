@@ -29,7 +29,7 @@ from tablemill.model.task import Task
 WAREHOUSES = [language for language in Language.local() if not dialect_of(language).is_native]
 FOLDER = Path(__file__).parent / "cases"
 _SCRIPT = re.compile(
-    r"(SELECT|WITH|CREATE|SET|DECLARE|ALTER|BEGIN|EXECUTE|ASSERT|CALL|DROP|IF|INSERT|UPDATE|DELETE|MERGE|USE) "
+    r"(SELECT|FROM|WITH|CREATE|SET|DECLARE|ALTER|BEGIN|EXECUTE|ASSERT|CALL|DROP|IF|INSERT|UPDATE|DELETE|MERGE|USE) "
 )
 
 

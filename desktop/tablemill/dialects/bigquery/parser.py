@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from tablemill.dialects.bigquery.pipes import Pipeline, whole_rows
 from tablemill.dialects.syntax import commands, tree, types
 from tablemill.dialects.syntax.tokens import TokenKind
 from tablemill.dialects.syntax.tree import (
@@ -100,7 +101,19 @@ class BigQueryParser(Parser):
             return tree.Interval(at, amount, unit or None)
         if self.peek(1).kind is TokenKind.STRING and self.accept("JSON"):
             return Call(at, "PARSE_JSON", (self.string(),))
+        if self._sees_variables() and self.accept("WITH"):
+            return self.enclosed(self._with_variables)
         return self._constructor(at) if self.word() in ("ARRAY", "STRUCT") else None
+
+    def _sees_variables(self, ahead: int = 0) -> bool:
+        return self.word(ahead) == "WITH" and self.word(ahead + 1) == "("
+
+    def _with_variables(self) -> Node:
+        """In WITH(name AS value, result), all that follows a name is a function of it."""
+        if self.word(1) != "AS":
+            return self.expression()
+        at, name, _, value, _ = self.at, self.name(), self.take(), self.expression(), self.expect(",")
+        return Call(at, "WITH (...)", (value, tree.Lambda(at, ((name, None),), self._with_variables())))
 
     def _constructor(self, at: int) -> Node:
         type = self.type() if self.word(1) == "<" else None
@@ -133,6 +146,26 @@ class BigQueryParser(Parser):
         return tree.Star(at, of, None, excluded, self.enclosed_list(self.item) if self.accept("REPLACE") else ())
 
     # Queries
+
+    def sees_query(self, ahead: int = 0) -> bool:
+        return self.word(ahead) == "FROM" or (super().sees_query(ahead) and not self._sees_variables(ahead))
+
+    def query(self) -> tree.Query:
+        query = super().query()
+        return Pipeline(self, query).read() if self.word() == "|>" else query
+
+    def query_term(self) -> Node:
+        at = self.at
+        if self.accept("FROM"):
+            return whole_rows(at, self.sources())
+        term = super().query_term()
+        is_named = isinstance(term, tree.Query) and self.word(2) == "|>" and self.accept("AS")
+        return whole_rows(at, Source(at, term, self.name())) if is_named else term
+
+    def set_operation(self) -> tree.SetOperation:
+        operation = super().set_operation()
+        is_listed = operation.by_name and self.accept("ON" if self.word(-1) == "NAME" else "BY")
+        return replace(operation, columns=self.enclosed_list(self.name)) if is_listed else operation
 
     def set_verb(self) -> str:
         mode = next(filter(self.sees, _NAME_MODES), "")

@@ -5,6 +5,7 @@ Names are as the dialect stores them, and `at` is an offset into the code.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -172,7 +173,7 @@ class Grouping(Node, frozen=True):
 class Select(Node, frozen=True):
     items: tuple[Item, ...]
     distinct: bool = False
-    packing: str | None = None  # STRUCT or VALUE
+    packing: str | None = None  # STRUCT, VALUE, or UNCHANGED for a * that leaves a table of structs packed
     source: Node | None = None
     where: Node | None = None
     group: tuple[Node, ...] = ()
@@ -182,12 +183,14 @@ class Select(Node, frozen=True):
     top: Node | None = None
     distinct_on: tuple[Node, ...] = ()
     sample: Sample | None = None
+    keeps_aliases: bool = False  # a pipe operator: the query that reads its rows sees the tables of its FROM too
 
 
 class SetOperation(Node, frozen=True):
     operator: str  # UNION ALL, UNION, INTERSECT or EXCEPT
     operands: tuple[Node, ...]
     by_name: str = ""  # which columns are kept: FULL, LEFT, INNER, or STRICT for the same in every query
+    columns: tuple[str, ...] = ()  # those to keep, if they are listed
 
 
 class Cte(Node, frozen=True):
@@ -203,3 +206,30 @@ class Query(Node, frozen=True):
     order: tuple[Ordering, ...] = ()
     limit: Node | None = None
     offset: Node | None = None
+
+
+def nodes_in(value: object) -> Iterator[Node]:
+    """The nodes directly inside a node, or in a tuple at any depth."""
+    for part in msgspec.structs.astuple(value) if isinstance(value, Node) else (value,):
+        if isinstance(part, Node):
+            yield part
+        elif isinstance(part, tuple):
+            for each in part:
+                yield from (each,) if isinstance(each, Node) else nodes_in(each)
+
+
+def table_names(node: Node) -> Iterator[str]:
+    """The plain names that the FROM clauses inside a node read, which may be those of CTEs."""
+    if isinstance(node, Source) and isinstance(node.of, Name) and len(node.of.parts) == 1:
+        yield node.of.parts[0]
+    for part in nodes_in(node):
+        yield from table_names(part)
+
+
+def new_names(select: Select) -> Iterator[str]:
+    """The names that a select list gives to columns."""
+    for value, alias in select.items:
+        if isinstance(value, Star):
+            yield from (*(item.alias or "" for item in value.replaced), *(new for _, new in value.renamed))
+        elif alias:
+            yield alias

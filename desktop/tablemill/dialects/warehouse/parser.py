@@ -63,7 +63,6 @@ REFUSED_STATEMENTS = {
     **dict.fromkeys(["COPY", "PUT", "GET", "LOAD", "EXPORT"], _USE_FILES),
     **dict.fromkeys(["SHOW", "DESCRIBE", "DESC", "EXPLAIN"], "The window shows the tables and their columns."),
     "USE": "Map a table as an input, or read it by its full name.",
-    "FROM": "Pipe syntax is not read. Write a SELECT.",
     "UNDROP": "Create the table again.",
     **dict.fromkeys(["OPEN", "FETCH", "CLOSE"], "Read a cursor with a FOR loop."),
 }
@@ -74,7 +73,6 @@ REFUSED_CLAUSES = {
     **dict.fromkeys(["START WITH", "CONNECT BY"], _HIERARCHY),
     **dict.fromkeys(["AT (", "BEFORE (", "CHANGES (", "FOR SYSTEM_TIME"], _TIME_TRAVEL),
     "MATCH_RECOGNIZE": ("MATCH_RECOGNIZE", "Use window functions such as LAG and LEAD."),
-    "|>": ("Pipe syntax", "Write a SELECT."),
 }
 
 # A pattern for a backslash and what follows it in a string. A dialect puts its further forms of codes in place of %s.
@@ -481,7 +479,7 @@ class Parser(ABC):
             self.take()
         if self.accept("*"):
             return Item(self.star(at, None))
-        if self.word() in ("SELECT", "WITH"):
+        if self.sees_query():
             return Item(tree.Subquery(at, self.query()), label)
         if function := self.lambda_function(at):
             return Item(function)
@@ -504,13 +502,13 @@ class Parser(ABC):
         """Reads the modifiers after a *."""
 
     def order_by(self) -> tuple[Ordering, ...]:
-        return self.listed(self._ordering) if self.accept("ORDER BY") else ()
+        return self.listed(lambda: self.ordering(self.order_key())) if self.accept("ORDER BY") else ()
 
     def order_key(self) -> Node:
         return self.expression()
 
-    def _ordering(self) -> Ordering:
-        key, descending = self.order_key(), self.accept("ASC", "DESC") == "DESC"
+    def ordering(self, key: Node) -> Ordering:
+        descending = self.accept("ASC", "DESC") == "DESC"
         nulls = self.accept("NULLS FIRST", "NULLS LAST")
         return Ordering(key, descending, nulls == "NULLS FIRST" if nulls else None)
 
@@ -535,9 +533,12 @@ class Parser(ABC):
 
     # Queries
 
+    def sees_query(self, ahead: int = 0) -> bool:
+        return self.word(ahead) in ("SELECT", "WITH")
+
     def query(self) -> Query:
         at, opening = self.at, self.accept("WITH RECURSIVE", "WITH")
-        ctes = self.listed(self._cte) if opening else ()
+        ctes = self.listed(self.cte) if opening else ()
         body, order = self._set_operation(), self.order_by()
         return Query(at, body, ctes, opening == "WITH RECURSIVE", order, *self.limit_and_offset())
 
@@ -550,11 +551,11 @@ class Parser(ABC):
         depth = 0
         while self.word(depth) == "(":
             depth += 1
-        if depth == 0 or self.word(depth) not in ("SELECT", "WITH"):
+        if depth == 0 or not self.sees_query(depth):
             return None
         return self.enclosed(self.query) if depth == 1 else self.attempt(lambda: self.enclosed(self.query))
 
-    def _cte(self) -> tree.Cte:
+    def cte(self) -> tree.Cte:
         at, name = self.at, self.name()
         columns = self.enclosed_list(self.name) if self.word() == "(" else ()
         self.expect("AS")
@@ -562,18 +563,24 @@ class Parser(ABC):
 
     def _set_operation(self, tight: bool = False) -> Node:
         """INTERSECT binds more tightly than the others."""
-        left, previous = self._query_term() if tight else self._set_operation(tight=True), None
+        left, previous = self.query_term() if tight else self._set_operation(tight=True), None
         while self.set_verb() in (("INTERSECT",) if tight else ("UNION", "EXCEPT", "MINUS")):
-            at, operator, by_name = self.set_operator()
-            right = self._query_term() if tight else self._set_operation(tight=True)
-            if isinstance(left, tree.SetOperation) and previous == (operator, by_name):
+            operation = self.set_operation()
+            kind = structs.replace(operation, at=0)
+            right = self.query_term() if tight else self._set_operation(tight=True)
+            if isinstance(left, tree.SetOperation) and previous == kind:
                 left = structs.replace(left, operands=(*left.operands, right))
             elif not self.mixes_set_operations and any(isinstance(side, tree.SetOperation) for side in (left, right)):
-                raise SqlError("Different set operations need parentheses.", at)
+                raise SqlError("Different set operations need parentheses.", operation.at)
             else:
-                left = tree.SetOperation(at, operator, (left, right), by_name)
-            previous = operator, by_name
+                left = structs.replace(operation, operands=(left, right))
+            previous = kind
         return left
+
+    def set_operation(self) -> tree.SetOperation:
+        """Reads an operator. The operands are left to the caller."""
+        at, operator, by_name = self.set_operator()
+        return tree.SetOperation(at, operator, (), by_name)
 
     def set_verb(self) -> str:
         """The word that tells whether a set operator comes next, and which."""
@@ -583,7 +590,7 @@ class Parser(ABC):
     def set_operator(self) -> tuple[int, str, str]:
         """Its place, and the `operator` and `by_name` of its `tree.SetOperation`."""
 
-    def _query_term(self) -> Node:
+    def query_term(self) -> Node:
         return self.enclosed(self.query) if self.word() == "(" else self._select()
 
     def _select(self) -> tree.Select:
@@ -593,7 +600,7 @@ class Parser(ABC):
         top = self.operand() if self.peek(1).kind is TokenKind.NUMBER and self.accept("TOP") else None
         packing = self.packing()
         items = [self.item()]
-        while self.accept(",") and not (self.done or self.word() in ("FROM", ")", ";", "UNION")):
+        while self.accept(",") and not (self.done or self.word() in ("FROM", ")", ";", "UNION", "|>")):
             items.append(self.item())
         self.after_select_list()
         source = self.sources() if self.accept("FROM") else None
@@ -601,9 +608,9 @@ class Parser(ABC):
         self._refuse_clauses()
         group = self.listed(self.grouping) if self.accept("GROUP BY") else ()
         having = self.expression() if self.accept("HAVING") else None
-        windows = self._windows()
+        windows = self.windows()
         qualify = self.expression() if self.accept("QUALIFY") else None
-        windows += self._windows()
+        windows += self.windows()
         return tree.Select(at, tuple(items), distinct, packing, source, where, group, having, qualify, windows, top)
 
     def packing(self) -> str | None:
@@ -613,7 +620,7 @@ class Parser(ABC):
     def after_select_list(self) -> None:
         return None
 
-    def _windows(self) -> tuple[tuple[str, tree.Window], ...]:
+    def windows(self) -> tuple[tuple[str, tree.Window], ...]:
         if not self.accept("WINDOW"):
             return ()
         return self.listed(lambda: (self.name(), (self.expect("AS"), self.window())[1]))
@@ -657,7 +664,7 @@ class Parser(ABC):
             at = self.at
             if self.accept(","):
                 left = Join(at, "CROSS", left, self.source())
-            elif join := self._join(left):
+            elif join := self.join(left):
                 left = join
             else:
                 return left
@@ -673,9 +680,13 @@ class Parser(ABC):
             node = self._aliased(at, self.operand())
         else:
             node = self._aliased(at, self.table_name())
-        while word := self.accept("PIVOT", "UNPIVOT"):
-            node = self._aliased(at, self._pivot(node) if word == "PIVOT" else self._unpivot(node))
+        while pivoted := self.pivoted(at, node):
+            node = pivoted
         return node
+
+    def pivoted(self, at: int, source: Node) -> Source | None:
+        word = self.accept("PIVOT", "UNPIVOT")
+        return self._aliased(at, self._pivot(source) if word == "PIVOT" else self._unpivot(source)) if word else None
 
     def own_source(self, at: int) -> Node | None:
         """Rows in a form that only this dialect has, if they come next."""
@@ -697,7 +708,7 @@ class Parser(ABC):
         self.expect("(")
         return self.expression()
 
-    def _join(self, left: Node) -> Join | None:
+    def join(self, left: Node) -> Join | None:
         if self.set_verb() in ("UNION", "EXCEPT", "INTERSECT"):
             return None
         at, natural = self.at, bool(self.has_natural_joins and self.accept("NATURAL"))
@@ -762,7 +773,7 @@ class Parser(ABC):
         if kind.endswith("FUNCTION"):
             return self._function(head, is_table=kind != "FUNCTION")
         self._skip_options()
-        columns = self._columns() if self.word() == "(" and self.word(1) not in ("SELECT", "WITH") else ()
+        columns = self._columns() if self.word() == "(" and not self.sees_query(1) else ()
         self._skip_options()
         if kind == "VIEW":
             self.expect("AS")
@@ -1016,7 +1027,7 @@ class Parser(ABC):
         return tuple(body)
 
     def statement(self, at: int, label: str | None = None) -> Node:
-        if self.word() in ("SELECT", "WITH", "("):
+        if self.sees_query() or self.word() == "(":
             return self.query()
         if self.word() in REFUSED_STATEMENTS and self.word(1) not in ("WAREHOUSE", "ROLE"):
             raise unsupported(self.word(), REFUSED_STATEMENTS[self.word()], at)

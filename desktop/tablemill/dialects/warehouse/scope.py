@@ -1,6 +1,6 @@
 """What the names in an expression can mean. DuckDB is never left to decide: it gets every column in full."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -27,6 +27,7 @@ class TranslatedQuery(NamedTuple):
     fields: tuple[StoredField, ...]
     literals: tuple[Value | None, ...] = ()  # for each field that is one, the literal
     is_value: bool = False  # each row is one value: SELECT AS STRUCT
+    kept: tuple["FromTable", ...] = ()  # after a pipe operator. Their SQL is only the name of a further column.
 
     def columns(self, alias: str) -> list[NamedValue]:
         return [NamedValue(each.name, Value(quote_name(alias, each.stored), each.type)) for each in self.fields]
@@ -44,6 +45,10 @@ class FromTable(NamedTuple):
     alias: str  # in DuckDB
     columns: Sequence[NamedValue]
     element: Value | None = None  # what its bare name means, where that is not its whole row
+
+    def mapped(self, alias: str, change: Callable[[Value], Value]) -> "FromTable":
+        columns = [NamedValue(name, change(value)) for name, value in self.columns]
+        return FromTable(self.name, alias, columns, self.element and change(self.element))
 
 
 class TranslatedCte(NamedTuple):
@@ -191,6 +196,15 @@ def selected(columns: Sequence[tuple[str, Value]], source: str) -> TranslatedQue
     """A query of these columns. `source` is all that follows its FROM."""
     fields = fields_for((name, value.type) for name, value in columns)
     return TranslatedQuery(f"SELECT {select_list((value for _, value in columns), fields)} FROM {source}", fields)
+
+
+def spread(relation: TranslatedQuery) -> TranslatedQuery:
+    """The rows of SELECT AS STRUCT are stored and shown field by field."""
+    type = relation.fields[0].type
+    if not (relation.is_value and type.kind is Kind.STRUCT):
+        return relation
+    fields = tuple(StoredField(name, type.field(at), member) for at, (name, member) in enumerate(type.members))
+    return TranslatedQuery(f"SELECT unnest({quote_name(relation.fields[0].stored)}) FROM ({relation.sql})", fields)
 
 
 def unknown_column(name: str, known: Sequence[str], context: Context) -> SqlError:

@@ -61,7 +61,8 @@ def bind(sqls: Sequence[str], build: Callable[..., str]) -> str:
     """Works out each operand once, outside of what `build` writes. This keeps nested calls from growing tenfold."""
     bound = {at: sql for at, sql in enumerate(sqls) if sql[0] == '"' or not _PLAIN.fullmatch(sql)}
     mark = f"_{uuid4().hex}"  # until the name is known: it must differ from those of the bindings inside
-    body = build(*(f"{mark}.v{at}" if at in bound else sql for at, sql in enumerate(sqls)))
+    # In HAVING, DuckDB would take a dotted name without parentheses for a column.
+    body = build(*(f"({mark}).v{at}" if at in bound else sql for at, sql in enumerate(sqls)))
     name, fields = f"_once{body.count('lambda _once')}", ", ".join(f"v{at}: {sql}" for at, sql in bound.items())
     return f"list_transform([{{{fields}}}], lambda {name}: {body.replace(mark, name)})[1]" if bound else body
 

@@ -109,12 +109,14 @@ def _opens_clause(pieces: list[_Piece], at: int) -> bool:
     after = pieces[at + 1].word if at + 1 < len(pieces) else ""
     if all(piece.token.kind is TokenKind.COMMENT for piece in pieces[:at]):
         return "\n" in pieces[at].gap
+    if (word, after) == ("|", ">") or (at > 1 and (pieces[at - 2].word, before) == ("|", ">")):
+        return word == "|"  # a pipe operator's line starts with its |>
     if word in _JOIN_WORDS or word == "JOIN":
         return before not in _JOIN_WORDS and (word == "JOIN" or after in _JOIN_WORDS | {"JOIN"})
     if word in ("GROUP", "ORDER"):
-        return after == "BY"
+        return after == "BY" and before != "AND"
     if word == "WITH":
-        return after not in ("OFFSET", "TIME", "ORDINALITY")
+        return after not in ("OFFSET", "TIME", "ORDINALITY", "(")
     return word in _CLAUSE_WORDS and (before, word) not in (("DISTINCT", "FROM"), ("DELETE", "FROM"), ("*", "EXCEPT"))
 
 

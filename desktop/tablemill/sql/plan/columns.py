@@ -8,7 +8,7 @@ from tablemill.model.names import match_name
 from tablemill.sql.plan.parsing import parse_code
 from tablemill.sql.plan.queries import QueryTracer, TraceScope
 from tablemill.sql.plan.script import Plan
-from tablemill.sql.plan.statements import OWN_SCHEMAS, StatementPlan, nodes_in
+from tablemill.sql.plan.statements import OWN_SCHEMAS, StatementPlan
 from tablemill.sql.plan.traces import CONSTANT, OPAQUE, UNKNOWN, Trace, TracedColumn, TracedTable, Untraceable, merged
 
 
@@ -229,5 +229,5 @@ def _new_column(column: commands.ColumnDefinition) -> TracedColumn:
 def _functions_defined_in(node: tree.Node) -> list[str]:
     if isinstance(node, commands.CreateFunction):
         return [part.upper() for part in node.name.parts[-1:]]
-    parts = () if isinstance(node, tree.Query) else nodes_in(node)
+    parts = () if isinstance(node, tree.Query) else tree.nodes_in(node)
     return [name for part in parts for name in _functions_defined_in(part)]

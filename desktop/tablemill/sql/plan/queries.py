@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from tablemill.dialects.dialect import Dialect
 from tablemill.dialects.syntax import tree
+from tablemill.dialects.syntax.tree import nodes_in
 from tablemill.dialects.syntax.types import Kind
-from tablemill.sql.plan.statements import nodes_in
 from tablemill.sql.plan.traces import CONSTANT, OPAQUE, UNKNOWN, Trace, TracedColumn, TracedTable, Untraceable, merged
 
 
@@ -130,6 +130,13 @@ class QueryTracer:
 
     def join(self, node: tree.Node, scope: TraceScope) -> None:
         """Adds the tables of a FROM clause to the scope."""
+        match node:
+            case tree.Source(of=tree.Query(body=tree.Select(keeps_aliases=True) as select) as query):
+                inside = TraceScope(scope.key, scope.outer, scope.ctes)
+                table = self._select(select, query, inside)
+                hidden = set(map(scope.key, tree.new_names(select)))
+                scope.sources |= {alias: each for alias, each in inside.sources.items() if alias not in hidden}
+                return scope.add("", table)
         if isinstance(node, tree.Source):
             name = node.of.parts[-1] if isinstance(node.of, tree.Name) and node.of.parts else ""
             return scope.add(node.alias or name, self._source(node, scope).renamed(node.columns))
@@ -163,7 +170,7 @@ class QueryTracer:
         return self.values(parts, scope)
 
     def _select(self, node: tree.Select, around: tree.Query, scope: TraceScope) -> TracedTable:
-        if node.packing:
+        if node.packing in ("STRUCT", "VALUE"):
             raise Untraceable
         scope.windows = {scope.key(name): window for name, window in node.windows}
         if node.source:
@@ -222,7 +229,7 @@ class QueryTracer:
         return columns
 
     def _combined(self, node: tree.SetOperation, scope: TraceScope) -> TracedTable:
-        if node.by_name not in ("", "FULL", "STRICT"):
+        if node.by_name not in ("", "FULL", "STRICT") or node.columns:
             raise Untraceable
         table, *others = (self.query(operand, scope) for operand in node.operands)
         for other in others:

@@ -7,12 +7,11 @@ from enum import Enum, IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from msgspec.structs import astuple
-
 from tablemill.dialects import dialect_of
 from tablemill.dialects.dialect import Dialect
 from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.syntax.tokens import TokenKind, code_tokens
+from tablemill.dialects.syntax.tree import nodes_in
 from tablemill.dialects.syntax.types import Kind
 from tablemill.model.languages import Language
 from tablemill.sql.plan.parsing import Parsed, parse_code
@@ -133,16 +132,6 @@ def created_tables(scripts: Iterable[str], language: Language = Language.DUCKDB)
 def words_in(text: str, language: Language) -> set[str]:
     """All that may be a name in a text that has no syntax tree, strings included and comments not."""
     return {word for token in code_tokens(text, language) for word in re.findall(r"\w+", token.text.lower())}
-
-
-def nodes_in(value: object) -> Iterator[tree.Node]:
-    """The nodes directly inside a node, or in a tuple at any depth."""
-    for part in astuple(value) if isinstance(value, tree.Node) else (value,):
-        if isinstance(part, tree.Node):
-            yield part
-        elif isinstance(part, tuple):
-            for each in part:
-                yield from (each,) if isinstance(each, tree.Node) else nodes_in(each)
 
 
 class _Planner:

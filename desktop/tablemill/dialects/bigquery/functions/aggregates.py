@@ -27,9 +27,9 @@ topic = Topic("Aggregates")
 macro("""tm_top_counts(counts, nulls, n) AS
     list_transform(
         list_reverse_sort(list_concat(
-            list_transform(map_entries(counts), lambda seen: {count: CAST(seen.value AS BIGINT), value: seen.key}),
+            list_transform(map_entries(counts), lambda seen: {count: CAST((seen).value AS BIGINT), value: (seen).key}),
             CASE WHEN nulls > 0 THEN [{count: nulls, value: NULL}] END))[:n],
-        lambda top: {value: top.value, count: top.count})""")
+        lambda top: {value: (top).value, count: (top).count})""")
 
 
 topic.add("COUNT", "value", count, Role.AGGREGATE)

@@ -109,7 +109,7 @@ def parsed(
     pattern = quote_text(rf"(?i)^\s*{_pattern(pieces)}\s*$")
 
     def build(match: str) -> str:
-        found = {field: f"{match}.{field}" for field in fields}
+        found = {field: f"({match}).{field}" for field in fields}
         own_zone = "'UTC'" if "epoch" in found else found.get("zone")
         clock = _clock(found, century_start, refuses_nanoseconds)
         return in_zone(clock, own_zone and f"nullif({own_zone}, '')", type, context, zone)

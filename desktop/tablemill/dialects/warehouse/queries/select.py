@@ -1,7 +1,7 @@
 """Translates a whole query: its CTEs, set operations, SELECTs, order and limit."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -54,8 +54,7 @@ def _operand(node: tree.Node, translator: Translator) -> TranslatedQuery:
     if isinstance(node, tree.SetOperation):
         with placed(node.at):
             relations = [_operand(operand, translator) for operand in node.operands]
-            relations = _aligned(relations, node.by_name, translator.scope) if node.by_name else relations
-            return _combined(node.operator, relations, translator.scope)
+            return _combined(node.operator, _aligned(relations, node, translator.scope), translator.scope)
     return translate_query(node if isinstance(node, tree.Query) else tree.Query(node.at, node), translator)
 
 
@@ -106,19 +105,24 @@ def _conformed(relation: TranslatedQuery, fields: Sequence[StoredField], scope: 
     return f"SELECT {select_list(values, fields)} FROM ({relation.sql}) AS {quote_name(alias)}"
 
 
-def _aligned(relations: Sequence[TranslatedQuery], kept: str, scope: NameScope) -> list[TranslatedQuery]:
+def _aligned(relations: Sequence[TranslatedQuery], node: tree.SetOperation, scope: NameScope) -> list[TranslatedQuery]:
     """BY NAME. A column that is kept is NULL where a query lacks it."""
+    if not node.by_name:
+        return list(relations)
     key, alias = scope.context.dialect.column_key, scope.free_alias("part")
     names = {key(field.name): field.name for relation in reversed(relations) for field in relation.fields}
     order = list(dict.fromkeys(key(field.name) for relation in relations for field in relation.fields))
-    deciding = {"LEFT": relations[:1], "INNER": relations}.get(kept, ())
-    order = [name for name in order if all(scope.find(names[name], each.columns(alias)) for each in deciding)]
+    deciding = {"LEFT": relations[:1], "INNER": relations, "STRICT": relations}.get(node.by_name, ())
+    shared = [name for name in order if all(name in (key(f.name) for f in each.fields) for each in deciding)]
+    kept = list(map(key, node.columns)) or shared
+    if "" in kept or not kept or not set(kept) <= set(shared) or (node.by_name == "STRICT" and len(kept) != len(order)):
+        raise SqlError("BY NAME needs the same named columns in every query.")
     aligned = []
     for relation in relations:
-        if "" in names or not order or (kept == "STRICT" and len(relation.fields) != len(order)):
-            raise SqlError("BY NAME needs the same named columns in every query.")
-        columns = [(names[name], scope.find(names[name], relation.columns(alias)) or NULL_VALUE) for name in order]
-        aligned.append(selected(columns, f"({relation.sql}) AS {quote_name(alias)}"))
+        own = [NamedValue(f.name, value) for f, value in zip(relation.fields, relation.values(alias), strict=True)]
+        columns = [(names[name], scope.find(names[name], own) or NULL_VALUE) for name in kept]
+        literals = tuple(value if value.is_literal else None for _, value in columns)
+        aligned.append(selected(columns, f"({relation.sql}) AS {quote_name(alias)}")._replace(literals=literals))
     return aligned
 
 
@@ -136,14 +140,16 @@ def _with_cte(node: tree.Cte, recursive: bool, translator: Translator) -> NameSc
 
     is_free = node.name not in context.session.tables and context.dialect.column_key(node.name) not in scope.ctes
     may_recur = recursive or (context.dialect.has_implicit_recursion and is_free)
-    if not (may_recur and isinstance(body, tree.SetOperation) and _mentions(body.operands[-1], node.name, scope)):
+    read_last = tree.table_names(body.operands[-1]) if may_recur and isinstance(body, tree.SetOperation) else ()
+    if not (isinstance(body, tree.SetOperation) and any(scope.same(node.name, name) for name in read_last)):
         return defined(translate_query(node.query, translator))
     if body.operator != "UNION ALL" or node.query != tree.Query(node.query.at, body):
         raise SqlError("A recursive CTE is a first query, UNION ALL, and a query that reads the CTE.")
-    anchor = _combined("UNION ALL", [_operand(operand, translator) for operand in body.operands[:-1]], scope)
+    anchor = _operand(structs.replace(body, operands=body.operands[:-1]), translator)
     fields = [field._replace(type=_widened(field.type, context)) for field in anchor.fields]
     for _ in range(_WIDENINGS):
         step = _operand(body.operands[-1], translator.within(defined(anchor._replace(fields=tuple(fields)))))
+        step = _aligned([anchor, step], body, scope)[1]
         common = _common_fields([TranslatedQuery("", tuple(fields)), step], scope)
         wider = [field._replace(type=_widened(field.type, context)) for field in common]
         if wider == fields:
@@ -154,13 +160,6 @@ def _with_cte(node: tree.Cte, recursive: bool, translator: Translator) -> NameSc
 
 def _widened(type: Type, context: Context) -> Type:
     return types.number(types.MAX_PRECISION, type.scale) if context.numbers_have_precision and type.is_exact else type
-
-
-def _mentions(node: object, table: str, scope: NameScope) -> bool:
-    if isinstance(node, tree.Source) and isinstance(node.of, tree.Name):
-        return len(node.of.parts) == 1 and scope.same(table, node.of.parts[0])
-    children = structs.astuple(node) if isinstance(node, tree.Node) else node if isinstance(node, tuple) else ()
-    return any(_mentions(child, table, scope) for child in children)
 
 
 # One SELECT
@@ -178,7 +177,8 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
     # Lateral aliases are seen everywhere, but a column goes first. Others are seen late, and go before columns.
     aliased = replace(scope, aliases=tuple(aliases), aliases_first=not is_lateral)
     early, late = translator.within(aliased if is_lateral else scope), translator.within(aliased)
-    numbered = _Numbering(columns, is_kept=node.packing != "STRUCT")
+    row = packed(columns) if node.packing == "STRUCT" else _struct_row(scope) if node.packing == "UNCHANGED" else None
+    numbered = _Numbering(columns, is_kept=row is None)
     clauses = {
         "FROM": source,
         "WHERE": node.where and early.condition(node.where),
@@ -199,17 +199,46 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
         if len(scope.tables) != 1 or node.group:
             raise unsupported("This window function beside a join or GROUP BY", "Put those in a subquery.", node.at)
         clauses["FROM"] = _with_early_windows(source, str(clauses.pop("WHERE") or "true"), scope)
-    shown = [NamedValue("", packed(columns))] if node.packing == "STRUCT" else columns
-    if node.packing and len(shown) != 1:
+    shown = [NamedValue("", row)] if row else columns
+    if node.packing == "VALUE" and len(shown) != 1:
         raise SqlError("SELECT AS VALUE must give one column.", node.at)
     fields, values = fields_for((name, value.type) for name, value in shown), [value for _, value in shown]
-    head = f"SELECT {f'{_distinct(values)} ' * node.distinct}{select_list(values, fields)}"
+    kept, further = _kept_tables(node, scope, dict(zip(values, fields, strict=True)))
+    listed = select_list([*values, *further], [*fields, *further.values()])
+    head = f"SELECT {f'{_distinct(values)} ' * node.distinct}{listed}"
     grouped = partial(_of_any_row, keys=numbered.zoned_keys, aggregates=scope.aggregates)
     lines = [f"{keyword} {sql}" for keyword, sql in clauses.items() if sql]
     lines = [grouped(line) if line.startswith(("HAVING", "QUALIFY")) else line for line in lines]
     sql = "\n".join([grouped(head), *lines, grouped(arranged)]).strip()
     literals = tuple(value if value.is_literal else None for value in values)
-    return TranslatedQuery(sql, fields, literals, is_value=bool(node.packing))
+    return TranslatedQuery(sql, fields, literals, bool(row) or node.packing == "VALUE", kept)
+
+
+def _struct_row(scope: NameScope) -> Value | None:
+    """The struct that each row is, if the columns are just the fields of one."""
+    shown = list(scope.columns)
+    rows = (table.element for table in scope.tables if table.element and list(table.columns) == shown)
+    return next((row for row in rows if row.type.kind is Kind.STRUCT), None)
+
+
+def _kept_tables(
+    node: tree.Select, scope: NameScope, shown: Mapping[Value, StoredField]
+) -> tuple[tuple[FromTable, ...], dict[Value, StoredField]]:
+    """The tables that stay visible after a pipe operator, and the further columns that it must give for them."""
+    further: dict[Value, StoredField] = {}
+
+    def carried(value: Value) -> Value:
+        if value not in shown and value not in further:
+            [further[value]] = fields_for([("kept", value.type)], [*shown.values(), *further.values()])
+        return Value((shown.get(value) or further[value]).stored, value.type)
+
+    names = list(tree.new_names(node))
+    tables = (table for table in scope.tables if node.keeps_aliases and (table.name or table.element))
+    kept = [table for table in tables if not any(scope.same(name, table.name) for name in names)]
+    for at, table in enumerate(kept):
+        if node.distinct and any(value not in shown for _, value in table.columns):  # those would tell rows apart
+            kept[at] = FromTable(table.name, "", [column for column in table.columns if column.value in shown])
+    return tuple(table.mapped("", carried) for table in kept), further
 
 
 def _order_and_limit(

@@ -75,7 +75,10 @@ def _single(node: tree.Source, translator: Translator) -> tuple[str, NameScope]:
     if node.sample:
         relation = _sampled(relation, node.sample, translator)
     sql, columns = f"{relation.sql} AS {quote_name(alias)}", translator.as_table(relation).columns(alias)
+    for table in relation.kept:
+        scope = scope.with_table(table.mapped(alias, lambda kept: Value(quote_name(alias, kept.sql), kept.type)), ())
     if not relation.is_value:
+        translator = translator.within(scope)
         return sql, translator.with_table(node, FromTable(name, alias, columns))
     element, offset = columns[0].value, [NamedValue(node.offset_alias, columns[1].value)] if node.offset_alias else []
     shown = members_of(element) or [NamedValue(name or "", element)]

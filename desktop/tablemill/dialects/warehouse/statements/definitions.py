@@ -11,7 +11,7 @@ from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.queries.sources import renamed, table_rows
 from tablemill.dialects.warehouse.queries.translator import Translator, find_table, writable_name
 from tablemill.dialects.warehouse.refusals import WarehouseError, placed, unsupported
-from tablemill.dialects.warehouse.scope import TranslatedQuery, fields_for, select_list, unknown_column
+from tablemill.dialects.warehouse.scope import fields_for, select_list, spread, unknown_column
 from tablemill.dialects.warehouse.session import StoredField, StoredTable
 from tablemill.dialects.warehouse.statements.warehouse import Warehouse
 from tablemill.dialects.warehouse.values import Value
@@ -26,7 +26,7 @@ def create_table(warehouse: Warehouse, node: commands.CreateTable) -> str | None
         return None
     model = table_rows(node.model, warehouse.translator) if node.model else None
     if node.query:
-        relation = _spread(warehouse.translator.query(node.query))
+        relation = spread(warehouse.translator.query(node.query))
         fields = model.fields if model else _declared(warehouse, node.columns, relation.fields)
         _check_width(fields, relation.fields)
         values = (warehouse.stored_value(*pair) for pair in zip(relation.values("made"), fields, strict=True))
@@ -101,15 +101,6 @@ def _should_create(node: commands.Create, name: str, existing: object, kind: typ
     if existing is not None and node.if_exists == "FAIL":
         raise WarehouseError(f"{name} exists already. Use CREATE OR REPLACE, or another name.", node.name.at)
     return existing is None or node.if_exists == "REPLACE"
-
-
-def _spread(relation: TranslatedQuery) -> TranslatedQuery:
-    """The rows of SELECT AS STRUCT are stored field by field."""
-    type = relation.fields[0].type
-    if not (relation.is_value and type.kind is Kind.STRUCT):
-        return relation
-    fields = tuple(StoredField(name, type.field(at), member) for at, (name, member) in enumerate(type.members))
-    return TranslatedQuery(f"SELECT unnest({quote_name(relation.fields[0].stored)}) FROM ({relation.sql})", fields)
 
 
 def _declared(

@@ -8,7 +8,7 @@ from tablemill.dialects.abort import ABORT_VARIABLE, aborted
 from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.syntax.types import BOOLEAN, INT64, TEXT, Type
 from tablemill.dialects.warehouse.refusals import TOO_DEEP, WarehouseError, placed
-from tablemill.dialects.warehouse.scope import TranslatedQuery, packed
+from tablemill.dialects.warehouse.scope import TranslatedQuery, packed, spread
 from tablemill.dialects.warehouse.statements import changes, definitions, variables
 from tablemill.dialects.warehouse.statements.warehouse import RunStatement, Warehouse
 from tablemill.dialects.warehouse.values import Value, text_value
@@ -107,7 +107,7 @@ class Interpreter:
     def _control(self, node: tree.Node) -> None:
         match node:
             case tree.Query():
-                relation = self._warehouse.translator.query(node)
+                relation = spread(self._warehouse.translator.query(node))
                 self.result = relation, self._engine.make(None, relation.sql)
             case commands.Transaction(verb="BEGIN"):
                 self._warehouse.begin()
