@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 from filelock import FileLock, Timeout
@@ -40,6 +40,7 @@ class Database:
         self._writer = threading.RLock()  # between threads
         self._state = threading.RLock()
         self._users = 0
+        self._functions: set[str] = set()  # those of Python that SQL can call
         # Stores what is kept as text in the project. It is called before any work, unless a change is under way.
         self.catch_up: Callable[[], None] = lambda: None
         self._catching_up = threading.RLock()
@@ -55,6 +56,13 @@ class Database:
             cursor = self._root.cursor()
         report_progress(cursor)
         return cursor
+
+    def define(self, name: str, function: Callable[..., object], parameters: list[Any], result: Any) -> None:
+        """Lets the SQL of every connection call a function of Python, from now on."""
+        with self._state:
+            if name not in self._functions:
+                self._root.create_function(name, function, parameters, result)
+                self._functions.add(name)
 
     @contextmanager
     def holding(self, task: Task) -> Iterator[None]:

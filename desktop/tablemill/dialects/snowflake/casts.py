@@ -60,6 +60,9 @@ _OUTPUT_FORMATS |= {Kind.INSTANT: "TIMESTAMP_LTZ", Kind.ZONED: "TIMESTAMP_TZ"}
 macro("""tm_read_epoch(n) AS
     make_timestamp(CASE WHEN abs(n) < 31536000000 THEN n * 1000000 WHEN abs(n) < 31536000000000 THEN n * 1000
         WHEN abs(n) < 31536000000000000 THEN n ELSE n // 1000 END)""")
+macro("""tm_epoch_in(digits) AS
+    CASE WHEN contains(digits, '.') THEN make_timestamp(CAST(floor(CAST(digits AS DECIMAL(38, 9)) * 1000000) AS BIGINT))
+        ELSE tm_read_epoch(CAST(digits AS BIGINT)) END""")
 macro(rf"""tm_read_clock(x) AS
     coalesce(
         TRY_CAST(regexp_extract(x, '^\s*({DATE_PATTERN}(?:(?:T| +){_LOOSE_TIME})?) ?(?:{OFFSET_PATTERN})?\s*$', 1)
@@ -128,6 +131,8 @@ class SnowflakeContext(Context):
         if type.is_json:
             template = {Kind.ARRAY: "tm_to_array($0)", Kind.OBJECT: "tm_to_object($0)"}.get(type.kind, "$0")
             return fill(template, to_variant(value, self))
+        if source.kind is Kind.VARIANT and type.is_timestamp:
+            return sharing([value.sql], lambda sql: self._timestamp_in(sql, type))
         if source.kind is Kind.VARIANT:
             template = "tm_variant_number($0)" if type.is_number else "tm_exact_text($0)"
             return cast(Value(fill(template, value), TEXT), type, self).sql
@@ -191,6 +196,12 @@ class SnowflakeContext(Context):
         if kind is Kind.DECIMAL:
             return decimal_text(value)
         return fill(_TO_TEXT[kind], value) if kind in _TO_TEXT else None
+
+    def _timestamp_in(self, variant: str, type: Type) -> str:
+        """A number counts from 1970 to an instant, which is then seen from the session's zone."""
+        text, is_number = Value(f"tm_exact_text({variant})", TEXT), f"tm_is_number({variant})"
+        moment = cast(Value(f"CAST(tm_epoch_in({text.sql}) AS TIMESTAMPTZ)", INSTANT), type, self)
+        return f"CASE WHEN {is_number} THEN {moment.sql} ELSE {cast(text, type, self).sql} END"
 
     def _beside(self, value: Value, others: Sequence[Value]) -> Value:
         """Converts a text or a variant to the type of the values that it is compared with."""

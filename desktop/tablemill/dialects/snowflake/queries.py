@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from tablemill.dialects.snowflake.functions import FUNCTIONS
 from tablemill.dialects.snowflake.functions.dates import interval_steps
 from tablemill.dialects.snowflake.functions.tables import NUMBERED
 from tablemill.dialects.snowflake.parser import SnowflakeParser
 from tablemill.dialects.syntax import tree
-from tablemill.dialects.syntax.types import Type
+from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.queries.translator import Translator
 from tablemill.dialects.warehouse.refusals import placed, unsupported
 from tablemill.dialects.warehouse.scope import FromTable, NamedValue, NameScope
@@ -45,6 +47,13 @@ class SnowflakeTranslator(Translator):
         steps = interval_steps(node, self.value(node.amount), self.context)
         return f"INTERVAL '{' '.join(f'{amount.sql} {unit}' for amount, unit in steps)}'"
 
+    def before_source(self, node: tree.Source) -> tree.Source:
+        """DUAL has one row, unless the script has a table of that name."""
+        if node.of != tree.Name(node.of.at, ("DUAL",)) or "DUAL" in {**self.context.session.tables, **self.scope.ctes}:
+            return node
+        row = (tree.Literal(node.at, Kind.NULL),)
+        return structs.replace(node, of=tree.Values(node.at, (row,)), alias=node.alias or "DUAL")
+
     def with_table(self, node: tree.Source, table: FromTable) -> NameScope:
         """GENERATOR has no columns, but SEQ4() and SEQ8() number its rows."""
         if _function_in(node) != "GENERATOR":
@@ -60,7 +69,10 @@ class SnowflakeTranslator(Translator):
         return text if type.is_number else quote_text(text)
 
     def pivot_column_name(self, heading: str, aggregate_alias: str | None) -> str:
-        return f"{heading}_{aggregate_alias}" if aggregate_alias else heading
+        """The alias goes inside the quotes of a text."""
+        if not aggregate_alias:
+            return heading
+        return f"{heading[:-1]}_{aggregate_alias}'" if heading.endswith("'") else f"{heading}_{aggregate_alias}"
 
 
 def _function_in(node: tree.Node) -> str | None:

@@ -22,6 +22,8 @@ macro(rf"""tm_variant_text(j) AS
     CASE WHEN json_type(j) = 'VARCHAR'
         THEN regexp_replace(j ->> '$', '^{MARK}(?:DOUBLE{MARK}(.*){MARK}.*|.*{MARK}(.*))', '\1\2')
         ELSE nullif(tm_json_text(j), 'null') END""")
+macro("tm_is_number(j) AS json_type(tm_bare_numbers(j)) IN ('BIGINT', 'UBIGINT', 'DOUBLE')")
+macro("tm_without_null(j) AS CASE WHEN json_type(j) <> 'NULL' THEN j END")
 macro("tm_to_array(j) AS CASE WHEN json_type(j) = 'ARRAY' THEN j WHEN json_type(j) <> 'NULL' THEN json_array(j) END")
 macro("""tm_to_object(j) AS
     CASE WHEN json_type(j) = 'OBJECT' THEN j WHEN json_type(j) <> 'NULL' THEN tm_reject(j, 'an OBJECT') END""")

@@ -4,12 +4,24 @@ A macro's arguments are pasted into its body, so each macro gives its lambdas' p
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 PREFIX = "tm_"
 _CALL = re.compile(rf"\b({PREFIX}\w+)\(")
 _FAILURE = re.compile(r"⟦(.*)⟧", re.DOTALL)
 _definitions: dict[str, str] = {}
+
+
+class PythonFunction(NamedTuple):
+    """For the little that SQL cannot do at a fair speed. Its types are DuckDB's."""
+
+    call: Callable[..., object]
+    parameters: list[str]
+    result: str
+
+
+PYTHON_FUNCTIONS: dict[str, PythonFunction] = {}  # by their names, which start like those of the macros
 
 
 def macro(definition: str) -> None:

@@ -31,7 +31,7 @@ class Staging:
     binds_only = False  # statements are only bound, so a script must not act on what it finds in rows
 
     def __init__(self, database: Database, task: Task | None = None, timeout: float = math.inf) -> None:
-        self.cursor = database.cursor()
+        self.cursor, self.define = database.cursor(), database.define
         self._database, self._task, self._timeout = database, task or Task(), timeout
         self._name = f"_tablemill_staging_{next(_numbers)}"
         self._private = f"{self._name}._tablemill"

@@ -38,13 +38,13 @@ class StagingEngine:
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         try:
-            return self._staging.execute_own(";".join([*macros.definitions(sql, self._macros), sql]))
+            return self._staging.execute_own(";".join([*self._definitions(sql), sql]))
         except SqlError as error:
             self._macros.clear()  # a rollback may have taken some away
             raise _as_warehouse_error(error) from error
 
     def prepare(self, sql: str) -> None:
-        if definitions := list(macros.definitions(sql, self._macros)):
+        if definitions := self._definitions(sql):
             self._staging.execute_own(";".join(definitions))
 
     def begin(self) -> None:
@@ -60,6 +60,13 @@ class StagingEngine:
 
     def check(self, started: float) -> None:
         self._staging.check(started)
+
+    def _definitions(self, sql: str) -> list[str]:
+        """The macros that `sql` still lacks. The functions of Python that it calls are defined at once."""
+        for name, function in macros.PYTHON_FUNCTIONS.items():
+            if name in sql:
+                self._staging.define(name, *function)
+        return list(macros.definitions(sql, self._macros))
 
     def _record(self, sql: str) -> None:
         if len(self.recorded) < _MAX_RECORDED:

@@ -2,9 +2,11 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from tablemill.dialects.snowflake.functions.numbers import calculate
 from tablemill.dialects.snowflake.variants import to_variant
-from tablemill.dialects.syntax import types
+from tablemill.dialects.syntax import tree, types
 from tablemill.dialects.syntax.types import ARRAY, BOOLEAN, FLOAT, INT64, OBJECT, TEXT, Kind
 from tablemill.dialects.warehouse.casts import cast
 from tablemill.dialects.warehouse.functions.aggregates import (
@@ -36,7 +38,6 @@ macro("""tm_whole(x) AS
         || 'for whole numbers, because Snowflake rounds ' || x || '. Cast it to a number.') END""")
 
 
-topic.add("COUNT", "value[, ...]", count, Role.AGGREGATE)
 topic.add("APPROX_COUNT_DISTINCT, APPROXIMATE_COUNT_DISTINCT, HLL", "value[, ...]", count_distinct, Role.AGGREGATE)
 topic.add("STDDEV, STDDEV_SAMP, STDDEV_POP, KURTOSIS", "number", statistic, Role.AGGREGATE)
 topic.add("SKEW", "number", partial(statistic, function="skewness"), Role.AGGREGATE)
@@ -47,6 +48,20 @@ for _way in ("and", "or"):
     topic.add(f"BOOL{_way.upper()}_AGG", "boolean", native_aggregate(f"bool_{_way}", BOOLEAN), Role.AGGREGATE)
 for _way in ("and", "or", "xor"):
     topic.add(f"BIT{_way.upper()}_AGG", "integer", native_aggregate(f"bit_{_way}", INT64), Role.AGGREGATE)
+
+
+@topic.rule("COUNT", "value[, ...]", Role.AGGREGATE)
+def _count(call: Call) -> Value:
+    """A JSON null counts as NULL."""
+    first = call.node.arguments[0]
+    if first == tree.Star(first.at) and not call.node.distinct:
+        return count(call)
+    values = [value for _, value in call.translator.star(first)] if isinstance(first, tree.Star) else call.values()
+    counted = Call(replace(call.node, arguments=(tree.Default(first.at),) * len(values)), call.translator)
+    for at, value in enumerate(values):
+        is_variant = value.type.kind is Kind.VARIANT
+        counted.translated[at] = Value(fill("tm_without_null($0)", value), value.type) if is_variant else value
+    return count(counted)
 
 
 @topic.rule("COUNT_IF", "condition", Role.AGGREGATE)

@@ -221,7 +221,8 @@ def interval_steps(interval: tree.Interval, amount: Value, context: Context) -> 
 
 def truncate_date(call: Call, value: Value, word: str) -> Value:
     part = _part_named(word)
-    return truncate(call, _with_time(call, value) if part in MICROSECONDS else value, part)
+    has_nothing_finer = part == "NANOSECOND" or (part in MICROSECONDS and value.type.kind is Kind.DATE)
+    return Value(value.sql, value.type) if has_nothing_finer else truncate(call, value, part)
 
 
 def _part_named(word: str) -> str:

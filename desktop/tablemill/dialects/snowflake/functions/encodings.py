@@ -1,10 +1,11 @@
 """Snowflake's hashes, encodings and URLs."""
 
 from tablemill.dialects.syntax.types import BINARY, TEXT, Kind
+from tablemill.dialects.warehouse.functions.hashes import SHA2_BITS, sha2_hex
 from tablemill.dialects.warehouse.functions.rules import Call, Topic
 from tablemill.dialects.warehouse.macros import macro
-from tablemill.dialects.warehouse.refusals import unsupported
 from tablemill.dialects.warehouse.values import Value
+from tablemill.model.errors import SqlError
 
 topic = Topic("Hashes, encodings and URLs")
 
@@ -59,7 +60,7 @@ topic.define(
 
 @topic.rule("SHA2, SHA2_HEX, SHA2_BINARY", "text[, bits]")
 def _sha2(call: Call) -> Value:
-    if (bits := call.integer(1, 256)) != 256:
-        raise unsupported(f"{call.name} with {bits} bits", "Use 256.")
-    digest = f"sha256({(call[0] if call[0].type.kind is Kind.BINARY else call.typed(0, TEXT)).sql})"
+    if (bits := call.integer(1, 256)) not in SHA2_BITS:
+        raise SqlError(f"{call.name} gives 224, 256, 384 or 512 bits, and not {bits}.")
+    digest = sha2_hex(call[0].sql if call[0].type.kind is Kind.BINARY else f"encode({call.typed(0, TEXT).sql})", bits)
     return Value(f"unhex({digest})", BINARY) if call.name == "SHA2_BINARY" else Value(digest, TEXT)

@@ -7,7 +7,7 @@ from tablemill.dialects.syntax import tree, types
 from tablemill.dialects.syntax.types import INT64, OBJECT, TEXT, VARIANT, Kind
 from tablemill.dialects.warehouse.casts import cast
 from tablemill.dialects.warehouse.functions.rules import Call, Topic
-from tablemill.dialects.warehouse.json_values import JSON_STRING, key_path
+from tablemill.dialects.warehouse.json_values import JSON_STRING, UNDEFINED, key_path
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.values import Value, fill, text_value
 from tablemill.model.errors import SqlError
@@ -18,6 +18,8 @@ topic = Topic("JSON and objects")
 _STEP = re.compile(
     r"""[.:]?(?:"(?P<quoted>[^"]*)"|(?P<key>[^.:\["\]]+))|\[(?:(?P<index>\d+)|['"](?P<name>.*?)['"])\]"""
 )
+_WORDS = "true|false|null|undefined"
+_HOLES = r"[\[,](?:\s*,)+(?:\s*\])?|,\s*\]"
 _PLAIN_TYPES = "NULL_VALUE BOOLEAN INTEGER BINARY ARRAY OBJECT DATE TIME TIMESTAMP_NTZ TIMESTAMP_LTZ TIMESTAMP_TZ"
 _TYPE_TESTS = {
     **{name: f"'{name}'" for name in _PLAIN_TYPES.split()},
@@ -27,17 +29,27 @@ _TYPE_TESTS = {
 }
 
 macro("tm_at_index(j, n) AS tm_defined(json_extract(j, '$[' || tm_at_least(n, 0, 'An array index') || ']'))")
-# Snowflake also reads single quotes, bare keys and undefined. Each token is put right on its own.
+# Snowflake also reads single quotes, bare keys, words in capitals, undefined and empty places in an array, which are
+# undefined too. Each token is put right on its own.
 macro(rf"""tm_strict_json(x) AS
     array_to_string(list_transform(
-        regexp_extract_all(x, '(?s){JSON_STRING}|''[^'']*''|[A-Za-z_]\w*\s*:|undefined|.'),
-        lambda piece: CASE WHEN piece = 'undefined' THEN CAST(tm_element(NULL) AS VARCHAR)
+        regexp_extract_all(x, '(?s){JSON_STRING}|''[^'']*''|[A-Za-z_]\w*\s*:|(?i:{_WORDS})|{_HOLES}|.'),
+        lambda piece: CASE WHEN lower(piece) = 'undefined' THEN {UNDEFINED}
+            WHEN regexp_full_match(piece, '(?i){_WORDS}') THEN lower(piece)
+            WHEN regexp_full_match(piece, '{_HOLES}')
+                THEN array_to_string(regexp_extract_all(piece, '\S'), {UNDEFINED})
             WHEN piece LIKE '''%''' THEN CAST(to_json(piece[2:-2]) AS VARCHAR)
             ELSE regexp_replace(piece, '^(\w+)\s*:$', '"\1":') END), '')""")
-macro("""tm_read_json(x) AS
-    list_transform([coalesce(TRY_CAST(x AS JSON), TRY_CAST(tm_strict_json(x) AS JSON))],
-        lambda document: CASE WHEN NOT tm_repeats_key(document) THEN tm_variant(tm_marked_numbers(document)) END)[1]""")
-macro("tm_parse_json(x) AS tm_or_reject(tm_read_json(x), nullif(trim(x), ''), 'JSON')")
+# DuckDB would skip a last comma. Of a key that repeats, its VARIANT keeps the last value.
+macro(r"""tm_read_json(x, keys_may_repeat) AS
+    list_transform(
+        [coalesce(CASE WHEN NOT regexp_matches(x, ',\s*\]') THEN TRY_CAST(x AS JSON) END,
+            TRY_CAST(tm_strict_json(x) AS JSON))],
+        lambda document: tm_variant(CASE WHEN NOT tm_repeats_key(document) THEN tm_marked_numbers(document)
+            WHEN keys_may_repeat
+                THEN CAST(CAST(CAST(tm_marked_numbers(document) AS JSON) AS VARIANT) AS JSON) END))[1]""")
+macro("""tm_parse_json(x, keys_may_repeat) AS
+    tm_or_reject(tm_read_json(x, keys_may_repeat), nullif(trim(x, ' ' || chr(9) || chr(10) || chr(13)), ''), 'JSON')""")
 macro("""tm_typeof(j) AS
     CASE json_type(j) WHEN 'NULL' THEN 'NULL_VALUE' WHEN 'BIGINT' THEN 'INTEGER' WHEN 'UBIGINT' THEN 'INTEGER'
         WHEN 'DOUBLE' THEN CASE WHEN regexp_matches(j, '[a-zA-Z]') THEN 'DOUBLE'
@@ -46,12 +58,10 @@ macro("""tm_typeof(j) AS
 
 topic.define(
     {
-        "PARSE_JSON(text) variant": "tm_parse_json($0)",
-        "TRY_PARSE_JSON(text) variant": "tm_read_json($0)",
-        "CHECK_JSON(text) text": "CASE WHEN tm_read_json($0) IS NULL AND trim($0) <> '' THEN 'invalid JSON' END",
+        "CHECK_JSON(text) text": "CASE WHEN tm_read_json($0, false) IS NULL AND trim($0) <> '' THEN 'invalid JSON' END",
         "TYPEOF(variant) text": "tm_typeof($0)",
         "TO_JSON(variant) text": "tm_json_text($0)",
-        "STRIP_NULL_VALUE(variant) variant": "CASE WHEN json_type($0) <> 'NULL' THEN $0 END",
+        "STRIP_NULL_VALUE(variant) variant": "tm_without_null($0)",
         "OBJECT_KEYS(object) array": "to_json(json_keys($0))",
         "OBJECT_DELETE(object, text...) object": "tm_object(tm_entries($0, tm_keys_but($0, [$*])))",
         "OBJECT_PICK(object, text...) object": "tm_object(tm_entries($0, list_intersect(json_keys($0), [$*])))",
@@ -75,6 +85,14 @@ def at_path(value: Value, path: str) -> Value:
         for step in _STEP.finditer(path)
     )
     return Value(f"tm_defined(json_extract({value.sql}, {quote_text('$' + ''.join(steps))}))", VARIANT)
+
+
+@topic.rule("PARSE_JSON, TRY_PARSE_JSON", "text[, parameter]")
+def _parse(call: Call) -> Value:
+    if (parameter := call.constant(1, "s")) not in ("s", "d"):
+        raise SqlError(f"The parameter of {call.name} is 's', or 'd' to let a key repeat.")
+    reader = "tm_parse_json" if call.name == "PARSE_JSON" else "tm_read_json"
+    return Value(fill(f"{reader}($0, {parameter == 'd'})", call.typed(0, TEXT)), VARIANT)
 
 
 @topic.rule(", ".join(f"IS_{name}" for name in _TYPE_TESTS if name != "NUMBER"), "variant")
@@ -109,7 +127,7 @@ def _get_path(call: Call) -> Value:
 
 @topic.rule("JSON_EXTRACT_PATH_TEXT", "json, path")
 def _path_text(call: Call) -> Value:
-    document = Value(fill("tm_parse_json($0)", cast(call[0], TEXT, call.context)), VARIANT)
+    document = Value(fill("tm_parse_json($0, false)", cast(call[0], TEXT, call.context)), VARIANT)
     return cast(at_path(document, call.constant(1)), TEXT, call.context)
 
 

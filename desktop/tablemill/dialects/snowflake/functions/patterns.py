@@ -1,16 +1,23 @@
 """Snowflake's LIKE and regular expressions."""
 
+import re
 from functools import partial
+from itertools import accumulate, pairwise
+
+from msgspec.structs import replace
 
 from tablemill.dialects.syntax import types
 from tablemill.dialects.syntax.types import ARRAY, BOOLEAN, TEXT, Kind
 from tablemill.dialects.warehouse.functions.patterns import group_count, integer_or, like_several, match_place
 from tablemill.dialects.warehouse.functions.rules import Call, Topic
 from tablemill.dialects.warehouse.macros import macro
+from tablemill.dialects.warehouse.refusals import unsupported
 from tablemill.dialects.warehouse.values import Value, fill, text_value
 from tablemill.model.errors import SqlError
 
 topic = Topic("Patterns")
+
+_TOKEN = re.compile(r"\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?P?<\w+>|\(\?[-\w]*[:)]|.", re.DOTALL)
 
 macro(r"""tm_replace_one(x, pattern, replacement, n) AS
     array_to_string(tm_cut(x, pattern, '\0')[:n] || tm_cut(x, pattern, replacement)[n + 1:n + 1]
@@ -62,9 +69,55 @@ def _replace(call: Call) -> Value:
     return Value(fill(template, call.typed(0, TEXT), _pattern(call, 5), replacement, integer_or(call, 3, 1)), TEXT)
 
 
-@topic.rule("REGEXP_INSTR", "text, pattern[, position[, occurrence[, after[, flags]]]]")
+@topic.rule("REGEXP_INSTR", "text, pattern[, position[, occurrence[, after[, flags[, group]]]]]")
 def _place(call: Call) -> Value:
-    return match_place(call, _pattern(call, 5), is_for_group="e" in call.constant(5, ""))
+    """DuckDB tells no group's place, so it is found from the lengths of all that the match has before the group."""
+    group = call.integer(6) if call.has(6) else min(group_count(call), 1) if "e" in call.constant(5, "") else 0
+    if group == 0:
+        return match_place(call, _pattern(call, 5), is_for_group=False)
+    marked, earlier, own = _with_earlier_parts(call.constant(1), group)
+    from_start = Call(replace(call.node, arguments=call.node.arguments[:4]), call.translator)
+    start = match_place(from_start, _pattern(call, 5), is_for_group=False)
+    length = "length(tm_matches($0, $1, $2, {})[$3])".format
+    place = " + ".join(["$4", *map(length, earlier), f"$5 * {length(own)}"])
+    numbers = integer_or(call, 2, 1), integer_or(call, 3, 1), start, integer_or(call, 4, 0)
+    pattern = _pattern(call, 5, text_value(marked))
+    return Value(fill(f"coalesce({place}, 0 * $4)", call.typed(0, TEXT), pattern, *numbers), start.type)
+
+
+def _with_earlier_parts(pattern: str, group: int) -> tuple[str, list[int], int]:
+    """The pattern with a new group around each part that leads up to that one. Then their numbers, and its own."""
+    tokens = _TOKEN.findall(pattern)
+    openings = [at for at, token in enumerate(tokens) if _is_capturing(token)]
+    if not 0 < group <= len(openings):
+        raise SqlError(f"The pattern has no group {group}.")
+    target, levels = openings[group - 1], [(-1, 0)]  # each open bracket, and where its current alternative starts
+    for at, token in enumerate(tokens[: target + 1]):
+        if token == "|":
+            levels[-1] = (levels[-1][0], at + 1)
+        elif token == ")" and len(levels) > 1:
+            levels.pop()
+        elif token[0] == "(":
+            levels.append((at, at + 1))
+    sets_flags = any(token[0] == "(" and token[-1] == ")" for token in tokens)
+    if sets_flags or any(_repeats(tokens, opening) for opening, _ in levels[1:]):
+        raise unsupported("REGEXP_INSTR for a group that repeats, or with flags in the pattern,", "Match it only once.")
+    parts = [(start, inner) for (_, start), (inner, _) in pairwise(levels)]
+    for start, end in reversed(parts):
+        tokens[start:end] = ["(", *tokens[start:end], ")"]
+    places = [*(start + 2 * depth for depth, (start, _) in enumerate(parts)), target + 2 * len(parts)]
+    *earlier, own = (sum(map(_is_capturing, tokens[: at + 1])) for at in places)
+    return "".join(tokens), earlier, own
+
+
+def _is_capturing(token: str) -> bool:
+    return token == "(" or (token[0] == "(" and token[-1] == ">")
+
+
+def _repeats(tokens: list[str], opening: int) -> bool:
+    depths = accumulate((token[0] == "(") - (token == ")") for token in tokens[opening:])
+    following = next((opening + at + 1 for at, depth in enumerate(depths) if depth == 0), len(tokens))
+    return tokens[following : following + 1] in (["*"], ["+"], ["{"])
 
 
 def _likeness(call: Call, escape_at: int, operator: str, text: str, pattern_at: int) -> str:
@@ -74,9 +127,9 @@ def _likeness(call: Call, escape_at: int, operator: str, text: str, pattern_at: 
     return f"({text} {operator} {pattern.sql})"
 
 
-def _pattern(call: Call, parameters_at: int) -> str:
+def _pattern(call: Call, parameters_at: int, pattern: Value | None = None) -> str:
     """With its parameters as flags. Of c and i, the last counts."""
-    parameters, pattern = call.constant(parameters_at, ""), call.typed(1, TEXT)
+    parameters, pattern = call.constant(parameters_at, ""), pattern or call.typed(1, TEXT)
     if set(parameters) - set("cimes"):
         raise SqlError("The parameters of a regular expression are c, i, m, e and s.")
     flags = "i" * (parameters.rfind("i") > parameters.rfind("c")) + "".join(f for f in "ms" if f in parameters)

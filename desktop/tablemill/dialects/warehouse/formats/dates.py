@@ -173,7 +173,7 @@ def _clock(found: dict[str, str], start: int, refuses_nanoseconds: bool) -> str:
     if "month_name" in found:
         number["month"] = f"month(try_strptime(left({found['month_name']}, 3), '%b'))"
     if "hour12" in number:
-        afternoon = f"CAST(upper({found['meridiem']}) = 'PM' AS INTEGER)" if "meridiem" in found else "0"
+        afternoon = f"CAST(upper(left({found['meridiem']}, 1)) = 'P' AS INTEGER)" if "meridiem" in found else "0"
         number["hour"] = f"CASE WHEN {number['hour12']} <= 12 THEN {number['hour12']} % 12 + 12 * {afternoon} END"
     year, month, day = f"nullif({number.get('year', '1970')}, 0)", number.get("month", "1"), number.get("day", "1")
     date = f"make_date({year}, {month}, {day})"
