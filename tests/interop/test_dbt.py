@@ -1,16 +1,15 @@
-"""The last tests run real dbt, when TABLEMILL_DBT holds its command. docs/migrating.md has the command."""
+"""The export to dbt. The slow tests build it with real dbt."""
 
-import os
-import shlex
-import subprocess
 from dataclasses import replace
 
-import duckdb
 import pytest
 import yaml
 
 from tablemill.api import Project
 from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola
+from tablemill.api.operations.transformations import EditTransformation
+from tablemill.interop.dbt.planning import Planner
+from tablemill.interop.dbt.verification import verify_translation
 from tablemill.model.checks import Check
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
@@ -18,10 +17,10 @@ from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.steps import Step
 from tablemill.model.task import Task
 from tablemill.model.transformation import Block, Code
+from tests.interop.real_dbt import assert_same_tables, dbt
 from tests.support import RESULT, create, draft, upload
 
 EGGS = {"eggs": "in.c-farm.eggs"}
-needs_dbt = pytest.mark.skipif("TABLEMILL_DBT" not in os.environ, reason="real dbt runs on demand")
 
 
 def export(project, dialect=None):
@@ -88,7 +87,10 @@ def test_sources_refs_variables_incremental_models_and_tests(farm):
     ("script", "dialect", "said"),
     [
         ("CREATE TABLE result AS FROM eggs;\nUPDATE result SET n = 1", None, "line 2: UPDATE of result"),
-        ("CREATE TABLE result (n INT)", None, "CREATE of result"),
+        ("CREATE TABLE result AS FROM eggs; INSERT INTO result FROM eggs", None, "columns of result are not declared"),
+        ("CREATE TABLE result (n INT CHECK (n > 0))", None, "has CHECK"),
+        ("CREATE TABLE result (n INT); INSERT INTO result BY NAME SELECT 1 AS n", None, "more than a list"),
+        ("CREATE TABLE t (n INT); CREATE VIEW result AS FROM t; INSERT INTO t VALUES (1)", None, "after a view"),
         ("CREATE TABLE result AS SELECT bar(n, 0, 9) AS b FROM eggs", Language.SNOWFLAKE, "BAR"),
         (
             "CREATE TABLE result AS SELECT 0.5::DOUBLE::INT + n AS half FROM eggs",
@@ -111,47 +113,85 @@ def test_a_translation_that_gives_the_same_rows_is_exported(farm, dialect):
     assert "CAST(" in export(farm, dialect)[1]["result.sql"]
 
 
+# Each declares a table, fills it, reads it in between, and leaves a column to its default.
+DECLARED = {
+    Language.DUCKDB: """CREATE TABLE result (hen VARCHAR NOT NULL, n DECIMAL(6, 1),
+            tags INT[] DEFAULT [1, 2], UNIQUE (hen, n));
+        INSERT INTO result (n, hen) SELECT n / 7, hen FROM eggs;
+        INSERT INTO result (hen, n) VALUES (7, 1), ('x', DEFAULT);
+        INSERT INTO result WITH old AS (FROM result) SELECT 'all', count(*), NULL FROM old;""",
+    Language.SNOWFLAKE: """ALTER SESSION SET TIMEZONE = 'UTC';
+        CREATE TABLE IF NOT EXISTS "eggs" ("hen" INT);
+        CREATE TABLE "result" ("hen" VARCHAR(9) NOT NULL, "n" NUMBER(6, 1), big INT, "day" DATE DEFAULT '2026-01-31');
+        INSERT INTO "result" ("n", "hen") SELECT "n" / 7, "hen" FROM "eggs" ORDER BY 1 LIMIT 9;
+        INSERT INTO "result" ("hen", big) VALUES ('y', 5000000000), ('x', DEFAULT);
+        INSERT INTO "result" SELECT 'all', COUNT(*), 1, NULL FROM "result";""",
+    Language.BIGQUERY: """CREATE TABLE result (hen STRING(9) NOT NULL, n NUMERIC(6, 1),
+            f FLOAT64 DEFAULT 0.5, m NUMERIC);
+        INSERT result (n, hen) SELECT CAST(n AS NUMERIC) / 8, hen FROM eggs;
+        INSERT INTO result (hen, m) VALUES ('y', 0.12345), ('x', DEFAULT);
+        INSERT INTO result SELECT 'all', COUNT(*), 1, NULL FROM result;""",
+}
+
+
+@pytest.mark.parametrize("language", DECLARED)
+def test_a_declared_table_has_its_types_defaults_and_rows(farm, language):
+    document = create(farm, DECLARED[language], EGGS, language=language)
+    plan = Planner(document, language, {"in.c-farm.eggs": None}).plan()
+    verify_translation(plan, language, farm.database, Task())
+    report, files = export(farm, language)
+    assert (len(plan.models), bool(plan.notes)) == (2, language is Language.BIGQUERY)
+    assert any("size of hen, n" in note.text for note in report.notes) is (language is Language.BIGQUERY)
+    assert yaml.safe_load(files["schema.yml"])["models"][-1]["columns"][0]["data_tests"] == ["not_null"]
+    assert ("pre_hook" in files["result.sql"]) is (language is Language.SNOWFLAKE)
+
+
+def test_a_translated_model_keeps_its_types_or_the_report_says_so(farm):
+    script = 'CREATE TABLE "result" AS SELECT "n" / 7 AS "share" FROM "eggs"'
+    create(farm, script, EGGS, language=Language.SNOWFLAKE)
+    report, files = export(farm, Language.DUCKDB)
+    assert (report.notes, 'CAST("share" AS DECIMAL(' in files["result.sql"]) == ([], True)
+    farm.apply(EditTransformation("t", script=script.replace('"n" / 7', '"n"::NUMBER(5, 2)')))
+    report = farm.apply(ExportToDbt(farm.path.parent / "other", Language.BIGQUERY)).result
+    assert ",2) here, DECIMAL(38,9) there)" in report.notes[0].text
+
+
 def build_and_compare(project):
-    outputs = [
-        m.destination for d in project.transformations.listing().documents if d.language.is_sql for m in d.outputs
-    ]
-    ours = {table_id: sorted(map(comparable, project.read(table_id).rows())) for table_id in outputs}
-    folder = project.path.parent / "dbt"
-    project.close()
-    settings = os.environ | {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1"}
-    build = [*shlex.split(os.environ["TABLEMILL_DBT"]), "build", "--no-version-check"]
-    built = subprocess.run(build, cwd=folder, env=settings, capture_output=True, text=True)
-    assert built.returncode == 0, built.stdout
-    with duckdb.connect(folder / "dbt.duckdb") as theirs:
-        for table_id, wanted in ours.items():
-            bucket, _, name = table_id.rpartition(".")
-            assert sorted(map(comparable, theirs.execute(f'FROM "{bucket}"."{name}"').fetchall())) == wanted
+    documents, folder = project.transformations.listing().documents, project.path.parent / "dbt"
+    outputs = [mapping.destination for each in documents if each.language.is_sql for mapping in each.outputs]
+    dbt(folder, "build")
+    assert_same_tables(project, folder / "dbt.duckdb", {id: id.rpartition(".")[::2] for id in outputs})
 
 
-def comparable(row):
-    return [f"{float(cell):.9g}" if hasattr(cell, "as_integer_ratio") else str(cell) for cell in row]
+@pytest.mark.slow
+def test_real_dbt_builds_declared_tables_and_keeps_the_last_row_of_a_key(farm):
+    for language, script in DECLARED.items():
+        create(farm, script, EGGS, {"result": f"out.c-farm.{language}"}, name=language.label, language=language)
+        farm.run(language)
+    last = OutputMapping("eggs", RESULT, primary_key=("hen",), deduplication_strategy="keep_last")
+    farm.transformations.create(replace(draft(farm, "", EGGS), outputs=(last,)))
+    farm.run("t")
+    assert export(farm, Language.DUCKDB)[0].left_out == []
+    build_and_compare(farm)
 
 
-@needs_dbt
+@pytest.mark.slow
 @pytest.mark.parametrize("example", ["cafe", "cafe-snowflake", "cafe-bigquery", "cafe-python"])
 def test_real_dbt_builds_the_examples_to_the_same_tables(tmp_path, example):
-    project = Project.create(tmp_path / "project", example)
-    waiting = [document.id for document in project.transformations.listing().documents]
-    for id in sorted(waiting, key=lambda id: id.startswith(("expected", "understaffed"))):
-        project.run(id)
-    export(project, Language.DUCKDB)
-    build_and_compare(project)
+    with Project.create(tmp_path / "project", example) as project:
+        waiting = [document.id for document in project.transformations.listing().documents]
+        for id in sorted(waiting, key=lambda id: id.startswith(("expected", "understaffed"))):
+            project.run(id)
+        export(project, Language.DUCKDB)
+        build_and_compare(project)
 
 
-@needs_dbt
+@pytest.mark.slow
 def test_real_dbt_loads_incrementally_as_we_do(farm):
     add_farm_pipeline(farm)
     export(farm)
-    path = farm.path
-    farm.close()
     for eggs in ("hen,n\na,3\nb,5\n", "hen,n\nb,7\nc,4\na,1\n"):
-        project = Project(path)
-        upload(project, "in.c-farm.eggs", eggs)
-        project.run("first")
-        project.run("t")
-        build_and_compare(project)
+        upload(farm, "in.c-farm.eggs", eggs)
+        farm.run("first")
+        farm.run("t")
+        build_and_compare(farm)

@@ -12,7 +12,7 @@ from tablemill.interop.bundle import Bundle
 from tablemill.interop.dbt.layout import ADAPTERS, Layout
 from tablemill.interop.dbt.models import Model, Plan, Refused
 from tablemill.interop.dbt.planning import Planner
-from tablemill.interop.dbt.translation import verify_translation
+from tablemill.interop.dbt.verification import verify_translation
 from tablemill.interop.target import new_folder, write_files
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language

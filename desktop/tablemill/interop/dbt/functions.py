@@ -8,7 +8,7 @@ from tablemill.dialects.syntax.statements import Statement
 from tablemill.dialects.syntax.tokens import TokenKind, code_tokens
 from tablemill.interop.dbt.models import Refused
 from tablemill.model.languages import Language
-from tablemill.sql.editor.outline import Group, Items, outline
+from tablemill.sql.editor.outline import Group, Items, outline, text_of
 
 _LONGEST = 2_000_000  # characters of one query, as calls within calls multiply
 
@@ -33,7 +33,7 @@ class Functions:
             raise Refused(f"The function {name} is not one expression.")
         as_at = words.index("AS", at)
         between, last = words[at + 1 : as_at], items[-1]
-        body = _text(script, items[as_at + 1 :])
+        body = text_of(script, items[as_at + 1 :])
         is_string = not isinstance(last, Group) and last.kind is TokenKind.STRING
         if is_string and dialect_of(self._language).function_bodies_are_strings:
             text = script[last.start : last.end]
@@ -43,8 +43,8 @@ class Functions:
         has_query = any(token.word in ("SELECT", "TABLE") for token in code_tokens(body, self._language))
         if has_query or not is_plain or {"LANGUAGE", "TABLE"} & set(between) or name.lower() in self._known:
             raise Refused(f"The function {name} is not one plain expression with one list of parameters.")
-        returns = _text(script, items[at + 2 : as_at]) if between[:1] == ["RETURNS"] else ""
-        parameters = {(part[0].name or "").lower(): _text(script, part[1:]) for part in parts}
+        returns = text_of(script, items[at + 2 : as_at]) if between[:1] == ["RETURNS"] else ""
+        parameters = {(part[0].name or "").lower(): text_of(script, part[1:]) for part in parts}
         self._known[name.lower()] = _Function(parameters, self.inlined(body.strip()), returns)
 
     def inlined(self, sql: str) -> str:
@@ -86,7 +86,3 @@ def _typed(value: str, type: str) -> str:
 
 def _split(items: Items) -> list[Items]:
     return [list(part) for is_comma, part in groupby(items, lambda item: item.word == ",") if not is_comma]
-
-
-def _text(script: str, items: Items) -> str:
-    return script[items[0].start : items[-1].end] if items else ""

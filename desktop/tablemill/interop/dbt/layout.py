@@ -77,7 +77,7 @@ class Layout:
             files[f"models/{folder}/{self._names[model]}.sql"] = (
                 f"{{{{ config({options}) }}}}\n\n{self._jinja(plan, model.sql)}\n"
             )
-        if described := [self._described(plan, model) for model in plan.models if model.output]:
+        if described := [self._described(plan, model) for model in plan.models if model.output or model.required]:
             files[f"{unused_name(f'models/{folder}/schema', _stems(others), '_')}.yml"] = _yaml(
                 {"version": 2, "models": described}
             )
@@ -89,10 +89,13 @@ class Layout:
         return files
 
     def _config(self, model: Model) -> dict[str, object]:
+        config: dict[str, object] = {"materialized": "view" if model.is_view else "table"}
+        if model.session:  # dbt may use the connection again for another model
+            config["pre_hook"] = [_escaped(f"ALTER SESSION SET {name} = {value}") for name, value in model.session]
+            config["post_hook"] = [f"ALTER SESSION UNSET {name}" for name, _ in model.session]
         if not (output := model.output):
-            return {"materialized": "view" if model.is_view else "table"}
-        schema, alias = self._dialect.full_name(TableId.parse(output.destination))
-        config: dict[str, object] = {"materialized": "table", "schema": schema, "alias": alias}
+            return config
+        config["schema"], config["alias"] = self._dialect.full_name(TableId.parse(output.destination))
         if output.incremental:
             config |= {"materialized": "incremental", "on_schema_change": "append_new_columns"}
             if output.primary_key and output.deduplication_strategy != "insert":
@@ -101,11 +104,11 @@ class Layout:
         return config
 
     def _described(self, plan: Plan, model: Model) -> dict[str, Any]:
-        assert model.output
-        key, text = model.output.primary_key, model.output.description or plan.document.description
-        tests = ["not_null", "unique"] if len(key) == 1 else ["not_null"]
-        columns = [{"name": name, "quote": True, "data_tests": list(tests)} for name in key]
-        return {"name": self._names[model], "description": _escaped(text)} | ({"columns": columns} if key else {})
+        output = model.output
+        key, text = (output.primary_key, output.description or plan.document.description) if output else ((), "")
+        tests = {name: ["not_null", "unique"] if key == (name,) else ["not_null"] for name in (*key, *model.required)}
+        columns = [{"name": name, "quote": True, "data_tests": own} for name, own in tests.items()]
+        return {"name": self._names[model], "description": _escaped(text)} | ({"columns": columns} if columns else {})
 
     def _source(self, bucket: str) -> dict[str, Any]:
         tables = [table for table in self.sources if table.bucket.id == bucket]

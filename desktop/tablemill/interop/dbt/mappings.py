@@ -1,8 +1,12 @@
 """Mappings and checks as queries, written in DuckDB's dialect."""
 
+from msgspec.structs import replace
+
+from tablemill.dialects import dialect_of
 from tablemill.interop.dbt.models import Plan, Refused, Variable
 from tablemill.model.checks import Check
 from tablemill.model.column_types import duckdb_type
+from tablemill.model.languages import Language
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import ColumnKind, Table
@@ -12,34 +16,50 @@ from tablemill.model.variables import PLACEHOLDER
 def input_query(mapping: InputMapping, table: Table | None, plan: Plan) -> str:
     if mapping.changed_since:
         raise Refused(f"The input {mapping.source} has changed_since, and dbt's sources have no change times.")
-    names = (
-        mapping.columns or [column.name for column in table.columns if mapping.as_text] if table else mapping.columns
-    )
-    columns = mapping.column_types or [ColumnType(name) for name in names]
-    if mapping.as_text and not columns:
-        raise Refused(f"The input {mapping.source} is read as text, and its columns are not known until it is loaded.")
+    is_converted = mapping.as_text or mapping.empty_as_null
+    names = mapping.columns or [column.name for column in (table.columns if table and is_converted else ())]
+    columns = list(mapping.column_types or map(ColumnType, names))
+    if is_converted and not (columns if mapping.as_text else table):
+        raise Refused(f"The input {mapping.source} converts its columns, which are not known until it is loaded.")
+    if table and mapping.empty_as_null:
+        is_text = {column.name.lower(): column.kind is ColumnKind.TEXT for column in table.columns}
+        columns = [replace(c, convert_empty_values_to_null=is_text.get(c.source.lower(), False)) for c in columns]
     selected = ", ".join(_value(each, mapping.as_text) for each in columns)
     query = f"SELECT {selected or '*'} FROM {plan.marker(mapping.source)}"
     if mapping.where_column:
-        is_text = table is None or table.column(mapping.where_column).kind is ColumnKind.TEXT
-        values = ", ".join(_literal(value, plan) for value in mapping.where_values if value or is_text) or "NULL"
-        column = _text(mapping.where_column) if is_text else quote_name(mapping.where_column)
+        as_text = table is None or table.column(mapping.where_column).kind is ColumnKind.TEXT
+        values = ", ".join(_literal(value, plan) for value in mapping.where_values if value or as_text) or "NULL"
+        column = _text(mapping.where_column) if as_text else quote_name(mapping.where_column)
         found = f"COALESCE({column} IN ({values}), {'' in mapping.where_values} AND {column} IS NULL)"
         query += f" WHERE {'NOT ' * (mapping.where_operator == 'ne')}{found}"
     return query + (f" LIMIT {mapping.limit}" if mapping.limit else "")
 
 
 def check_output(mapping: OutputMapping) -> None:
-    unsupported = {"delete_where": mapping.delete_rules, "keep_last": mapping.deduplication_strategy == "keep_last"}
-    unsupported["new column names"] = any(column.destination for column in mapping.column_types)
+    unsupported = {
+        "delete_where": mapping.delete_rules,
+        "mark_deletes": mapping.mark_deletes,
+        "treat_values_as_null": mapping.treat_values_as_null,
+        f"data_type_support = {mapping.data_type_support}": mapping.data_type_support != "authoritative",
+        "new column names": any(column.destination for column in mapping.column_types),
+    }
     for option in (option for option, is_used in unsupported.items() if is_used):
         raise Refused(f"The output {mapping.destination} has {option}, which a model cannot express.")
 
 
-def output_query(mapping: OutputMapping, rows: str) -> str:
-    """Equal rows with one key collapse, as in a load."""
+def keeps_one_row(mapping: OutputMapping) -> bool:
+    return bool(mapping.primary_key) and mapping.deduplication_strategy == "keep_last"
+
+
+def output_query(mapping: OutputMapping, rows: str, target: Language) -> str:
+    """Rows with one key collapse, as in a load. Only DuckDB knows which row of a table is the last."""
     typed = ", ".join(_value(column, False) for column in mapping.column_types if column.type)
-    return f"SELECT {'DISTINCT ' * bool(mapping.primary_key)}*{f' REPLACE ({typed})' * bool(typed)} FROM {rows}"
+    values = f"* REPLACE ({typed})" if typed else "*"
+    if not keeps_one_row(mapping):
+        return f"SELECT {'DISTINCT ' * bool(mapping.primary_key)}{values} FROM {rows}"
+    key = ", ".join(map(quote_name, mapping.primary_key))
+    order = "rowid DESC" if dialect_of(target).is_native else key
+    return f"SELECT {values} FROM {rows} QUALIFY ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY {order}) = 1"
 
 
 def offenders(check: Check, rows: str, plan: Plan) -> str:

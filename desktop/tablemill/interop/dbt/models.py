@@ -24,6 +24,8 @@ class Model:
     output: OutputMapping | None = None
     is_view: bool = False
     is_created: bool = False  # by a statement of the script, and not for a mapping
+    required: tuple[str, ...] = ()  # the columns that are declared NOT NULL
+    session: tuple[tuple[str, str], ...] = ()  # the settings that it is built under, each with its value as SQL
 
 
 @dataclass(eq=False)

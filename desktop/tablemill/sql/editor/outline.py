@@ -49,6 +49,10 @@ def word_at(items: Items, at: int) -> str:
     return items[at].word if 0 <= at < len(items) else ""
 
 
+def text_of(script: str, items: Items) -> str:
+    return script[items[0].start : items[-1].end] if items else ""
+
+
 def split_at(items: Items, words: Iterable[str]) -> Iterator[Items]:
     start = 0
     for at, item in enumerate(items):
