@@ -1,0 +1,107 @@
+"""What a database says about one of its tables."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.engine.interfaces import ReflectedForeignKeyConstraint
+
+from tablemill.databases.sql_text import spelled, system_of, table_in
+from tablemill.model.connections import System
+from tablemill.model.errors import NotFound
+from tablemill.model.names import match_name
+
+ServerType = sa.types.TypeEngine[Any] | str  # DuckDB's are its own names for them
+
+_DUCKDB_TABLES = """SELECT table_schema, table_name FROM information_schema.tables
+    WHERE table_catalog = current_database() AND lower(table_schema) = lower(coalesce(:schema, current_schema()))"""
+_REFERRING = {  # the tables that have a foreign key to a table; asking each one would take long
+    System.POSTGRESQL: """SELECT DISTINCT nspname, relname FROM pg_constraint JOIN pg_class c ON c.oid = conrelid
+        JOIN pg_namespace n ON n.oid = relnamespace WHERE confrelid = CAST(:spelled AS regclass)""",
+    System.MYSQL: """SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints
+        WHERE unique_constraint_schema = coalesce(:schema, database()) AND referenced_table_name = :name""",
+}
+
+
+class Reflected(NamedTuple):
+    schema: str
+    name: str
+    types: dict[str, ServerType]  # by column
+    key: tuple[str, ...]
+
+
+class Reference(NamedTuple):
+    """A foreign key, with the table that has it."""
+
+    schema: str
+    table: str
+    constraint: ReflectedForeignKeyConstraint
+
+
+def reflect(session: sa.Connection, schema: str, name: str) -> Reflected | None:
+    """The table or view of exactly that name, as the database itself matches names."""
+    if system_of(session.dialect) is System.DUCKDB:
+        return _reflect_duckdb(session, schema, name)
+    with _inspecting(session) as inspector:
+        if not inspector.has_table(name, schema or None):
+            return None
+        types: dict[str, ServerType] = {c["name"]: c["type"] for c in inspector.get_columns(name, schema or None)}
+        key = inspector.get_pk_constraint(name, schema or None).get("constrained_columns")
+    return Reflected(schema, name, types, tuple(key or ()))
+
+
+def find_table(session: sa.Connection, schema: str, name: str) -> Reflected:
+    """Also by a name in another letter case, or by one that begins with its schema."""
+    if found := reflect(session, schema, name):
+        return found
+    names = _names(session, schema)
+    if (alike := match_name(name, names)) and (found := reflect(session, schema, alike)):
+        return found
+    if not schema and "." in name.strip("."):
+        with suppress(NotFound, sa.exc.DBAPIError):
+            return find_table(session, *name.split(".", 1))
+    raise NotFound.among(f"table in the schema {schema} named" if schema else "table", name, names)
+
+
+def references_to(session: sa.Connection, table: Reflected) -> list[Reference]:
+    """The foreign keys that point at it, where the database enforces such keys."""
+    system, schema = system_of(session.dialect), table.schema or None
+    with _inspecting(session) as inspector:
+        if query := _REFERRING.get(system):
+            name = spelled(session.dialect, table_in(session.dialect, table.schema, table.name))
+            tables = session.execute(sa.text(query), {"spelled": name, "schema": schema, "name": table.name}).all()
+            keys = {(each[0], each[1]): inspector.get_foreign_keys(each[1], each[0]) for each in tables}
+        elif system in (System.SQLITE, System.MSSQL, System.ORACLE):
+            keys = inspector.get_multi_foreign_keys(schema)
+        else:
+            return []
+    own = (Reference(at[0] or "", at[1], key) for at, found in keys.items() for key in found)
+    return [each for each in own if each.constraint["referred_table"].lower() == table.name.lower()]
+
+
+@contextmanager
+def _inspecting(session: sa.Connection) -> Iterator[sa.Inspector]:
+    with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # about types that it does not know
+        yield sa.inspect(session)
+
+
+def _names(session: sa.Connection, schema: str) -> list[str]:
+    if system_of(session.dialect) is System.DUCKDB:
+        return [name for _, name in session.execute(sa.text(_DUCKDB_TABLES), {"schema": schema or None})]
+    with _inspecting(session) as inspector:
+        return [*inspector.get_table_names(schema or None), *inspector.get_view_names(schema or None)]
+
+
+def _reflect_duckdb(session: sa.Connection, schema: str, name: str) -> Reflected | None:
+    """Its dialect asks for parts of PostgreSQL's catalog that DuckDB does not have."""
+    tables = session.execute(sa.text(_DUCKDB_TABLES), {"schema": schema or None})
+    if (at := next((row for row in tables if row[1].lower() == name.lower()), None)) is None:
+        return None
+    place = "database_name = current_database() AND schema_name = :schema AND table_name = :name"
+    values = {"schema": at[0], "name": at[1]}
+    columns = f"SELECT column_name, data_type FROM duckdb_columns() WHERE {place} ORDER BY column_index"
+    key = f"SELECT constraint_column_names FROM duckdb_constraints() WHERE {place} AND constraint_type = 'PRIMARY KEY'"
+    types = {row.column_name: row.data_type for row in session.execute(sa.text(columns), values)}
+    return Reflected(schema, at[1], types, tuple(session.scalar(sa.text(key), values) or ()))

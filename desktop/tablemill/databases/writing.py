@@ -1,0 +1,312 @@
+"""Rows of DuckDB into tables of a database, all or none. A table that exists keeps its keys, indexes and grants."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC
+from typing import Any, NamedTuple, cast
+
+import sqlalchemy as sa
+from sqlalchemy.schema import CreateTable
+
+from tablemill.databases.fitting import Fit, fit, misfits
+from tablemill.databases.reflection import Reflected, ServerType, references_to, reflect
+from tablemill.databases.server_types import SqlType, types_for
+from tablemill.databases.spool import Rows
+from tablemill.databases.sql_text import exact_name, quoted, run, spelled, system_of, table_in
+from tablemill.databases.values import NULL, TEXT, TIMESTAMPTZ, escaped
+from tablemill.model.connections import System
+from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.names import match_name
+from tablemill.model.quoting import quote_name
+from tablemill.model.tables import ColumnKind, find_column
+from tablemill.model.task import Task
+from tablemill.model.transfers import Destination, TableExists, WriteMode, Written
+from tablemill.storage.catalog import columns_of
+from tablemill.storage.database import Cursor
+from tablemill.storage.failures import explained
+
+_BATCH_BYTES, _FIRST_BATCH, _LARGEST_BATCH = 1 << 20, 8, 4096
+_ROLLS_BACK_DDL = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System.REDSHIFT, System.MSSQL, System.EXASOL)
+_HAS_TEMPORARY_TABLES = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System.REDSHIFT, System.MYSQL)
+_POSTGRESQL_NAME_BYTES = 63  # it cuts a longer name off, and so might reach another table
+_MYSQL_ENGINE = """SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
+    WHERE table_schema = coalesce(:schema, database()) AND table_name = :name AND transactions <> 'YES'"""
+
+
+class TableWrite(NamedTuple):
+    cursor: Cursor
+    query: str  # it is run more than once, and must give the same rows
+    destination: Destination
+
+
+@contextmanager
+def writing(session: sa.Connection, writes: Sequence[TableWrite], task: Task) -> Iterator[list[Written]]:
+    """Writes the tables, and commits when the block ends well. A preview only checks them.
+
+    Where CREATE TABLE commits by itself, new tables are made before any row changes, and dropped after a failure.
+    """
+    writers = [TableWriter(session, write, task) for write in writes]
+    if task.is_preview:
+        yield [writer.written for writer in writers]
+        return
+    with ExitStack() as on_failure:
+        for writer in writers:
+            on_failure.callback(writer.undo)
+            writer.prepare()
+        for writer in writers:
+            writer.write()
+        yield [writer.written for writer in writers]
+        task.check()
+        session.commit()
+        on_failure.pop_all()
+    for writer in writers:
+        writer.drop_staging()
+
+
+class TableWriter:
+    """Making one checks all that can be checked without changing the database."""
+
+    def __init__(self, session: sa.Connection, write: TableWrite, task: Task) -> None:
+        self._session, self._dialect, self._system = session, session.dialect, system_of(session.dialect)
+        (self._cursor, self._query, self._to), self._task = write, task
+        self._staging: sa.TableClause | None = None
+        self._has_created = False
+        task.step(f"Checking the rows for {self._to}")
+        self._check_names([self._to.table, *filter(None, [self._to.schema])])
+        self._old = old = reflect(session, self._to.schema, self._to.table)
+        if old and self._to.mode is WriteMode.CREATE:
+            raise TableExists(f"The table {self._to} exists already, and was left as it is.")
+        with explained():
+            self._columns = columns_of(self._cursor, f"({self._query})")
+            [(count,)] = self._cursor.execute(f"SELECT count(*) FROM ({self._query})").fetchall()
+            self._key = [find_column(self._columns, name, "For its key, the table").name for name in self._to.key]
+            self._types, notes = (self._existing_types(old), []) if old else self._new_types()
+        self._fits = [fit(c, type, self._system) for c, type in zip(self._columns, self._types.values(), strict=True)]
+        self._table = table_in(self._dialect, self._to.schema, old.name if old else self._to.table, *self._types)
+        names = dict(zip((column.name for column in self._columns), self._types, strict=True))
+        own_key = old.key if old and set(old.key) <= self._types.keys() else ()
+        self._key = list(own_key) or [names[name] for name in self._key]
+        self._references = references_to(session, old) if old and self._to.mode is WriteMode.REPLACE else []
+        self._merges = bool(self._key and (self._references or (old and self._to.mode is WriteMode.UPSERT)))
+        self.written = Written(count, old is None, tuple(self._key) if self._merges else (), tuple(notes))
+
+    def prepare(self) -> None:
+        """All that defines tables, which some systems commit at once."""
+        if self._merges:
+            self._staging = staging = self._new_staging()
+            name = f"{'TEMPORARY ' * (self._system in _HAS_TEMPORARY_TABLES)}TABLE {spelled(self._dialect, staging)}"
+            shape = spelled(self._dialect, sa.select(self._table).where(sa.literal_column("1") == 0))
+            statement = {
+                System.MSSQL: f"SELECT * INTO {spelled(self._dialect, staging)} FROM ({shape} UNION ALL {shape}) q",
+                System.TERADATA: f"CREATE MULTISET {name} AS ({shape}) WITH NO DATA",
+            }
+            run(self._session, statement.get(self._system, f"CREATE {name} AS {shape}"))
+        elif not self._old and self._system is System.MYSQL:  # one statement, so that it is whole or absent
+            self._staging = self._new_staging()
+            self._create(self._staging, "TEMPORARY")
+            self._send(self._staging)
+            key = f"(PRIMARY KEY ({', '.join(quoted(self._dialect, name) for name in self._key)}))" * bool(self._key)
+            table, staging_name = (spelled(self._dialect, each) for each in (self._table, self._staging))
+            run(self._session, f"CREATE TABLE {table} {key} SELECT * FROM {staging_name}")
+        elif not self._old:
+            self._create(self._table)
+        self._has_created = not self._old
+
+    def write(self) -> None:
+        """It changes only rows, so that all of it can be rolled back."""
+        replaces = self._old and self._to.mode is WriteMode.REPLACE
+        if self._merges and self._staging is not None:
+            self._send(self._staging)
+        if (replaces or self._merges) and self._system is System.POSTGRESQL:  # or two at once would double the rows
+            run(self._session, f"LOCK TABLE {spelled(self._dialect, self._table)} IN SHARE ROW EXCLUSIVE MODE")
+        if replaces:
+            self._delete()
+        if self._staging is None:
+            self._send(self._table)
+        elif self._merges:
+            self._merge(self._staging)
+
+    def undo(self) -> None:
+        """The failure that led here matters more than one on the way."""
+        with suppress(sa.exc.SQLAlchemyError):
+            self._session.rollback()
+            if self._has_created and self._system not in _ROLLS_BACK_DDL:
+                run(self._session, f"DROP TABLE {spelled(self._dialect, self._table)}")
+                self._session.commit()
+        if self._system not in _ROLLS_BACK_DDL:
+            self.drop_staging()
+
+    def drop_staging(self) -> None:
+        if self._staging is not None:
+            with suppress(sa.exc.SQLAlchemyError):
+                run(self._session, f"DROP TABLE {spelled(self._dialect, self._staging)}")
+                self._session.commit()
+
+    def _check_names(self, names: Sequence[str]) -> None:
+        for name in names:
+            if not name.strip() or "\0" in name:
+                raise InvalidInput("The table to write needs a name.")
+            if self._system is System.POSTGRESQL and len(name.encode()) > _POSTGRESQL_NAME_BYTES:
+                raise InvalidInput(f'"{name}" is longer than the {_POSTGRESQL_NAME_BYTES} bytes of a PostgreSQL name.')
+
+    def _existing_types(self, old: Reflected) -> dict[str, ServerType]:
+        """By the table's own names for the columns that are written."""
+        place = {"schema": old.schema or None, "name": old.name}
+        if self._system is System.MYSQL and (engine := self._session.scalar(sa.text(_MYSQL_ENGINE), place)):
+            raise InvalidInput(f"{self._to} is a {engine} table, which cannot take a failed write back. Use InnoDB.")
+        types = {}
+        for column in self._columns:
+            if (name := match_name(column.name, old.types)) is None:
+                raise NotFound(f'{self._to} has no column "{column.name}". Its columns are: {", ".join(old.types)}.')
+            types[name] = old.types[name]
+        fits = [(c, fit(c, type, self._system)) for c, type in zip(self._columns, types.values(), strict=True)]
+        for (name, type), value in zip(types.items(), misfits(self._cursor, self._query, fits), strict=True):
+            if value is not None:
+                raise self._misfit(name, type, value)
+        return types
+
+    def _new_types(self) -> tuple[dict[str, ServerType], list[str]]:
+        """For each column the first type that holds all its values, with a note where that is only text."""
+        self._check_names([column.name for column in self._columns])
+        if self._system is System.DUCKDB:
+            return {column.name: column.type for column in self._columns}, []
+        left = {column: types_for(column, self._system, column.name in self._key) for column in self._columns}
+        types, notes = dict[str, ServerType](), {}
+        while left:
+            types |= {column.name: candidates.pop(0) for column, candidates in left.items()}
+            fits = [(column, fit(column, types[column.name], self._system)) for column in left]
+            for (column, _), value in zip(fits, misfits(self._cursor, self._query, fits), strict=True):
+                if value is None:
+                    del left[column]
+                elif not left[column]:
+                    raise self._misfit(column.name, types[column.name], value)
+                elif column.kind is not ColumnKind.TEXT:
+                    notes[column] = f'The column "{column.name}" is text there, since no other type holds "{value}".'
+        return types, list(notes.values())
+
+    def _misfit(self, name: str, type: ServerType, value: str) -> InvalidInput:
+        label = type if isinstance(type, str) else type.compile(self._dialect)
+        return InvalidInput(
+            f'The column "{name}" of {self._to} is {label}, which cannot hold "{value}" exactly. Nothing was written.'
+        )
+
+    def _new_staging(self) -> sa.TableClause:
+        is_own = self._system in _HAS_TEMPORARY_TABLES and self._system is not System.MYSQL
+        return table_in(
+            self._dialect, "" if is_own else self._to.schema, f"tablemill_{secrets.token_hex(6)}", *self._types
+        )
+
+    def _create(self, table: sa.TableClause, *prefixes: str) -> None:
+        key = [exact_name(self._dialect, name) for name in self._key if self._system is not System.BIGQUERY]
+        if self._system is System.DUCKDB:
+            parts = [f"{quote_name(name)} {type}" for name, type in self._types.items()]
+            parts += [f"PRIMARY KEY ({', '.join(map(quote_name, key))})"] * bool(key)
+            run(self._session, f"CREATE TABLE {spelled(self._dialect, table)} ({', '.join(parts)})")
+            return
+        columns: list[sa.Column[Any]] = [
+            sa.Column(exact_name(self._dialect, name), cast(SqlType, type), autoincrement=False)
+            for name, type in self._types.items()
+        ]
+        definition = sa.Table(table.name, sa.MetaData(), *columns, schema=table.schema, prefixes=prefixes)
+        if key:
+            definition.append_constraint(sa.PrimaryKeyConstraint(*key))
+        self._session.execute(CreateTable(definition))
+
+    def _send(self, table: sa.TableClause) -> None:
+        self._task.step(f"Writing {self._to}", 0, 1)
+        name, columns = spelled(self._dialect, table), [spelled(self._dialect, sa.table(c.name)) for c in table.c]
+        if self._system is System.DUCKDB:
+            driver: Any = self._session.connection.driver_connection
+            values = ", ".join(f"{own.value} AS c{at}" for at, own in enumerate(self._fits))
+            run(self._session, "SET TimeZone = 'UTC'")
+            driver.register("tablemill_rows", Rows(self._cursor, f"SELECT {values} FROM ({self._query})", ()))
+            run(self._session, f"INSERT INTO {name} ({', '.join(columns)}) FROM tablemill_rows")
+        elif self._system is System.POSTGRESQL:
+            from tablemill.databases.postgresql import copy_in
+
+            line = f"concat_ws(chr(9), {', '.join(map(_cell, self._fits))}) || chr(10)"
+            copy_in(self._session, name, columns, ("".join([row[0] for row in rows]) for rows in self._batches([line])))
+        else:
+            with self._strict():
+                self._insert(table)
+
+    def _insert(self, table: sa.TableClause) -> None:
+        # A parameter named after its column could have signs in it that the driver misreads.
+        names = [f"p{secrets.token_hex(2)}{at}" for at in range(len(self._fits))]
+        statement = sa.insert(table).values({c: sa.bindparam(name) for c, name in zip(table.c, names, strict=True)})
+        zoned = [name for name, own in zip(names, self._fits, strict=True) if own.type == TIMESTAMPTZ]
+        for rows in self._batches([own.value for own in self._fits]):
+            parameters = [dict(zip(names, row, strict=True)) for row in rows]
+            for name in zoned:
+                for row in parameters:
+                    row[name] = row[name] and row[name].replace(tzinfo=UTC)
+            self._session.execute(statement, parameters)
+
+    @contextmanager
+    def _strict(self) -> Iterator[None]:
+        """MySQL may be set to cut values off, and would read a TIMESTAMP in the session's zone."""
+        if self._system is not System.MYSQL:
+            yield
+            return
+        zone = "'+00:00'" if any(own.type == TIMESTAMPTZ for own in self._fits) else "@@time_zone"
+        mode = "CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')"
+        run(self._session, "SET @tablemill_mode = @@sql_mode, @tablemill_zone = @@time_zone")
+        run(self._session, f"SET sql_mode = {mode}, time_zone = {zone}")
+        yield
+        run(self._session, "SET sql_mode = @tablemill_mode, time_zone = @tablemill_zone")
+
+    def _batches(self, values: Sequence[str]) -> Iterator[list[Any]]:
+        """Of about a megabyte each, judged by a few of their rows."""
+        size, done = _FIRST_BATCH, 0
+        with explained():
+            result = self._cursor.execute(f"SELECT {', '.join(values)} FROM ({self._query})")
+            while rows := result.fetchmany(size):
+                self._task.check()
+                yield rows
+                self._task.advance((done := done + len(rows)) / self.written.row_count)
+                longest = max(len(str(row)) for row in rows[:: 1 + len(rows) // 8])
+                size = min(_LARGEST_BATCH, 4 * size, 1 + _BATCH_BYTES // longest)
+
+    def _delete(self) -> None:
+        """Rows that another table refers to stay in place if their key comes again, and else stop the write."""
+        table, staging = self._table, self._staging
+        goes = sa.true() if staging is None else ~sa.exists().where(self._same_key(table, staging))
+        for schema, name, constraint in self._references:
+            own, referred = constraint["constrained_columns"], constraint["referred_columns"]
+            if self._old and (name, schema) == (self._old.name, self._old.schema or schema):
+                continue  # its own rows are all written
+            other = table_in(self._dialect, schema, name, *own).alias("other")
+            ours = table_in(self._dialect, self._to.schema, table.name, *{*self._key, *referred})
+            points = sa.and_(*(other.c[a] == ours.c[b] for a, b in zip(own, referred, strict=True)))
+            lost = sa.true() if staging is None else ~sa.exists().where(self._same_key(ours, staging))
+            if self._session.execute(sa.select(*other.c).join(ours, points).where(lost).limit(1)).first():
+                raise InvalidInput(f"{name} refers to rows of {self._to} that would be gone. Nothing was written.")
+        self._session.execute(sa.delete(table).where(goes))
+
+    def _merge(self, staging: sa.TableClause) -> None:
+        """The database's own idea of equal keys counts, which may ignore letter case."""
+        table, key = self._table, [staging.c[name] for name in self._key]
+        is_bad = sa.or_(sa.func.count() > 1, *(column.is_(None) for column in key))
+        if row := self._session.execute(sa.select(*key).group_by(*key).having(is_bad).limit(1)).first():
+            named = ", ".join(f"{name} = {'NULL' if v is None else v}" for name, v in zip(self._key, row, strict=True))
+            problem = "A row has no key" if None in row else "Several rows have the same key"
+            raise InvalidInput(f"{problem}: {named}. Nothing was written.")
+        same = self._same_key(table, staging)
+        if changed := [name for name in self._types if name not in self._key]:
+            if self._system is System.ORACLE:  # it has no UPDATE with a second table
+                values = {table.c[name]: sa.select(staging.c[name]).where(same).scalar_subquery() for name in changed}
+                self._session.execute(sa.update(table).where(sa.exists().where(same)).values(values))
+            else:
+                self._session.execute(sa.update(table).where(same).values({table.c[n]: staging.c[n] for n in changed}))
+        with self._strict():
+            self._session.execute(
+                sa.insert(table).from_select(list(table.c), sa.select(staging).where(~sa.exists().where(same)))
+            )
+
+    def _same_key(self, table: sa.TableClause, staging: sa.TableClause) -> sa.ColumnElement[bool]:
+        return sa.and_(*(table.c[name] == staging.c[name] for name in self._key))
+
+
+def _cell(own: Fit) -> str:
+    return f"coalesce({escaped(own.value) if own.type == TEXT else own.value}, '{NULL}')"
