@@ -10,11 +10,14 @@ import pytest
 from keyring.backend import KeyringBackend
 
 from tablemill.api import Project
-from tablemill.api.operations.connections import AddConnection, MoveConnection, TrustConnection
+from tablemill.api.operations.connections import AddConnection, EditConnection, TrustConnection
 from tablemill.api.operations.documents import RenameDocument
+from tablemill.api.operations.files import UploadFiles
 from tablemill.databases.passwords import password_of
-from tablemill.model.connections import PasswordRefused, ServerError, ServerTable, without_password
+from tablemill.model.addresses import AddressParts, without_password
+from tablemill.model.connections import PasswordRefused, ServerError, ServerTable, System
 from tablemill.model.errors import Cancelled, DamagedFile, InvalidInput, NotFound
+from tablemill.model.imports import Upload
 from tablemill.model.task import Task
 from tests.programs import free_port
 from tests.servers import PASSWORD
@@ -139,6 +142,17 @@ def test_a_pasted_address_gives_up_its_password(pasted, url, password):
     assert without_password(pasted) == (url, password)
 
 
+@pytest.mark.parametrize("url", [*(system.example for system in System), "mysql://a%40corp@[::1]:3306/my%20shop"])
+def test_an_address_is_taken_apart_and_put_together_again(url):
+    assert AddressParts.of(url).url == url
+
+
+def test_importing_a_database_file_says_what_to_do(project, tmp_path):
+    sqlite3.connect(tmp_path / "shop.db").execute("CREATE TABLE t (a)").connection.close()
+    with pytest.raises(InvalidInput, match=r"shop\.db is a SQLite database.*connection"):
+        project.apply(UploadFiles((Upload("in.c-main.shop", tmp_path / "shop.db"),)))
+
+
 def test_a_password_never_enters_the_project(project):
     with pytest.raises(InvalidInput, match="holds a password") as refusal:
         project.apply(AddConnection("pg", "postgresql://ann:hunter2@db/shop"))
@@ -157,7 +171,7 @@ def test_a_stored_password_stays_with_its_address(project, postgresql, keychain)
     assert project.connections.set_password(connection, PASSWORD)
     project.apply(RenameDocument("connection", "shop", "Our shop"))
     assert project.connections.open(project.connections.find("our shop").id, Task()).version(Task())
-    moved = project.apply(MoveConnection("shop", f"{postgresql.url}?sslmode=disable")).result.document
+    moved = project.apply(EditConnection("shop", f"{postgresql.url}?sslmode=disable")).result.document
     assert password_of(moved) == "" and keychain == {postgresql.url: PASSWORD}
     with pytest.raises(PasswordRefused, match="needs a password"):
         project.connections.open("shop", Task()).version(Task())
@@ -166,7 +180,9 @@ def test_a_stored_password_stays_with_its_address(project, postgresql, keychain)
 def test_a_connection_from_elsewhere_is_asked_about(project, tmp_path):
     project.apply(AddConnection("pg", "postgresql://ann@db/shop"))
     with Project(shutil.copytree(project.path, tmp_path / "copy")) as copy:
-        with pytest.raises(InvalidInput, match=r"made somewhere else.*postgresql://ann@db/shop.*connection trust"):
+        with pytest.raises(
+            InvalidInput, match=r"not used this connection before.*postgresql://ann@db/shop.*connection trust"
+        ):
             copy.connections.open("pg", Task())
         questions = []
         copy.scripts.ask_with(lambda question, _: questions.append(question) or len(questions) > 1)
@@ -179,7 +195,7 @@ def test_a_connection_from_elsewhere_is_asked_about(project, tmp_path):
 def test_an_address_that_was_changed_elsewhere_is_asked_about(project):
     project.apply(AddConnection("pg", "postgresql://ann@db/shop"))
     (file := project.path / "connections/pg.toml").write_text(file.read_text().replace("@db", "@other"))
-    with pytest.raises(InvalidInput, match=r"changed somewhere else, from postgresql://ann@db/shop to .*@other"):
+    with pytest.raises(InvalidInput, match=r"has changed from postgresql://ann@db/shop to .*@other"):
         project.connections.open("pg", Task())
     project.apply(TrustConnection("pg"))
     assert project.connections.open("pg", Task()).connection.url == "postgresql://ann@other/shop"

@@ -6,10 +6,11 @@ import typer
 from typer import Option
 
 from tablemill.api import Project
-from tablemill.api.operations.connections import AddConnection, MoveConnection, TrustConnection
+from tablemill.api.operations.connections import AddConnection, EditConnection, TrustConnection
 from tablemill.cli.console import HERE, ProjectOption, aligned, console, noun, opened
 from tablemill.cli.documents import add_document_commands
-from tablemill.model.connections import Connection, System, without_password
+from tablemill.model.addresses import without_password
+from tablemill.model.connections import Connection, System
 from tablemill.model.errors import InvalidInput
 
 app = noun("Connections to databases.")
@@ -31,7 +32,7 @@ def edit(id: IdOption, url: UrlOption, folder: ProjectOption = HERE) -> None:
     """Give a connection another address. A stored password does not follow it."""
     url, password = without_password(url)
     with opened(folder) as (project, task):
-        saved = project.apply(MoveConnection(project.connections.find(id).id, url), task).result.document
+        saved = project.apply(EditConnection(project.connections.find(id).id, url), task).result.document
         _answer(saved, f"Saved {saved.id}.{_stored(project, saved, password)}")
 
 

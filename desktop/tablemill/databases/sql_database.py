@@ -113,7 +113,7 @@ class SqlDatabase(Server):
             if self.system is System.DUCKDB:
                 return f"DuckDB {session.exec_driver_sql('SELECT version()').scalar_one().lstrip('v')}"
             sa.inspect(session).get_table_names()  # SQLite opens any file, and complains only when it is read
-            product = "MariaDB" if getattr(session.dialect, "is_mariadb", False) else self.system.label.split(" or ")[0]
+            product = "MariaDB" if getattr(session.dialect, "is_mariadb", False) else self.system.short_label
             return f"{product} {'.'.join(map(str, session.dialect.server_version_info or ()))}".strip()
 
     def schemas(self, task: Task) -> list[str]:

@@ -29,9 +29,9 @@ def open_server(database: Database, connection_id: str, task: Task) -> Server:
 
 def about_connection(connection: Connection, earlier_url: str | None) -> Question:
     if earlier_url:
-        text = f"Its address was changed somewhere else, from {earlier_url} to {connection.url}."
+        text = f"Its address has changed from {earlier_url} to {connection.url}."
     else:
-        text = f"This connection was made somewhere else, and leads to {connection.url}."
+        text = f"You have not used this connection before. It leads to {connection.url}."
     if not connection.system.is_file:
         text += f" The server there gets the password in {connection.password_variable}, if that is set."
     text += " Updates and flows can then read from it, and write your tables to it."

@@ -39,6 +39,7 @@ from tablemill.model.imports import (
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.task import Task
+from tablemill.project.connections import system_of_file
 from tablemill.storage.instances import start_instance
 
 _FIRST_RAW_ROWS, _LAST_RAW_ROWS = 2000, 200
@@ -146,6 +147,8 @@ def _naming(name: str) -> Iterator[None]:
 
 @contextmanager
 def _opened(path: Path, known: Encodings, folder: Path, task: Task) -> Iterator[_Opened]:
+    if system := system_of_file(path):
+        raise Unreadable(f"is a {system.label} database. Add a connection to it, and load its tables through that.")
     kind = FileKind.of(path.name)
     if kind is FileKind.WORKBOOK and is_binary_workbook(path):
         with binary_workbook(path, task) as book:

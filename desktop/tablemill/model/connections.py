@@ -4,14 +4,14 @@ import re
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, Self
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from tablemill.model.errors import InvalidInput, TablemillError
 from tablemill.model.strict import Strict
 
 # A pasted password may hold any character. A port with a path after it is none, although an option may have an @.
-_PASSWORD = re.compile(r"(?P<user>[\w+]+://[^:/]*):(?!\d+/[^@]*\?)(?P<password>.*)@", re.DOTALL)
-_SECRET_OPTION = re.compile(
+PASSWORD_IN_ADDRESS = re.compile(r"(?P<user>[\w+]+://[^:/]*):(?!\d+/[^@]*\?)(?P<password>.*)@", re.DOTALL)
+SECRET_OPTION = re.compile(
     r"(?P<before>[?&;])(?P<name>\w*(?:password|passwd|pwd|passphrase|token|secret)|private_key|odbc_connect"
     r"|credentials_(?:base64|info))=(?P<value>[^&;]*)[&;]?",
     re.IGNORECASE,
@@ -45,6 +45,10 @@ class System(StrEnum):
         system._value_ = value
         system.label, system.driver, system.extra, system.form = facts
         return system
+
+    @property
+    def short_label(self) -> str:
+        return self.label.partition(" or ")[0]
 
     @property
     def is_file(self) -> bool:
@@ -108,24 +112,13 @@ def check_connection(connection: Connection) -> None:
     if system.is_file:
         if not rest.startswith("/") or rest in ("/", "/:memory:"):
             raise InvalidInput(f"The address of a {system.label} file is {system.example}.")
-    elif not rest:
+    elif not rest.strip("/"):
         raise InvalidInput(f"The address of {system.label} is {system.example}.")
-    elif _PASSWORD.match(connection.url) or _SECRET_OPTION.search(connection.url):
+    elif PASSWORD_IN_ADDRESS.match(connection.url) or SECRET_OPTION.search(connection.url):
         raise InvalidInput(
             "The address holds a password or another secret, which must not be kept in a project. Take it out, and "
             "give it as the connection's password."
         )
-
-
-def without_password(url: str) -> tuple[str, str]:
-    """Splits an address as people paste it into one that can be stored and its password, which may be empty."""
-    if System.of(url := url.strip()).is_file:
-        return url, ""
-    if found := _PASSWORD.match(url):
-        return f"{found['user']}@{url[found.end() :]}", unquote(found["password"])
-    if (found := _SECRET_OPTION.search(url)) and found["name"].lower() in ("password", "passwd", "pwd", "token"):
-        return (url[: found.end("before")] + url[found.end() :]).rstrip("?&;"), unquote(found["value"])
-    return url, ""
 
 
 def hide_password(text: str, password: str) -> str:

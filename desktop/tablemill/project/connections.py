@@ -1,8 +1,10 @@
 """Connections on disk, and the addresses that this user has agreed to. Those are noted outside the project."""
 
+from pathlib import Path
+
 import msgspec
 
-from tablemill.model.connections import Connection, check_connection
+from tablemill.model.connections import Connection, System, check_connection
 from tablemill.model.errors import NotFound
 from tablemill.model.names import match_name
 from tablemill.project.documents import TomlKind
@@ -17,6 +19,15 @@ def read_connection(folder: ProjectFolder, id: str) -> Connection:
     if not (found := match_name(id, ids)):
         raise NotFound.among("connection", id, ids)
     return CONNECTIONS.read(CONNECTIONS.place(root, found), found)
+
+
+def system_of_file(path: Path) -> System | None:
+    """Tells a database from other files by its content, since their names end in anything."""
+    with path.open("rb") as file:
+        start = file.read(20)
+    if start.startswith(b"SQLite format 3\0"):
+        return System.SQLITE
+    return System.DUCKDB if start[8:12] == b"DUCK" and start.endswith(b"\0\0") else None
 
 
 class Addresses(msgspec.Struct):

@@ -8,8 +8,10 @@ from tablemill.api.operation import Operation
 from tablemill.api.services import Services
 from tablemill.model.connections import Connection, System
 from tablemill.model.documents import Saved
+from tablemill.model.errors import InvalidInput
 from tablemill.model.names import one_line
 from tablemill.model.task import Task
+from tablemill.project.connections import system_of_file
 
 
 class AddConnection(Operation[Saved[Connection]], frozen=True):
@@ -27,16 +29,37 @@ class AddConnection(Operation[Saved[Connection]], frozen=True):
         return saved
 
 
-class MoveConnection(Operation[Saved[Connection]], frozen=True):
-    """Gives a connection another address. A stored password stays with the old one."""
+class ConnectToFile(Operation[Connection], frozen=True):
+    """Adds a connection to a SQLite or DuckDB file, named after it. If there is one already, that is the answer."""
+
+    path: Path
+
+    def perform(self, project: Services, task: Task) -> Connection:
+        store = project.connections
+        if (system := system_of_file(self.path)) is None:
+            raise InvalidInput(f"{self.path.name} is neither a SQLite nor a DuckDB database.")
+        url = _as_stored(f"{system}:///{self.path}", project.path)
+        if known := next((each for each in store.listing().documents if each.url == url), None):
+            return TrustConnection(known.id).perform(project, task)
+        return AddConnection(store.free_name(self.path.stem, task), url).perform(project, task).document
+
+
+class EditConnection(Operation[Saved[Connection]], frozen=True):
+    """Changes what is given of a connection. A stored password does not follow it to another address."""
 
     id: str
-    url: str
+    url: str | None = None
+    name: str | None = None
+    description: str | None = None
 
     def perform(self, project: Services, task: Task) -> Saved[Connection]:
-        url = _as_stored(self.url, project.path)
-        saved = project.connections.edit(self.id, lambda stored: replace(stored, url=url), "Change the address", task)
-        _trust(project, saved.document, task)
+        before = project.connections.get(self.id)
+        url = before.url if self.url in (None, before.url) else _as_stored(self.url or "", project.path)
+        given = {"url": url, "name": self.name and one_line(self.name), "description": self.description}
+        fields = {name: value for name, value in given.items() if value is not None}
+        saved = project.connections.edit(self.id, lambda stored: replace(stored, **fields), "Change settings", task)
+        if url != before.url:
+            _trust(project, saved.document, task)
         return saved
 
 

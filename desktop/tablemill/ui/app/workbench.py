@@ -15,6 +15,7 @@ from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates
 from tablemill.ui.features.changes import ChangesFeature
+from tablemill.ui.features.connections import ConnectionFeature
 from tablemill.ui.features.editing import EditingFeature
 from tablemill.ui.features.flows import FlowFeature
 from tablemill.ui.features.interop import InteropFeature
@@ -46,7 +47,8 @@ class ProjectWorkbench(QWidget):
         shared_code = SharedCodeFeature(session, tabs, [transformations, workspaces])
         flows = FlowFeature(session, tabs, self._save_all)
         updates = UpdateFeature(session, tabs, states, transformations, self._save_all)
-        storage = StorageFeature(session, tabs, states, updates.start)
+        connections = ConnectionFeature(session, tabs)
+        storage = StorageFeature(session, tabs, states, updates.start, connections.take_database_files)
         steps = StepFeature(session, tabs, transformations)
         storage.table_uses |= {"Query this": workspaces.query, "Transform this": steps.transform}
         search = SearchFeature(session, tabs, [transformations, workspaces, shared_code], all_commands)
@@ -56,6 +58,7 @@ class ProjectWorkbench(QWidget):
             shared_code,
             ReportFeature(session, tabs, states),
             flows,
+            connections,
             EditingFeature(session, tabs),
             updates,
             steps,

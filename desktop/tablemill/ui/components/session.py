@@ -72,12 +72,14 @@ class ProjectSession(QObject):
         self.shared_code = DocumentLibrary(project.shared_code, self)
         self.flows = DocumentLibrary(project.flows, self)
         self.reports = DocumentLibrary(project.reports, self)
+        self.connections = DocumentLibrary(project.connections, self)
         self.libraries: list[DocumentLibrary[Any]] = [
             self.transformations,
             self.workspaces,
             self.shared_code,
             self.flows,
             self.reports,
+            self.connections,
         ]
         self.jobs: list[Job] = []  # newest first
         self._seen = Fingerprints(None, None, None)

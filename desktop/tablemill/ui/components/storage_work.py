@@ -23,7 +23,8 @@ from tablemill.ui.kit.notices import Notice
 from tablemill.ui.kit.widgets import ElidedLabel, ProgressBar, column, label, panel, row
 
 T = TypeVar("T")
-FILE_FILTER = f"Tables ({' '.join(f'*{suffix}' for suffix in IMPORT_SUFFIXES)});;All files (*)"
+_DATABASES = "Databases (*.sqlite *.sqlite3 *.db *.duckdb)"
+FILE_FILTER = f"Tables ({' '.join(f'*{suffix}' for suffix in IMPORT_SUFFIXES)});;{_DATABASES};;All files (*)"
 
 
 def change_storage(

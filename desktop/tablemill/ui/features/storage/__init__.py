@@ -49,11 +49,16 @@ class StorageFeature(Feature):
     SECTION_RANK = 10
 
     def __init__(
-        self, session: ProjectSession, tabs: Tabs, states: UpdateStates, update: Callable[[TableId], object]
+        self,
+        session: ProjectSession,
+        tabs: Tabs,
+        states: UpdateStates,
+        update: Callable[[TableId], object],
+        take_databases: Callable[[list[Path]], list[Path]],
     ) -> None:
-        """`update` brings one table up to date."""
+        """`update` brings one table up to date. `take_databases` deals with those files, and returns the others."""
         super().__init__(session, tabs)
-        self._states, self._update = states, update
+        self._states, self._update, self._take_databases = states, update, take_databases
         self.table_uses: dict[str, Callable[[Table], object]] = {}  # what other features start from a table, by label
         self._overview = StorageOverview(session)
         self._dialogs = StorageDialogs(tabs, session, self._overview)
@@ -86,6 +91,8 @@ class StorageFeature(Feature):
 
     def import_files(self, paths: list[Path], bucket_id: str) -> None:
         """Several files of one shape are proposed as one table."""
+        if not (paths := self._take_databases(paths)):
+            return
         session, tables = self._session, list(self._session.tables.values())
         uploads = [proposed_upload(session, path, bucket_id or "in.c-main") for path in paths]
 
