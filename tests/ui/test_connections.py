@@ -32,6 +32,9 @@ def test_a_server_is_connected_tested_and_browsed(analyst, postgresql, farm):
     analyst.click("Create")
     assert analyst.sees("no keychain") and "Shop" in analyst.tree()
     assert list(tables_shown(analyst)) == ["hens"]
+    page_of(analyst).tree.setCurrentItem(tables_shown(analyst)["hens"])
+    analyst.settle()
+    assert analyst.cells(page_of(analyst).view.data.grid) == [("1",)]
     analyst.fill("Search tables", "led")
     analyst.settle()
     assert list(tables_shown(analyst)) == ["ledger"]

@@ -52,7 +52,9 @@ class Connections(DocumentStore[Connection]):
 
     def sheet(self, id: str, table: ServerTable, task: Task) -> "Sheet":
         """A table of the database, for the grid."""
-        raise NotImplementedError
+        from tablemill.engine.sheets.server_sheet import server_sheet
+
+        return server_sheet(self.open(id, task), table, self._database.scratch, task)
 
     @staticmethod
     def is_database_file(path: Path) -> bool:

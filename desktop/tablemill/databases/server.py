@@ -1,10 +1,24 @@
 """What every kind of database can be asked, be it a file, a server or a cluster."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from tablemill.model.connections import Connection, ServerError, ServerTable, System, hide_password
 from tablemill.model.task import Task
+from tablemill.model.transfers import Source
+
+if TYPE_CHECKING:
+    from tablemill.databases.spool import Rows
+
+
+class Located(NamedTuple):
+    """What a query needs to know of a table, spelled as the database has it."""
+
+    relation: str  # its quoted name
+    columns: tuple[str, ...]
+    key: tuple[str, ...] = ()
 
 
 class Server(ABC):
@@ -24,6 +38,15 @@ class Server(ABC):
 
     @abstractmethod
     def tables(self, schema: str, task: Task) -> list[ServerTable]: ...
+
+    @abstractmethod
+    def locate(self, table: ServerTable, task: Task) -> Located: ...
+
+    @abstractmethod
+    def reading(
+        self, source: Source, scratch: Path, task: Task, limit: int | None = None
+    ) -> "AbstractContextManager[Rows]":
+        """Exact rows for DuckDB, read without changing the database."""
 
     def without_password(self, text: str) -> str:
         return hide_password(text, self._password)

@@ -6,14 +6,20 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from tablemill.databases.server import Server
+from tablemill.databases.reading import reading
+from tablemill.databases.reflection import find_table
+from tablemill.databases.server import Located, Server
+from tablemill.databases.spool import Rows
+from tablemill.databases.sql_text import spelled, table_in
 from tablemill.model.connections import PasswordRefused, ServerError, ServerTable, System
 from tablemill.model.errors import NotFound, TablemillError
 from tablemill.model.task import Task
+from tablemill.model.transfers import Source
 
 _CONNECT_SECONDS = 10
 _DRIVER_OPTIONS: dict[System, dict[str, Any]] = {  # an address may override them
@@ -140,6 +146,18 @@ class SqlDatabase(Server):
                 found = [ServerTable(schema, name) for name in inspector.get_table_names(schema)]
                 found += [ServerTable(schema, name, is_view=True) for name in views]
         return sorted(found, key=lambda table: table.name.lower())
+
+    def locate(self, table: ServerTable, task: Task) -> Located:
+        with self.connect(task, read_only=True) as session:
+            found, dialect = find_table(session, table.schema, table.name), session.dialect
+        spell = dialect.denormalize_name if dialect.requires_name_normalize else str
+        columns, key = (tuple(map(spell, names)) for names in (found.types, found.key))
+        return Located(spelled(dialect, table_in(dialect, found.schema, found.name)), columns, key)
+
+    @contextmanager
+    def reading(self, source: Source, scratch: Path, task: Task, limit: int | None = None) -> Iterator[Rows]:
+        with self.connect(task, read_only=True) as session, reading(session, source, scratch, task, limit) as rows:
+            yield rows
 
     @cached_property
     def _engine(self) -> sa.Engine:

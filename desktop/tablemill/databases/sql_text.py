@@ -1,15 +1,18 @@
 """The SQL that is sent to a database as plain text. Its names, values and limits are spelled by SQLAlchemy."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from tablemill.model.connections import System
 from tablemill.model.errors import InvalidInput
 
+if TYPE_CHECKING:
+    import sqlglot
+
 _SQLGLOT_DIALECTS = {System.POSTGRESQL: "postgres", System.MSSQL: "tsql", System.EXASOL: "exasol"}
-_SQLGLOT_DIALECTS |= {System.TERADATA: "teradata"}
+_SQLGLOT_DIALECTS |= {System.TERADATA: "teradata", System.SPARK: "spark"}
 _OPENINGS = {"SELECT", "WITH", "VALUES", "TABLE", "FROM", "PIVOT", "UNPIVOT", "SEL", "("}
 _WRITES = {"INTO", "INSERT", "UPDATE", "DELETE"}
 # SQL Server needs no semicolon between statements, and has no read-only session.
@@ -22,6 +25,12 @@ _ALL_ROWS = 2**64 - 1
 
 def system_of(dialect: sa.Dialect) -> System:
     return System.of(f"{dialect.name}://") if dialect.name != "teradata" else System.TERADATA
+
+
+def sqlglot_dialect(system: System) -> "sqlglot.Dialect":
+    import sqlglot  # slow to load, and a whole table is read without it
+
+    return sqlglot.Dialect.get_or_raise(_SQLGLOT_DIALECTS.get(system, system.value))
 
 
 def exact_name(dialect: sa.Dialect, name: str) -> str:
@@ -62,10 +71,10 @@ def run(session: sa.Connection, sql: str, **options: bool) -> sa.CursorResult[An
 
 def one_query(sql: str, system: System) -> str:
     """The query without its semicolon. Anything else is refused, since not every system has a read-only session."""
-    from sqlglot import TokenError, TokenType, tokenize
+    from sqlglot import TokenError, TokenType
 
     try:
-        tokens = tokenize(sql, _SQLGLOT_DIALECTS.get(system, system.value))
+        tokens = sqlglot_dialect(system).tokenize(sql)
     except TokenError:
         raise InvalidInput("The query has a quote or a comment that is not closed.") from None
     while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
