@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tablemill.model.connections import Connection, ServerError, ServerTable, System, hide_password
 from tablemill.model.task import Task
-from tablemill.model.transfers import Source
+from tablemill.model.transfers import Destination, Source, Watermark, Written
 
 if TYPE_CHECKING:
     from tablemill.databases.spool import Rows
+    from tablemill.storage.database import Cursor
 
 
 class Located(NamedTuple):
@@ -44,9 +45,13 @@ class Server(ABC):
 
     @abstractmethod
     def reading(
-        self, source: Source, scratch: Path, task: Task, limit: int | None = None
+        self, source: Source, scratch: Path, task: Task, limit: int | None = None, since: Watermark | None = None
     ) -> "AbstractContextManager[Rows]":
-        """Exact rows for DuckDB, read without changing the database."""
+        """Exact rows for DuckDB, read without changing the database. With `since`, earlier rows may come too."""
+
+    def write(self, cursor: "Cursor", query: str, destination: Destination, task: Task) -> Written:
+        """Writes all the rows of a DuckDB query, or none. A preview only checks them."""
+        raise ServerError(f"Tables cannot be written to {self.system.label}.")
 
     def without_password(self, text: str) -> str:
         return hide_password(text, self._password)

@@ -16,10 +16,12 @@ from tablemill.databases.reflection import find_table
 from tablemill.databases.server import Located, Server
 from tablemill.databases.spool import Rows
 from tablemill.databases.sql_text import spelled, table_in
+from tablemill.databases.writing import TableWrite, writing
 from tablemill.model.connections import PasswordRefused, ServerError, ServerTable, System
 from tablemill.model.errors import NotFound, TablemillError
 from tablemill.model.task import Task
-from tablemill.model.transfers import Source
+from tablemill.model.transfers import Destination, Source, Watermark, Written
+from tablemill.storage.database import Cursor
 
 _CONNECT_SECONDS = 10
 _DRIVER_OPTIONS: dict[System, dict[str, Any]] = {  # an address may override them
@@ -155,9 +157,23 @@ class SqlDatabase(Server):
         return Located(spelled(dialect, table_in(dialect, found.schema, found.name)), columns, key)
 
     @contextmanager
-    def reading(self, source: Source, scratch: Path, task: Task, limit: int | None = None) -> Iterator[Rows]:
-        with self.connect(task, read_only=True) as session, reading(session, source, scratch, task, limit) as rows:
+    def reading(
+        self, source: Source, scratch: Path, task: Task, limit: int | None = None, since: Watermark | None = None
+    ) -> Iterator[Rows]:
+        with (
+            self.connect(task, read_only=True) as session,
+            reading(session, source, scratch, task, limit, since) as rows,
+        ):
+            if self.system is not System.DUCKDB:  # the rows are here, so the database need not wait for their reader
+                session.close()
             yield rows
+
+    def write(self, cursor: Cursor, query: str, destination: Destination, task: Task) -> Written:
+        is_new_file = self.system.is_file and not self.connection.file(self._project).exists()
+        if is_new_file and task.is_preview:  # opening it would make it
+            return Written(cursor.execute(f"SELECT count(*) FROM ({query})").fetchall()[0][0], is_new=True)
+        with self.connect(task) as session, writing(session, [TableWrite(cursor, query, destination)], task) as written:
+            return written[0]
 
     @cached_property
     def _engine(self) -> sa.Engine:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.schema import CreateTable
 
 from tablemill.databases.fitting import Fit, fit, misfits
+from tablemill.databases.merging import delete_others, merge
 from tablemill.databases.reflection import Reflected, ServerType, references_to, reflect
 from tablemill.databases.server_types import SqlType, types_for
 from tablemill.databases.spool import Rows
@@ -115,17 +116,18 @@ class TableWriter:
 
     def write(self) -> None:
         """It changes only rows, so that all of it can be rolled back."""
+        session, table, staging = self._session, self._table, self._staging if self._merges else None
         replaces = self._old and self._to.mode is WriteMode.REPLACE
-        if self._merges and self._staging is not None:
-            self._send(self._staging)
         if (replaces or self._merges) and self._system is System.POSTGRESQL:  # or two at once would double the rows
-            run(self._session, f"LOCK TABLE {spelled(self._dialect, self._table)} IN SHARE ROW EXCLUSIVE MODE")
-        if replaces:
-            self._delete()
+            run(session, f"LOCK TABLE {spelled(self._dialect, table)} IN SHARE ROW EXCLUSIVE MODE")
+        if staging is not None:
+            self._send(staging)
+            with self._strict():
+                merge(session, table, staging, self._key)
+        if replaces:  # a row that another table refers to was updated in its place
+            delete_others(session, table, staging, self._key, self._references)
         if self._staging is None:
-            self._send(self._table)
-        elif self._merges:
-            self._merge(self._staging)
+            self._send(table)
 
     def undo(self) -> None:
         """The failure that led here matters more than one on the way."""
@@ -267,45 +269,6 @@ class TableWriter:
                 self._task.advance((done := done + len(rows)) / self.written.row_count)
                 longest = max(len(str(row)) for row in rows[:: 1 + len(rows) // 8])
                 size = min(_LARGEST_BATCH, 4 * size, 1 + _BATCH_BYTES // longest)
-
-    def _delete(self) -> None:
-        """Rows that another table refers to stay in place if their key comes again, and else stop the write."""
-        table, staging = self._table, self._staging
-        goes = sa.true() if staging is None else ~sa.exists().where(self._same_key(table, staging))
-        for schema, name, constraint in self._references:
-            own, referred = constraint["constrained_columns"], constraint["referred_columns"]
-            if self._old and (name, schema) == (self._old.name, self._old.schema or schema):
-                continue  # its own rows are all written
-            other = table_in(self._dialect, schema, name, *own).alias("other")
-            ours = table_in(self._dialect, self._to.schema, table.name, *{*self._key, *referred})
-            points = sa.and_(*(other.c[a] == ours.c[b] for a, b in zip(own, referred, strict=True)))
-            lost = sa.true() if staging is None else ~sa.exists().where(self._same_key(ours, staging))
-            if self._session.execute(sa.select(*other.c).join(ours, points).where(lost).limit(1)).first():
-                raise InvalidInput(f"{name} refers to rows of {self._to} that would be gone. Nothing was written.")
-        self._session.execute(sa.delete(table).where(goes))
-
-    def _merge(self, staging: sa.TableClause) -> None:
-        """The database's own idea of equal keys counts, which may ignore letter case."""
-        table, key = self._table, [staging.c[name] for name in self._key]
-        is_bad = sa.or_(sa.func.count() > 1, *(column.is_(None) for column in key))
-        if row := self._session.execute(sa.select(*key).group_by(*key).having(is_bad).limit(1)).first():
-            named = ", ".join(f"{name} = {'NULL' if v is None else v}" for name, v in zip(self._key, row, strict=True))
-            problem = "A row has no key" if None in row else "Several rows have the same key"
-            raise InvalidInput(f"{problem}: {named}. Nothing was written.")
-        same = self._same_key(table, staging)
-        if changed := [name for name in self._types if name not in self._key]:
-            if self._system is System.ORACLE:  # it has no UPDATE with a second table
-                values = {table.c[name]: sa.select(staging.c[name]).where(same).scalar_subquery() for name in changed}
-                self._session.execute(sa.update(table).where(sa.exists().where(same)).values(values))
-            else:
-                self._session.execute(sa.update(table).where(same).values({table.c[n]: staging.c[n] for n in changed}))
-        with self._strict():
-            self._session.execute(
-                sa.insert(table).from_select(list(table.c), sa.select(staging).where(~sa.exists().where(same)))
-            )
-
-    def _same_key(self, table: sa.TableClause, staging: sa.TableClause) -> sa.ColumnElement[bool]:
-        return sa.and_(*(table.c[name] == staging.c[name] for name in self._key))
 
 
 def _cell(own: Fit) -> str:

@@ -1,0 +1,57 @@
+"""Moves rows by their key from a staging table into another table of its database with the same columns."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from tablemill.databases.reflection import Reference
+from tablemill.databases.sql_text import system_of, table_in
+from tablemill.model.connections import System
+from tablemill.model.errors import InvalidInput
+
+
+def merge(session: sa.Connection, table: sa.TableClause, staging: sa.TableClause, key: Sequence[str]) -> None:
+    """Updates the rows whose key comes again, and adds the others. Keys are equal if the database says so."""
+    columns = [staging.c[name] for name in key]
+    is_bad = sa.or_(sa.func.count() > 1, *(column.is_(None) for column in columns))
+    for row in session.execute(sa.select(*columns).group_by(*columns).having(is_bad).limit(1)).all():
+        named = ", ".join(f"{name} = {'NULL' if v is None else v}" for name, v in zip(key, row, strict=True))
+        problem = "A row has no key" if None in row else "Several rows have the same key"
+        raise InvalidInput(f"{problem}: {named}. Nothing was written.")
+    same = _same_key(table, staging, key)
+    if changed := {column: staging.c[column.name] for column in table.c if column.name not in key}:
+        if system_of(session.dialect) is System.ORACLE:  # it has no UPDATE with a second table
+            values = {column: sa.select(new).where(same).scalar_subquery() for column, new in changed.items()}
+            session.execute(sa.update(table).where(sa.exists().where(same)).values(values))
+        else:
+            session.execute(sa.update(table).where(same).values(changed))
+    new_rows = sa.select(*(staging.c[column.name] for column in table.c)).where(~sa.exists().where(same))
+    session.execute(sa.insert(table).from_select(list(table.c), new_rows))
+
+
+def delete_others(
+    session: sa.Connection,
+    table: sa.TableClause,
+    staging: sa.TableClause | None,
+    key: Sequence[str],
+    references: Sequence[Reference],
+) -> None:
+    """Deletes the rows whose key `staging` lacks, or all without it. It stops before a deletion could cascade."""
+
+    def goes(rows: sa.FromClause) -> sa.ColumnElement[bool]:
+        return sa.true() if staging is None else ~sa.exists().where(_same_key(rows, staging, key))
+
+    for schema, name, constraint in references:
+        own, referred = constraint["constrained_columns"], constraint["referred_columns"]
+        is_itself = name == table.name and schema in ("", table.schema or session.dialect.default_schema_name)
+        other = table_in(session.dialect, schema, name, *{*own, *(key if is_itself else ())}).alias("other")
+        ours = table_in(session.dialect, table.schema or "", table.name, *{*key, *referred})
+        points = sa.and_(*(other.c[a] == ours.c[b] for a, b in zip(own, referred, strict=True)))
+        orphans = sa.select(*other.c).join(ours, points).where(goes(ours), ~goes(other) if is_itself else sa.true())
+        if session.execute(orphans.limit(1)).all():
+            raise InvalidInput(f"{name} refers to rows of {table.name} that would be gone. Nothing was written.")
+    session.execute(sa.delete(table).where(goes(table)))
+
+
+def _same_key(rows: sa.FromClause, staging: sa.TableClause, key: Sequence[str]) -> sa.ColumnElement[bool]:
+    return sa.and_(*(rows.c[name] == staging.c[name] for name in key))
