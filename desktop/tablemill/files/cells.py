@@ -15,6 +15,7 @@ from tablemill.model.quoting import quote_text
 from tablemill.model.task import Task
 
 MAX_COLUMNS = 16_384
+MOST_RAW_COLUMNS = 200  # that are shown to pick a table from
 MAX_ROW_BYTES = 16_000_000
 _BATCH_ROWS = 5000
 
@@ -54,6 +55,7 @@ class Cells:
     is_empty_null: bool = False  # no cell is '', which saves a test of each
     layout: Layout | None = None
     formats: dict[int, DisplayFormat] = field(default_factory=dict)  # of a workbook's cells, by column
+    numbers: Sequence[int] = ()  # of the columns in the table, where empty ones were left out between them
     has_apostrophes: bool = False  # text that looks like a formula has an apostrophe in front
 
 

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from itertools import chain, islice
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
@@ -13,23 +15,27 @@ from tablemill.files.precedent import Precedent, covering_type
 from tablemill.model.column_formats import suits
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import ColumnReading, Note, ReadAs
-from tablemill.model.names import CHANGE_TIME, match_name, one_line, unused_name
+from tablemill.model.names import CHANGE_TIME, match_name, one_line
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind
 
 _SAMPLE_ROWS = 100
 _HASTY_ROWS = 20_000
+_WIDE = 200  # columns; the time that DuckDB takes to plan a query grows with the square of its aggregates
+_CELL_NAME = re.compile(r"\b([ctv])\d+\b")
 _GUARDED = r'^="([^"]*)"$'
 _DEFUSED = r"^'([\t\r]|\s*[=+\-@])"
 
 
-def column_names(written: Sequence[str]) -> list[str]:
+def column_names(written: Sequence[str], numbers: Sequence[int] = ()) -> list[str]:
     """Names as typed, made distinct. A blank one is numbered."""
     names = [unicodedata.normalize("NFC", one_line(name.replace("\0", ""))) for name in written]
     taken, seen = {name.lower() for name in names}, {"", CHANGE_TIME}
+    endings = defaultdict[str, Iterator[str]](lambda: chain([""], (f"_{n}" for n in count(2))))  # not yet tried
     for at, name in enumerate(names):
         if name.lower() in seen:
-            names[at] = unused_name(name.lstrip("_") or name or f"column_{at + 1}", taken, "_")
+            stem = name.lstrip("_") or name or f"column_{numbers[at] if numbers else at + 1}"
+            names[at] = next(stem + end for end in endings[stem.lower()] if (stem + end).lower() not in taken)
             taken.add(names[at].lower())
         seen.add(names[at].lower())
     return names
@@ -65,7 +71,7 @@ class Conversion:
             raise Unreadable(f"has {len(cells.names):,} columns. The limit is {MAX_COLUMNS:,}.")
         self._connection, self._cells, self._options = connection, cells, cells.found
         self._precedent = precedent
-        self._own_names = column_names([self._unguarded_name(name) for name in cells.names])
+        self._own_names = column_names([self._unguarded_name(name) for name in cells.names], cells.numbers)
         self._names = self._options.matched(self._own_names)
         self._all = range(len(self._names))
         self._untidy = set(self._all)  # the columns that have something to trim or to compose
@@ -77,6 +83,8 @@ class Conversion:
         self._trials = self._open_trials()
         self._untidy = set()  # trimming every cell is slow, so it waits for a cell that needs it
         rows = f"(FROM {cells.source} LIMIT {_HASTY_ROWS})" if is_hasty else cells.source
+        if len(self._all) > _WIDE:
+            rows = self._one_below_another(rows)
         while self._run_pass(rows):
             pass
         marks = {mark for trial in self._trials.values() if (mark := trial.proved_mark)}
@@ -96,7 +104,7 @@ class Conversion:
         is_kept = f"coalesce({cells}) IS NOT NULL" if self._cells.has_empty_rows else "true"
         if objections := " OR ".join(filter(None, self._objections)):
             is_kept = f"CASE WHEN {objections} THEN error('A row differs from the first ones') ELSE {is_kept} END"
-        return f"SELECT {values} FROM {self._source(self._cells.source)} WHERE {is_kept}"
+        return f"SELECT {values} FROM {self._source(self._cells.source, self._all)} WHERE {is_kept}"
 
     def notes(self) -> list[Note]:
         written = [self._unguarded_name(self._cells.names[at]) for at in self._kept]
@@ -122,9 +130,9 @@ class Conversion:
 
     def formats(self) -> dict[str, DisplayFormat]:
         """How the file showed its numbers and dates, for the columns where it had a way of its own."""
-        formats = {}
+        formats, kept = {}, set(self._kept)
         for at, trial in self._trials.items():
-            seen = (self._cells.formats.get(at), trial.format()) if trial.type and at in self._kept else ()
+            seen = (self._cells.formats.get(at), trial.format()) if trial.type and at in kept else ()
             column = Column(self._names[at], trial.type or "")
             if suitable := [format for format in seen if format and suits(format, column)]:
                 formats[column.name] = suitable[0]
@@ -146,9 +154,9 @@ class Conversion:
         raise Unreadable(f'has no column "{name}" to give a type. Its columns are: {", ".join(self._names)}.')
 
     def _open_trials(self) -> dict[int, ColumnTrial]:
-        cells = ", ".join(f"t{at}" for at in self._all)
-        query = f"SELECT {cells} FROM {self._source(self._cells.source)} LIMIT {_SAMPLE_ROWS}"
-        rows = self._connection.execute(query).fetchall()
+        cells = f"list_transform({self._listed()}, lambda c0: {self._unless_empty(0)})"
+        query = f"SELECT {cells} FROM (FROM {self._cells.source} LIMIT {_SAMPLE_ROWS})"
+        rows = [row for (row,) in self._connection.execute(query).fetchall()]
         trials = {}
         for at, name in enumerate(self._names):
             kind = kept.kind if (kept := self._kept_columns.get(at)) else None
@@ -163,23 +171,48 @@ class Conversion:
         """Takes every open trial one step further, and surveys the columns that stay text. False when all is done."""
         asked = {at: questions for at, trial in self._trials.items() if (questions := trial.questions(self._cell(at)))}
         busy = {*asked, *self._is_filled, *(at for at, trial in self._trials.items() if trial.type)}
-        surveyed = [at for at in self._all if at not in busy]
-        aggregates = [*chain(*asked.values()), *(question for at in surveyed for question in self._survey(at))]
-        if not aggregates:
+        surveyed = {at: self._survey(at) for at in self._all if at not in busy}
+        if not (asked or surveyed):
             return False
-        query = f"SELECT {', '.join(aggregates)} FROM {self._source(rows)}"
-        answers = iter(self._connection.execute(query).fetchall()[0])
-        for at, questions in asked.items():
-            misfit, *facts = islice(answers, len(questions))
+        answers = (self._ask_by_kind if len(self._all) > _WIDE else self._ask_at_once)(asked | surveyed, rows)
+        for at in asked:
+            misfit, *facts = answers[at]
             if misfit and (misfit != misfit.strip() or misfit[0] in "='") and at not in self._untidy:
                 self._untidy.add(at)  # and the same questions again
             else:
                 self._trials[at].learn(misfit, *facts)
         for at in surveyed:
-            is_untidy, is_guarded, self._is_filled[at] = islice(answers, 3)
+            is_untidy, is_guarded, self._is_filled[at] = answers[at]
             self._untidy |= {at} if is_untidy or is_guarded else set()
             self._guarded |= {at} if is_guarded else set()
         return True
+
+    def _ask_at_once(self, questions: dict[int, list[str]], rows: str) -> dict[int, list[Any]]:
+        query = f"SELECT {', '.join(chain(*questions.values()))} FROM {self._source(rows, self._all)}"
+        answers = iter(self._connection.execute(query).fetchall()[0])
+        return {at: list(islice(answers, len(own))) for at, own in questions.items()}
+
+    def _ask_by_kind(self, questions: dict[int, list[str]], cells: str) -> dict[int, list[Any]]:
+        """One query for all the columns that have the same questions. `cells` is from `_one_below_another`."""
+        kinds, answers = defaultdict[str, list[int]](list), dict[int, list[Any]]()
+        for at, own in questions.items():
+            kinds[_CELL_NAME.sub(r"\1", f"{own} {self._source('', [at])}")].append(at)
+        for first, *others in kinds.values():
+            rows = f"(SELECT place, cell AS c{first} FROM {cells} WHERE place IN (FROM unnest({[first, *others]})))"
+            query = f"SELECT place, {', '.join(questions[first])} FROM {self._source(rows, [first])} GROUP BY place"
+            answers |= {at: own for at, *own in self._connection.execute(query).fetchall()}
+        return answers
+
+    def _one_below_another(self, rows: str) -> str:
+        """A table with a row for each cell, and one more with NULL for each column, so that none is missing."""
+        places = f"unnest(range({len(self._all)}))::SMALLINT AS place"
+        self._connection.execute(f"""
+            CREATE OR REPLACE TEMP TABLE cells AS
+            SELECT {places}, unnest({self._listed()}) AS cell FROM {rows} UNION ALL SELECT {places}, NULL""")
+        return "cells"
+
+    def _listed(self) -> str:
+        return f"[{', '.join(f'c{at}' for at in self._all)}]"
 
     def _survey(self, at: int) -> list[str]:
         """Whether tidying changes the column, and whether it has a value. Only a column with no name needs one."""
@@ -195,13 +228,15 @@ class Conversion:
             return f"t{at} IS NOT NULL"
         return objection if at in self._untidy else f"{_is_untidy(f'c{at}')} OR {self._is_guarded(f'c{at}')}"
 
-    def _source(self, rows: str) -> str:
-        cells = [self._trimmed(at) for at in self._all]
-        if words := ", ".join(map(quote_text, self._options.empty_words)):
-            cells = [f"CASE WHEN {cell} NOT IN ({words}) THEN {cell} END" for cell in cells]
-        source = f"(SELECT *, {', '.join(f'{cell} AS t{at}' for at, cell in enumerate(cells))} FROM {rows})"
-        values = ", ".join(f"{value} AS v{at}" for at in self._trials if (value := self._judged(at)) != f"t{at}")
+    def _source(self, rows: str, columns: Sequence[int]) -> str:
+        source = f"(SELECT *, {', '.join(f'{self._unless_empty(at)} AS t{at}' for at in columns)} FROM {rows})"
+        judged = ((at, self._judged(at)) for at in columns if at in self._trials)
+        values = ", ".join(f"{value} AS v{at}" for at, value in judged if value != f"t{at}")
         return f"(SELECT *, {values} FROM {source})" if values else source
+
+    def _unless_empty(self, at: int) -> str:
+        cell, words = self._trimmed(at), ", ".join(map(quote_text, self._options.empty_words))
+        return f"CASE WHEN {cell} NOT IN ({words}) THEN {cell} END" if words else cell
 
     def _judged(self, at: int) -> str:
         trial, cell = self._trials[at], f"t{at}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -10,10 +10,8 @@ from tablemill.files.columns import decimal_scale
 from tablemill.files.text import Encodings, encoding_in_notes
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import ColumnReading, FileReading, ImportOptions, ReadAs, Upload
-from tablemill.model.names import match_name
+from tablemill.model.names import NameIndex, match_name
 from tablemill.model.tables import Column, ColumnKind, Table
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -48,13 +46,22 @@ class Precedent:
 
     def choices(self, options: ImportOptions, names: list[str]) -> dict[str, ReadAs]:
         """The types that the user chose. One file among several need not have all those columns."""
-        return {name: each for name, each in options.types.items() if not self.is_stacked or match_name(name, names)}
+        present = NameIndex(names)
+        return {name: each for name, each in options.types.items() if not self.is_stacked or present.match(name)}
 
     def earlier_reading(self, name: str) -> ColumnReading:
-        return _entry(self.earlier.columns, name) or ColumnReading()
+        return self.earlier.columns.get(self._earlier_names.match(name) or name, ColumnReading())
 
     def kept_column(self, name: str) -> Column | None:
-        return Column(name, kept) if (kept := _entry(self.kept_types, name)) else None
+        return Column(name, self.kept_types[kept]) if (kept := self._kept_names.match(name)) else None
+
+    @cached_property
+    def _earlier_names(self) -> NameIndex:
+        return NameIndex(self.earlier.columns)
+
+    @cached_property
+    def _kept_names(self) -> NameIndex:
+        return NameIndex(self.kept_types)
 
     def formats_after(self, latest: FileReading, seen: dict[str, DisplayFormat]) -> dict[str, DisplayFormat]:
         """The table's formats stay, since the user may have set them, unless a column now has another unit."""
@@ -69,7 +76,7 @@ class Precedent:
             earlier = self.earlier_reading(name)
             is_alike = earlier.read_as in (column.read_as, *column.also) and not column.is_decisive
             if self.is_append:
-                columns[match_name(name, columns) or name] = earlier.joined(column)
+                columns[self._earlier_names.match(name) or name] = earlier.joined(column)
             elif (is_alike and column.read_as is not ReadAs.TEXT) or (self.kept_types and not column.read_as):
                 columns[name] = replace(earlier.joined(column), unit=column.unit)
             else:
@@ -100,7 +107,7 @@ def _first_rules(table: Table) -> FileReading:
     options = table.file.options if table.file else ImportOptions()
     columns = {}
     for column in table.columns:
-        if choice := _entry(options.types, column.name):
+        if choice := options.types.get(match_name(column.name, options.types) or ""):
             columns[column.name] = ColumnReading(choice, is_decisive=True, is_chosen=True, is_first_rules=True)
         elif column.kind is ColumnKind.TEXT:
             columns[column.name] = ColumnReading(ReadAs.TEXT, is_first_rules=True)
@@ -112,7 +119,3 @@ def _chosen_encoding(table: Table) -> str | None:
         return reading.encoding if reading.is_encoding_chosen else None
     encoding = table.file and table.file.options.encoding
     return encoding if encoding and not encoding.lower().startswith("utf") else None
-
-
-def _entry(by_name: dict[str, T], name: str) -> T | None:
-    return by_name.get(name) or by_name.get(match_name(name, by_name) or name)

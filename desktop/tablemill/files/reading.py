@@ -12,7 +12,7 @@ from typing import NamedTuple
 import duckdb
 from msgspec.structs import replace
 
-from tablemill.files.cells import Cells, Empty, Unclear, Unreadable, file_literal
+from tablemill.files.cells import MOST_RAW_COLUMNS, Cells, Empty, Unclear, Unreadable, file_literal
 from tablemill.files.conversion import Conversion, column_names, renaming_notes
 from tablemill.files.delimited import DelimitedFile
 from tablemill.files.precedent import Precedent
@@ -44,7 +44,6 @@ from tablemill.storage.instances import start_instance
 
 _FIRST_RAW_ROWS, _LAST_RAW_ROWS = 2000, 200
 _MOST_RAW_ROWS = 300_000  # that are gone through to find the last ones
-_MOST_RAW_COLUMNS = 200
 _ERRORS: dict[type[Unreadable], type[InvalidInput]] = {Unclear: UnclearLayout, Empty: EmptyFile}
 
 # Their time grows with the square of the number of columns, and they have nothing to improve here.
@@ -120,7 +119,7 @@ def raw_rows(path: Path, options: ImportOptions, scratch: Path, task: Task, prec
         shown = [*islice(rows, _FIRST_RAW_ROWS)]
         last = deque(islice(rows, _MOST_RAW_ROWS), maxlen=_LAST_RAW_ROWS)
         shown += [] if next(rows, None) else last
-        return RawRows({row.line: [c[:200] for c in row.cells[:_MOST_RAW_COLUMNS]] for row in shown}, file.first_column)
+        return RawRows({row.line: [c[:200] for c in row.cells[:MOST_RAW_COLUMNS]] for row in shown}, file.first_column)
 
 
 def _with_source_column(reading: Reading, name: str, options: ImportOptions) -> Reading:

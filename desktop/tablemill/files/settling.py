@@ -12,7 +12,7 @@ from tablemill.files.columns import decimal_scale
 from tablemill.model.errors import InvalidInput
 from tablemill.model.folders import ColumnQuestion, ColumnsRenamed, FileColumn, StackedFile
 from tablemill.model.imports import ColumnReading, ImportOptions, ReadAs
-from tablemill.model.names import match_name
+from tablemill.model.names import NameIndex
 from tablemill.model.tables import Column, ColumnKind, Table
 
 TEXT = "VARCHAR"
@@ -44,7 +44,7 @@ def columns_by_name(files: Iterable[StackedFile]) -> dict[str, list[tuple[Stacke
 def check_added_names(file: str, names: Sequence[str], table: Table, options: ImportOptions) -> None:
     """For one file that is added to a table. One with other columns altogether is left to the rules of a load."""
     known = [column.name for column in table.columns]
-    if any(match_name(name, known) for name in names):
+    if any(map(NameIndex(known).match, names)):
         check_names({file: names}, known, options)
 
 

@@ -6,7 +6,8 @@ that were read wait in scratch files until the table's columns are known.
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import reduce
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -45,7 +46,7 @@ from tablemill.model.imports import (
     Note,
     ReadAs,
 )
-from tablemill.model.names import match_name
+from tablemill.model.names import NameIndex
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
@@ -55,23 +56,32 @@ from tablemill.storage.instances import start_instance
 _Found = list[tuple[StackedFile, FileColumn]]  # one column, in each file that has it
 
 
-class Existing(NamedTuple):
+@dataclass(frozen=True)
+class Existing:
     """The table that an update brings up to date. A column that has a type never loses it."""
 
     columns: tuple[Column, ...] = ()
-    reading: FileReading = FileReading()
+    reading: FileReading = field(default_factory=FileReading)
     files: tuple[StackedFile, ...] = ()  # those that have not changed, and whose rows it still has
     is_relied_on: bool = False  # by SQL, so its text stays text and no type narrows
     has_other_rows: bool = False  # from elsewhere, so it also keeps every column
 
     def column(self, name: str) -> Column | None:
         """None also for one that never had a value, since that has settled nothing."""
-        found = next((column for column in self.columns if column.name.lower() == name), None)
+        found = self._columns.get(name)
         is_empty = found and found.type == TEXT and not (self.has_other_rows or self.reading_of(name).read_as)
         return None if is_empty else found
 
     def reading_of(self, name: str) -> ColumnReading:
-        return self.reading.columns.get(match_name(name, self.reading.columns) or "", ColumnReading())
+        return self.reading.columns.get(self._read_names.match(name) or "", ColumnReading())
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        return {column.name.lower(): column for column in self.columns}
+
+    @cached_property
+    def _read_names(self) -> NameIndex:
+        return NameIndex(self.reading.columns)
 
 
 class _Rows(NamedTuple):
@@ -143,8 +153,11 @@ class Stack:
         self.columns: tuple[Column, ...] = ()
 
     def read(self, stamps: Mapping[str, FileStamp]) -> None:
+        unchanged: dict[str, list[StackedFile]] = {}
+        for file in self._existing.files:
+            unchanged.setdefault(file.name, []).append(file)
         for number, (name, stamp) in enumerate(stamps.items()):
-            known = [replace(file, stamp=stamp) for file in self._existing.files if file.name == name]
+            known = [replace(file, stamp=stamp) for file in unchanged.get(name, ())]
             if not known or any(map(self._has_column_to_match, known)):
                 self._task.step(f"Reading {name}", number, len(stamps))
                 sheets = stacked_sheets(self._folder / name, self._options, self._spools, self._task)
@@ -190,9 +203,9 @@ class Stack:
 
     def reading(self) -> FileReading:
         """How all files were read, for one that is added later."""
-        columns = {}
+        columns, settled = {}, {column.name.lower(): column for column in self.columns}
         for name, found in columns_by_name(self.files).items():
-            column = next(column for column in self.columns if column.name.lower() == name)
+            column = settled[name]
             readings = [each.reading for _, each in found if each.type != TEXT]
             readings += [ColumnReading(c.settled_as, (), True) for _, c in found if c.settled_as and value_type(c)]
             is_text = column.type == TEXT and any(value_type(each) for _, each in found)

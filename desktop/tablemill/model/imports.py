@@ -138,6 +138,8 @@ class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """A file's column names as its table has them. Where the file has both names of a match, both stay."""
         matches, result = {old.lower(): new for old, new in self.matches.items()}, list(names)
         for at, name in enumerate(names):
+            if name.lower() not in matches:
+                continue
             tried = {each.lower() for each in result}
             while (name := matches.get(name.lower(), name)).lower() not in tried:  # it may have been renamed again
                 tried.add(name.lower())

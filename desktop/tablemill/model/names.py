@@ -76,6 +76,18 @@ def match_name(wanted: str, names: Iterable[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+class NameIndex:
+    """`match_name` for many look-ups among many names, such as the columns of a wide table."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._alike: dict[str, list[str]] = {}
+        for name in names:
+            self._alike.setdefault(name.lower(), []).append(name)
+
+    def match(self, wanted: str) -> str | None:
+        return match_name(wanted, self._alike.get(wanted.lower(), ()))
+
+
 def check_column_name(name: str, others: Iterable[str]) -> None:
     if not name.strip() or "\0" in name:
         raise InvalidInput("A column needs a name.")

@@ -1,7 +1,7 @@
 """What Storage knows about its tables."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from tablemill.model.errors import NotFound
 from tablemill.model.folders import FolderSource, StackedFile
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import FileReading, FileSource, ImportOptions, Layout, Note
-from tablemill.model.names import BucketId, TableId, match_name
+from tablemill.model.names import BucketId, NameIndex, TableId
 
 
 class ColumnKind(StrEnum):
@@ -208,10 +208,20 @@ class Usage(NamedTuple):
 
 
 def find_column(columns: Sequence[Column], name: str, owner: str) -> Column:
+    return column_finder(columns, owner)(name)
+
+
+def column_finder(columns: Sequence[Column], owner: str) -> Callable[[str], Column]:
+    """`find_column` for many look-ups."""
     by_name = {column.name: column for column in columns}
-    if found := match_name(name, by_name):
-        return by_name[found]
-    raise NotFound(f'{owner} has no column "{name}". Its columns are: {", ".join(by_name)}.')
+    names = NameIndex(by_name)
+
+    def find(name: str) -> Column:
+        if found := names.match(name):
+            return by_name[found]
+        raise NotFound(f'{owner} has no column "{name}". Its columns are: {", ".join(by_name)}.')
+
+    return find
 
 
 def column_changes(old: Table, new: Table) -> list[str]:

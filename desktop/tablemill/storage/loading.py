@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tablemill.model.errors import HistoryAtRisk, InvalidInput
 from tablemill.model.mappings import Strategy
-from tablemill.model.names import match_name
+from tablemill.model.names import NameIndex, match_name
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, ColumnKind, Part, Table, find_column
 from tablemill.model.wording import counted
@@ -247,10 +247,11 @@ class Loader:
     def _aligned(self, batch: Written) -> tuple[Table, Written]:
         """The table and the batch with the columns that both have after an incremental load."""
         old, incoming = self._old, {column.name: column for column in batch.columns}
-        if missing := [f'"{column.name}"' for column in old.columns if not match_name(column.name, incoming)]:
+        names = NameIndex(incoming)
+        if missing := [f'"{column.name}"' for column in old.columns if not names.match(column.name)]:
             raise InvalidInput(f"An incremental load needs every column of the table, but lacks {', '.join(missing)}.")
         kept = _relation_of_all(old)
-        pairs = [(column, incoming.pop(match_name(column.name, incoming) or "")) for column in old.columns]
+        pairs = [(column, incoming.pop(names.match(column.name) or "")) for column in old.columns]
         types = [
             common_type(self._cursor, c, kept, new, batch.relation, c.name in self._load.untyped) for c, new in pairs
         ]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tablemill.engine.changes.sheet import ChangedRows
 from tablemill.model.differences import ColumnChange, Difference, Fate
-from tablemill.model.names import match_name, unused_name
+from tablemill.model.names import NameIndex, unused_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind, Table
 from tablemill.storage.catalog import columns_of
@@ -83,7 +83,8 @@ def compare(database: Database, cursor: Cursor, old: Table | None, new: Table, i
 
 def _pairs(old: tuple[Column, ...], new: tuple[Column, ...]) -> list[_Pair]:
     left = {column.name: column for column in old}
-    pairs = [_Pair(at, left.pop(match_name(column.name, left) or "", None), column) for at, column in enumerate(new)]
+    names = NameIndex(left)
+    pairs = [_Pair(at, left.pop(names.match(column.name) or "", None), column) for at, column in enumerate(new)]
     return pairs + [_Pair(at, column, None) for at, column in enumerate(left.values(), len(new))]
 
 

@@ -18,7 +18,7 @@ from tablemill.model.mappings import (
 )
 from tablemill.model.names import CHANGE_TIME, TableId
 from tablemill.model.quoting import quote_name
-from tablemill.model.tables import Table
+from tablemill.model.tables import Table, column_finder
 from tablemill.model.transformation import Transformation
 from tablemill.sql.plan.script import Plan
 from tablemill.sql.plan.statements import words_in
@@ -68,10 +68,10 @@ def input_query(
 ) -> str:
     """The DuckDB query for one input. An adaptive one takes the rows that changed after `read_until`."""
     wanted = mapping.column_types or [ColumnType(name) for name in mapping.columns or (c.name for c in table.columns)]
-    values = []
+    values, column_called = [], column_finder(table.columns, str(table.id))
     for each in wanted:
         if each.source.lower() != CHANGE_TIME:
-            column = table.column(each.source)
+            column = column_called(each.source)
             conversion = replace(each, convert_empty_values_to_null=True) if mapping.empty_as_null else each
             value = converted(column, conversion, str(table.id))
             value = f"coalesce(({value})::VARCHAR, '')" if mapping.as_text and not each.type else value

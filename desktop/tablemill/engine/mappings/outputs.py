@@ -17,7 +17,7 @@ from tablemill.model.mappings import (
 )
 from tablemill.model.names import CHANGE_TIME, TableId
 from tablemill.model.quoting import quote_name, quote_text
-from tablemill.model.tables import Column, ColumnKind, RowFilter, Table, find_column
+from tablemill.model.tables import Column, ColumnKind, RowFilter, Table, column_finder, find_column
 from tablemill.storage.catalog import Catalog, columns_of
 from tablemill.storage.changes import Change
 from tablemill.storage.dry_run import dry_run_before
@@ -87,7 +87,8 @@ def _published(output: Output, change: Change) -> str:
     """The output's relation with the types that its mapping asks for, and without change times."""
     mapping = output.mapping
     columns, owner = columns_of(change.cursor, output.relation), f'"{mapping.source}"'
-    wanted = {find_column(columns, each.source, owner): each for each in mapping.column_types}
+    column_called = column_finder(columns, owner)
+    wanted = {column_called(each.source): each for each in mapping.column_types}
     has_change_time = any(column.name.lower() == CHANGE_TIME for column in columns)
     if not (mapping.reshapes or has_change_time):
         return output.relation

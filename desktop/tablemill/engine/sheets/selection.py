@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
+from functools import cached_property
 from typing import Any
 
 from tablemill.engine.sheets.conditions import as_text, column_named, view_condition
@@ -38,7 +39,11 @@ class Selection:
         return f"SELECT {values} FROM {self.source} {self._ordering(is_backwards=False)}"
 
     def column(self, name: str) -> Column:
-        return column_named(name, self.columns)
+        return self._by_name.get(name) or column_named(name, self.columns)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
 
     def count(self) -> int:
         return int(self.cursor.execute(f"SELECT count(*) FROM {self.source}").fetchall()[0][0])

@@ -26,22 +26,16 @@ Merge = tuple[tuple[int, int], tuple[int, int]]  # the first and the last cell, 
 @dataclass
 class MarkupSheet:
     name: str
-    rows: list[list[object]] = field(default_factory=list)
+    rows: dict[int, dict[int, object]] = field(default_factory=dict)  # the values by row and column
     merges: list[Merge] = field(default_factory=list)
     looks: Looks = field(default_factory=Looks)
 
     def put(self, row: int, column: int, value: object, rows: int = 1, columns: int = 1) -> None:
         if row >= _MOST_ROWS or column + columns > MAX_COLUMNS:
             raise Unreadable("has a cell beyond the edge of a sheet.")
-        self.rows += [[] for _ in range(row + 1 - len(self.rows))]
-        self.rows[row] += [""] * (column + columns - len(self.rows[row]))
-        self.rows[row][column] = value
+        self.rows.setdefault(row, {}).update({column + columns - 1: "", column: value})
         if rows > 1:
             self.merges.append(((row, column), (row + rows - 1, column + columns - 1)))
-
-    def values(self) -> Iterator[list[object]]:
-        width = max(map(len, self.rows), default=0)
-        return (row + [""] * (width - len(row)) for row in self.rows)
 
 
 def is_markup(start: str) -> bool:
@@ -59,7 +53,7 @@ def markup_sheets(text: str) -> list[MarkupSheet]:
     page.feed(text)
     page.close()
     if tables := [table.sheet for table in page.tables if table.sheet.rows]:
-        return sorted(tables, key=lambda sheet: -sum(1 for row in sheet.rows for cell in row if cell))
+        return sorted(tables, key=lambda sheet: -sum(1 for row in sheet.rows.values() for cell in row.values() if cell))
     if text.lstrip().startswith("<?xml") and "<html" not in text[:4000].lower():
         raise Unreadable("is XML, but not a spreadsheet. Export it as a workbook, CSV or JSON.")
     raise Unreadable("is a web page (HTML) with no table in it. If a spreadsheet opens it, save it there as .xlsx.")

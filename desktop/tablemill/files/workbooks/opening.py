@@ -3,8 +3,9 @@
 import io
 import struct
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
@@ -23,6 +24,7 @@ from tablemill.files.cells import Unreadable
 from tablemill.files.workbooks.looks import Looks
 from tablemill.files.workbooks.markup import MarkupSheet, Merge, markup_sheets
 from tablemill.files.workbooks.ods import ods_looks
+from tablemill.files.workbooks.packing import Packing, Scattered, packed_ods, packed_xls, packed_xlsb, packed_xlsx
 from tablemill.files.workbooks.xls import xls_looks
 from tablemill.files.workbooks.xlsb import xlsb_looks
 from tablemill.files.workbooks.xlsx import xlsx_looks
@@ -30,12 +32,18 @@ from tablemill.model.task import Task
 
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _OLDEST_XLS = (b"\x09\x00", b"\x09\x02", b"\x09\x04", b"\x09\x08")
+_UNZIPPING_ERRORS = (RuntimeError, NotImplementedError, EOFError, zlib.error)
+# What the readers of looks and places raise on a file that Calamine may still be able to read.
+_ODDITIES = (BadZipFile, ParseError, LookupError, ValueError, struct.error)
 
 
 class Sheet(NamedTuple):
+    """Rows and columns are counted from 0."""
+
     name: str
-    values: Callable[[], Iterator[Sequence[object]]]  # its rows, from the first of the sheet
-    first_column: int  # where the rows begin, counted from 0
+    columns: Sequence[int]  # in order, and with all that have a value
+    # The rows, each with its number and its values in the given columns, which include these. It may skip empty rows.
+    values: Callable[[Sequence[int]], Iterator[tuple[int, Sequence[object]]]]
     merges: Sequence[Merge]
     looks: Callable[[], Looks]
 
@@ -56,7 +64,7 @@ def markup_workbook(text: str) -> Workbook:
     sheets = {sheet.name: sheet for sheet in markup_sheets(text)}
 
     def opened(sheet: MarkupSheet) -> Sheet:
-        return Sheet(sheet.name, sheet.values, 0, sheet.merges, lambda: sheet.looks)
+        return _scattered(sheet.name, sheet.rows, sheet.merges, lambda: sheet.looks, {0})
 
     is_page = all(name.startswith("Table ") for name in sheets)
     return Workbook(list(sheets), list(sheets), lambda name: opened(sheets[name]), is_page)
@@ -65,16 +73,16 @@ def markup_workbook(text: str) -> Workbook:
 @contextmanager
 def binary_workbook(path: Path, task: Task) -> Iterator[Workbook]:
     try:
-        with _calamine(path) as book:
+        packed, packings = _packed_at_once(path, task) or (None, {})
+        with CalamineWorkbook.from_filelike(packed) if packed else _calamine(path) as book:
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-            yield Workbook([sheet.name for sheet in sheets], visible, lambda name: _sheet(book, name, path, task))
+            yield Workbook([sheet.name for sheet in sheets], visible, partial(_sheet, book, packings, path, task))
     except PasswordError as error:
         raise Unreadable("is protected by a password. Save a copy without one.") from error
     except (CalamineError, BadZipFile) as error:
         if "Cell limit" in str(error):
-            advice = "Look for a stray value far away."
-            raise Unreadable(f"has a sheet that spans over 100 million cells. {advice}") from error
+            raise Unreadable("has a sheet of over 100 million cells. Export it as CSV instead.") from error
         raise Unreadable(f"is damaged, protected by a password, or not a workbook: {error}.") from error
 
 
@@ -91,31 +99,66 @@ def _calamine(path: Path) -> CalamineWorkbook:
         try:
             for name in dict.fromkeys(archive.namelist()):
                 copy.writestr(name.replace("\\", "/"), archive.read(name))
-        except (RuntimeError, NotImplementedError, EOFError, zlib.error) as error:
+        except _UNZIPPING_ERRORS as error:
             raise BadZipFile(error) from error
     repacked.seek(0)
     return CalamineWorkbook.from_filelike(repacked)
 
 
-def _sheet(book: CalamineWorkbook, name: str, path: Path, task: Task) -> Sheet:
+def _packed_at_once(path: Path, task: Task) -> tuple[io.BytesIO, dict[int, Packing]] | None:
+    with suppress(*_ODDITIES, *_UNZIPPING_ERRORS):
+        if not _is_zip(path):
+            return packed_xls(path.read_bytes(), task)
+        with ZipFile(path) as archive:
+            return packed_ods(archive, task) if "content.xml" in archive.namelist() else None
+    return None
+
+
+def _packed_alone(path: Path, name: str, task: Task) -> tuple[io.BytesIO, Packing] | None:
+    with suppress(*_ODDITIES, *_UNZIPPING_ERRORS), ZipFile(path) as archive:
+        return (packed_xlsb if "xl/workbook.bin" in archive.namelist() else packed_xlsx)(archive, name, task)
+    return None
+
+
+def _sheet(book: CalamineWorkbook, packings: dict[int, Packing], path: Path, task: Task, name: str) -> Sheet:
+    looks, packing = partial(_looks, path, name, task), packings.get(book.sheet_names.index(name))
+    if packed := _packed_alone(path, name, task):
+        book, packing = CalamineWorkbook.from_filelike(packed[0]), packed[1]
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merges = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # in .ods
         sheet, merges = book.get_sheet_by_name(name, load_merged_cells=False), []
+    if packing or not sheet.start:
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+        return _scattered(name, packing.unpacked(rows) if packing else {}, merges, looks)
 
-    def values() -> Iterator[Sequence[object]]:
-        return sheet.iter_rows(preserve_errors=True) if sheet.start else iter(())
+    def values(columns: Sequence[int]) -> Iterator[tuple[int, Sequence[object]]]:
+        padding = [""] * (len(columns) - sheet.width)
+        return enumerate([*row, *padding] for row in sheet.iter_rows(preserve_errors=True))
 
-    return Sheet(name, values, sheet.start[1] if sheet.start else 0, merges, lambda: _looks(path, name, task))
+    return Sheet(name, range(sheet.start[1], sheet.start[1] + sheet.width), values, merges, looks)
+
+
+def _scattered(
+    name: str, rows: Scattered, merges: Sequence[Merge], looks: Callable[[], Looks], more_columns: Iterable[int] = ()
+) -> Sheet:
+    def values(columns: Sequence[int]) -> Iterator[tuple[int, Sequence[object]]]:
+        return ((row, [cells.get(column, "") for column in columns]) for row, cells in sorted(rows.items()))
+
+    return Sheet(name, sorted(set(more_columns).union(*rows.values())), values, merges, looks)
+
+
+def _is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == _ZIP
 
 
 def _looks(path: Path, name: str, task: Task) -> Looks:
     """A workbook whose values can be read is not refused for its styles."""
-    with suppress(BadZipFile, ParseError, LookupError, ValueError, struct.error):
-        with path.open("rb") as file:
-            if file.read(4) != _ZIP:
-                return xls_looks(path.read_bytes(), name)
+    with suppress(*_ODDITIES):
+        if not _is_zip(path):
+            return xls_looks(path.read_bytes(), name)
         with ZipFile(path) as archive:
             parts = archive.namelist()
             read = ods_looks if "content.xml" in parts else xlsb_looks if "xl/workbook.bin" in parts else xlsx_looks

@@ -4,14 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from itertools import islice
+from heapq import merge
+from itertools import groupby, islice
 from math import isfinite
+from operator import itemgetter
 from pathlib import Path
 
 from msgspec.structs import replace
 from python_calamine import CellError
 
-from tablemill.files.cells import Cells, Convention, Empty, Unreadable
+from tablemill.files.cells import MOST_RAW_COLUMNS, Cells, Convention, Empty, Unreadable
 from tablemill.files.grid import columns_before, tabulate
 from tablemill.files.header import HEAD_ROWS
 from tablemill.files.picks import relocated
@@ -23,6 +25,8 @@ from tablemill.model.names import match_name
 from tablemill.model.task import Task
 from tablemill.model.wording import counted
 
+_LONGEST_GAP = 20  # empty columns; more of them tell nothing more about where the table is
+
 
 class SheetFile:
     """The chosen sheet of a workbook, or else the likeliest."""
@@ -31,41 +35,41 @@ class SheetFile:
         self._sheet, self._others = (_named(book, options.sheet), []) if options.sheet else _likely(book, task)
         self._options, self._folder, self._task = replace(options, sheet=self._sheet.name), folder, task
         self._looks = self._sheet.looks()
-        self._reader = _SheetReader(self._sheet, self._looks)
-        self.first_column = self._sheet.first_column + 1
+        self.first_column = next(iter(self._sheet.columns), 0) + 1
 
     def rows(self) -> Iterator[Row]:
-        self._reader = _SheetReader(self._sheet, self._looks)
-        return _unmerged(filled_rows(self._reader.rows()), self._sheet)
+        return _SheetReader(self._sheet, self._looks, self.first_column + MOST_RAW_COLUMNS).rows()
 
     def cells(self) -> Cells:
-        options, notes = relocated(self._options, self.rows)
-        cells = tabulate(self.rows(), options, self._folder, self._task, self.first_column)
-        first = self._sheet.first_column + columns_before(options, self.first_column)
-        columns = range(first, first + len(cells.names))
+        picked = max(self._options.first_column or 0, self._options.last_column or 0)
+        options, notes = relocated(self._options, lambda: _SheetReader(self._sheet, self._looks, picked).rows())
+        reader = _SheetReader(self._sheet, self._looks, picked)
+        cells = tabulate(reader.rows(), options, self._folder, self._task, self.first_column)
+        columns = reader.columns[columns_before(options, self.first_column) :][: len(cells.names)]
+        cells.numbers = [column - columns[0] + 1 for column in columns]
         for at, column in enumerate(columns):
-            if column in self._reader.conventions:
-                cells.conventions[at] = self._reader.conventions[column]
+            if column in reader.conventions:
+                cells.conventions[at] = reader.conventions[column]
             if format := display_format(self._looks.usual_format(column)):
                 cells.formats[at] = format
         if self._others:
             also = f"The workbook also has {_listed(self._others)}."
             cells.notes.insert(0, Note(f'The sheet "{self._sheet.name}" was read. {also}'))
-        cells.notes += notes + self._error_notes() + self._hidden_notes(cells, columns)
+        cells.notes += notes + self._error_notes(reader) + self._hidden_notes(reader, cells, columns)
         return cells
 
-    def _error_notes(self) -> list[Note]:
+    def _error_notes(self, reader: "_SheetReader") -> list[Note]:
         notes = []
-        for word, count in self._reader.errors.items():
+        for word, count in reader.errors.items():
             fate = "kept as text" if word != "#N/A" else "read as empty among numbers and dates"
             if word in self._options.empty_words and not self._options.as_text:
                 fate = "read as empty"
             notes.append(Note(f"The spreadsheet error {word} is in {counted(count, 'cell')}, and was {fate}."))
         return notes
 
-    def _hidden_notes(self, cells: Cells, columns: range) -> list[Note]:
+    def _hidden_notes(self, reader: "_SheetReader", cells: Cells, columns: list[int]) -> list[Note]:
         notes, layout = [], cells.layout
-        if lines := [line for line in self._reader.hidden_lines if layout and layout.has_data_in(line)]:
+        if lines := [line for line in reader.hidden_lines if layout and layout.has_data_in(line)]:
             what = f"{counted(len(lines), 'row')} that the sheet hides or filters out"
             notes.append(Note(f"The table includes {what}. The first hidden one is row {lines[0]}."))
         named = (column for column, name in zip(columns, cells.names, strict=True) if name.strip())
@@ -74,52 +78,59 @@ class SheetFile:
         return notes
 
 
-def _unmerged(rows: Iterator[Row], sheet: Sheet) -> Iterator[Row]:
+def _unmerged(rows: Iterator[Row], sheet: Sheet, places: dict[int, int]) -> Iterator[Row]:
     """A label that is merged down a column belongs to each row. A number stays in the first, or sums would grow."""
     last_lines: defaultdict[int, dict[int, int]] = defaultdict(dict)  # of the merges, by first line and column
     for (top, left), (bottom, right) in sheet.merges:
-        if left == right:
-            last_lines[top + 1][left - sheet.first_column] = bottom + 1
+        if left == right and left in places:
+            last_lines[top + 1][places[left]] = bottom + 1
     labels: dict[int, tuple[str, int]] = {}  # by column, with the last line that it spans
     for row in rows:
         for at, (label, last_line) in labels.items():
             if row.line <= last_line and not row.cells[at]:
                 row.cells[at] = label
         for at, last_line in last_lines.get(row.line, {}).items():
-            if 0 <= at < len(row.cells) and not is_number(row.cells[at]):
+            if not is_number(row.cells[at]):
                 labels[at] = row.cells[at], last_line
         yield row
 
 
 class _SheetReader:
-    def __init__(self, sheet: Sheet, looks: Looks) -> None:
+    def __init__(self, sheet: Sheet, looks: Looks, whole_columns: int = 0) -> None:
+        """Beyond the first `whole_columns` of the sheet, long runs of empty columns are cut short."""
         self._sheet, self._looks = sheet, looks
+        used = sorted({*sheet.columns, *(column for _, column in looks.uncalculated)})  # calamine counts no such cell
+        self.columns = _with_gaps(next(iter(sheet.columns), 0), used, whole_columns)  # the sheet's, for each cell
+        self._places = {column: at for at, column in enumerate(self.columns)}
         self._time_columns = {column for column in looks.formats if shows_only_time(looks.usual_format(column))}
         self.conventions: dict[int, Convention] = {}  # by the sheet's column
         self.errors = Counter[str]()
         self.hidden_lines: list[int] = []
 
     def rows(self) -> Iterator[Row]:
-        first, uncalculated = self._sheet.first_column, defaultdict[int, list[int]](list)
+        """Those that are not empty."""
+        return _unmerged(filled_rows(self._rows()), self._sheet, self._places)
+
+    def _rows(self) -> Iterator[Row]:
+        uncalculated, last = defaultdict[int, list[int]](list), -1
         for row, column in self._looks.uncalculated:
-            uncalculated[row].append(column - first)
-        width = max((column - first + 1 for _, column in self._looks.uncalculated), default=0)
-        for row, values in enumerate(self._all_rows(max(uncalculated, default=-1) + 1)):
-            cells = [v if isinstance(v, str) else self._text(v, row, at) for at, v in enumerate(values, first)]
-            if width:  # calamine does not count such cells as used
-                cells += [""] * (width - len(cells))
-                for at in uncalculated.get(row, ()):
-                    cells[max(at, 0)] = UNCALCULATED
+            uncalculated[row].append(self._places.get(column, 0))
+        for row, values in self._values(sorted(uncalculated)):
+            if row > last + 1:
+                yield Row(row, [])  # for all the empty rows that the sheet skipped
+            pairs, last = zip(self.columns, values, strict=True), row
+            cells = [v if isinstance(v, str) else self._text(v, row, at) for at, v in pairs]
+            for at in uncalculated.get(row, ()):
+                cells[at] = UNCALCULATED
             if row in self._looks.hidden_rows and any(cells):
                 self.hidden_lines.append(row + 1)
             yield Row(row + 1, cells)
 
-    def _all_rows(self, at_least: int) -> Iterable[Sequence[object]]:
-        count = width = 0
-        for values in self._sheet.values():
-            count, width = count + 1, len(values)
-            yield values
-        yield from [[""] * width] * (at_least - count)
+    def _values(self, also: list[int]) -> Iterable[tuple[int, Sequence[object]]]:
+        """The sheet's rows, and empty ones for those in `also` that it lacks."""
+        blanks = ((row, [""] * len(self.columns)) for row in also)
+        both = merge(self._sheet.values(self.columns), blanks, key=itemgetter(0))
+        return (next(same) for _, same in groupby(both, itemgetter(0)))
 
     def _text(self, value: object, row: int, column: int) -> str:
         match value:
@@ -143,6 +154,14 @@ class _SheetReader:
                 self.errors[value.value] += 1
                 return value.value
         return str(value)
+
+
+def _with_gaps(first: int, used: list[int], whole_columns: int) -> list[int]:
+    columns = [first] if used else []
+    for column in (each for each in used if each > first):
+        after = columns[-1] + 1
+        columns += [*range(after, min(column, max(after + _LONGEST_GAP, whole_columns))), column]
+    return columns
 
 
 def _named(book: Workbook, name: str) -> Sheet:
@@ -173,7 +192,9 @@ def _likely(book: Workbook, task: Task) -> tuple[Sheet, list[str]]:
 
 def _table_width(sheet: Sheet) -> int:
     """How many cells the second fullest of the first rows has; a lone row counts as a note."""
-    widths = sorted(len(row.filled) for row in islice(filled_rows(_SheetReader(sheet, Looks()).rows()), HEAD_ROWS))
+    widths = sorted(
+        len(row.filled) for row in islice(_SheetReader(sheet._replace(merges=()), Looks()).rows(), HEAD_ROWS)
+    )
     return widths[-2] if len(widths) > 1 else len(widths)
 
 

@@ -11,7 +11,9 @@ def xls_looks(content: bytes, sheet_name: str) -> Looks:
 
     looks = Looks()
     with suppress(xlrd.XLRDError, xlrd.compdoc.CompDocError, AssertionError):  # it is stricter than calamine
-        book = xlrd.open_workbook(file_contents=content, formatting_info=True, on_demand=True, logfile=io.StringIO())
+        book = xlrd.open_workbook(
+            file_contents=content, formatting_info=True, on_demand=True, ragged_rows=True, logfile=io.StringIO()
+        )
         sheet = book.sheet_by_name(sheet_name)
         known = {key: format.format_str or "" for key, format in book.format_map.items() if key not in (14, 22)}
         formats = [known.get(style.format_key, "") for style in book.xf_list]  # 14 and 22 follow the reader's region

@@ -12,14 +12,18 @@ _ROW, _FORMAT, _STYLE, _COLUMNS, _SHEET, _CELL_STYLES_BEGIN = 0, 44, 47, 60, 156
 _NUMBERS = (2, 5, 9)  # packed, real, and a formula's
 
 
-def xlsb_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
+def sheet_part(archive: ZipFile, sheet_name: str) -> str:
     ids = {}
-    for kind, record in _records(archive.read("xl/workbook.bin")):
+    for kind, record in records(archive.read("xl/workbook.bin")):
         if kind == _SHEET:
             id, end = _string(record, 8)
             ids[_string(record, end)[0]] = id
+    return part_name(archive, "xl/_rels/workbook.bin.rels", ids[sheet_name])
+
+
+def xlsb_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
     looks, formats, row = Looks(), _formats(archive), 0
-    for kind, record in _records(archive.read(part_name(archive, "xl/_rels/workbook.bin.rels", ids[sheet_name]))):
+    for kind, record in records(archive.read(sheet_part(archive, sheet_name))):
         if kind in _NUMBERS:
             column, style = unpack_from("<II", record)
             looks.add_number(row, column, formats[style & 0xFFFFFF])
@@ -37,7 +41,7 @@ def xlsb_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
 def _formats(archive: ZipFile) -> list[str]:
     """By the number of the style."""
     known, formats = dict(BUILT_IN_FORMATS), list[str]()
-    for kind, record in _records(archive.read("xl/styles.bin")):
+    for kind, record in records(archive.read("xl/styles.bin")):
         if kind == _FORMAT:
             known[unpack_from("<H", record)[0]] = _string(record, 2)[0]
         elif kind == _CELL_STYLES_BEGIN:  # the records before it are those of named styles
@@ -47,7 +51,7 @@ def _formats(archive: ZipFile) -> list[str]:
     return formats
 
 
-def _records(part: bytes) -> Iterator[tuple[int, bytes]]:
+def records(part: bytes) -> Iterator[tuple[int, bytes]]:
     at = 0
     while at < len(part):
         kind, at = _number(part, at)

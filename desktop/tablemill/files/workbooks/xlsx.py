@@ -19,16 +19,15 @@ _ZERO_RESULT = re.compile(rb"(?:f>|/>)\s*<(?:\w+:)?v>0(?:\.0)?<")
 
 def xlsx_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    ids = {s.get("name"): id for s in book.iterfind("{*}sheets/*") for key, id in s.items() if key.endswith("}id")}
-    part = part_name(archive, "xl/_rels/workbook.xml.rels", ids[sheet_name])
+    part = sheet_part(archive, sheet_name)
     formats = _formats(archive)
     # A script cannot calculate, so it writes 0 for each result and asks the spreadsheet to calculate on opening.
     is_by_script = any(settings.get("fullCalcOnLoad") in _TRUE for settings in book.iterfind("{*}calcPr"))
     with archive.open(part) as sheet:  # parsing is slow, so it goes beyond the first rows only where there is cause
-        is_whole = any(map(code_template, formats)) or any(_has_cause(b, is_by_script) for b in _blocks(sheet, task))
+        is_whole = any(map(code_template, formats)) or any(_has_cause(b, is_by_script) for b in blocks(sheet, task))
     looks, zeros, calculated = Looks(), set(), set()
     with archive.open(part) as sheet:
-        for row, column, cell in _cells(sheet, looks, task):
+        for row, column, cell in cells(ElementTree.iterparse(sheet), looks, task):
             if row >= SAMPLE_ROWS and not is_whole:
                 break
             result, kind = cell.findtext("{*}v"), cell.get("t", "n")
@@ -44,6 +43,12 @@ def xlsx_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
     if is_by_script:  # it may have given the results of some columns, where a 0 is then a result too
         looks.uncalculated |= {(row, column) for row, column in zeros if column not in calculated}
     return looks
+
+
+def sheet_part(archive: ZipFile, sheet_name: str) -> str:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    ids = {s.get("name"): id for s in book.iterfind("{*}sheets/*") for key, id in s.items() if key.endswith("}id")}
+    return part_name(archive, "xl/_rels/workbook.xml.rels", ids[sheet_name])
 
 
 def part_name(archive: ZipFile, relationships: str, id: str) -> str:
@@ -69,7 +74,7 @@ def _has_cause(block: bytes, is_by_script: bool) -> bool:
     return b"f>" in block and bool(_NO_RESULT.search(block) or (is_by_script and _ZERO_RESULT.search(block)))
 
 
-def _blocks(sheet: IO[bytes], task: Task) -> Iterator[bytes]:
+def blocks(sheet: IO[bytes], task: Task) -> Iterator[bytes]:
     """They overlap, so that no short match is cut in two."""
     block = b""
     while more := sheet.read(1 << 20):
@@ -77,22 +82,24 @@ def _blocks(sheet: IO[bytes], task: Task) -> Iterator[bytes]:
         yield (block := block[-200:] + more)
 
 
-def _cells(sheet: IO[bytes], looks: Looks, task: Task) -> Iterator[tuple[int, int, ElementTree.Element]]:
+def cells(
+    parser: Iterator[tuple[str, ElementTree.Element]], looks: Looks, task: Task
+) -> Iterator[tuple[int, int, ElementTree.Element]]:
     """Each cell with its row and column. Hidden rows and columns go into `looks`."""
     row = -1
-    for _, element in ElementTree.iterparse(sheet):
+    for _, element in parser:
         if element.tag.endswith("}row"):
             task.check()
             row, column = int(element.get("r", row + 2)) - 1, -1
             if element.get("hidden") in _TRUE:
                 looks.hidden_rows.add(row)
             for cell in element:
-                column = _column(name.rstrip("0123456789")) if (name := cell.get("r")) else column + 1
+                column = column_number(name.rstrip("0123456789")) if (name := cell.get("r")) else column + 1
                 yield row, column, cell
             element.clear()
         elif element.tag.endswith("}col") and element.get("hidden") in _TRUE:
             looks.hidden_columns.update(range(int(element.attrib["min"]) - 1, int(element.attrib["max"])))
 
 
-def _column(letters: str) -> int:
-    return (_column(letters[:-1]) + 1) * 26 + ord(letters[-1]) - ord("A") if letters else -1
+def column_number(letters: str) -> int:
+    return (column_number(letters[:-1]) + 1) * 26 + ord(letters[-1]) - ord("A") if letters else -1

@@ -1,6 +1,7 @@
 """Types for a CSV file that a script wrote. Unlike an upload it is never tidied, and only plain spellings count."""
 
 from collections.abc import Collection
+from typing import Any
 
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.storage.catalog import columns_of
@@ -22,31 +23,44 @@ _SAMPLE_ROWS = 1000
 
 def typed(cursor: Cursor, table: str, text_columns: Collection[str], empty_word: str = "") -> str:
     """The relation with the type that every value of a column proves. An empty cell is NULL."""
-    values = []
-    for column in columns_of(cursor, table):
-        name = quote_name(column.name)
-        cell = f"nullif(nullif({name}, ''), {quote_text(empty_word)})"
-        if column.name.lower() in text_columns:
-            values.append(name)
-        elif type := _type(cursor, table, cell):
-            values.append(f"CAST({cell} AS {type}) AS {name}")
-        else:
-            values.append(f"nullif({name}, '') AS {name}")
-    return f"(SELECT {', '.join(values)} FROM {table})"
+    names = {quote_name(column.name): column.name.lower() in text_columns for column in columns_of(cursor, table)}
+    cells = {n: f"nullif(nullif({n}, ''), {quote_text(empty_word)})" for n, is_text in names.items() if not is_text}
+    types = _types(cursor, table, list(cells.values()))
+
+    def value(name: str) -> str:
+        if name not in cells:
+            return name
+        return f"CAST({cells[name]} AS {types[cells[name]]})" if cells[name] in types else f"nullif({name}, '')"
+
+    return f"(SELECT {', '.join(f'{value(name)} AS {name}' for name in names)} FROM {table})"
 
 
-def _type(cursor: Cursor, table: str, cell: str) -> str | None:
-    def holding(types: list[str], limit: str = "") -> list[str]:
-        proofs = (f"bool_and(regexp_full_match(v, '{_SPELLINGS[type]}') AND {_fits(type)})" for type in types)
-        rows = f"SELECT {cell} AS v FROM {table} WHERE {cell} IS NOT NULL {limit}"
-        [answers] = cursor.execute(f"SELECT {', '.join(proofs)} FROM ({rows})").fetchall()
-        return [type for type, holds in zip(types, answers, strict=True) if holds]
+def _types(cursor: Cursor, table: str, cells: list[str]) -> dict[str, str]:
+    """The first rows rule out most types. Each of the others is tried on all rows, for all its columns at once."""
+    in_sample = _answers(cursor, f"(FROM {table} LIMIT {_SAMPLE_ROWS})", cells, list(map(_proof, _SPELLINGS)))
+    types, open_cells = {}, cells
+    for at, type in enumerate(_SPELLINGS):
+        tried = [cell for cell in open_cells if cell not in in_sample or in_sample[cell][at]]
+        is_decimal = type.endswith("DECIMAL")
+        scale = "max(length(split_part(v, '.', 2)))" if is_decimal else "0"
+        answers = _answers(cursor, table, tried, [_proof(type), scale])
+        for cell, (holds, places) in answers.items():
+            if holds:
+                types[cell] = f"DECIMAL({max(18, 15 + places)}, {places})" if is_decimal else type
+        settled = {*types, *(cell for cell in tried if cell not in answers)}
+        open_cells = [cell for cell in open_cells if cell not in settled]
+    return types
 
-    type = next((each for each in holding(list(_SPELLINGS), f"LIMIT {_SAMPLE_ROWS}") if holding([each])), None)
-    if type not in ("DECIMAL", "LONG DECIMAL"):
-        return type
-    [(scale,)] = cursor.execute(f"SELECT max(length(split_part({cell}, '.', 2))) FROM {table}").fetchall()
-    return f"DECIMAL({max(18, 15 + scale)}, {scale})"
+
+def _answers(cursor: Cursor, rows: str, cells: list[str], questions: list[str]) -> dict[str, list[Any]]:
+    """Aggregates of the values `v`, for each of the cells that has a value in some row."""
+    values = f"SELECT unnest(range({len(cells)})) AS place, unnest([{', '.join(cells)}]) AS v FROM {rows}"
+    query = f"SELECT place, {', '.join(questions)} FROM ({values}) WHERE v IS NOT NULL GROUP BY place"
+    return {cells[place]: answers for place, *answers in cursor.execute(query).fetchall()} if cells else {}
+
+
+def _proof(type: str) -> str:
+    return f"bool_and(regexp_full_match(v, '{_SPELLINGS[type]}') AND {_fits(type)})"
 
 
 def _fits(type: str) -> str:

@@ -34,6 +34,7 @@ from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.theme import font
 from tablemill.ui.kit.widgets import plain_tip, styled
 
+_MOST_FITTED = 300  # columns that are fitted to their cells; the others are as wide as their names
 _LONGEST_SCROLL_BAR = 2**31 - 1
 MOST_COPIED_CELLS = 2_000_000
 
@@ -254,7 +255,9 @@ class Grid(QAbstractScrollArea):
     def _fit_columns(self) -> None:
         if self._fitted is None and (sample := list(filter(None, map(self.rows.row, range(PAGE_ROWS))))):
             self._fitted = columns = self.rows.columns
-            self.shape.widths = [fitting_width(c, self._longest(sample, at)) for at, c in enumerate(columns)]
+            self.shape.widths[:_MOST_FITTED] = [
+                fitting_width(column, self._longest(sample, at)) for at, column in enumerate(columns[:_MOST_FITTED])
+            ]
         self._lay_out()
 
     def _refit_columns(self) -> None:
