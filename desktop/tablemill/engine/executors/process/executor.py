@@ -1,6 +1,7 @@
 """A job's codes in Python or R, which run in a child process."""
 
 from contextlib import closing
+from functools import partial
 
 from tablemill.engine.executors.executor import Executor, JobContext, Products
 from tablemill.engine.executors.process.consent import consent_of
@@ -21,17 +22,19 @@ class ProcessExecutor(Executor):
         self._name, self._count = job.document.name, len(job.document.enabled_codes())
         self._recorder, self._task = job.recorder, job.task
         self._run = ScriptRun(job.database, job.staging, Program(job.document), job.task)
+        self._inputs: list[Input] = []
 
     @staticmethod
     def ask_permission(resolved: Resolved, database: Database, task: Task) -> None:
         consent_of(database).obtain(resolved, task)
 
     def stage(self, inputs: list[Input]) -> None:
-        self._run.lay_out(inputs, self._job.rows)
+        self._inputs = inputs  # they are laid out while the script's interpreter starts
 
     def execute(self) -> Products:
         with closing(Printed(self._recorder.log, self._recorder.update)) as printed:
-            self._run.execute(Listener(self._enter, printed.add, printed.show_news))
+            lay_out = partial(self._run.lay_out, self._inputs, self._job.rows)
+            self._run.execute(Listener(self._enter, printed.add, printed.show_news, lay_out))
         self._recorder.finish_code()
         self._task.step(f"{self._name}: writing to Storage", self._count, self._count + 1)
         return Products(self._run.outputs(), self._run.files(), self._run.newest_file_read)

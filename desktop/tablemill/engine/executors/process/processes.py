@@ -50,14 +50,16 @@ def run(
     variables: Mapping[str, str],
     on_line: Callable[[str], None],
     check: Callable[[], None],
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> int:
-    """Returns the exit status. `check` is called often, and ends the command by raising."""
+    """Returns the exit status. `meanwhile` is called once it has started and `check` often. They end it by raising."""
     lines = queue.Queue[bytes](1000)
     with start(command, folder, variables, subprocess.PIPE) as process:
         assert process.stdin and process.stdout
         threading.Thread(target=_pass_on, args=[process.stdout, lines], name="script output", daemon=True).start()
         line = None
         try:
+            meanwhile()
             while line != b"":
                 check()
                 try:

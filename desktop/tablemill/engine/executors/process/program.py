@@ -25,6 +25,7 @@ class Listener(NamedTuple):
     entered: Callable[[CodeRun], None]
     printed: Callable[[str], None]
     waited: Callable[[], None] = lambda: None  # called often
+    starting: Callable[[], None] = lambda: None  # the script waits for it, so the inputs can be laid out here
 
 
 class Program:
@@ -67,9 +68,15 @@ class Program:
             if time.monotonic() > since + timeout:
                 raise ProblemError(Problem(f"The code ran past the timeout of {timeout:g} s.", here))
 
+        def release() -> None:
+            nonlocal since
+            listener.starting()
+            (control / protocol.READY).touch()
+            since = time.monotonic()
+
         variables = {protocol.PACKAGES_VARIABLE: str(packages), "KBC_DATADIR": f"{data}/"}
         variables["KBC_CONFIGID"] = self.document.id
-        if status := processes.run(self._command(control), data, variables, take, check):
+        if status := processes.run(self._command(control), data, variables, take, check, release):
             raise ProblemError(self._failure(control / protocol.FAILURE, status, here))
 
     def _command(self, control: Path) -> list[str]:

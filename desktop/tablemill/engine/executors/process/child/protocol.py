@@ -1,10 +1,12 @@
 """How a running script and Tablemill talk. `runner.R` does the same in R.
 
-The runner gets a folder with the script, and with the line on which each code starts. It prints a signal as it enters
-each code, and after a failure leaves the place and the message in a file.
+The runner gets a folder with the script, and with the line on which each code starts. It starts while the inputs
+are being laid out, and waits for them. It prints a signal as it enters each code, and after a failure leaves
+the place and the message in a file.
 """
 
 SCRIPT = "script"
+READY = "ready"  # appears once the inputs are laid out
 STARTS = "starts"
 FAILURE = "failure"  # the line and the column, and below them the message
 INPUT_FRAMES = "inputs.json"  # the Parquet file of each name

@@ -28,6 +28,7 @@ local({
   }
   withCallingHandlers(error = report, {
     for (package in arguments[-1]) suppressPackageStartupMessages(library(package, character.only = TRUE))
+    while (!file.exists(file.path(control, "ready"))) Sys.sleep(0.005)
     current <- -1
     for (at in seq_along(statements)) {
       place <- attr(statements, "srcref")[[at]][c(1, 5)]

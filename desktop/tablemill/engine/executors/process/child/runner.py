@@ -5,6 +5,7 @@ import csv
 import linecache
 import os
 import sys
+import time
 import traceback
 from bisect import bisect_right
 from pathlib import Path
@@ -25,7 +26,13 @@ def main(control: Path) -> int:
     csv.field_size_limit(2**31 - 1)
     linecache.cache[FILE_NAME] = (len(source), None, source.splitlines(keepends=True), FILE_NAME)
     script = sys.modules["script"] = ModuleType("script")  # not __main__, as in Keboola
-    vars(script).update(inputs=Inputs(control), outputs=Outputs(control), __entering__=_announce)
+
+    def wait_for_inputs() -> None:
+        while not (control / protocol.READY).exists():
+            time.sleep(0.005)
+        vars(script).setdefault("inputs", Inputs(control))
+
+    vars(script).update(outputs=Outputs(control), __entering__=_announce, __waiting__=wait_for_inputs)
     try:
         exec(_compiled(source, starts), vars(script))
     except BaseException as error:
@@ -41,11 +48,17 @@ def _announce(number: int) -> None:
 
 
 def _compiled(source: str, starts: list[int]) -> CodeType:
-    """Compiles the script, with a call to `__entering__` before the first statement of each code."""
-    tree, body, current = ast.parse(source, FILE_NAME), list[ast.stmt](), -1
+    """Compiles the script, with a call to `__entering__` before the first statement of each code.
+
+    A call to `__waiting__` follows the imports with which it begins, so they load while the inputs are being written.
+    """
+    tree, body, current, has_waited = ast.parse(source, FILE_NAME), list[ast.stmt](), -1, False
     for statement in tree.body:
         number = bisect_right(starts, statement.lineno) - 1
         is_preamble = getattr(statement, "module", "") == "__future__" or (not body and ast.get_docstring(tree))
+        if not (has_waited or is_preamble or isinstance(statement, ast.Import | ast.ImportFrom)):
+            body += ast.parse("__waiting__()").body
+            has_waited = True
         if number != current and not is_preamble:
             body += ast.parse(f"__entering__({number})").body
             current = number
