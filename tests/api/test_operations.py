@@ -28,6 +28,7 @@ from tablemill.api.operations import (
     reports,
     steps,
     storage,
+    transfers,
     typed_tables,
     updates,
     workspaces,
@@ -45,6 +46,7 @@ from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.reports import ReportFilter, TablePart, TextPart
 from tablemill.model.tables import Column, RowFilter
 from tablemill.model.task import Task
+from tablemill.model.transfers import Destination, Source
 from tablemill.model.transformation import Transformation
 from tablemill.model.typed_tables import CellType, TypedColumn
 from tests.support import RESULT, create, draft, rows, upload
@@ -124,6 +126,8 @@ ACCEPTED = [
     files.StoreFiles((Path("upload.csv"),), ("raw",)),
     files.ExportStoredFile(FILE, Path("back.csv")),
     files.DeleteStoredFile(FILE),
+    transfers.LoadTable(SPARE, "Shop", Source("items"), linked=True, watermark="id"),
+    transfers.WriteTable(EGGS, "Shop", Destination("eggs")),
     flows.CreateFlow("Day"),
     flows.AddFlowTask("night", ExportTask(id="", table=EGGS, file="../eggs.xlsx"), "Last"),
     flows.MoveFlowTask("night", "t", "Later"),
@@ -202,6 +206,8 @@ def template(tmp_path_factory):
         patch.setattr("platformdirs.user_config_path", lambda *_, **__: tmp_path_factory.getbasetemp() / "user")
         with Project.create(folder / "project") as project:
             upload(project, EGGS, "hen,n\na,3\nb,5\na,4\n")
+            with closing(sqlite3.connect(project.path / "shop.db")) as shop:
+                shop.execute("CREATE TABLE items AS SELECT 1 AS id")
             project.apply(storage.CreateAlias("in.c-farm.a", EGGS, RowFilter("hen", ("a",))))
             create(project, "CREATE TABLE result AS SELECT {{ k }} AS hen", {"eggs": EGGS}, variables={"k": "1"})
             create(project, "", outputs={}, name="other", language=Language.PYTHON)
@@ -242,6 +248,7 @@ def sample(template, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(template, tmp_path / "copy"))
     with Project("project") as project:
         project.apply(flows.ScheduleFlow("night", is_on=True))
+        project.apply(connections.TrustConnection("shop"))
         yield project
 
 

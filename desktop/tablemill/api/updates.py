@@ -28,16 +28,17 @@ class Survey(NamedTuple):
     graph: Graph  # `graph.access[id]` has the tables that a transformation reads and writes
     states: dict[str, State]  # by id, in dependency order
     changed_files: list[str]  # the tables whose linked file has changed
+    from_databases: list[str]  # the tables that are linked to one; only asking it tells whether they have changed
 
     def plan(self, table_id: str | None = None) -> "Survey":
         """Only what an update has to do, for the project or for one table."""
-        graph, ids, files = self.graph, set(self.states), self.changed_files
+        graph, ids, files, loaded = self.graph, set(self.states), self.changed_files, self.from_databases
         if table_id:
             ids = graph.with_upstream(graph.writers[table_id])
             needed = {table_id, *(source for id in ids for source in graph.access[id].sources)}
-            files = [each for each in files if each in needed]
+            files, loaded = ([each for each in linked if each in needed] for linked in (files, loaded))
         states = {id: state for id, state in self.states.items() if id in ids and state.reasons}
-        return self._replace(states=states, changed_files=files)
+        return self._replace(states=states, changed_files=files, from_databases=loaded)
 
 
 class Updates:
@@ -88,7 +89,8 @@ class Updates:
         with self._planning:  # a second survey waits and finds the plans cached, instead of parsing all SQL too
             graph = graph_of(definitions, evidence)
         changed = [str(table.id) for table in self._files.changed(evidence.catalog)]
-        return Survey(graph, Judge(graph, definitions, evidence).states(changed), changed)
+        loaded = [str(table.id) for table in evidence.catalog if table.database and table.database.linked]
+        return Survey(graph, Judge(graph, definitions, evidence).states(changed), changed, loaded)
 
     def plan(self, definitions: dict[str, Definition], table_id: TableId | None, task: Task) -> Survey:
         """What an update has to do, for the project or for one table."""

@@ -10,6 +10,7 @@ from tablemill.api.operation import Operation
 from tablemill.api.operations import flows
 from tablemill.cli.console import HERE, ProjectOption, VarOption, aligned, apply, console, noun, opened
 from tablemill.cli.documents import add_document_commands
+from tablemill.cli.transfers import AppendOption, IncrementalOption, ReplaceOption, SchemaOption, write_mode
 from tablemill.model.documents import Saved
 from tablemill.model.flow_runs import FlowFailed, FlowRun, FlowStatus
 from tablemill.model.flows import (
@@ -22,6 +23,7 @@ from tablemill.model.flows import (
     ReportTask,
     RunTask,
     Schedule,
+    WriteTask,
     notes_on,
     title_of,
 )
@@ -57,10 +59,17 @@ def show(config_id: FlowIdOption, folder: ProjectOption = HERE) -> None:
 def add_task(
     config_id: FlowIdOption,
     run: Annotated[str, Option(help="The id of a transformation to run.")] = "",
-    reload: Annotated[str, Option(help="A table to import again from its file.")] = "",
+    reload: Annotated[str, Option(help="A table to read again from its file or database.")] = "",
     export: Annotated[str, Option(help="A table to write to --output.")] = "",
     output: Annotated[Path | None, Option(help="A .csv, .xlsx, .parquet or .jsonl file, from the project.")] = None,
     deliver: Annotated[str, Option(help="The id of a report whose linked files to write.")] = "",
+    write: Annotated[str, Option(help="A table to write to --destination in --connection.")] = "",
+    connection: str = "",
+    destination: str = "",
+    schema: SchemaOption = "",
+    replace: ReplaceOption = False,
+    incremental: IncrementalOption = False,
+    append: AppendOption = False,
     var: VarOption = None,
     value_set: Annotated[str, Option(help="A named set of values.")] = "",
     phase: PhaseOption = "",
@@ -74,11 +83,15 @@ def add_task(
 ) -> None:
     """Add a task to a flow."""
     if (
-        sum(map(bool, (run, reload, export, deliver))) != 1
+        sum(map(bool, (run, reload, export, deliver, write))) != 1
+        or len({bool(write), bool(connection), bool(destination), replace or incremental or append}) != 1
         or bool(export) != bool(output)
         or ((var or value_set) and not run)
     ):
-        raise BadParameter("Give --run with any --var, or --reload, or --deliver, or --export with --output.")
+        raise BadParameter(
+            "Give --run with any --var, or --reload, or --deliver, or --export with --output, or --write with "
+            "--connection, --destination and one of --replace, --incremental and --append."
+        )
     common: dict[str, Any] = {"id": "", "after": tuple(after or ()), "continue_on_failure": continue_on_failure}
     common |= {"retries": retries, "retry_seconds": retry_seconds, "on_failure_of": tuple(on_failure_of or ())}
     task: FlowTask = ReloadTask(table=reload, **common)
@@ -86,6 +99,11 @@ def add_task(
         task = RunTask(transformation=run, value_set=value_set, variables={**parse_assignments(var or ())}, **common)
     elif deliver:
         task = ReportTask(report=deliver, **common)
+    elif write:
+        mode = write_mode(replace, incremental, append)
+        task = WriteTask(
+            table=write, connection=connection, destination=destination, schema=schema, mode=mode, **common
+        )
     elif output:
         task = ExportTask(table=export, file=str(output), **common)
     _edit(folder, flows.AddFlowTask(config_id, task, phase, before))

@@ -24,6 +24,7 @@ from tablemill.cli.console import (
     noun,
     opened,
 )
+from tablemill.cli.transfers import load_table, write_table
 from tablemill.model.column_types import parse_column
 from tablemill.model.errors import HistoryAtRisk, InvalidInput
 from tablemill.model.folders import ColumnsRenamed, FolderSource
@@ -35,6 +36,8 @@ from tablemill.model.updates import Choice
 from tablemill.model.wording import counted, file_size
 
 app = noun("Buckets and tables.")
+app.command()(load_table)
+app.command()(write_table)
 
 
 class WhereOperator(StrEnum):
@@ -135,6 +138,7 @@ def table_detail(table_id: TableIdOption, folder: ProjectOption = HERE) -> None:
         f"{table.id}: {counted(table.row_count, 'row')}",
         table.description,
         f"Alias of {table.alias}" if table.alias else "",
+        f"Loaded from {table.database}" if table.database else "",
         f"Last updated {table.updated_at.astimezone():%Y-%m-%d %H:%M} by {table.updated_by.description}",
         aligned(
             ["Column", "Type", "Key"], [(c.name, c.type, "yes" * (c.name in table.primary_key)) for c in table.columns]
@@ -338,12 +342,14 @@ def upload_table(
 @app.command()
 def reload_table(
     table_id: TableIdOption,
-    choice: Annotated[Choice | None, Option(help="What to do if an added file holds other rows altogether.")] = None,
+    choice: Annotated[
+        Choice | None, Option(help="For an added file with other rows; rebuild ignores a watermark.")
+    ] = None,
     match: MatchOption = None,
     new_column: NewColumnOption = None,
     folder: ProjectOption = HERE,
 ) -> None:
-    """Import a table's file or folder again, with the same settings. Its rows replace those that it gave before."""
+    """Read a table's file, folder or database again, with the same settings. Its rows replace those from before."""
     try:
         with _advising():
             _report_upload(apply(folder, files.ReloadTable(table_id, choice, False, column_matches(match, new_column))))
@@ -358,9 +364,9 @@ def link_file(
     off: Annotated[bool, Option("--off", help="Unlink it.")] = False,
     folder: ProjectOption = HERE,
 ) -> None:
-    """Let `update` reload a table when the file that it came from has changed."""
+    """Let `update` reload a table when the file or database that it came from has changed."""
     table = apply(folder, files.LinkFile(table_id, not off))
-    console.answer(_table_data(table), f"{table.id} is {'no longer' if off else 'now'} linked to its file.")
+    console.answer(_table_data(table), f"{table.id} is {'no longer' if off else 'now'} linked to its source.")
 
 
 @app.command()
@@ -506,6 +512,7 @@ def _table_data(table: Table) -> dict[str, object]:
         "alias_of": table.alias and {"id": str(table.alias.source), "filter": table.alias.filter},
         "file": table.file,
         "folder": table.folder and _folder_data(table.folder),
+        "database": table.database,
         "typed": table.typed is not None,
         "notes": [note.text for note in table.notes],
     }
@@ -549,7 +556,7 @@ def _report_upload(table: Table) -> None:
         f"{table.id} has {counted(table.row_count, 'row')}{stacked}",
         *(f"Note: {note.text}" for note in table.notes),
     ]
-    if any(note.column for note in table.notes):
+    if any(note.column for note in table.notes) and not table.database:
         lines.append("To choose a column's type, add --type COLUMN=TYPE.")
     console.answer(_table_data(table), "\n".join(lines))
 

@@ -23,18 +23,20 @@ def update(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what is out of date, and why.")] = False,
     folder: ProjectOption = HERE,
 ) -> None:
-    """Reload linked files that changed, run what is out of date, and write the linked files of reports."""
+    """Reload linked files and databases that changed, run what is out of date, and write reports' linked files."""
     choices = dict.fromkeys(rebuild or (), Choice.REBUILD) | dict.fromkeys(new_rows_only or (), Choice.NEW_ROWS_ONLY)
     report = apply(folder, Update(table_id, choices, column_matches(match, new_column)), dry_run)
     text = "\n".join(map(_line, report.done))
     if dry_run:
         rows = [(each, "file changed", "Its linked file or folder has changed.") for each in report.files]
+        rows += [(each, "to be asked", "Only its database knows whether it has changed.") for each in report.databases]
         rows += [(state.name, state.label, state.explanation) for state in report.transformations]
         rows += [(each.name, each.state, each.why) for each in report.reports]
         text = "\n".join([aligned(["What", "State", "Why"], rows), text]).strip()
     if not all(item.went_well for item in report.done):
         raise UpdateFailed(f"Not everything {'can' if dry_run else 'could'} be updated.\n{text}")
     plan = {"files": report.files, "transformations": report.transformations, "reports": report.reports}
+    plan |= {"databases": report.databases} if report.databases else {}
     console.answer(plan if dry_run else report.done, text or "Everything is up to date.")
 
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from tablemill.databases.fetching import fetch
 from tablemill.databases.reflection import Reflected, find_table
 from tablemill.databases.server_types import duckdb_type, fine_time_as_text
-from tablemill.databases.spool import Rows, Spool, spooling, storage_names
+from tablemill.databases.spool import Field, Rows, Spool, spooling, storage_names
 from tablemill.databases.sql_text import limited, one_query, quoted, run, spelled, system_of, table_in
 from tablemill.databases.values import SIZED_DECIMAL, TEXT, TIMESTAMPTZ
 from tablemill.model.connections import System
@@ -68,9 +68,10 @@ def reading(
         if system is System.POSTGRESQL:
             from tablemill.databases.postgresql import copy_out
 
-            yield spool.rows(copy_out(session, relation, where, limit, spool))
+            fields = copy_out(session, relation, where, limit, spool)
         else:
-            yield _fetched(session, table, query, relation, where, limit, spool)
+            fields = _fetched(session, table, query, relation, where, limit, spool)
+        yield spool.rows(fields, since.texts if since else ())
 
 
 def _fetched(
@@ -81,7 +82,7 @@ def _fetched(
     where: str,
     limit: int | None,
     spool: Spool,
-) -> Rows:
+) -> list[Field]:
     dialect, system = session.dialect, system_of(session.dialect)
     types = table.types if table else {}
     declared, values = {name.lower(): duckdb_type(type, system) for name, type in types.items()}, {}
@@ -96,7 +97,7 @@ def _fetched(
     listed = ", ".join(f"{form.format(name)} AS {name}" for name, form in values.items())
     is_as_written = query and not (where or listed) and (limit is None or system is System.MSSQL)
     sql = query if is_as_written else limited(dialect, listed or "*", f"{relation} q {where}", limit)
-    return spool.rows(fetch(session, sql, declared, spool, limit))
+    return fetch(session, sql, declared, spool, limit)
 
 
 def _described(session: sa.Connection, relation: str) -> list[Any]:

@@ -1,7 +1,7 @@
 """Rows on their way in from a database. They wait in a file, so that every value has a say in its column's type."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +40,6 @@ class Rows:
     query: str
     columns: tuple[Column, ...]
     notes: tuple[Note, ...] = ()
-    mixed: tuple[str, ...] = ()  # the columns whose cells were of several kinds
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.connection.sql(self.query).__arrow_c_stream__()
@@ -63,7 +62,9 @@ class Spool:
             self._task.step(f"Reading {self._label}: {counted(self._count, 'row')}")
             self._reported_at = time.monotonic()
 
-    def rows(self, fields: Sequence[Field]) -> Rows:
+    def rows(self, fields: Sequence[Field], as_text: Collection[str]) -> Rows:
+        """`as_text` names columns in small letters."""
+        fields = [f._replace(types=(), is_sure=False) if f.name.lower() in as_text else f for f in fields]
         relation, cells = self._relation(fields), [f"c{at}" for at in range(len(fields))]
         texts = [unescaped(cell) for cell in cells]
         with self._task.watching(self._connection), explained():
@@ -76,8 +77,7 @@ class Spool:
                 why = "its cells are of several kinds" if field.is_mixed else f'no other type holds "{misfit}" exactly'
                 notes.append(Note(f'The column "{name}" is text, since {why}.', name))
         columns = tuple(Column(name, type) for name, (type, _) in zip(names, proven, strict=True))
-        mixed = tuple(name for name, field in zip(names, fields, strict=True) if field.is_mixed)
-        return Rows(self._connection, f"SELECT {', '.join(values)} FROM {relation}", columns, tuple(notes), mixed)
+        return Rows(self._connection, f"SELECT {', '.join(values)} FROM {relation}", columns, tuple(notes))
 
     def _relation(self, fields: Sequence[Field]) -> str:
         types = [field.types[0] if _is_parsed(field) else TEXT for field in fields] + [TEXT] * (len(fields) == 1)

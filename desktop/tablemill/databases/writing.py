@@ -81,13 +81,15 @@ class TableWriter:
         with explained():
             self._columns = columns_of(self._cursor, f"({self._query})")
             [(count,)] = self._cursor.execute(f"SELECT count(*) FROM ({self._query})").fetchall()
-            self._key = [find_column(self._columns, name, "For its key, the table").name for name in self._to.key]
+            key = self._to.key or self._to.fallback_key
+            self._key = [find_column(self._columns, name, "For its key, the table").name for name in key]
             self._types, notes = (self._existing_types(old), []) if old else self._new_types()
         self._fits = [fit(c, type, self._system) for c, type in zip(self._columns, self._types.values(), strict=True)]
         self._table = table_in(self._dialect, self._to.schema, old.name if old else self._to.table, *self._types)
         names = dict(zip((column.name for column in self._columns), self._types, strict=True))
         own_key = old.key if old and set(old.key) <= self._types.keys() else ()
-        self._key = list(own_key) or [names[name] for name in self._key]
+        is_chosen = self._to.key and self._to.mode is WriteMode.UPSERT
+        self._key = list(own_key) if own_key and not is_chosen else [names[name] for name in self._key]
         self._references = references_to(session, old) if old and self._to.mode is WriteMode.REPLACE else []
         self._merges = bool(self._key and (self._references or (old and self._to.mode is WriteMode.UPSERT)))
         self.written = Written(count, old is None, tuple(self._key) if self._merges else (), tuple(notes))

@@ -48,4 +48,5 @@ class Changes(Struct):
     storage: list[StorageChange] = []
     tables: list[TableChange] = []
     files: list[Path] = []  # the files and folders that it exported
+    servers: list[str] = []  # what it wrote to databases, each in a sentence
     permissions: list[str] = []  # what the project may or may no longer do, each in a sentence

@@ -50,6 +50,8 @@ def with_column_renamed(table: Table, old: str, new: str) -> Table:
     if folder := table.folder:
         files = (replace(f, columns=tuple(replace(c, name=name(c.name)) for c in f.columns)) for f in folder.files)
         table = replace(table, folder=replace(folder, files=tuple(files)))
+    if link := table.database:
+        table = replace(table, database=replace(link, renamed=link.renamed | {link.source_name(old): new}))
     return replace(
         table.with_columns(tuple(replace(column, name=name(column.name)) for column in table.columns)),
         primary_key=tuple(map(name, table.primary_key)),

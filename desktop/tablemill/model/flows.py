@@ -10,6 +10,7 @@ from msgspec import Meta, field
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.imports import EXPORT_FORMATS
 from tablemill.model.strict import Strict
+from tablemill.model.transfers import Destination, WriteMode
 
 MAX_RETRIES = 20
 MAX_RETRY_SECONDS = 3600
@@ -40,11 +41,23 @@ class ExportTask(_Task, frozen=True, kw_only=True, tag="export"):
     file: str  # relative to the project, or absolute
 
 
+class WriteTask(_Task, frozen=True, kw_only=True, tag="write"):
+    table: str
+    connection: str  # its id
+    destination: str  # the table there
+    schema: str = ""
+    mode: WriteMode  # never CREATE, which could only go well once
+
+    @property
+    def to(self) -> Destination:
+        return Destination(self.destination, self.schema, self.mode)
+
+
 class ReportTask(_Task, frozen=True, kw_only=True, tag="deliver"):
     report: str  # its id; the task writes those of its linked files that are due
 
 
-FlowTask = RunTask | ReloadTask | ExportTask | ReportTask
+FlowTask = RunTask | ReloadTask | ExportTask | WriteTask | ReportTask
 
 
 def subject_of(task: FlowTask) -> str:
@@ -89,13 +102,15 @@ def title_of(task: FlowTask, names: Mapping[str, str]) -> str:
         return f"Run {names.get(task.transformation, task.transformation)}"
     if isinstance(task, ReportTask):
         return f"Deliver {task.report}"
-    return f"{'Reload' if isinstance(task, ReloadTask) else 'Export'} {task.table}"
+    return f"{str(task.__struct_config__.tag).capitalize()} {task.table}"
 
 
 def notes_on(task: FlowTask, titles: Mapping[str, str]) -> list[str]:
     """A task's settings in a few words each. `titles` has the titles of the other tasks, by id."""
     notes = [f"to {task.file}"] if isinstance(task, ExportTask) else []
-    if isinstance(task, RunTask):
+    if isinstance(task, WriteTask):
+        notes = [f"to {task.to} in {task.connection}", task.mode]
+    elif isinstance(task, RunTask):
         notes = [task.value_set, *(f"{name} = {value}" for name, value in task.variables.items())]
     notes += [f"after {titles.get(id, id)}" for id in task.after]
     notes += [f"if {' or '.join(titles.get(id, id) for id in task.on_failure_of)} fails"] * bool(task.on_failure_of)
@@ -121,6 +136,8 @@ def check_flow(flow: Flow) -> None:
     for task in flow.tasks():
         if isinstance(task, ExportTask):
             check_export_file(task.file)
+        elif isinstance(task, WriteTask) and (task.mode is WriteMode.CREATE or not task.destination.strip()):
+            raise InvalidInput(f'"{task.id}" needs a table to write to, and a mode: replace, append or upsert.')
         for earlier in task.on_failure_of:
             if phase_of.get(earlier, len(flow.phases)) >= phase_of[task.id]:
                 raise InvalidInput(

@@ -14,6 +14,7 @@ from tablemill.model.folders import FolderSource, StackedFile
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import FileReading, FileSource, ImportOptions, Layout, Note
 from tablemill.model.names import BucketId, NameIndex, TableId
+from tablemill.model.transfers import DatabaseLink
 
 
 class ColumnKind(StrEnum):
@@ -127,6 +128,7 @@ class Table(Struct, frozen=True, tag=True, omit_defaults=True):
     alias: Alias | None = None
     files: tuple[FileSource, ...] = ()  # whose rows it holds, in the order of their first import
     folder: FolderSource | None = None  # whose files it is stacked from; their rows come before those of `files`
+    database: DatabaseLink | None = None  # that it was loaded from
     notes: tuple[Note, ...] = ()  # about the import that made it
     typed: TypedText | None = None  # if it is typed by hand, and nothing else may write it
     formats: dict[str, DisplayFormat] = {}  # how its columns are shown, by their names
@@ -227,7 +229,8 @@ def column_finder(columns: Sequence[Column], owner: str) -> Callable[[str], Colu
 def column_changes(old: Table, new: Table) -> list[str]:
     """A sentence for each column that has come, gone or taken another type."""
     before, after = ({column.name.lower(): column for column in table.columns} for table in (old, new))
-    texts = [f'The column "{c.name}" is gone, as no file has it any more.' for n, c in before.items() if n not in after]
+    why = ", as no file has it any more" * (not new.database)
+    texts = [f'The column "{c.name}" is gone{why}.' for n, c in before.items() if n not in after]
     for name, column in after.items():
         if (was := before.get(name)) is None:
             texts.append(f'The column "{column.name}" is new.')

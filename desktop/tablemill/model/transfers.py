@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tablemill.model.errors import InvalidInput
+from tablemill.model.wording import counted
 
 
 class Source(Struct, frozen=True, omit_defaults=True):
@@ -29,14 +30,24 @@ class DatabaseLink(Struct, frozen=True, omit_defaults=True):
     load: int  # the number of the load that brought the rows
     linked: bool = False  # then an update asks the database
     watermark: str = ""  # a column that only rises; a reload then reads from its last value on
-    incremental: bool = False  # the rows were added to those that the table had
+    renamed: dict[str, str] = {}  # the user's names for columns, by those of the source
+
+    def __str__(self) -> str:
+        return f"{self.source} in {self.connection}" + f", by the watermark {self.watermark}" * bool(self.watermark)
+
+    def own_name(self, theirs: str) -> str:
+        return self.renamed.get(theirs, theirs)
+
+    def source_name(self, ours: str) -> str:
+        return next((theirs for theirs, name in self.renamed.items() if name == ours), ours)
 
 
 class Watermark(NamedTuple):
     """The rows from this value on, and those that have none."""
 
     column: str
-    value: int | float | Decimal | date | str
+    value: int | Decimal | date | str
+    texts: frozenset[str] = frozenset()  # the columns that are text so far and stay so, in small letters
 
 
 class WriteMode(StrEnum):
@@ -52,7 +63,8 @@ class Destination(Struct, frozen=True):
     table: str
     schema: str = ""  # by default the account's own
     mode: WriteMode = WriteMode.CREATE
-    key: tuple[str, ...] = ()  # of a new table, and for an upsert into one that has none of its own
+    key: tuple[str, ...] = ()  # of a new table, and for an upsert; by default that of the table that exists
+    fallback_key: tuple[str, ...] = ()  # where neither gives one
 
     def __str__(self) -> str:
         return ".".join(filter(None, (self.schema, self.table)))
@@ -65,6 +77,13 @@ class Written(Struct, frozen=True):
     is_new: bool  # the table was created
     key: tuple[str, ...] = ()  # by which rows were updated
     notes: tuple[str, ...] = ()
+
+    def summary(self, to: Destination, server: str) -> str:
+        """To follow "Wrote"."""
+        how = {WriteMode.REPLACE: "in place of its rows", WriteMode.UPSERT: f"by the key {', '.join(self.key)}"}
+        is_added = to.mode is WriteMode.APPEND or (to.mode is WriteMode.UPSERT and not self.key)
+        manner = "as a new table" if self.is_new else "added to its rows" if is_added else how[to.mode]
+        return f"{counted(self.row_count, 'row')} to {to} in {server}, {manner}"
 
 
 class TableExists(InvalidInput):

@@ -102,6 +102,7 @@ class UpdateReport(Struct, frozen=True):
     transformations: list[State] = []  # in the order of running
     done: list[UpdateItem] = []
     reports: list[DueReport] = []
+    databases: list[str] = []  # the tables that are linked to a database, which every update asks
 
 
 class UpdateFailed(TablemillError):

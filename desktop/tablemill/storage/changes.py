@@ -73,7 +73,7 @@ class Change:
             raise (
                 error if isinstance(error, HistoryAtRisk) else type(error)(f"{table_id} cannot be loaded. {error}")
             ) from error
-        of_imports = {"notes": ()} | ({} if load.incremental else {"files": (), "folder": None})
+        of_imports = {"notes": ()} | ({} if load.incremental else {"files": (), "folder": None, "database": None})
         return self._put_table(self._rewritten(table, **of_imports | facts))
 
     def create_table(self, table_id: TableId, columns: Sequence[Column], primary_key: Sequence[str]) -> Table:
@@ -146,7 +146,9 @@ class Change:
         source = self.catalog.get(source_id)
         alias = replace(source, id=self.unused(alias_id), identity=next_number(self.cursor), description="")
         return self._put_table(
-            self._following(replace(alias, files=(), folder=None, notes=(), typed=None, version=0), source, filter)
+            self._following(
+                replace(alias, files=(), folder=None, database=None, notes=(), typed=None, version=0), source, filter
+            )
         )
 
     def create_snapshot(self, table_id: TableId, name: str) -> Snapshot:
@@ -233,7 +235,8 @@ class Change:
 
     def _following(self, alias: Table, source: Table, filter: RowFilter | None) -> Table:
         """Brings an alias up to its source. It shares the source's rows, or with a filter copies those that pass."""
-        own = {n: getattr(alias, n) for n in ("id", "identity", "description", "files", "folder", "notes", "typed")}
+        facts = ("id", "identity", "description", "files", "folder", "database", "notes", "typed")
+        own = {name: getattr(alias, name) for name in facts}
         new = replace(source, alias=Alias(source.id, source.version, filter), overridden=(), **own)
         if filter is None:
             return new

@@ -167,7 +167,9 @@ class Loader:
         stays = [f"{LOAD} > {self._number}"] if self._load.replaces_earlier else []
         is_text = all(column.kind is ColumnKind.TEXT for column in columns)
         if self._load.keeps_equal_text and (is_text or is_read_adaptively):
-            same = " AND ".join(f"{_exact(c, 'new')} IS NOT DISTINCT FROM {_exact(c, 'old')}" for c in columns)
+            same = " AND ".join(
+                f"{exact_value(c, 'new')} IS NOT DISTINCT FROM {exact_value(c, 'old')}" for c in columns
+            )
             stays.append(f"EXISTS (FROM {batch.relation} AS new WHERE {same})")
         if stays:
             staying = f"{rows.relation} AS old WHERE {in_batch} AND ({' OR '.join(stays)})"
@@ -312,7 +314,7 @@ def has_same_rows(cursor: Cursor, table: Table, other: Table) -> bool:
 
 def _same_in_order(cursor: Cursor, columns: Sequence[Column], rows: str, others: str) -> bool:
     """The two have as many rows."""
-    differs = " OR ".join(f"{_exact(c, 'a')} IS DISTINCT FROM {_exact(c, 'b')}" for c in columns)
+    differs = " OR ".join(f"{exact_value(c, 'a')} IS DISTINCT FROM {exact_value(c, 'b')}" for c in columns)
     return not cursor.execute(f"SELECT 1 FROM {rows} a POSITIONAL JOIN {others} b WHERE {differs} LIMIT 1").fetchall()
 
 
@@ -323,11 +325,11 @@ def _relation_of_all(table: Table) -> str:
 
 def _same_in_any_order(writer: PartWriter, batch: Written, rows: str) -> bool:
     """`rows` are as many as the batch has."""
-    values = ", ".join(_exact(column, "t") for column in batch.columns)
+    values = ", ".join(exact_value(column, "t") for column in batch.columns)
     return not writer.count(f"(SELECT {values} FROM {batch.relation} t EXCEPT ALL SELECT {values} FROM {rows} t)")
 
 
-def _exact(column: Column, table: str) -> str:
+def exact_value(column: Column, table: str) -> str:
     """Some values are equal although they differ: 30 days and a month, or two spellings under a collation."""
     value = f"{table}.{_name(column)}"
     return (

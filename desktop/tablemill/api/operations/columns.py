@@ -68,6 +68,8 @@ class RetypeColumn(Operation[Table], frozen=True):
     def _check(self, table: Table, column: Column) -> None:
         if table.typed:
             raise InvalidInput(f"{table.id} is typed by hand. Choose the type in its editor, or with `typed set-type`.")
+        if table.database:
+            raise InvalidInput(f"The database decides the types of {table.id}. Load a query that casts the column.")
         if self.read_as not in type_choices(column):
             advice = "" if column.kind is ColumnKind.TEXT else " To read its cells in another way, make it text first."
             raise InvalidInput(f'The column "{column.name}" is {column.type_label} already.{advice}')

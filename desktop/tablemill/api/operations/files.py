@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from tablemill.api.folders import import_folder, update_folder
 from tablemill.api.operation import Operation
 from tablemill.api.services import Services
+from tablemill.api.transfers import reload_table
 from tablemill.engine.mappings.inputs import input_query
 from tablemill.engine.updates.linked_files import has_changed, has_new_content, place_of, source_of, stamp_of
 from tablemill.engine.updates.linked_folders import as_one_upload, folder_of, has_folder_changed
@@ -80,6 +81,7 @@ class ReloadTable(Operation[Table], frozen=True):
     """Imports a table's last file again, and each linked one that has changed. A file's rows replace its earlier rows.
 
     Of a folder it reads the new and changed files, and removes the rows of those that are gone.
+    A table from a database is read again too: from its watermark on if it has one, unless the choice is to rebuild.
     It stops where a file that adds to a table now holds other rows altogether, unless `choice` says what to do.
     """
 
@@ -89,6 +91,10 @@ class ReloadTable(Operation[Table], frozen=True):
     matches: dict[str, str] = field(default_factory=dict)  # for a folder's renamed columns; they are remembered
 
     def perform(self, project: Services, task: Task) -> Table:
+        if not self.only_linked and (table := project.storage.table(TableId.parse(self.table_id), task)).database:
+            table = reload_table(project, table, table.database, self.choice is Choice.REBUILD, task)
+            if not table.source:
+                return table
         return _hastily(partial(self._reload, project, task))
 
     def _reload(self, project: Services, task: Task, is_hasty: bool) -> Table:
@@ -141,15 +147,18 @@ class ReloadTable(Operation[Table], frozen=True):
 
 
 class LinkFile(Operation[Table], frozen=True):
-    """Lets an update reload a table when the file or folder that it came from has changed, or no longer."""
+    """Lets an update reload a table when the file, folder or database that it came from has changed, or no longer."""
 
     table_id: str
     is_linked: bool = True
 
     def perform(self, project: Services, task: Task) -> Table:
-        description = f"{'Linking' if self.is_linked else 'Unlinking'} of {self.table_id} and its file"
+        description = f"{'Linking' if self.is_linked else 'Unlinking'} of {self.table_id} and its source"
         with project.storage.changing(description, task) as change:
             table = change.catalog.get(TableId.parse(self.table_id))
+            if table.database:
+                change.put(table := replace(table, database=replace(table.database, linked=self.is_linked)))
+                return table
             if folder := table.folder:
                 folder = replace(folder, options=replace(folder.options, linked=self.is_linked))
                 change.put(table := replace(table, folder=folder))

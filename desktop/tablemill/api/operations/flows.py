@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from tablemill.api.operation import Operation
 from tablemill.api.operations.files import ExportTable, ExportWorkbook, ReloadTable
 from tablemill.api.operations.jobs import RunTransformation
+from tablemill.api.operations.transfers import WriteTable
 from tablemill.api.report_updates import ReportUpdates
 from tablemill.api.services import Services
 from tablemill.engine.flows.runner import FlowRunner, Result, planned_tasks
@@ -27,6 +28,7 @@ from tablemill.model.flows import (
     ReportTask,
     RunTask,
     Schedule,
+    WriteTask,
     check_export_file,
     check_flow,
     subject_of,
@@ -65,6 +67,8 @@ class AddFlowTask(Operation[Saved[Flow]], frozen=True):
             project.transformations.get(subject).values(new.value_set, _texts(new))  # refuses an unknown name
         elif isinstance(new, ReportTask):
             project.reports.get(subject)
+        elif isinstance(new, WriteTask):
+            new = replace(new, connection=project.connections.find(new.connection).id)
         elif isinstance(new, ExportTask):
             new = replace(new, file=_as_task_file(project, Path(new.file)))
 
@@ -241,6 +245,8 @@ def _foreseen(project: Services, flow: Flow, planned: TaskRun, allowed: list[Pat
             project.transformations.get(what.transformation).values(what.value_set, _texts(what))
         elif planned.status is FlowStatus.WAITING and isinstance(what, ReportTask):
             project.reports.linked(what.report)
+        elif planned.status is FlowStatus.WAITING and isinstance(what, WriteTask):
+            task.changes.servers.append(f"Writes {what.to} in {project.connections.get(what.connection).name}.")
         elif planned.status is FlowStatus.WAITING and isinstance(what, ExportTask):
             project.flows.sharing_file(flow, what)
             path = project.flows.path_of(what.file)
@@ -260,6 +266,9 @@ def _perform(project: Services, flow: Flow, done: set[str], task: Task, what: Fl
         return Result(str(job.problem or wrote or "No table was written."), job.id, job.problem is not None)
     if isinstance(what, ReloadTask):
         return Result(counted(ReloadTable(what.table).perform(project, task).row_count, "row"))
+    if isinstance(what, WriteTask):
+        written = WriteTable(what.table, what.connection, what.to).perform(project, task)
+        return Result(written.summary(what.to, what.connection))
     if isinstance(what, ReportTask):
         return _deliver(project, flow, what, task)
     return _export(project, flow, what, done, task)

@@ -11,6 +11,7 @@ from tablemill.api.operations.files import ReloadTable
 from tablemill.api.operations.storage import Undo
 from tablemill.api.report_updates import ReportUpdates
 from tablemill.api.services import Services
+from tablemill.api.transfers import reload_table
 from tablemill.api.updates import Survey, graph_of
 from tablemill.engine.updates.batches import RunMode
 from tablemill.engine.updates.graph import Graph
@@ -25,12 +26,13 @@ from tablemill.model.tables import column_changes
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.updates import Cause, Choice, UpdateItem, UpdateOutcome, UpdateReport
+from tablemill.model.wording import counted
 from tablemill.storage.loading import Load
 from tablemill.storage.parts import rows_of
 
 
 class Update(Operation[UpdateReport], frozen=True):
-    """Reloads the linked files that changed and runs what is out of date, in the project or for one table.
+    """Reloads linked files and databases that changed and runs what is out of date, in the project or for one table.
 
     An update of the project then writes the linked files of reports that are due.
     A failure stops only what depends on it, and is in the report. A preview only says what is out of date, and why.
@@ -49,7 +51,9 @@ class Update(Operation[UpdateReport], frozen=True):
             damaged |= project.storage.typed_problems(task)
             update = _Update(project, documents, self.choices, self.matches, task)
             plan = project.updates.plan(update.definitions, table_id, task)
-            report = UpdateReport(plan.changed_files, list(plan.states.values()))
+            if not task.is_preview and update.ask_databases(plan.from_databases):
+                plan = project.updates.plan(update.definitions, table_id, task)
+            report = UpdateReport(plan.changed_files, list(plan.states.values()), databases=plan.from_databases)
             deliveries = ReportUpdates(project, task)
             report.reports.extend([] if table_id else deliveries.due(plan.graph, {*plan.states, *plan.changed_files}))
             if not task.is_preview:
@@ -82,9 +86,29 @@ class _Update:
             if not match_name(id, known):
                 raise NotFound.among("transformation or table", id, known)
 
+    def ask_databases(self, table_ids: list[str]) -> bool:
+        """Returns whether any had other rows."""
+        for table_id in table_ids:
+            item = partial(UpdateItem, table_id, table_id)
+            old = self._project.storage.table(TableId.parse(table_id), self._task)
+            is_whole = self._choices.get(table_id.lower()) is Choice.REBUILD
+            try:
+                new = reload_table(self._project, old, old.database, is_whole, self._task) if old.database else old
+            except Cancelled:
+                raise
+            except (TablemillError, OSError) as error:
+                self.done[table_id] = item(UpdateOutcome.FAILED, f"Its database cannot be read. {explain(error)}")
+                continue
+            if new.version != old.version:
+                warnings = tuple(column_changes(old, new))
+                text = " ".join([f"Its database has changed, and it has {counted(new.row_count, 'row')}.", *warnings])
+                self.done[table_id] = item(UpdateOutcome.RELOADED, text, warnings=warnings)
+        return any(item.went_well for item in self.done.values())
+
     def carry_out(self, plan: Survey) -> bool:
         """Returns whether a script has written a table that nobody knew it would, so that the plan is incomplete."""
-        self.done |= {table_id: self._reload(table_id, {}) for table_id in plan.changed_files}
+        failed = [id for id, item in self.done.items() if not item.went_well]
+        self.done |= {id: self._reload(id, {}) for id in plan.changed_files if id not in failed}
         graph, is_incomplete = plan.graph, False
         stopped: dict[str, str] = {}  # the name of the failure behind each transformation that did not run well
         chosen = [id for id in graph.order if self._choices.get(id.lower()) is Choice.REBUILD]

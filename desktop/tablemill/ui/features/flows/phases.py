@@ -8,7 +8,18 @@ from PySide6.QtWidgets import QWidget
 
 from tablemill.model import flow_edits
 from tablemill.model.flow_runs import FlowRun
-from tablemill.model.flows import ExportTask, Flow, FlowTask, Phase, ReloadTask, ReportTask, RunTask, notes_on, title_of
+from tablemill.model.flows import (
+    ExportTask,
+    Flow,
+    FlowTask,
+    Phase,
+    ReloadTask,
+    ReportTask,
+    RunTask,
+    WriteTask,
+    notes_on,
+    title_of,
+)
 from tablemill.ui.components.documents.open_document import OpenDocument
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.features.flows.flow_runs import FLOW_LOOKS
@@ -43,6 +54,7 @@ TASK_ICONS: dict[type[FlowTask], str] = {
     RunTask: "code",
     ReloadTask: "upload-simple",
     ExportTask: "download-simple",
+    WriteTask: "database",
     ReportTask: "presentation-chart",
 }
 
