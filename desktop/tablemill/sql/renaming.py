@@ -42,7 +42,7 @@ def with_renames(document: Transformation, renamed: dict[str, str]) -> Transform
         for mapping in document.outputs
     )
     blocks = document.blocks
-    if (language := document.language).is_sql:
+    if document.is_local_sql and not (language := document.language).needs_server:  # a server knows no Storage
         changed = dataclasses.replace
         blocks = tuple(
             changed(block, codes=tuple(changed(code, script=edited(code.script, language)) for code in block.codes))

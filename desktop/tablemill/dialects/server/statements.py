@@ -16,8 +16,9 @@ _BEGINS_TRANSACTION = re.compile(
 _ENDS_TRANSACTION = re.compile(r"(COMMIT|END|ABORT|ROLLBACK)\b(?!.* (TO|AND CHAIN) )")
 _WITHOUT_BEGIN = {"IF", "LOOP", "WHILE", "REPEAT", "FOR"}  # an END before these closes no BEGIN
 _DECLARE_BEFORE_BEGIN = (Language.SNOWFLAKE, Language.ORACLE)
+_BEFORE_A_STATEMENT = {"", ";", "BEGIN", "THEN", "ELSE", "DO", "LOOP", "REPEAT"}
 _TEMPORARY = {"TEMP", "TEMPORARY", "VOLATILE"}
-_BEFORE_A_NAME = {"IF", "NOT", "EXISTS", "ONLY", "TABLE", "LATERAL", "CONCURRENTLY"}
+_BEFORE_A_NAME = {"IF", "NOT", "EXISTS", "ONLY", "TABLE", "LATERAL", "CONCURRENTLY", "IGNORE", "OVERWRITE"}
 _OTHER_OBJECTS = {"INDEX", "SEQUENCE", "TYPE", "DOMAIN", "FUNCTION", "PROCEDURE", "MACRO", "TRIGGER"}
 _AFTER_THE_SOURCES = set(
     "SELECT WHERE GROUP HAVING QUALIFY WINDOW ORDER LIMIT UNION INTERSECT EXCEPT MINUS SET RETURNING UPDATE".split()
@@ -53,13 +54,15 @@ def server_statements(script: str, language: Language) -> list[Statement]:
             semicolon = Token(TokenKind.SYMBOL, ";", earlier.tokens[-1].end)
             part = Statement(script[earlier.start : part.tokens[-1].end], (*earlier.tokens, semicolon, *part.tokens))
         statements.append(part)
-        is_open = is_block(part, language) and _is_unfinished(part, language)
+        is_open = _is_unfinished(part, language) if is_block(part, language) else _is_open_rule(part)
     return statements
 
 
 def is_block(statement: Statement, language: Language) -> bool:
     if statement.word(0) == "DECLARE":
         return language in _DECLARE_BEFORE_BEGIN
+    if statement.word(0) in _WITHOUT_BEGIN:
+        return language is Language.BIGQUERY
     return (statement.word(0) == "BEGIN" and not begins_transaction(statement)) or _is_routine(statement)
 
 
@@ -111,6 +114,9 @@ def _is_routine(statement: Statement) -> bool:
 
 
 def _is_unfinished(block: Statement, language: Language) -> bool:
+    if (opener := block.word(0)) in _WITHOUT_BEGIN:
+        before = [block.word(at - 1) for at, token in enumerate(block.tokens) if token.word == opener]
+        return sum(word in _BEFORE_A_STATEMENT for word in before) > before.count("END")
     depth, has_begun = 0, False
     for at, token in enumerate(block.tokens):
         if block.word(at - 1) not in (".", "END"):
@@ -120,6 +126,12 @@ def _is_unfinished(block: Statement, language: Language) -> bool:
             has_begun |= token.word == "BEGIN"
     is_declaring = block.word(0) == "DECLARE" or language is Language.ORACLE
     return depth > 0 or (is_declaring and not has_begun)
+
+
+def _is_open_rule(statement: Statement) -> bool:
+    """PostgreSQL's CREATE RULE has its statements in parentheses."""
+    words = [token.word for token in statement.tokens]
+    return words[0] == "CREATE" and "RULE" in words[1:4] and words.count("(") > words.count(")")
 
 
 def _name_before(statement: Statement, at: int) -> str:
@@ -154,6 +166,10 @@ def _targets(statement: Statement) -> Iterator[tuple[Use, int]]:
             yield from ((Use.RENAME_TO, at + 2) for at in range(len(words)) if words[at : at + 2] == ["RENAME", "TO"])
         case "TRUNCATE":
             yield from ((Use.CHANGE, _name_from(statement, at)) for at in (1, *listed))
+        case "COPY" if "FROM" in words:
+            yield Use.CHANGE, 1
+        case "INSERT" | "DELETE" | "MERGE" if {"INTO", "FROM"}.isdisjoint(words[:4]):  # some servers need neither
+            yield Use.CHANGE, _name_from(statement, 1)
         case "GRANT" | "REVOKE":
             return
     for at, each in enumerate(words):

@@ -105,10 +105,9 @@ class RemoteExecutor(Executor):
 
     def first_rows(self, count: int, query: str, table: str | None) -> str | None:
         """For a preview: the DuckDB relation with the start of a query's rows, or else of a table's."""
-        site = self._site
         if table:
-            query = f"SELECT * FROM {site.relation(table)}"
-        return site.fetch(query, count) if query else None
+            return self._site.fetch_table(table, count)
+        return self._site.fetch(query, count) if query else None
 
     def close(self) -> None:
         try:
@@ -196,7 +195,7 @@ class RemoteExecutor(Executor):
 
         def fetch(name: str) -> str | None:
             found = match_name(name, tables)
-            return site.fetch(f"SELECT * FROM {site.relation(found)}") if found else None
+            return site.fetch_table(found) if found else None
 
         return collect_outputs(mappings, self._made_tables(), fetch)
 

@@ -5,6 +5,9 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
+from tablemill.databases.merging import delete_others, merge
+from tablemill.databases.reflection import Reference, references_to, reflect
+from tablemill.databases.sql_text import table_in
 from tablemill.engine.executors.remote.checks import enforce_checks
 from tablemill.engine.executors.remote.selection import comparable, matching
 from tablemill.engine.executors.remote.site import Destination, SiteColumn, column_named
@@ -47,14 +50,10 @@ class _Load:
     def __init__(self, site: SqlSite, destination: Destination, number: int) -> None:
         self._site, self.destination, self._mapping = site, destination, destination.mapping
         self.target, self._spare_name = site.relation(destination.table, destination.schema), f"_output_{number}"
-        self._source_name = destination.source
-        self._columns = site.columns(self._source)
-        self._key = [column_named(self._columns, name, destination.source) for name in self._mapping.primary_key]
+        self._take_source(destination.source)
+        self._merge_key: Sequence[str] = ()  # by which the rows that the table has are updated
+        self._references: list[Reference] = []
         self.is_created = False
-
-    @property
-    def _source(self) -> str:
-        return self._site.relation(self._source_name)
 
     @contextmanager
     def naming(self) -> Iterator[None]:
@@ -65,64 +64,77 @@ class _Load:
             raise kind(f"{self.destination} on {self._site.server.name} cannot be loaded. {error}") from error
 
     def prepare(self) -> None:
-        """Runs a view, which may read a table that is about to be emptied, and makes sure of the key."""
-        site, key = self._site, self._names(self._key)
-        if site.tables()[self._source_name]:
-            self._copy(f"SELECT * FROM {self._source}")
-        if not key:
-            return
-        if site.count(
-            f"SELECT * FROM {self._source} WHERE {' OR '.join(f'{self._name(c)} IS NULL' for c in self._key)}"
-        ):
-            raise InvalidInput(f"A row has no value in its key, {', '.join(self._mapping.primary_key)}.")
-        if self._repeated_key():  # rows that are the same in every column count as one
-            self._copy(f"SELECT DISTINCT * FROM {self._source}")
-            if repeated := self._repeated_key():
-                raise InvalidInput(f"Rows that differ have the same key: {repeated}.")
+        """All that can be done in the scratch schema. A view runs now, since it may read a table that will change."""
+        site, destination = self._site, self.destination
+        present = [column.name for column in site.columns(self.target)] if destination.exists else []
+        names = {column.name: match_name(column.name, present) or column.name for column in self._columns}
+        if site.tables()[self._source_name] or list(names) != list(names.values()):
+            self._copy(", ".join(f"{site.quoted(old)} AS {site.quoted(new)}" for old, new in names.items()))
+        if key := self._key():
+            if site.count(
+                f"SELECT * FROM {self._source} WHERE {' OR '.join(f'{site.quoted(n)} IS NULL' for n in key)}"
+            ):
+                raise InvalidInput(f"A row has no value in its key, {', '.join(key)}.")
+            if self._repeated_key():  # rows that are the same in every column count as one
+                self._copy("DISTINCT *")
+                if repeated := self._repeated_key():
+                    raise InvalidInput(f"Rows that differ have the same key: {repeated}.")
+        if destination.exists:
+            with site.working():
+                old = reflect(site.session, destination.schema, sa.quoted_name(destination.table, quote=True))
+                self._references = references_to(site.session, old) if old else []
+            if self._mapping.incremental:
+                self._merge_key = key
+            elif old and self._references and set(old.key) <= set(names.values()):  # so those rows stay in place
+                self._merge_key = old.key
 
     def create(self) -> None:
         if not (self.destination.exists or self.is_created):
             self._site.execute(self._site.table_from(self.target, f"SELECT * FROM {self._source} WHERE 1 = 0"))
             self.is_created = True
-            if self._key:
-                self._site.add_key(self.destination, [column.name for column in self._key])
+            if key := self._key():
+                self._site.add_key(self.destination, key)
 
     def delete(self) -> None:
         site, destination = self._site, self.destination
-        site.check_destination(destination)
-        if destination.exists and not self._mapping.incremental:
-            site.execute(f"DELETE FROM {self.target} WHERE 1 = 1")
-            shapes = ({(c.name, c.type) for c in columns} for columns in (self._columns, site.columns(self.target)))
-            if destination.is_own and next(shapes) != next(shapes):
+        site.take_destination(destination)
+        if not destination.exists:
+            return
+        if not (self._mapping.incremental or self._merge_key):
+            with site.working():
+                delete_others(site.session, self._tables()[0], None, (), self._references)
+            if destination.is_own and _shape(self._columns) != _shape(site.columns(self.target)):
                 site.reshape(destination)
-        elif destination.exists and self._mapping.delete_rules:
+        elif self._mapping.incremental and self._mapping.delete_rules:
+            for other in self._references:
+                if other.constraint.get("options", {}).get("ondelete", "").upper().startswith(("CASCADE", "SET")):
+                    raise InvalidInput(
+                        f"Deleting its rows would also change {other.table}. Update them by key instead."
+                    )
             rules = (" AND ".join(map(self._delete_filter, rule.where_filters)) for rule in self._mapping.delete_rules)
             site.execute(f"DELETE FROM {self.target} WHERE {' OR '.join(f'({rule})' for rule in rules)}")
 
     def insert(self) -> None:
         site, present = self._site, self._site.columns(self.target)
         places = {column: column_named(present, column.name, "it") for column in self._columns}
-        source = self._table(self._source_name, site.schema_of_own(self._source_name), self._columns)
-        target = self._table(self.destination.table, self.destination.schema, present)
-        values = {target.c[place.name]: source.c[column.name] for column, place in places.items()}
-        new_rows = sa.select(*values.values())
-        if self._key and self._mapping.incremental and self.destination.exists:
-            key = {target.c[places[column].name]: source.c[column.name] for column in self._key}
-            is_same = sa.and_(*(ours == theirs for ours, theirs in key.items()))
-            if others := {column: value for column, value in values.items() if column not in key}:
-                site.execute(sa.update(target).where(is_same).values(others))
-            new_rows = new_rows.select_from(source.outerjoin(target, is_same)).where(next(iter(key)).is_(None))
-        site.execute(sa.insert(target).from_select(list(values), new_rows))
+        target, source = self._tables()
+        with site.working():
+            if not self._merge_key:
+                site.session.execute(sa.insert(target).from_select(list(target.c), sa.select(source)))
+            else:
+                merge(site.session, target, source, self._merge_key)
+                if not self._mapping.incremental:
+                    delete_others(site.session, target, source, self._merge_key, self._references)
         for column, place in places.items():
             if column.type != place.type and place.kind in (ColumnKind.DECIMAL, ColumnKind.TIMESTAMP):
-                self._refuse_changed_values(column, place)
+                self._refuse_changed_values(column.name)
 
-    def _refuse_changed_values(self, column: SiteColumn, place: SiteColumn) -> None:
+    def _refuse_changed_values(self, column: str) -> None:
         """A server rounds a number or cuts off a time without a word, if the column's type is narrower."""
-        site, ours, theirs = self._site, f"a.{self._name(column)}", f"b.{self._name(place)}"
-        lost = f"{ours} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {self.target} b WHERE {theirs} = {ours})"
-        for (value,) in site.rows(site.limited(f"SELECT {ours} FROM {self._source} a WHERE {lost}", 1)):
-            raise InvalidInput(f'Its column "{place.name}" cannot hold {value} exactly. Round or cast it in the SQL.')
+        site, name = self._site, self._site.quoted(column)
+        lost = f"a.{name} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {self.target} b WHERE b.{name} = a.{name})"
+        for (value,) in site.rows(site.limited(f"SELECT a.{name} FROM {self._source} a WHERE {lost}", 1)):
+            raise InvalidInput(f'Its column "{column}" cannot hold {value} exactly. Round or cast it in the SQL.')
 
     def _delete_filter(self, each: DeleteFilter) -> str:
         site, is_negated = self._site, each.operator == "ne"
@@ -138,32 +150,37 @@ class _Load:
         )
         return f"NOT ({found})" if is_negated else found
 
+    def _key(self) -> list[str]:
+        return [column_named(self._columns, name, self.destination.source).name for name in self._mapping.primary_key]
+
     def _repeated_key(self) -> str:
-        key = self._names(self._key)
-        rows = self._site.rows(
-            self._site.limited(f"SELECT {key} FROM {self._source} GROUP BY {key} HAVING count(*) > 1", 1)
-        )
-        return ", ".join(
-            f"{column.name} = {value}" for row in rows for column, value in zip(self._key, row, strict=True)
-        )
+        site, key = self._site, self._key()
+        names = ", ".join(map(site.quoted, key))
+        rows = site.rows(site.limited(f"SELECT {names} FROM {self._source} GROUP BY {names} HAVING count(*) > 1", 1))
+        return ", ".join(f"{name} = {value}" for row in rows for name, value in zip(key, row, strict=True))
 
-    def _copy(self, query: str) -> None:
+    def _copy(self, values: str) -> None:
         self._spare_name += "_"
-        self._site.link(self._spare_name, query, as_copy=True)
+        self._site.link(self._spare_name, f"SELECT {values} FROM {self._source}", as_copy=True)
         self._site.borrowed.add(self._spare_name)
-        self._source_name = self._spare_name
+        self._take_source(self._spare_name)
+
+    def _take_source(self, name: str) -> None:
+        self._source_name, self._source = name, self._site.relation(name)
         self._columns = self._site.columns(self._source)
-        self._key = [column_named(self._columns, column.name, self._source_name) for column in self._key]
 
-    def _name(self, column: SiteColumn) -> str:
-        return self._site.quoted(column.name)
+    def _tables(self) -> tuple[sa.TableClause, sa.TableClause]:
+        """The target and the source, each with the source's columns."""
 
-    def _names(self, columns: Sequence[SiteColumn]) -> str:
-        return ", ".join(map(self._name, columns))
+        def table(schema: str | None, name: str) -> sa.TableClause:
+            exact = (
+                sa.quoted_name(each, quote=True) for each in (schema or "", name, *(c.name for c in self._columns))
+            )
+            return table_in(self._site.session.dialect, *exact)
 
-    @staticmethod
-    def _table(name: str, schema: str | None, columns: Sequence[SiteColumn]) -> sa.TableClause:
-        exact: list[sa.ColumnClause[object]] = [
-            sa.column(sa.quoted_name(column.name, quote=True)) for column in columns
-        ]
-        return sa.table(sa.quoted_name(name, quote=True), *exact, schema=schema and sa.quoted_name(schema, quote=True))
+        source = table(self._site.schema_of_own(self._source_name), self._source_name)
+        return table(self.destination.schema, self.destination.table), source
+
+
+def _shape(columns: Sequence[SiteColumn]) -> dict[str, object]:
+    return {column.name: column.type for column in columns}

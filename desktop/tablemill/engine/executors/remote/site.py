@@ -41,10 +41,6 @@ class Destination(NamedTuple):
     exists: bool
     is_own: bool  # an earlier run made it, so a full load may change its columns too
 
-    @property
-    def deletes(self) -> bool:
-        return self.exists and (not self.mapping.incremental or bool(self.mapping.delete_rules))
-
     def __str__(self) -> str:
         return f"{self.schema}.{self.table}"
 
@@ -109,6 +105,9 @@ class Site(ABC):
     @abstractmethod
     def publish(self, destinations: Sequence[Destination]) -> list[int]:
         """Writes all of them if their checks hold, or none. Returns how many rows each table then has."""
+
+    def fetch_table(self, table: str, limit: int | None = None) -> str:
+        return self.fetch(f"SELECT * FROM {self.relation(table)}", limit)
 
     def relation(self, table: str, schema: str | None = None) -> str:
         return ".".join(map(self.quoted, [schema, table] if schema else [table]))

@@ -7,18 +7,22 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tablemill.databases.reading import reading
 from tablemill.databases.server import Server
 from tablemill.databases.sql_database import SqlDatabase
+from tablemill.databases.sql_text import run
+from tablemill.databases.writing import TableWrite, writing
 from tablemill.dialects.server.statements import Use, begins_transaction, ends_transaction, table_names
 from tablemill.dialects.syntax.statements import Statement
 from tablemill.engine.executors.executor import JobContext
 from tablemill.engine.executors.remote.site import Destination, Site, SiteColumn
+from tablemill.model import transfers
 from tablemill.model.connections import ServerError
 from tablemill.model.errors import InvalidInput, SqlError
+from tablemill.model.quoting import quote_name
 from tablemill.model.tables import ColumnKind
 
 Insertion = tuple[int, str]  # a text, and the offset in the code where it goes
-_AS_WRITTEN = {"no_parameters": True}  # so that % and : mean nothing to the driver
 _KINDS = {"STRING": ColumnKind.TEXT, "NUMBER": ColumnKind.DECIMAL, "DATETIME": ColumnKind.TIMESTAMP}
 _LINE = re.compile(r"(?i)\bline (\d+)")
 _MENTION = re.compile(r"""["'`](?:\w+\.)*(\w+)|: (?:\w+\.)*(\w+)$""")
@@ -65,10 +69,20 @@ class SqlSite(Site):
                 self._sweep()
 
     def put(self, name: str, query: str) -> None:
-        raise ServerError("Moving rows between Storage and a server is not built yet.")
+        cursor, task = self._job.staging.cursor, self._job.task
+        write = TableWrite(cursor, query, transfers.Destination(sa.quoted_name(name, quote=True), self.scratch))
+        with self.working(), task.watching(cursor), writing(self.session, [write], task) as (written,):
+            for note in written.notes:
+                self._job.recorder.log(f"{name}: {note}")
 
     def fetch(self, query: str, limit: int | None = None) -> str:
-        raise ServerError("Moving rows between Storage and a server is not built yet.")
+        return self._fetched(transfers.Source(query=query), limit)
+
+    def fetch_table(self, table: str, limit: int | None = None) -> str:
+        """A table's declared types say more than a query's cells."""
+        if table in self._temporary:
+            return super().fetch_table(table, limit)
+        return self._fetched(transfers.Source(sa.quoted_name(table, quote=True), self.scratch), limit)
 
     def link(self, name: str, query: str, as_copy: bool) -> None:
         relation = self.relation(name, self.scratch)
@@ -110,26 +124,21 @@ class SqlSite(Site):
         with self.server.explained():
             self.session.rollback()
 
-    def execute(self, sql: str | sa.Executable) -> None:
+    def execute(self, sql: str) -> None:
         """Runs a statement that Tablemill wrote."""
-        with self._working():
-            if isinstance(sql, str):
-                self.session.exec_driver_sql(sql, execution_options=_AS_WRITTEN)
-            else:
-                self.session.execute(sql)
+        with self.working():
+            run(self.session, sql)
 
     def rows(self, query: str) -> Sequence[Sequence[Any]]:
-        with self._working():
-            return self.session.exec_driver_sql(query, execution_options=_AS_WRITTEN).all()
+        with self.working():
+            return run(self.session, query).all()
 
     def tables(self, schema: str | None = None) -> dict[str, bool]:
         return self._listed(schema or self.scratch) | dict.fromkeys(() if schema else self._temporary, False)
 
     def columns(self, relation: str) -> list[SiteColumn]:
-        with self._working():
-            result = self.session.exec_driver_sql(
-                f"SELECT * FROM {relation} WHERE 1 = 0", execution_options=_AS_WRITTEN
-            )
+        with self.working():
+            result = run(self.session, f"SELECT * FROM {relation} WHERE 1 = 0")
             description = list(result.cursor.description or ())
             result.close()
         return [SiteColumn(each[0], self._kind_of(each[1]), (str(each[1]), each[4], each[5])) for each in description]
@@ -174,13 +183,27 @@ class SqlSite(Site):
 
     def reshape(self, destination: Destination) -> None:
         """Gives an emptied table that an earlier run made the columns of its source, inside the transaction."""
-        raise InvalidInput(
-            f"Its columns are no longer those of {destination.source}, and {self.server.system.label} could not take "
-            "back a change to them. Drop the table on the server, or choose another name."
-        )
+        relations = (self.relation(destination.source), self.relation(destination.table, destination.schema))
+        new, old = ({column.name.lower() for column in self.columns(relation)} for relation in relations)
+        if new != old:  # Other types will do, if the values fit.
+            raise InvalidInput(
+                f"Its columns are no longer those of {destination.source}, and {self.server.name} could not take back "
+                "a change to them. Drop the table on the server, or choose another name."
+            )
 
-    def check_destination(self, destination: Destination) -> None:
-        """Refuses a table that cannot be written safely. It exists by now, and has its columns."""
+    def take_destination(self, destination: Destination) -> None:
+        """Gets a table ready for its rows, or refuses one that cannot be written safely. It exists by now."""
+
+    def _fetched(self, source: transfers.Source, limit: int | None) -> str:
+        job = self._job
+        with self.working(), reading(self.session, source, job.database.scratch, job.task, limit) as rows:
+            for note in rows.notes:
+                job.recorder.log(f"{source.table or 'The result'}: {note.text}")
+            job.staging.cursor.register("server_rows", rows)
+            try:
+                return quote_name(*job.staging.store_temporary("FROM server_rows"))
+            finally:
+                job.staging.cursor.unregister("server_rows")
 
     def _commit_outputs(self) -> None:
         try:
@@ -197,11 +220,11 @@ class SqlSite(Site):
         return self.dialect.stored_name(name, is_quoted=not name.islower())
 
     def _schemas(self) -> list[str]:
-        with self._working():
+        with self.working():
             return [self._as_stored(name) for name in sa.inspect(self.session).get_schema_names()]
 
     def _listed(self, schema: str) -> dict[str, bool]:
-        with self._working():
+        with self.working():
             inspector = sa.inspect(self.session)
             kinds = {False: inspector.get_table_names(schema), True: inspector.get_view_names(schema)}
         return {self._as_stored(name): is_view for is_view, names in kinds.items() for name in names}
@@ -243,7 +266,7 @@ class SqlSite(Site):
             self._job, self.session = job, session
 
     @contextmanager
-    def _working(self) -> Iterator[None]:
+    def working(self) -> Iterator[None]:
         """What is done inside is committed at once, unless a transaction is open."""
         with (
             self.server.watching(self.session, self._job.task, self._job.document.query_timeout),
@@ -283,7 +306,7 @@ class SqlSite(Site):
 
     def _send(self, text: str) -> int | None:
         """The rows of a bare query are only counted."""
-        with self.session.exec_driver_sql(text, execution_options=_AS_WRITTEN | {"stream_results": True}) as result:
+        with run(self.session, text, stream_results=True) as result:
             if result.returns_rows:
                 return sum(map(len, result.partitions(10_000)))
             return result.rowcount if result.rowcount > 0 else None

@@ -7,14 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tablemill.databases.sql_text import run
 from tablemill.dialects.server.statements import Use, is_block, is_query, table_names
 from tablemill.dialects.syntax.statements import Statement
 from tablemill.engine.executors.remote.site import SCRATCH_NAME, Destination, Site
 from tablemill.engine.executors.remote.sql_site import Insertion, SqlSite
 from tablemill.model.connections import ServerError, System
 from tablemill.model.errors import InvalidInput
-
-_CASCADES = "Deleting its rows would also change {}, which refers to it. Use a key, and add to the table instead."
+from tablemill.model.tables import Column, ColumnKind
 
 
 class _LockingSite(SqlSite):
@@ -72,19 +72,17 @@ class PostgreSql(_LockingSite):
         ]
         if changes:
             self.execute(f"ALTER TABLE {target} {', '.join(changes)}")
-        self.check_destination(destination)
+        self.take_destination(destination)
 
-    def check_destination(self, destination: Destination) -> None:
-        table = f"{self.dialect.text_literal(self.relation(destination.table, destination.schema))}::regclass"
+    def take_destination(self, destination: Destination) -> None:
+        relation = self.relation(destination.table, destination.schema)
+        self.execute(f"LOCK TABLE {relation} IN SHARE ROW EXCLUSIVE MODE")  # or two runs at once would double the rows
+        table = f"{self.dialect.text_literal(relation)}::regclass"
         for (column,) in self.rows(
             f"""SELECT attname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
                 WHERE attrelid = {table} AND typnamespace = '{self.scratch}'::regnamespace"""
         ):
             raise InvalidInput(f'The type of "{column}" is removed with the scratch schema. Cast it to a lasting one.')
-        cascades = f"""SELECT conrelid::regclass::text FROM pg_constraint
-                       WHERE confrelid = {table} AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')"""
-        for (other,) in self.rows(cascades) if destination.deletes else ():
-            raise InvalidInput(_CASCADES.format(other))
 
     def _types(self, relation: str) -> dict[str, str]:
         rows = self.rows(f"""
@@ -116,7 +114,7 @@ class PostgreSql(_LockingSite):
         if not self.in_transaction:  # VACUUM and some procedures cannot run in one
             driver.autocommit = True
         try:
-            result = self.session.exec_driver_sql(text, execution_options={"no_parameters": True})
+            result = run(self.session, text)
         finally:
             if not (self.in_transaction or driver.closed):
                 driver.autocommit = False
@@ -168,18 +166,13 @@ class MySql(_LockingSite):
                 self.execute(f"ALTER TABLE {relation} MODIFY {self.quoted(name)} VARCHAR({length}) COLLATE {collation}")
         super().add_key(destination, columns)
 
-    def check_destination(self, destination: Destination) -> None:
+    def take_destination(self, destination: Destination) -> None:
         schema, table = map(self.dialect.text_literal, (destination.schema, destination.table))
         for (engine,) in self.rows(f"""
             SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
             WHERE table_schema = {schema} AND table_name = {table} AND transactions <> 'YES'
         """):
             raise InvalidInput(f"Its engine, {engine}, could not take back a load that fails. Use InnoDB.")
-        cascades = f"""SELECT table_name FROM information_schema.referential_constraints
-                       WHERE unique_constraint_schema = {schema} AND referenced_table_name = {table}
-                       AND table_name <> {table} AND delete_rule NOT IN ('RESTRICT', 'NO ACTION')"""
-        for (other,) in self.rows(cascades) if destination.deletes else ():
-            raise InvalidInput(_CASCADES.format(other))
 
     def _create_scratch(self) -> None:
         [(collation,)] = self.rows("SELECT @@collation_database")  # its tables are joined with those of that one
@@ -213,6 +206,9 @@ class Sqlite(_FileSite):
         self.scratch = "temp"
         self.session = self._resources.enter_context(self.server.connect(self._job.task))
         self.home = self._home()
+
+    def fetch_table(self, table: str, limit: int | None = None) -> str:
+        return Site.fetch_table(self, table, limit)  # SQLAlchemy does not reflect `temp`
 
     def add_key(self, destination: Destination, columns: Sequence[str]) -> None:
         index, names = (
@@ -248,6 +244,12 @@ class DuckDb(_FileSite):
         here = f"table_catalog = current_database() AND table_schema = {self.dialect.text_literal(schema)}"
         rows = self.rows(f"SELECT table_name, table_type = 'VIEW' FROM information_schema.tables WHERE {here}")
         return {name: bool(is_view) for name, is_view in rows}
+
+    def _kind_of(self, type_code: object) -> ColumnKind:
+        kind = Column("", str(type_code)).kind
+        if kind in (ColumnKind.DATE, ColumnKind.TIME, ColumnKind.TIMESTAMP):
+            return ColumnKind.TIMESTAMP
+        return ColumnKind.DECIMAL if kind.is_number else kind if kind is ColumnKind.TEXT else ColumnKind.OTHER
 
     def _send(self, text: str) -> int | None:
         """DuckDB answers every statement with rows."""

@@ -1,0 +1,158 @@
+"""Outputs that stay on the server."""
+
+from dataclasses import replace
+
+import pytest
+
+from tablemill.model.checks import Check
+from tablemill.model.mappings import DeleteFilter, DeleteRule, OtherTable, OutputMapping, ServerInput, ServerOutput
+from tablemill.model.task import Task
+from tests.remote.places import SOURCE
+from tests.support import RESULT, rows, table_ids, upload
+
+COPY = "CREATE TABLE result AS SELECT * FROM eggs"
+SUMS = "CREATE TABLE result AS SELECT hen, max(n) AS n FROM eggs GROUP BY hen"
+STOCK = "CREATE TABLE stock (hen varchar(5) PRIMARY KEY, n int CHECK (n > 0), note varchar(9) DEFAULT 'new')"
+OLD = [("a", 1, "old"), ("z", 1, "old")]
+
+
+def stock(place):
+    place.sql(STOCK), place.sql("INSERT INTO stock VALUES ('a', 1, 'old'), ('z', 1, 'old')")
+
+
+def test_a_table_is_made_and_then_replaced_but_no_other_is_touched_unasked(place):
+    output = ServerOutput("result", 'to "100%": `x`', primary_key=("hen",))
+    name = '`to "100%": ``x```' if place.kind == "mariadb" else '"to ""100%"": `x`"'
+    assert place.write(SUMS, output) is None and place.rows(name) == [("a", 4), ("b", 5)]
+    upload(place.project, SOURCE, "hen,n\nc,1\n")
+    job = place.run(SUMS, writes=[output])
+    assert job.problem is None, job.problem
+    assert place.rows(name) == [("c", 1)] and [table.rows for table in job.written_on_server] == [1]
+    with pytest.raises(Exception, match=r"(?i)unique|duplicate"):
+        place.sql(f"INSERT INTO {name} VALUES ('c', 2)")
+    assert "exists already" in place.write(SUMS, output, name="another")
+    stock(place)
+    assert "exists already" in place.write(SUMS, ServerOutput("result", "STOCK")) and place.rows("stock") == OLD
+
+
+def test_its_own_table_follows_the_columns_of_the_script(place):
+    output = ServerOutput("result", "sums")
+    assert place.write(SUMS, output) is None
+    problem = place.write("CREATE TABLE result AS SELECT 2.5 AS n, 'x' AS more", output)
+    if place.kind == "mariadb":
+        assert "Drop the table" in problem and place.rows("sums") == [("a", 4), ("b", 5)]
+        return
+    assert problem is None and place.rows("sums") == [(2.5, "x")]
+    place.sql("ALTER TABLE sums ADD COLUMN remark text")
+    assert "not as this transformation left it" in place.write(SUMS, output)
+
+
+def test_replacing_and_adding_keep_the_table(place):
+    stock(place)
+    assert place.write(SUMS, ServerOutput("result", "stock", True, ("hen",))) is None
+    assert place.rows("stock") == [("a", 4, "old"), ("b", 5, "new"), ("z", 1, "old")]
+    present = DeleteRule(where_filters=(DeleteFilter("hen", values_from_workspace=OtherTable("result")),))
+    assert place.write(SUMS, ServerOutput("result", "stock", True, delete_where=(present,))) is None
+    assert place.rows("stock") == [("a", 4, "new"), ("b", 5, "new"), ("z", 1, "old")]
+    view = "CREATE VIEW result AS SELECT hen, n + 1 AS n FROM before_"
+    assert (
+        place.write(view, ServerOutput("result", "stock", replace=True), reads=[ServerInput("stock", "before_")])
+        is None
+    )
+    assert place.rows("stock") == [("a", 5, "new"), ("b", 6, "new"), ("z", 2, "new")]
+    assert "would add the same rows again" in place.write(SUMS, ServerOutput("result", "stock", True))
+
+
+def test_rows_that_do_not_fit_are_refused_by_name(place):
+    stock(place)
+    replacing, keyed = ServerOutput("result", "stock", replace=True), ServerOutput("result", "stock", True, ("hen",))
+    assert "same key: hen = a" in place.write(COPY, keyed)
+    assert "no value in its key" in place.write(
+        "CREATE TABLE result AS SELECT nullif(hen, hen) AS hen FROM eggs", keyed
+    )
+    assert "other" in place.write("CREATE TABLE result AS SELECT 'a' AS hen, 1 AS other", replacing)
+    if place.kind != "sqlite":  # which stores any number as it is
+        assert "cannot hold 2.5" in place.write("CREATE TABLE result AS SELECT 'a' AS hen, 2.5 AS n", replacing)
+    assert place.rows("stock") == OLD
+    assert place.write("CREATE TABLE result AS SELECT 'a' AS hen, 2 AS n FROM eggs", keyed) is None
+
+
+def test_both_sides_are_published_together_or_not_at_all(place):
+    stock(place)
+    script = f"{SUMS}; CREATE TABLE bad AS SELECT hen, -n AS n FROM result"
+    new = ServerOutput("result", "sums")
+    job = place.run(script, writes=[new, ServerOutput("bad", "stock", replace=True)])
+    assert f"{place.home}.stock on " in job.problem.message and not (job.written or job.written_on_server)
+    document = place.draft(script, writes=[new, ServerOutput("result", "stock", replace=True)])
+    checked = OutputMapping("result", RESULT, checks=(Check("row_count", min=9),))
+    assert "check failed" in place.project.jobs.run(replace(document, outputs=(checked,))).problem.message
+    assert RESULT not in table_ids(place.project) and place.tables() == ["stock"] and place.rows("stock") == OLD
+    report = place.project.scripts.trust.add(document, [{}]) or place.project.changes.preview(document, Task())
+    assert report.problem is None and len(report.tables) == 1 and place.tables() == ["stock"]
+    report.close()
+    assert place.project.jobs.run(document).problem is None
+    assert len(rows(place.project)) == len(place.rows("stock")) == len(place.rows("sums")) == 2
+
+
+def test_checks_run_on_the_server_on_the_table_as_it_would_be(place):
+    stock(place)
+    holding = (
+        *(Check("unique", ("hen",)), Check("not_empty", ("hen", "n")), Check("row_count", min=3, max=3)),
+        *(Check("range", ("n",), min=1, max=5), Check("accepted_values", ("note",), ("old", "new"))),
+        Check("sql", sql="SELECT * FROM this WHERE hen LIKE '%:x'"),
+    )
+    failing = (
+        *(Check("unique", ("note",)), Check("row_count", max=2), Check("range", ("n",), min=4.5)),
+        *(Check("accepted_values", ("hen",), ("A", "b", "z")), Check("exists_in", ("hen",), table="eggs")),
+        Check("exists_in", ("hen", "n"), table="eggs"),
+        Check("sql", sql="SELECT hen FROM result WHERE n = 5;"),
+    )
+    output = ServerOutput("result", "stock", True, ("hen",), checks=holding + failing)
+    failures = place.run(SUMS, writes=[output]).problem.failed_checks
+    assert [each.count for each in failures] == [2, 3, 2, 1, 1, 1, 1] and failures[4].rows == (("z", "1", "old"),)
+    assert place.rows("stock") == OLD and RESULT not in table_ids(place.project)
+    assert place.write(SUMS, ServerOutput("result", "stock", True, ("hen",), checks=holding)) is None
+
+
+def test_an_output_that_is_always_written_outlives_a_failure(pg):
+    writes = [ServerOutput("result", "log", write_always=True), ServerOutput("result", "sums")]
+    job = pg.run(f"{SUMS}; BEGIN; DELETE FROM result; SELECT 1 / 0", writes=writes)
+    assert "division by zero" in job.problem.message and pg.tables() == ["log"] and len(pg.rows("log")) == 2
+    assert [table.table_id for table in job.written_on_server] == ["public.log"] and not job.written
+
+
+def test_postgresql_keeps_grants_and_loses_nothing_with_the_scratch_schema(pg):
+    output = ServerOutput("result", "sums")
+    assert pg.write(SUMS, output) is None
+    pg.sql("GRANT SELECT ON sums TO PUBLIC")
+    assert pg.write("CREATE TABLE result AS SELECT 1 AS other", output) is None
+    assert pg.sql("SELECT has_table_privilege('public', 'sums', 'SELECT')") == [(True,)]
+    script = "CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE result AS SELECT ARRAY['ok'::mood] AS m"
+    for each in (output, ServerOutput("result", "moods")):
+        assert 'The type of "m"' in pg.write(script, each)
+    assert pg.rows("sums") == [(1,)]
+
+
+def test_rows_that_another_table_refers_to_are_not_lost(server):
+    stock(server)
+    server.sql("CREATE TABLE sold (hen varchar(5), FOREIGN KEY (hen) REFERENCES stock (hen) ON DELETE CASCADE)")
+    server.sql("INSERT INTO sold VALUES ('z')")
+    assert "sold" in server.write(SUMS, ServerOutput("result", "stock", replace=True))
+    by_value = ServerOutput("result", "stock", True, delete_where_column="n", delete_where_values=("1",))
+    assert "sold" in server.write(SUMS, by_value) and server.rows("stock") == OLD
+    script = "CREATE TABLE result AS SELECT 'z' AS \"HEN\", 8 AS n"
+    assert server.write(script, ServerOutput("result", "stock", replace=True)) is None
+    assert server.rows("sold") == [("z",)] and server.rows("stock") == [("z", 8, "old")]
+
+
+def test_a_refusal_at_the_servers_commit_leaves_storage_alone(pg):
+    pg.sql("CREATE TABLE late (hen text UNIQUE DEFERRABLE INITIALLY DEFERRED, n int)")
+    job = pg.run(COPY, writes=[ServerOutput("result", "late", replace=True)])
+    assert "duplicate key" in job.problem.message and RESULT not in table_ids(pg.project) and pg.rows("late") == []
+
+
+@pytest.mark.slow
+def test_mysql_refuses_a_table_that_cannot_roll_back(maria):
+    maria.sql("CREATE TABLE flat ENGINE = MyISAM SELECT 'z' AS hen, 1 AS n")
+    assert "MyISAM" in maria.write(SUMS, ServerOutput("result", "flat", replace=True))
+    assert maria.rows("flat") == [("z", 1)]
