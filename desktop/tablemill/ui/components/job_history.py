@@ -92,8 +92,9 @@ class JobHistory(QStackedWidget):
 
 
 def _item(job: Job) -> QTreeWidgetItem:
-    look, rows = LOOKS[job.status], sum(table.rows for table in job.written)
+    look, written = LOOKS[job.status], (*job.written, *job.written_on_server)
+    rows = sum(table.rows for table in written)
     facts = [look.word, job.id, job.transformation_name, job.version, moment(job.started_at), duration(job.seconds)]
-    item = QTreeWidgetItem([*(f"{fact}  " for fact in facts), counted(rows, "row") if job.written else ""])
+    item = QTreeWidgetItem([*(f"{fact}  " for fact in facts), counted(rows, "row") if written else ""])
     item.setIcon(0, icon(look.icon, look.colour))
     return item

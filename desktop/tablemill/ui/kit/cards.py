@@ -33,9 +33,8 @@ class ListCard(QFrame):
         super().__init__()
         self._when_empty = when_empty
         self._entries = column(spacing=0)
-        self._heading = row(
-            label(title, "heading"), STRETCH, icon_button("plus", *add) if add else 0, margins=(7, 0, 3, 0)
-        )
+        self.title = label(title, "heading")
+        self._heading = row(self.title, STRETCH, icon_button("plus", *add) if add else 0, margins=(7, 0, 3, 0))
         self._heading.addStrut(24)
         styled(self, "card").setLayout(column(self._heading, self._entries, spacing=5, margins=(6, 7, 6, 10)))
 

@@ -21,7 +21,7 @@ _TYPES: dict[CheckType, tuple[str, str]] = {
     "range": ("Range", "Each cell is within the limits, or is empty. One limit is enough."),
     "row_count": ("Row count", "The table has so many rows once it is loaded. One limit is enough."),
     "exists_in": ("Exists in another table", "Each row has its match in the other table, unless its cells are empty."),
-    "sql": ("Own SQL", "A DuckDB query that selects the offending rows FROM this, which is the output."),
+    "sql": ("Own SQL", "A query in {} SQL that selects the offending rows FROM this, which is the output."),
 }
 _LABELS = {
     "columns": "Columns",
@@ -43,9 +43,12 @@ class CheckDialog(Dialog):
         columns: Sequence[str],
         check: Check | None,
         apply: Callable[[Check], object],
+        tables_on_server: Sequence[str] | None = None,
     ) -> None:
+        """An output that stays on a server is checked there, against `tables_on_server` and not those of Storage."""
         super().__init__(parent, "Check", "Apply" if check else "Add", lambda: apply(self._edited()))
         self._session, check = session, check or Check("unique")
+        self._is_on_server, others = tables_on_server is not None, tables_on_server
         self._type = Choice({type: title for type, (title, _) in _TYPES.items()}, check.type)
         self._lists = {
             "columns": WordsField(check.columns, "With commas between them"),
@@ -54,7 +57,10 @@ class CheckDialog(Dialog):
         }
         self._lines = {name: LineEdit(str(getattr(check, name))) for name in ("min", "max", "name")}
         self._lines["name"].setPlaceholderText("What it ensures, in a few words")
-        self._table, self._sql = open_choice(session.tables, check.table), QPlainTextEdit(check.sql)
+        self._table, self._sql = (
+            open_choice(session.tables if others is None else others, check.table),
+            QPlainTextEdit(check.sql),
+        )
         self._highlighter = Highlighter(styled(without_ligatures(self._sql), "editor"))
         self._sql.setPlaceholderText("SELECT * FROM this WHERE shipped < ordered")
         self._sql.setTabChangesFocus(True)
@@ -74,7 +80,7 @@ class CheckDialog(Dialog):
             self._form.setRowVisible(field, name in OPTIONS[self._type.value])
         other = self._session.table(self._table.currentText().strip())
         self._lists["table_columns"].offer([column.name for column in other.columns] if other else [])
-        self._meaning.setText(_TYPES[self._type.value][1])
+        self._meaning.setText(_TYPES[self._type.value][1].format("the server's" if self._is_on_server else "DuckDB"))
         self.adjustSize()
 
     def _edited(self) -> Check:
@@ -82,5 +88,5 @@ class CheckDialog(Dialog):
         values |= {name: field.text().strip() for name, field in self._lines.items()}
         values |= {"table": self._table.currentText().strip(), "sql": exact_text(self._sql).strip()}
         check = Check(self._type.value, **{name: values[name] for name in OPTIONS[self._type.value]})
-        check.validate()
+        check.validate(self._is_on_server)
         return check

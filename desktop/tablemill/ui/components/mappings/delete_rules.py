@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
@@ -20,6 +20,7 @@ from tablemill.ui.kit.fields import Choice, LineEdit, offer, open_choice
 from tablemill.ui.kit.tab_order import OrderedDialog
 from tablemill.ui.kit.widgets import STRETCH, button, column, configured, icon_button, label, row
 
+AnyOutput = TypeVar("AnyOutput", bound=OutputMapping)
 Place = Literal["set", "workspace", "storage"]  # where a filter's values come from
 _TESTS: dict[tuple[Operator, Place], str] = {
     ("eq", "set"): "is",
@@ -39,7 +40,7 @@ class RuleChoices(NamedTuple):
     storage_tables: Sequence[str]
 
 
-def with_rules(mapping: OutputMapping, rules: tuple[DeleteRule, ...]) -> OutputMapping:
+def with_rules(mapping: AnyOutput, rules: tuple[DeleteRule, ...]) -> AnyOutput:
     """The mapping with these rules. A single rule with one list of values uses the `delete_where_*` fields."""
     if rules == mapping.delete_rules:
         return mapping

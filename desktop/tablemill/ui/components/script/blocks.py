@@ -114,9 +114,9 @@ class BlockCard(QFrame):
         self.body = panel(self.codes)
         styled(self, "card").setLayout(column(self.handle, self.body, spacing=0, margins=(6, 0, 8, 1)))
 
-    def show_block(self, block: Block, is_open: bool, is_sql: bool) -> None:
+    def show_block(self, block: Block, is_open: bool, takes_steps: bool) -> None:
         if add_step := self._adders.get(_ADD_STEP):
-            add_step.setVisible(is_sql)
+            add_step.setVisible(takes_steps)
         self.handle.show_state(block.name, is_open, block.disabled)
         self.body.setVisible(is_open)
         self._note.setText("disabled" if block.disabled else "" if is_open else counted(len(block.codes), "code"))
@@ -438,7 +438,7 @@ class BlocksView(QWidget):
         _arrange(self._stack, list(cards.values()))
         for block in value.blocks:
             _arrange(cards[block.key].codes, [rows[code.key] for code in block.codes])
-            cards[block.key].show_block(block, self._folds.is_open(block.key), value.language.is_sql)
+            cards[block.key].show_block(block, self._folds.is_open(block.key), value.takes_steps)
             for code in block.codes:
                 own_marks = [mark for mark in marks if mark.key == code.key]
                 is_open, is_off = self._folds.is_open(code.key), block.disabled or code.disabled

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model import edits
 from tablemill.model.languages import Language
+from tablemill.model.server_runs import languages_of
 from tablemill.sql.editor.completion import Known, stored_relations
 from tablemill.sql.editor.scope import Relation, by_name
 from tablemill.ui.components.data_view.data_view import DataView
@@ -20,6 +22,7 @@ from tablemill.ui.components.editor.find_bar import FindBar
 from tablemill.ui.components.editor.sql_editor import SqlEditor
 from tablemill.ui.components.mappings.inputs import InputsCard
 from tablemill.ui.components.mappings.outputs import OutputsCard
+from tablemill.ui.components.mappings.server_tables import connection_name
 from tablemill.ui.components.navigation import dragged_tables
 from tablemill.ui.components.script.all_queries import AllQueries
 from tablemill.ui.components.script.analysis import ScriptAnalysis
@@ -31,7 +34,7 @@ from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.kit.actions import Action, pop_up
 from tablemill.ui.kit.switcher import SegmentedControl, TabbedPanel
 from tablemill.ui.kit.theme import icon
-from tablemill.ui.kit.widgets import STRETCH, button, column, panel, restyle, row, scrolling, splitter
+from tablemill.ui.kit.widgets import STRETCH, button, column, literal, panel, restyle, row, scrolling, splitter
 
 BLOCKS, ALL_QUERIES, CANVAS = range(3)  # the views
 
@@ -221,7 +224,7 @@ class ScriptPage(DocumentPage):
 
 
 class ScriptHeader(DocumentHeader):
-    """A document's header with the script's language."""
+    """A document's header with the script's language and the place where it runs."""
 
     def __init__(
         self,
@@ -231,28 +234,46 @@ class ScriptHeader(DocumentHeader):
         views: QWidget,
         menu: Callable[[], list[Action]],
     ) -> None:
-        self._language = button("", self._choose_language, "chip", "The language that the script is written in")
+        self._language = button(
+            "", self._choose_language, "chip", "The language that the script is written in, and where it runs"
+        )
         self._language.setIcon(icon("caret-down"))
         self._language.setIconSize(QSize(11, 11))
         self._language.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
         self._language.setAccessibleName("Language")
-        self._script = document
+        self._script, self._can_run_on_server = document, documents.library is session.transformations
         super().__init__(session, documents, document, menu, self._language, views)
+        session.connections.changed.connect(self._show)
 
     def _show(self) -> None:
         super()._show()
-        self._language.setText(f"{self._script.value.language.label} ")
+        self._language.setText(
+            literal(f"{self._place_label(self._script.value.language, self._script.value.connection)} ")
+        )
+
+    def _place_label(self, language: Language, connection_id: str) -> str:
+        name = connection_name(self._session, connection_id)
+        return f"{language.label} on {name[:24]}" if name else language.label
 
     def _choose_language(self) -> None:
         document = self._script
 
-        def choice(language: Language) -> Action:
+        def choice(language: Language, connection_id: str = "") -> Action:
+            text, value = self._place_label(language, connection_id), document.value
+
             def choose() -> None:
-                document.edit(f"Switch to {language.label}", replace(document.value, language=language))
+                document.edit(f"Switch to {text}", replace(document.value, language=language, connection=connection_id))
 
-            return Action(language.label, choose, checked=lambda: document.value.language is language)
+            is_chosen = (value.language, value.connection) == (language, connection_id)
+            return Action(text, choose, group=int(bool(connection_id)), checked=lambda: is_chosen)
 
-        pop_up(self._language, map(choice, Language.local()))
+        choices = list(map(choice, Language.local()))
+        if self._can_run_on_server:
+            connections = self._session.connections.listing.documents
+            advice = partial(self._session.tell, "Add a connection first: press + beside Connections.")
+            there = [choice(language, each.id) for each in connections for language in languages_of(each.system)]
+            choices += there or [Action("On a server…", advice, group=1)]
+        pop_up(self._language, choices)
 
 
 def script_in_front(tabs: Tabs) -> ScriptPage | None:

@@ -80,7 +80,7 @@ class StepFeature(Feature):
 
     def _steps(self) -> StepEditor | None:
         page = script_in_front(self._tabs)
-        return page.findChild(StepEditor) if page and page.document.value.language.is_sql else None
+        return page.findChild(StepEditor) if page and page.document.value.takes_steps else None
 
     def _extend_page(self, page: ScriptPage) -> None:
         self.library.look()
@@ -99,7 +99,12 @@ def step_actions(steps: StepEditor, cell: Cell) -> list[Action]:
     """The menu entries of a previewed cell that add a step. A CTE or a selection has none: no step can read it."""
     previews = steps.page.previews
     data, key, sheet = previews.data, previews.shown_key, previews.data.rows.sheet
-    if not (sheet and edits.find(steps.document.value, key) and steps.library.value.steps):
+    if not (
+        sheet
+        and steps.document.value.takes_steps
+        and edits.find(steps.document.value, key)
+        and steps.library.value.steps
+    ):
         return []
     tables = steps.tables_before(None)
     if not (table := next((name for name in tables if name.lower() == sheet.name.lower()), None)):

@@ -7,13 +7,14 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QStackedWidget
 
 from tablemill.model.errors import InvalidInput
-from tablemill.model.mappings import InputMapping, OutputMapping
+from tablemill.model.mappings import InputMapping, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.steps import step_at, step_in, with_step
 from tablemill.model.transformation import Code, Transformation
 from tablemill.model.wording import counted
 from tablemill.ui.components.graph.scene import GraphNode
 from tablemill.ui.components.mappings.inputs import InputsCard
 from tablemill.ui.components.mappings.outputs import OutputsCard
+from tablemill.ui.components.mappings.server_tables import ServerCard
 from tablemill.ui.components.script.problem_list import ProblemList
 from tablemill.ui.components.script.script_page import ScriptCanvas
 from tablemill.ui.features.steps.canvas_view import CanvasView
@@ -58,9 +59,10 @@ class CanvasPane(ScriptCanvas):
         self._keep = button(
             "+ Output", lambda: self._keep_as_output(self.view.selected), "link", "Keep the selected node's table"
         )
+        self._new_step = button("+ Step", self._ask_for_step, "link")
         tools = row(
             button("+ Table", self._page.inputs.add, "link"),
-            button("+ Step", self._ask_for_step, "link"),
+            self._new_step,
             self._keep,
             STRETCH,
             icon_button("mdi6.dock-right", "Show or hide the side panel", lambda: side.setVisible(side.isHidden())),
@@ -135,7 +137,7 @@ class CanvasPane(ScriptCanvas):
             self._page.show_blocks().focus_editor(code.key)
 
     def _show_menu(self, key: str | None, at: QPoint) -> None:
-        actions = [Action("Add a step…", partial(self._ask_for_step, key))]
+        actions = [Action("Add a step…", partial(self._ask_for_step, key), enabled=self._new_step.isVisible)]
         if key:
             actions.append(
                 Action("Keep as an output", partial(self._keep_as_output, key), enabled=partial(self._table_of, key))
@@ -157,10 +159,15 @@ class CanvasPane(ScriptCanvas):
         nodes = nodes_of(diagram, self._steps)
         self.view.sources = {node.key for node in nodes if diagram.parts[node.key].table}
         self.view.show_graph(nodes, diagram.edges)
+        takes_steps = self._document.value.takes_steps
+        for part in (self._new_step, self._sides):
+            part.setVisible(takes_steps)
+        if not takes_steps:
+            self._sides.choose(_DETAILS)
         self._show_details()
 
     def _selected(self, key: str | None) -> None:
-        self._sides.choose(_DETAILS if key else _STEPS)
+        self._sides.choose(_DETAILS if key or not self._document.value.takes_steps else _STEPS)
         self._show_details()
         thing, session = self._diagram.parts[key].thing if key else None, self._page.session
         if isinstance(thing, Code):
@@ -182,6 +189,7 @@ class CanvasPane(ScriptCanvas):
         self._detailed, session = state, self._page.session
         if code is None:
             refill(self._details, InputsCard(session, self._document), OutputsCard(session, self._document))
+            ServerCard(session, self._document).place_in(self._details.addWidget)
         elif step_in(code.script):
             refill(self._details, ElidedLabel(code.name, "heading"), form_for(self._steps, code.key, is_narrow=True))
         else:
@@ -221,6 +229,14 @@ def nodes_of(diagram: Diagram, steps: StepEditor) -> list[GraphNode]:
     nodes = []
     for key, (thing, table) in diagram.parts.items():
         match thing:
+            case ServerInput():
+                nodes.append(
+                    GraphNode(key, table, "input on the server", "database", "accent", tip=thing.table, ports=0)
+                )
+            case ServerOutput(_, name):
+                nodes.append(
+                    GraphNode(key, name, "output on the server", "database", "accent", "accent_soft", tip=thing.table)
+                )
             case InputMapping(source, name):
                 nodes.append(table_node(key, name, source, "input", "surface", 0))
             case OutputMapping(_, destination):

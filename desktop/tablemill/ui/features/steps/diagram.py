@@ -7,8 +7,9 @@ from typing import NamedTuple
 from msgspec import structs
 
 from tablemill.model import edits, step_edits
+from tablemill.model.documents import with_fields
 from tablemill.model.errors import InvalidInput, SqlError
-from tablemill.model.mappings import InputMapping, OutputMapping, covers, is_pattern
+from tablemill.model.mappings import InputMapping, OutputMapping, ServerOutput, covers, is_pattern
 from tablemill.model.names import default_output, unused_name
 from tablemill.model.steps import step_in, with_step
 from tablemill.model.transformation import Code, Transformation
@@ -30,7 +31,7 @@ class Diagram:
         self.parts: dict[str, DiagramPart] = {}
         self.edges: list[GraphEdge] = []
         self._makers: dict[str, str] = {}  # the node that last wrote each table, or pattern of tables
-        for mapping in document.inputs:
+        for mapping in (*document.inputs, *document.server_inputs):
             key = self._makers[mapping.destination.lower()] = f"input {mapping.source} {mapping.destination}"
             self.parts[key] = DiagramPart(mapping, "" if is_pattern(mapping.destination) else mapping.destination)
         for block, code in document.codes():
@@ -45,8 +46,9 @@ class Diagram:
             written = [*(name for each in planned for name in sorted(each.written) if name in self._makers), *made]
             self.parts[key] = DiagramPart(code, next(reversed(written), ""))
             self._makers |= {} if is_off else dict.fromkeys(map(str.lower, written), key)
-        for output in document.outputs:
-            self.parts[key := f"output {output.destination}"] = DiagramPart(output)
+        for output in (*document.outputs, *document.server_outputs):
+            name = f"there {output.table}" if isinstance(output, ServerOutput) else output.destination
+            self.parts[key := f"output {name}"] = DiagramPart(output)
             makers = [maker for name, maker in self._makers.items() if covers(output.source, name)]
             self.edges += [GraphEdge(maker, key) for maker in makers]
 
@@ -56,7 +58,8 @@ class Diagram:
             if is_pattern(thing.source):
                 raise InvalidInput(f"That output keeps every table named {thing.source}, so it cannot take just one.")
             outputs = (structs.replace(m, source=table) if m == thing else m for m in document.outputs)
-            return replace(document, outputs=tuple(outputs))
+            there = (structs.replace(m, source=table) if m == thing else m for m in document.server_outputs)
+            return replace(document, outputs=tuple(outputs), server_outputs=tuple(there))
         if not (isinstance(thing, Code) and (step := step_in(thing.script))):
             raise InvalidInput("Only a step or an output can be connected to. SQL names the tables that it reads.")
         if source in (below := self._downstream(target)):
@@ -83,8 +86,10 @@ class Diagram:
     def removed(self, document: Transformation, key: str) -> Transformation:
         if isinstance(thing := self.parts[key].thing, Code):
             return step_edits.remove_bridging(document, thing.key)
-        inputs, outputs = (m for m in document.inputs if m != thing), (m for m in document.outputs if m != thing)
-        return replace(document, inputs=tuple(inputs), outputs=tuple(outputs))
+        sides = ("inputs", "outputs", "server_inputs", "server_outputs")
+        return with_fields(
+            document, **{side: tuple(m for m in getattr(document, side) if m != thing) for side in sides}
+        )
 
     def _making(self, name: str, is_table: bool) -> Iterator[str]:
         """The nodes that make a table. Only a step's input matches a bucket's pattern: a name in SQL may be a CTE."""

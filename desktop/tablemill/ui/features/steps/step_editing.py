@@ -96,7 +96,7 @@ class StepEditor(QObject):
         return bool(self.report) and sql_in(next(scripts, "")).startswith("CREATE")
 
     def follow(self, key: int) -> None:
-        """Previews a code as soon as it has been checked and has no problem."""
+        """Previews a code as soon as it has been checked and has no problem. A server runs nothing unasked."""
         self._followed = key
         self._preview_followed()
 
@@ -174,6 +174,6 @@ class StepEditor(QObject):
             self._preview_followed()
 
     def _preview_followed(self) -> None:
-        if self.is_sound(key := self._followed):
+        if self.is_sound(key := self._followed) and not self.document.value.connection:
             self._followed = 0
             self.page.preview(Spot(self.document.index_of(key)))

@@ -107,10 +107,13 @@ class JobLauncher(QObject):
 def announce_job(session: ProjectSession, job: Job, in_front: Address | None) -> None:
     """Says how a job ended. A failure needs no notice if its page is in front, which shows it in place."""
     page = Address("transformation", job.transformation_id)
-    if job.status is Status.SUCCESS and job.written:
-        rows = counted(sum(table.rows for table in job.written), "row")
-        undo = Action("Undo", partial(_undo, session, job))
-        session.tell(f"{job.transformation_name} wrote {counted(len(job.written), 'table')}, {rows}", undo)
+    if job.status is Status.SUCCESS and (written := (*job.written, *job.written_on_server)):
+        rows = counted(sum(table.rows for table in written), "row")
+        text = f"{job.transformation_name} wrote {counted(len(written), 'table')}, {rows}"
+        if job.written_on_server:
+            text += ". What it wrote on the server cannot be undone."
+        undo = Action("Undo in Storage" if job.written_on_server else "Undo", partial(_undo, session, job))
+        session.tell(text, undo if job.written else None)
     elif job.status is Status.ERROR and page != in_front:
         show = Action("Show", partial(session.show, *page))
         session.noticed.emit(Notice(f"{job.transformation_name} failed.", show, is_error=True))

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 from tablemill.dialects import dialect_of
 from tablemill.engine.checking.checker import Report
 from tablemill.engine.previews.previewer import Spot
+from tablemill.model.connections import ServerTable
 from tablemill.model.jobs import Status
 from tablemill.model.mappings import covers
 from tablemill.model.markers import format_script
@@ -23,9 +24,11 @@ from tablemill.ui.components.data_view.data_view import DataView
 from tablemill.ui.components.documents.script_document import OpenScripts, ScriptDocument
 from tablemill.ui.components.editor.code_edit import CodeViewer
 from tablemill.ui.components.job_history import JobHistory
+from tablemill.ui.components.mappings.server_tables import ServerCard, connection_name
 from tablemill.ui.components.script.analysis import ProblemMark, ScriptAnalysis
 from tablemill.ui.components.script.problem_list import problem_line
 from tablemill.ui.components.script.script_page import ScriptPage
+from tablemill.ui.components.server_table import ServerTableView
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.features.transformations.running import JobLauncher, StartedJob, ask_for_values
 from tablemill.ui.kit.actions import Action
@@ -34,6 +37,8 @@ from tablemill.ui.kit.widgets import STRETCH, Message, button, column, configure
 
 _TYPING_PAUSE_MILLISECONDS = 70
 _MOST_LISTED = 100
+_NO_PROBLEMS = "No problems. The script is checked as you type, without reading any data."
+_NO_PROBLEMS_YET = "No problems in the mappings. Only the server can check the code, when you preview or run it."
 _NO_SQL = "-- This code leaves no statement for DuckDB to run."
 
 
@@ -55,10 +60,12 @@ class TransformationPage(ScriptPage):
         self._unchecked_run: StartedJob | None = None  # it may have read tables that the last check had not seen
         self._previewer = previewer = session.project.previewer()
         self._script_previewer = script_previewer = session.project.scripts.previewer()
-        for close in (previewer.close, script_previewer.close):
+        self._server_previewer = server_previewer = session.project.server_previewer()
+        for close in (previewer.close, script_previewer.close, server_previewer.close):
             self.destroyed.connect(partial(session.background.clean_up, close))
         self.output, self.history = OutputPane(session, document), JobHistory(session, self._id)
         self.output.output_wanted.connect(self.outputs.add)
+        ServerCard(session, document).place_in(partial(self.add_card, at_top=True))
         self.problems = ProblemsPane(document, self.analysis, self.reveal)
         self.translation = TranslationPane(self.analysis)
         self.add_pane("Problems", self.problems)
@@ -88,8 +95,8 @@ class TransformationPage(ScriptPage):
     @property
     def is_translated(self) -> bool:
         """Whether its SQL is translated to DuckDB's before it runs."""
-        language = self.document.value.language
-        return not dialect_of(language).is_native
+        value = self.document.value
+        return not (value.connection or value.language.needs_server or dialect_of(value.language).is_native)
 
     def show_translation(self) -> None:
         self.results.show_pane(self.translation)
@@ -106,7 +113,8 @@ class TransformationPage(ScriptPage):
     def preview(self, spot: Spot) -> None:
         value = self.document.to_try()
         self.results.show_pane(self.previews)
-        previewer = self._previewer if value.language.is_sql else self._script_previewer
+        local = self._previewer if value.language.is_sql else self._script_previewer
+        previewer = self._server_previewer if value.connection else local
         self.previews.start(value, spot.code_index, partial(previewer.preview, value, spot), Lane.READ)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -150,6 +158,7 @@ class TransformationPage(ScriptPage):
         if run.job.transformation_id != self._id:
             return
         if run.job.status is Status.SUCCESS:
+            self.output.read_server()
             self.results.show_pane(self.output)
         elif run.job.status is Status.ERROR:
             self.results.show_pane(self.history)
@@ -164,7 +173,8 @@ class ProblemsPane(QStackedWidget):
         super().__init__()
         self._document, self._analysis, self._reveal = document, analysis, reveal
         self._lines = column(spacing=6)
-        self.addWidget(Message("No problems. The script is checked as you type, without reading any data."))
+        self._none = Message(_NO_PROBLEMS)
+        self.addWidget(self._none)
         self.addWidget(scrolling(panel(column(self._lines, STRETCH, margins=(14, 10, 14, 10)))))
         analysis.changed.connect(self._show)
 
@@ -174,6 +184,7 @@ class ProblemsPane(QStackedWidget):
     def _show(self) -> None:
         if self.isVisible():
             marks = self._analysis.marks()[:_MOST_LISTED]
+            self._none.say(_NO_PROBLEMS_YET if self._document.value.connection else _NO_PROBLEMS)
             refill(self._lines, *map(self._line, marks))
             self.setCurrentIndex(int(bool(marks)))
 
@@ -199,21 +210,35 @@ class OutputPane(QStackedWidget):
             button("Keep a table…", self.output_wanted.emit),
         )
         self._unwritten = Message("Press F5 to run. The output appears here.")
-        for pane in (self._unmapped, self._unwritten, self.data):
+        self._unread = Message("This table stays on the server.", button("Show its rows", self.read_server))
+        self.server = ServerTableView(session, "")
+        self._on_server: dict[str, ServerTable] = {}  # by their text in the choice
+        for pane in (self._unmapped, self._unwritten, self.data, self._unread, self.server):
             self.addWidget(pane)
         self.choice = QComboBox()
         self.choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.choice.setAccessibleName("Output table")
-        self.choice.activated.connect(self._show)
+        self.choice.activated.connect(self.read_server)
         self.tools = panel(row(self.choice, self.data.tools, spacing=12))
         document.changed.connect(self._show)
         session.tables_changed.connect(self._show)
         self._show()
 
+    def read_server(self) -> None:
+        """Reads the chosen table anew if it is on a server, which is contacted only when the user has asked."""
+        self.server.show_table(self._document.value.connection, self._on_server.get(self.choice.currentText()))
+        self._show()
+
     def _show(self) -> None:
         value = self._document.value
+        name, there = (
+            connection_name(self._session, value.connection),
+            (filled(m, value.variables) for m in value.server_outputs),
+        )
+        self._on_server = {f"{m.table} on {name}": ServerTable(m.schema, m.destination) for m in there}
         outputs = [filled(mapping, value.variables) for mapping in value.outputs]
         ids = [id for mapping in outputs for id in self._session.tables if covers(mapping.destination, id)]
+        ids += self._on_server
         if ids != [self.choice.itemText(at) for at in range(self.choice.count())]:
             chosen = self.choice.currentText()
             self.choice.clear()
@@ -223,7 +248,10 @@ class OutputPane(QStackedWidget):
         self.data.show_sheet(
             self._session.project.storage.sheet(table) if table else None, moment(table.updated_at) if table else ""
         )
-        self.setCurrentWidget(self.data if table else self._unwritten if outputs else self._unmapped)
+        if chosen_there := self._on_server.get(self.choice.currentText()):
+            self.setCurrentWidget(self.server if self.server.table == chosen_there else self._unread)
+        else:
+            self.setCurrentWidget(self.data if table else self._unwritten if outputs else self._unmapped)
         self.choice.setVisible(len(ids) > 1)
 
 
