@@ -16,6 +16,9 @@ def main() -> None:
     elif len(arguments) == 2 and arguments[0] == "open" and not arguments[1].startswith("-"):
         _open_window(Path(arguments[1]))
     else:
+        from tablemill.duckdb_instances import start_ahead
+
+        start_ahead(2)  # for Storage and for parsing, while the command line loads
         from tablemill.cli.app import run
 
         run(_open_window)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from tablemill.duckdb_instances import blank_instance
 from tablemill.model.errors import InvalidInput
 from tablemill.model.quoting import quote_text
 
@@ -14,15 +15,8 @@ _DUCKDB_SHARE = 0.7  # of the cap; the rest is for reading files and for the pro
 
 
 def start_instance(spill_folder: Path, **config: bool) -> duckdb.DuckDBPyConnection:
-    instance = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,  # or a table name could find a Python variable
-            "temp_directory": str(spill_folder),
-            **config,
-        }
-    )
+    instance, settings = blank_instance(), {"temp_directory": quote_text(str(spill_folder)), **config}
+    instance.execute(";".join(f"SET GLOBAL {name} = {value}" for name, value in settings.items()))
     _cap_memory(instance)
     instance.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
     report_progress(instance)

@@ -15,6 +15,7 @@ import duckdb
 from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.syntax.tree import Call, Item, Literal, Name, Node, Ordering, Query, Source
 from tablemill.dialects.syntax.types import Kind
+from tablemill.duckdb_instances import blank_instance
 from tablemill.model.quoting import quote_text
 
 Json = dict[str, Any]
@@ -54,7 +55,7 @@ def parse_query(sql: str) -> Query:
 
 @cache
 def _parser() -> duckdb.DuckDBPyConnection:
-    parser = duckdb.connect(config={"threads": 1, "enable_external_access": False, "autoload_known_extensions": False})
+    parser = blank_instance().execute("SET threads = 1; SET enable_external_access = false")
     return parser.execute("PREPARE tree_of AS SELECT json_serialize_sql($1::VARCHAR, skip_null := true)")
 
 
