@@ -58,7 +58,7 @@ def may_be_watermark(column: Column) -> bool:
 def load_table(project: Services, table_id: TableId, link: DatabaseLink, key: Sequence[str], task: Task) -> Table:
     """Makes or replaces the table. With a watermark it takes the source's key, so that a changed row is not doubled."""
     server = project.connections.open(link.connection, task)
-    key = key or (_key_of(server, link.source, task) if link.watermark else ())
+    key = key or [link.own_name(name) for name in (_key_of(server, link.source, task) if link.watermark else ())]
     with (
         server.reading(link.source, project.database.scratch, task) as rows,
         project.storage.changing(f"Load of {link.source} from {server.name}", task) as change,

@@ -151,8 +151,14 @@ class Table(Struct, frozen=True, tag=True, omit_defaults=True):
         return self.folder or self.file
 
     @property
+    def can_reload(self) -> bool:
+        return bool(self.source or self.database)
+
+    @property
     def source_noun(self) -> str:
         """A workbook whose sheets are stacked is still a file."""
+        if self.database:
+            return "database"
         return "folder" if self.folder and len(self.folder.options.files) != 1 else "file"
 
     @property

@@ -33,20 +33,23 @@ class LoadTable(Operation[Table], frozen=True):
         link = DatabaseLink(project.connections.find(self.connection).id, self.source, 0, self.linked, self.watermark)
         with project.database.reading(task) as cursor:
             old = Catalog(cursor).find(table_id)
-        if not (old and (earlier := old.database) and self._continues(old, link)):
+        if (earlier := old and old.database) and (earlier.connection, earlier.source) == (link.connection, link.source):
+            link = replace(link, renamed=earlier.renamed)
+        if not (old and earlier and self.continues(old, link.connection)):
             return load_table(project, table_id, link, self.primary_key, task)
         table = reload_table(project, old, earlier, False, task)
         return table if earlier.linked == self.linked else LinkFile(self.table_id, self.linked).perform(project, task)
 
-    def _continues(self, old: Table, link: DatabaseLink) -> bool:
-        """Starting afresh would lose the rows that the database no longer has."""
-        was, key = old.database or link, {name.lower() for name in self.primary_key}
-        is_same = (was.connection, was.source, was.watermark.lower()) == (
-            link.connection,
-            link.source,
-            link.watermark.lower(),
+    def continues(self, old: Table, connection_id: str) -> bool:
+        """Whether it is the load that made `old`. Starting afresh would lose rows that the database no longer has."""
+        if not (self.watermark and (link := old.database)):
+            return False
+        is_same = (link.connection, link.source, link.watermark.lower()) == (
+            connection_id,
+            self.source,
+            self.watermark.lower(),
         )
-        return bool(link.watermark) and is_same and key in (set(), {name.lower() for name in old.primary_key})
+        return is_same and {name.lower() for name in self.primary_key} in (set(), set(map(str.lower, old.primary_key)))
 
 
 class WriteTable(Operation[Written], frozen=True):

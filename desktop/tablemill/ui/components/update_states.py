@@ -38,9 +38,9 @@ class UpdateStates(QObject):
         return self.survey.states.get(id) if self.survey else None
 
     def due(self) -> int:
-        """How many transformations and linked files an update would deal with."""
+        """How many transformations and linked tables an update would deal with."""
         plan = self.survey.plan() if self.survey else None
-        return len(plan.states) + len(plan.changed_files) if plan else 0
+        return len(plan.states) + len(plan.changed_files) + len(plan.from_databases) if plan else 0
 
     def why_behind(self, table_id: str) -> str:
         """Says why a table is out of date. It is empty if an update would leave the table alone."""

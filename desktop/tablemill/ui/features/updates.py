@@ -77,7 +77,7 @@ class UpdateFeature(Feature):
         self._end()
         session, outcomes = self._session, [item.outcome for item in report.done]
         nouns = {
-            UpdateOutcome.RELOADED: "file",
+            UpdateOutcome.RELOADED: "table" if report.databases else "file",
             UpdateOutcome.RAN: "transformation",
             UpdateOutcome.SKIPPED: "transformation",
             UpdateOutcome.DELIVERED: "report",

@@ -71,6 +71,15 @@ def form(fields: dict[str, QWidget | QLayout]) -> QFormLayout:
     return layout
 
 
+def headed_fields(fields: dict[str, QWidget]) -> QLayout:
+    """Side by side, each under its name."""
+    line = row(spacing=12)
+    for name, field in fields.items():
+        field.setAccessibleName(name)
+        line.addLayout(column(label(name, "muted"), field, spacing=3), 1)
+    return line
+
+
 def confirm(
     parent: QWidget, title: str, text: str, verb: str, then: Callable[[], object], is_final: bool = False
 ) -> Dialog:

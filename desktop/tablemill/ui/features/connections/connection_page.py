@@ -9,10 +9,12 @@ from PySide6.QtWidgets import QStackedWidget, QTreeWidgetItem
 from tablemill.model.connections import Connection, ServerTable
 from tablemill.model.errors import explain
 from tablemill.model.task import Task
+from tablemill.model.transfers import Source
 from tablemill.ui.components.documents.document_tab import DocumentPage
 from tablemill.ui.components.documents.open_document import OpenDocument
 from tablemill.ui.components.server_table import ServerTableView
 from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.transfers.load_dialog import LoadDialog
 from tablemill.ui.kit.actions import Action, pop_up
 from tablemill.ui.kit.background import Failure
 from tablemill.ui.kit.fields import search_field
@@ -60,7 +62,8 @@ class ConnectionPage(DocumentPage):
             ask_for_settings(document.value, lambda _: self.read_schemas())
 
         more = icon_button("dots-three-bold", "More", lambda: pop_up(more, menu()))
-        tools = row(button("Refresh", self.read_schemas), button("Settings…", settings), more)
+        load_query = button("Load a query…", partial(self._load, None))
+        tools = row(load_query, button("Refresh", self.read_schemas), button("Settings…", settings), more)
         top = row(self._title, self._chip, STRETCH, tools, spacing=14)
         header = column(top, self._facts, spacing=4, margins=(21, 12, 20, 10))
         self._notice = Message("Not connected.", button("Connect", self.read_schemas, "primary"))
@@ -70,6 +73,8 @@ class ConnectionPage(DocumentPage):
         self.tree.itemExpanded.connect(self._read_tables)
         self.tree.currentItemChanged.connect(self._show_table)
         self.view = ServerTableView(session, "Choose a table to see its rows.")
+        self.view.tools.insertWidget(0, button("Load into Storage…", lambda: self._load(self.view.table), "primary"))
+        self.tree.itemActivated.connect(lambda item: self._load(item.table) if isinstance(item, _TableItem) else None)
         side = panel(column(row(self._search, margins=(12, 10, 12, 0)), self.tree), "surface")
         self._body = QStackedWidget()
         self._body.addWidget(self._notice)
@@ -92,6 +97,10 @@ class ConnectionPage(DocumentPage):
 
         self._say("Connecting…")
         self._session.background.run(read, self._show_schemas, failed=self._fail, owner=self, name="schemas")
+
+    def _load(self, table: ServerTable | None) -> None:
+        source = Source(table.name, table.schema) if table else Source()
+        LoadDialog(self, self._session, self._document.value.id, source).open()
 
     def _follow_document(self) -> None:
         connection = self._document.value

@@ -48,6 +48,7 @@ _ADDERS: dict[str, type[FlowTask]] = {
     "+ Reload": ReloadTask,
     "+ Transformation": RunTask,
     "+ Export": ExportTask,
+    "+ Write": WriteTask,
     "+ Report": ReportTask,
 }
 TASK_ICONS: dict[type[FlowTask], str] = {

@@ -20,13 +20,16 @@ from tablemill.model.flows import (
     ReloadTask,
     ReportTask,
     RunTask,
+    WriteTask,
     check_flow,
     subject_of,
 )
 from tablemill.model.mappings import is_pattern
+from tablemill.model.transfers import Destination, WriteMode
 from tablemill.model.transformation import Transformation
 from tablemill.ui.components.documents.open_document import OpenDocument
 from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.transfers.place_fields import DestinationFields
 from tablemill.ui.kit.dialogs import choose_destination, form
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box
 from tablemill.ui.kit.tab_order import OrderedDialog
@@ -34,15 +37,17 @@ from tablemill.ui.kit.widgets import STRETCH, button, column, configured, label,
 
 _TITLES = {
     RunTask: "Run a transformation",
-    ReloadTask: "Reload a file",
+    ReloadTask: "Reload a table",
     ExportTask: "Export a table",
+    WriteTask: "Write a table to a database",
     ReportTask: "Deliver a report",
 }
 _SUBJECTS: dict[type[FlowTask], str] = {RunTask: "Transformation", ReportTask: "Report"}
 _NONE_TO_CHOOSE = {
     RunTask: "The project has no transformation yet.",
-    ReloadTask: "No table came from a file yet. Import one first.",
+    ReloadTask: "No table came from a file or a database yet. Import one first.",
     ExportTask: "The project has no table yet.",
+    WriteTask: "The project has no table yet.",
     ReportTask: "No report has a linked file yet. Export one, and choose to keep its files current.",
 }
 _TALLEST = 170
@@ -67,6 +72,12 @@ class TaskDialog(OrderedDialog):
         self._subject = Choice(options, chosen)
         self._values = TaskValues()
         self._file = configured(LineEdit(task.file if isinstance(task, ExportTask) else ""), accessibleName="File")
+        self._place: DestinationFields | None = None
+        if kind is WriteTask:
+            own = task if isinstance(task, WriteTask) else None
+            to = own.to if own else Destination("", mode=WriteMode.REPLACE)
+            self._place = DestinationFields(self, session, own.connection if own else "", to, may_stop=False)
+            self._place.read_lists()
         self._retries = configured(QSpinBox(), maximum=MAX_RETRIES, suffix=" times", accessibleName="Retries")
         self._pause = configured(QSpinBox(), maximum=MAX_RETRY_SECONDS, suffix=" s apart", accessibleName="Pause")
         self._retries.setValue(task.retries if task else 0)
@@ -85,8 +96,8 @@ class TaskDialog(OrderedDialog):
             return {id: each.name for id, each in self._transformations.items()}
         if self._kind is ReportTask:
             return {each.id: each.name for each in self._session.reports.listing.documents if each.links}
-        ids = [id for id, table in self._session.tables.items() if table.source or self._kind is ExportTask]
-        if self._kind is ExportTask:  # a flow may export what it is yet to make
+        ids = [id for id, table in self._session.tables.items() if table.can_reload or self._kind is not ReloadTask]
+        if self._kind is not ReloadTask:  # a flow may export what it is yet to make
             mapped = (m.destination for each in self._transformations.values() for m in each.outputs)
             ids = [*(id for id in mapped if not is_pattern(id) and "{{" not in id), *ids]
         return {id: id for id in ids}
@@ -97,6 +108,8 @@ class TaskDialog(OrderedDialog):
             fields["Values"] = self._values
         elif self._kind is ExportTask:
             fields["File"] = row(self._file, button("Browse…", self._browse))
+        elif self._place:
+            fields |= self._place.fields
         fields |= {"If it fails, retry": row(self._retries, self._pause, STRETCH), "": self._goes_on}
         lists = {"Only if one fails": self._causes, "Runs after": self._after}
         self._form = form(fields | {name: tasks for name, tasks in lists.items() if tasks.count()})
@@ -149,6 +162,11 @@ class TaskDialog(OrderedDialog):
             return ReloadTask(table=subject, **common)
         if self._kind is ReportTask:
             return ReportTask(report=subject, **common)
+        if place := self._place:
+            to, id = place.destination, place.connection_id
+            return WriteTask(
+                table=subject, connection=id, destination=to.table, schema=to.schema, mode=to.mode, **common
+            )
         file = self._file.text().strip() or self._file.placeholderText()
         if not (isinstance(old, ExportTask) and old.file == file):  # an unchanged file is not a consent to it
             [file] = self._session.project.apply(AllowOverwriting((Path(file),))).result

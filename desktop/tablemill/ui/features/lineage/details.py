@@ -71,7 +71,9 @@ class LineageDetails(QStackedWidget):
         is_table = item.kind == TABLE
         state = None if is_table else lineage.reports[item.id] if item.kind == REPORT else lineage.states[item.id]
         self._title.setText(state.name if state else item.id)
-        self._state.setText((state and state.explanation) or lineage.state(item).capitalize())
+        link = table.database if is_table and (table := lineage.tables.get(item.id)) else None
+        origin = f"Loaded from {link}." if link else ""
+        self._state.setText((state and state.explanation) or lineage.state(item).capitalize() or origin)
         self._state.setVisible(bool(self._state.text()))
         self._open.setVisible(not is_table or item.id in lineage.tables)
         self._tracing.setVisible(is_table)

@@ -74,6 +74,7 @@ class StorageFeature(Feature):
         return [
             self._import,
             Action("Import a folder…", self._choose_folder, (), "File", 1),
+            Action("Load from a database…", self._load, (), "File", 1),
             Action("Export table…", self._export_open_table, ("Ctrl+Shift+E",), "File", 1, self._open_table),
             Action("New typed table…", self._dialogs.new_typed_table, (), "File", 1),
             Action("New bucket…", self._dialogs.new_bucket, (), "File", 1),
@@ -174,8 +175,11 @@ class StorageFeature(Feature):
         export = Action("Export…", partial(self._export, table), group=1)
         reload = Action(f"Reload from {table.source_noun}", partial(self._reload, table), group=1)
         settings = Action("Import settings…", partial(self._import_again, table), group=1)
+        if table.database:
+            settings = Action("Load settings…", partial(self._load, table), group=1)
+        whole = Action("Reload all rows", partial(self._reload, table, Choice.REBUILD), group=1)
         update = Action("Update this table", partial(self._update, table.id), group=1)
-        is_linked = bool(table.source and table.source.options.linked)
+        is_linked = table.database.linked if table.database else bool(table.source and table.source.options.linked)
         link = Action(
             f"Linked to its {table.source_noun}",
             partial(self._link, table, not is_linked),
@@ -193,9 +197,11 @@ class StorageFeature(Feature):
             *uses,
             Action("Copy its name for SQL", lambda: QGuiApplication.clipboard().setText(full_name)),
             export,
+            Action("Write to a database…", partial(self._write, table), group=1),
             update,
             *([] if table.alias or table.typed else loading),
-            *([reload, link, settings] if table.source else []),
+            *([reload, link, settings] if table.can_reload else []),
+            *([whole] if table.database and table.database.watermark else []),
             Action("Rename…", partial(dialogs.rename_table, table), ("F2",), group=2),
             Action("Describe…", partial(dialogs.describe_table, table), group=2),
             *([] if table.alias else [Action("Primary key…", partial(dialogs.set_key, table), group=2)]),
@@ -213,6 +219,16 @@ class StorageFeature(Feature):
     def _choose_folder(self) -> None:
         start = Path(self._session.memory.recall("import", str, "") or self._session.project.path)
         choose_folder(self._tabs, "Import a folder", start, lambda path: self.import_files([path], ""))
+
+    def _load(self, into: Table | None = None) -> None:
+        from tablemill.ui.components.transfers.load_dialog import LoadDialog
+
+        LoadDialog(self._tabs, self._session, into=into).open()
+
+    def _write(self, table: Table) -> None:
+        from tablemill.ui.components.transfers.write_dialog import WriteDialog
+
+        WriteDialog(self._tabs, self._session, table).open()
 
     def _import_into(self, table: Table) -> None:
         self._choose_files(
@@ -242,7 +258,10 @@ class StorageFeature(Feature):
                 self._session.warn(explain(error))
 
         def summary(new: Table) -> str:
-            return "\n".join([import_summary([new]), *(column_changes(table, new) if table.folder else ())])
+            if table.database and new.version == table.version:
+                return f"The database has nothing new for {table.id}"
+            changes = column_changes(table, new) if table.folder or table.database else []
+            return "\n".join([import_summary([new]), *changes])
 
         change_storage(self._session, ReloadTable(str(table.id), choice, matches=answered), summary, ask_or_warn)
 
@@ -282,4 +301,6 @@ def _origin_label(table: Table) -> str:
     """What the navigator says before a table's number of rows."""
     if table.typed:
         return "typed"
+    if table.database:
+        return table.database.connection
     return table.folder.size_label if table.folder else ""

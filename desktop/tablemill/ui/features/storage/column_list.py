@@ -85,7 +85,7 @@ class ColumnList(QWidget):
             dialog.change(RenameColumn(str(table.id), old.name, name.text()), report)
 
         dialog = WorkDialog(self, self._session, f"Rename {old.name}", "Rename", start)
-        dialog.add(form({"Name": name}), label(_HOLDS, "muted", wrap=True) if table.source else 0)
+        dialog.add(form({"Name": name}), label(_HOLDS, "muted", wrap=True) if table.can_reload else 0)
         dialog.open()
         name.selectAll()
         name.setFocus()

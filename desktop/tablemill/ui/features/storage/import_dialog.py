@@ -13,8 +13,6 @@ from PySide6.QtWidgets import (
     QSpinBox,
     QStackedWidget,
     QTabBar,
-    QTableWidget,
-    QTableWidgetItem,
     QTreeWidgetItem,
     QWidget,
 )
@@ -39,16 +37,17 @@ from tablemill.model.names import BucketId, TableId, one_line
 from tablemill.model.tables import FilePreview, Table
 from tablemill.model.task import Task
 from tablemill.model.wording import counted
-from tablemill.ui.components.column_fields import KIND_ICONS, WordsField
+from tablemill.ui.components.column_fields import WordsField
 from tablemill.ui.components.column_questions import ColumnQuestions
+from tablemill.ui.components.preview_table import PreviewTable
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.storage_work import WorkDialog, import_summary
 from tablemill.ui.features.storage.folder_fields import FileList, FolderFields
 from tablemill.ui.features.storage.import_proposals import has_columns, last_options, separate_uploads, stacked_upload
 from tablemill.ui.features.storage.row_picker import RowPicker
 from tablemill.ui.kit.background import Failure
+from tablemill.ui.kit.dialogs import headed_fields
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box, open_choice
-from tablemill.ui.kit.theme import colour, font, icon
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -70,10 +69,6 @@ _TEXT, _WORKBOOK, _JSON, _PARQUET = FileKind
 _TABLE_VIEW, _ROWS_VIEW, _FILES_VIEW = range(3)
 _STACKED_SHEETS: dict[str | None, str] = {ALL_SHEETS: "All sheets, stacked"}
 _MOST_COLUMNS = 200  # beyond them, only columns with a note are shown
-_NARROWEST, _WIDEST = 140, 240
-_RIGHT, _LEFT = (
-    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignRight, Qt.AlignmentFlag.AlignLeft)
-)
 
 
 @dataclass
@@ -157,16 +152,12 @@ class ImportDialog(WorkDialog):
         super().done(result)
 
     def _lay_out(self) -> None:
-        fields = {
+        fields: dict[str, QWidget] = {
             "Bucket": self._bucket,
             "Table": self._name,
             "If the table exists": self._mode,
             "Primary key": self._key,
         }
-        place = row(spacing=12)
-        for name, field in fields.items():
-            field.setAccessibleName(name)
-            place.addLayout(column(label(name, "muted"), field, spacing=3), 1)
         reset = row(button("Reset settings", self._reset, "link"), STRETCH)
         side = scrolling(panel(column(self._settings, reset, STRETCH)))
         side.setFixedWidth(220)
@@ -175,7 +166,7 @@ class ImportDialog(WorkDialog):
         body = row(side, result, spacing=16, grow=result)
         links = (self._use_twin, self._use_new, self._separate, self._stack)
         effect = row(self._effect, *links, self._keep_last, grow=self._effect)
-        self.add(self._files, place, effect, rule(), self._folder, self._questions, body, grow=body)
+        self.add(self._files, headed_fields(fields), effect, rule(), self._folder, self._questions, body, grow=body)
         self.resize(QSize(1080, 690).boundedTo(self.screen().availableSize() * 0.95))
 
     @property
@@ -629,20 +620,8 @@ class EncodingPicker(QWidget):
         self.picked.emit(item.data(0, Qt.ItemDataRole.UserRole))
 
 
-class ImportPreviewTable(QTableWidget):
+class ImportPreviewTable(PreviewTable):
     type_chosen = Signal(str, object)  # a column's name, and a ReadAs or None
-
-    def __init__(self) -> None:
-        super().__init__()
-        configured(self, accessibleName="Preview", showGrid=False, wordWrap=False, alternatingRowColors=True)
-        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
-        self.setHorizontalScrollMode(QTableWidget.ScrollMode.ScrollPerPixel)
-        self.setStyleSheet("QTableWidget::item { border: none; padding: 0 6px; }")
-        self.setTabKeyNavigation(False)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(26)
-        self.horizontalHeader().setDefaultAlignment(_LEFT)
 
     def show_preview(self, preview: FilePreview | None, options: ImportOptions) -> None:
         scrolled = self.horizontalScrollBar().value()
@@ -657,9 +636,6 @@ class ImportPreviewTable(QTableWidget):
         self.setRowHeight(0, 40)
         for place, (at, each) in enumerate(shown):
             chosen = options.types.get(each.name)
-            is_noted = each.name in doubtful and not chosen
-            mark = icon("info", "warning") if is_noted else icon(KIND_ICONS[each.kind])
-            self.setHorizontalHeaderItem(place, QTableWidgetItem(mark, each.name))
             labels: dict[ReadAs | None, str] = {None: "Automatic" if chosen else each.type_label}
             choice = Choice(labels | {type: type.label for type in ReadAs}, chosen)
             choice.setAccessibleName(f"Type of {each.name}")
@@ -668,25 +644,10 @@ class ImportPreviewTable(QTableWidget):
             choice.currentIndexChanged.connect(partial(self._choose, each.name, choice))
             self.setCellWidget(0, place, panel(row(choice, margins=(0, 4, 0, 4))))
             format = preview.formats.get(each.name)
-            for line, cells in enumerate(preview.rows, 1):
-                text = cells[at]
-                text = show_text(format, text, each.kind) if text and format else text
-                self.setItem(line, place, _cell(text, each.kind.is_number))
-            longest = max((cells[at] or "" for cells in preview.rows), key=len, default="")
-            self.setColumnWidth(
-                place, min(max(self.fontMetrics().horizontalAdvance(longest) + 28, _NARROWEST), _WIDEST)
-            )
+            texts = [show_text(format, t, each.kind) if (t := cells[at]) and format else t for cells in preview.rows]
+            self.show_column(place, each, texts, is_noted=each.name in doubtful and not chosen)
         self.updateGeometries()
         self.horizontalScrollBar().setValue(scrolled)
 
     def _choose(self, name: str, choice: Choice[ReadAs | None], _index: int) -> None:
         self.type_chosen.emit(name, choice.value)
-
-
-def _cell(text: str | None, is_number: bool) -> QTableWidgetItem:
-    item = QTableWidgetItem("null" if text is None else one_line(text))
-    item.setTextAlignment(_RIGHT if is_number else _LEFT)
-    if text is None:
-        item.setForeground(colour("faint"))
-        item.setFont(font(italic=True))
-    return item

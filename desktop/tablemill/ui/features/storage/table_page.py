@@ -138,20 +138,22 @@ class TablePage(Page):
         self._updated.setText(f"Last updated {moment(table.updated_at)}{' by' * bool(by.job_id)}")
         self._origin.setText(literal(f"{by.description}, job {by.job_id}"))
         self._origin.setVisible(by.job_id is not None)
+        is_linked = table.database.linked if table.database else table.source and table.source.options.linked
         facts = [
             "" if by.job_id else by.description,
             f"key: {', '.join(table.primary_key)}" * bool(table.primary_key),
             f"alias of {table.alias}" * bool(table.alias),
-            f"linked to {_place(table)}" if table.source and table.source.options.linked else "",
+            f"linked to {_place(table)}" if is_linked else "",
         ]
         self._facts.setText("".join(f" · {fact}" for fact in facts if fact))
         self._facts.setToolTip(plain_tip("\n".join(filter(None, facts))))
         self._description.setText(table.description)
         self._description.setVisible(bool(table.description))
         self._reload.setText(f"Reload from {table.source_noun}")
-        self._reload.setVisible(table.source is not None)
-        self._reload.setToolTip(plain_tip(_place(table)))
-        self._settings.setVisible(table.source is not None)
+        self._reload.setVisible(table.can_reload)
+        self._reload.setToolTip(plain_tip((table.database and table.database.source.query) or _place(table)))
+        self._settings.setText(self._actions(table).import_settings.label)
+        self._settings.setVisible(table.can_reload)
         self._switch.offer(_FILES_VIEW, table.folder is not None)
         self._files.show_files(table.folder.files if table.folder else ())
         notes = [note.text for note in table.notes]
@@ -176,7 +178,9 @@ class TablePage(Page):
 
 
 def _place(table: Table) -> str:
-    """The file or folder that it came from."""
+    """The file, folder or database that it came from."""
+    if table.database:
+        return str(table.database)
     if (source := table.source) is None:
         return ""
     within = source.options.pattern or ", ".join(source.options.files[:1] if table.source_noun == "file" else ())

@@ -1,0 +1,1 @@
+"""The dialogs that load a table from a database and write one to it."""
