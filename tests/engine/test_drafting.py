@@ -8,7 +8,7 @@ import pytest
 
 from tablemill.api import Project
 from tablemill.api.operations.storage import Undo
-from tablemill.engine.shortcuts import SHORTCUTS_VARIABLE
+from tablemill.engine.optimiser import SHORTCUTS_VARIABLE
 from tablemill.model.checks import Check
 from tablemill.model.mappings import ColumnType, DeleteFilter, DeleteRule, OtherTable, OutputMapping
 from tablemill.model.names import TableId
@@ -33,7 +33,7 @@ def output(source="result", destination=RESULT, **options):
 
 def has_draft(project):
     with project.database.reading(Task()) as cursor:
-        return bool(cursor.execute("FROM duckdb_tables() WHERE table_name = 'draft'").fetchall())
+        return bool(cursor.execute("FROM duckdb_tables() WHERE table_name LIKE 'draft%'").fetchall())
 
 
 def outcome(project, document):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -27,6 +28,9 @@ from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import last_job_id, was_published
 from tablemill.storage.database import Database
 
+if TYPE_CHECKING:
+    from tablemill.engine.previews.previewer import Previewer
+
 
 class Jobs:
     def __init__(
@@ -41,6 +45,7 @@ class Jobs:
         self._database, self._catalog = database, catalog
         self._records, self._storage = records, storage
         self._transformations, self._shared_code = transformations, shared_code
+        self.previewers: list[Previewer] = []  # those that hold tables
 
     def run(
         self,
@@ -73,7 +78,7 @@ class Jobs:
         job = self._records.start(document, version, partial(self._last_job_in_storage, task))
         on_change(job := replace(job, variables=variables, definition=definition.digest))
         resolved = self._catalog.ready_to_run(resolved, values, task)
-        return JobRun(job, resolved, task, record, definition, mode).run(self._database)
+        return JobRun(job, resolved, task, record, definition, mode, tuple(self.previewers)).run(self._database)
 
     def definition_of(
         self, document: Transformation, snippets: Sequence[Transformation], values: Values | None = None

@@ -151,10 +151,10 @@ class Services:
         return Comparisons(self.database, self.storage.history, self.jobs)
 
     def previewer(self) -> "Previewer":
-        """A previewer of SQL. It holds its tables in memory until it is closed."""
+        """A previewer of SQL. It holds its tables in memory until it is closed, and a job may take them over."""
         from tablemill.engine.previews.previewer import Previewer
 
-        return Previewer(self.database)
+        return Previewer(self.database, self.jobs.previewers)
 
     def server_previewer(self) -> "ServerPreviewer":
         """A previewer of code that runs on a server. It holds its last rows in memory until it is closed."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -27,6 +28,9 @@ from tablemill.storage.changes import changing
 from tablemill.storage.database import Cursor, Database
 from tablemill.storage.failures import explained
 
+if TYPE_CHECKING:
+    from tablemill.engine.previews.previewer import Previewer
+
 Publish = Callable[[Cursor, Products], None]
 
 
@@ -41,9 +45,10 @@ class JobRun:
         on_change: Callable[[Job], None],
         definition: Definition | None = None,
         mode: RunMode = AS_MAPPED,
+        previewers: Sequence["Previewer"] = (),
     ) -> None:
         """`resolved` is what runs, with the SQL of its steps generated. `definition` goes into its receipt."""
-        self._definition, self._mode = definition, mode
+        self._definition, self._mode, self._previewers = definition, mode, previewers
         self._resolved, self._document, self._task = resolved, resolved.document, task
         self._recorder = Recorder(job, on_change)
         self._published: tuple[TableRows, ...] = ()
@@ -70,6 +75,7 @@ class JobRun:
                     self._recorder,
                     self._task,
                     self._mode.rows,
+                    self._previewers,
                 )
                 self._work(job, executor_type, publish)
         except Cancelled:

@@ -13,7 +13,8 @@ from tablemill.model.quoting import quote_name, quote_text
 
 STORAGE = "storage"
 PRIVATE = f"{STORAGE}._tablemill"
-DRAFT = f"{PRIVATE}.draft"  # rows that a running job has written ahead of its publishing
+# Rows that a running job has written ahead of its publishing. Fixed names spare every start a search for leftovers.
+DRAFTS = tuple(f"{PRIVATE}.draft{suffix}" for suffix in ("", "_2", "_3", "_4"))
 HIDDEN_COLUMNS = CHANGED_AT, LOAD, POSITION = "_tablemill_changed_at", "_tablemill_load", "_tablemill_position"
 
 LEDGER_TABLES = f"""
@@ -77,12 +78,12 @@ def prepare(connection: duckdb.DuckDBPyConnection) -> int:
     except duckdb.CatalogException:
         connection.execute(_SCHEMA)
         return 2
-    drop_draft(connection)
+    drop_drafts(connection)
     return 2 if columns[-1][0] == "numbers" else 1
 
 
-def drop_draft(connection: duckdb.DuckDBPyConnection) -> None:
-    connection.execute(f"DROP TABLE IF EXISTS {DRAFT}")
+def drop_drafts(connection: duckdb.DuckDBPyConnection) -> None:
+    connection.execute("".join(f"DROP TABLE IF EXISTS {draft};" for draft in DRAFTS))
 
 
 def has_schema(connection: duckdb.DuckDBPyConnection, schema: str) -> bool:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, ColumnKind, Part, Table
 from tablemill.storage.database import Cursor
-from tablemill.storage.layout import CHANGED_AT, DRAFT, LOAD, POSITION, PRIVATE, numbered
+from tablemill.storage.layout import CHANGED_AT, DRAFTS, LOAD, POSITION, PRIVATE, numbered
 
 _MOST_PARTS, _MERGED_AT_ONCE = 8, 4
 _MOST_STRUCK = 0.01  # of a part's rows; struck rows slow a scan, and this bounds the work of writing it again
@@ -81,8 +81,8 @@ class PartWriter:
         """Storage takes a draft over as it is. A dry run, whose numbers are negative, copies it."""
         self.numbers.add(number := self._next_number())
         sql = f"CREATE TABLE {numbered(number)} AS {query}"
-        if query == f"FROM {DRAFT}" and number >= 0:
-            sql = f"ALTER TABLE {DRAFT} RENAME TO rows_{number}; SELECT count(*) FROM {numbered(number)}"
+        if (draft := query.removeprefix("FROM ")) in DRAFTS and number >= 0:
+            sql = f"ALTER TABLE {draft} RENAME TO rows_{number}; SELECT count(*) FROM {numbered(number)}"
         [(row_count,)] = self.cursor.execute(sql).fetchall()
         described = self.cursor.execute(f"DESCRIBE FROM {numbered(number)}").fetchall()
         columns = tuple(Column(name, type) for name, type, *_ in described)

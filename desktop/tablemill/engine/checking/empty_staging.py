@@ -17,7 +17,7 @@ from tablemill.storage.parts import rows_of
 class EmptyStaging(Staging):
     binds_only = True
 
-    def row_count(self, table: str) -> None:
+    def row_count(self, table: str | None) -> None:
         return None
 
     def _run(self, statement: StatementPlan, prefix: str = "") -> None:

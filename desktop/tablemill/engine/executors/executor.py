@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tablemill.engine.executors.recorder import Recorder
 from tablemill.engine.mappings.inputs import Input, Rows
@@ -14,6 +14,9 @@ from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.database import Database
+
+if TYPE_CHECKING:
+    from tablemill.engine.previews.previewer import Previewer
 
 
 class Products(NamedTuple):
@@ -33,6 +36,7 @@ class JobContext(NamedTuple):
     recorder: Recorder
     task: Task
     rows: Rows = Rows.NEW  # of its adaptive inputs
+    previewers: Sequence["Previewer"] = ()  # whose tables it may take over
 
 
 class Executor(ABC):

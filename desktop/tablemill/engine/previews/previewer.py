@@ -1,7 +1,9 @@
 """Shows the result of any code, selection or CTE on all rows, and publishes nothing."""
 
+import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -44,9 +46,12 @@ class Preview(NamedTuple):
 
 
 class Previewer:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._warm: WarmStaging | None = None
+    def __init__(self, database: Database, warm_ones: "list[Previewer] | None" = None) -> None:
+        """It is in `warm_ones` while it holds tables, so that a job can find them."""
+        self._database, self._warm_ones = database, [] if warm_ones is None else warm_ones
+        self._warm: WarmStaging | None = None  # while neither a preview nor a job has it
+        self._turns = 0  # counts its previews and closings
+        self._lock = threading.Lock()  # for those two
         self._cursor = SharedCursor()
 
     def preview(self, document: Transformation, spot: Spot, task: Task) -> Preview:
@@ -56,23 +61,52 @@ class Previewer:
             return Preview([], problem=problem)
         spot_as_run = spot._replace(span=resolved.span_as_run(*spot))
         with self._cursor.changing(task), self._database.holding(task), explained():
-            self._warm = warm = self._warm or WarmStaging(partial(Staging, self._database))
+            warm = self._take() or WarmStaging(partial(Staging, self._database))
             started, ran = time.perf_counter(), warm.statements_run
             try:
                 preview = _preview(warm, self._cursor, resolved.for_preview(*spot_as_run), spot_as_run, task)
             finally:
-                warm.end_transaction()
+                try:
+                    warm.end_transaction()
+                finally:
+                    self._keep(warm, self._turns)
             return preview._replace(
                 problem=preview.problem and resolved.traced(preview.problem),
                 seconds=time.perf_counter() - started,
                 statements_run=warm.statements_run - ran,
             )
 
+    @contextmanager
+    def lending(self) -> Iterator[WarmStaging | None]:
+        """Its tables, for a job to read. Nobody waits: a preview that starts meanwhile begins with none."""
+        with self._lock:
+            warm, self._warm, turns = self._warm, None, self._turns
+        try:
+            yield warm
+        finally:
+            if warm:
+                self._keep(warm, turns)
+
     def close(self) -> None:
         with self._cursor.changing(Task()):
-            if warm := self._warm:
-                self._warm = None
+            if warm := self._take():
                 warm.close()
+
+    def _take(self) -> WarmStaging | None:
+        with self._lock:
+            warm, self._warm, self._turns = self._warm, None, self._turns + 1
+            if self in self._warm_ones:
+                self._warm_ones.remove(self)
+            return warm
+
+    def _keep(self, warm: WarmStaging, turns: int) -> None:
+        """Closes it instead if a preview or `close` has come since `turns`."""
+        with self._lock:
+            if turns == self._turns:
+                self._warm = warm
+                self._warm_ones += [] if self in self._warm_ones else [self]
+                return
+        warm.close()
 
 
 def _preview(warm: WarmStaging, cursor: SharedCursor, document: Transformation, spot: Spot, task: Task) -> Preview:

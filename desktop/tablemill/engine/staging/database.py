@@ -18,11 +18,13 @@ from tablemill.model.names import TableId, match_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.task import Task
 from tablemill.sql.plan.statements import ANY, StatementPlan, Verb
+from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Database
 from tablemill.storage.failures import explained
 from tablemill.storage.layout import view_of
 
 _numbers = count(1)
+_WITH_DATA = re.compile(r"\bWITH\s+DATA\Z", re.IGNORECASE)
 
 
 class Staging:
@@ -31,13 +33,18 @@ class Staging:
     binds_only = False  # statements are only bound, so a script must not act on what it finds in rows
 
     def __init__(self, database: Database, task: Task | None = None, timeout: float = math.inf) -> None:
-        self.cursor, self.define = database.cursor(), database.define
+        self.define = database.define
         self._database, self._task, self._timeout = database, task or Task(), timeout
+        self._open()
+
+    def _open(self) -> None:
+        self.cursor = self._database.cursor()
         self._name = f"_tablemill_staging_{next(_numbers)}"
         self._private = f"{self._name}._tablemill"
         self.result = f"{self._private}.result"  # the rows of the last bare query
         self._links: dict[str, str] = {}  # inputs that are still views of Storage, by lower-case name
         self._links_at_begin: dict[str, str] = {}
+        self._stand_ins: dict[str, tuple[str, int]] = {}  # links in place of tables: the relation, and its rows
         self._kept: list[tuple[str, ...]] = []
         self._buckets: set[str] = set()
         self._in_transaction = False  # one that the script opened
@@ -53,6 +60,11 @@ class Staging:
         with self._database.cursor() as cursor:
             cursor.execute(f"DETACH {self._name}")
 
+    def start_over(self) -> None:
+        """Empties it. It gets a new cursor, so that no variable or setting is left."""
+        self.close()
+        self._open()
+
     def work_for(self, task: Task, timeout: float) -> None:
         """Starts the next piece of work of a staging that lasts, and drops the rows that were kept for the last."""
         self._task, self._timeout = task, timeout
@@ -64,6 +76,19 @@ class Staging:
         with explained():
             self.cursor.execute(f"CREATE VIEW {quote_name(name)} AS {query}")
         self._links[name.lower()] = name
+
+    def replace_by_view(self, table: str, relation: str, rows: int) -> None:
+        """Lets a relation with the same columns stand in for a table, which may then only be read or dropped."""
+        with explained():
+            if columns_of(self.cursor, relation) != columns_of(self.cursor, quote_name(table)):
+                raise SqlError(f"{relation} does not have the columns of {table}.")
+        self.drop({table.lower()})
+        self.stage_input_view(table, f"FROM {relation}")
+        self._stand_ins[table.lower()] = relation, rows
+
+    def full_name(self, table: str) -> str:
+        """By which another cursor can read a table that is not temporary."""
+        return quote_name(self._name, "main", table)
 
     def expose(self, table_id: TableId) -> None:
         """Lets SQL read a Storage table by its full name."""
@@ -110,6 +135,7 @@ class Staging:
             if name.lower() in names:
                 self.cursor.execute(f"DROP {'VIEW' if is_view else 'TABLE'} {quote_name(database, 'main', name)}")
                 self._links.pop(name.lower(), None)
+                self._stand_ins.pop(name.lower(), None)
 
     def store_temporary(self, query: str, as_input: bool = False) -> tuple[str, ...]:
         """Holds the rows of a query under a name that no script uses, and returns its parts. An input is not copied."""
@@ -150,15 +176,21 @@ class Staging:
     def is_input(self, name: str) -> bool:
         return name.lower() in self._links
 
-    def row_count(self, table: str) -> int | None:
+    def row_count(self, table: str | None) -> int | None:
         """None for a view, which would have to run, and for a name that is gone."""
+        if table is None:
+            return None
+        if table.lower() in self._stand_ins:
+            return self._stand_ins[table.lower()][1]
         tables = self.tables()
-        if (name := match_name(table, tables)) is None or tables[name]:
+        if (name := match_name(table, tables)) is None or (tables[name] and not self.is_input(name)):
             return None
         return int(self.cursor.execute(f"SELECT system.main.count_star() FROM {quote_name(name)}").fetchall()[0][0])
 
     def materialize_output(self, name: str) -> str | None:
         """The relation to publish for an output, if it exists. A view is run here, under guard."""
+        if name.lower() in self._stand_ins:
+            return self._stand_ins[name.lower()][0]
         tables = self.tables()
         if (found := match_name(name, tables)) is None:
             return None
@@ -210,8 +242,10 @@ class Staging:
 
     def _copy_input(self, name: str, with_rows: bool) -> None:
         home, draft = f"{self._name}.main", f"copy_of_input_{self._name}"
+        # A stand-in is about to be dropped, and what it reads may be gone already.
+        source = "range(0)" if self._stand_ins.pop(name.lower(), None) else f"{home}.{quote_name(name)}"
         self.cursor.execute(f"""
-            CREATE TABLE {home}.{draft} AS FROM {home}.{quote_name(name)} WHERE {with_rows};
+            CREATE TABLE {home}.{draft} AS FROM {source} WHERE {with_rows};
             DROP VIEW {home}.{quote_name(name)};
             ALTER TABLE {home}.{draft} RENAME TO {quote_name(name)};
         """)
@@ -227,4 +261,10 @@ class Staging:
 
 def without_rows(statement: StatementPlan) -> str:
     """For a query or a CREATE TABLE ... AS: the text that gives its table the columns alone."""
-    return re.sub(r"(?i)\bWITH\s+DATA\Z", "", statement.text) + "\nWITH NO DATA"
+    return _WITH_DATA.sub("", statement.text) + "\nWITH NO DATA"
+
+
+def query_of(statement: StatementPlan) -> str:
+    """The query of a CREATE TABLE ... AS."""
+    start = next(token.end for token in tokenize(statement.text) if token.word == "AS")
+    return _WITH_DATA.sub("", statement.text[start:])

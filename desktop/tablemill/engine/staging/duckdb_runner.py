@@ -9,14 +9,15 @@ import duckdb
 from tablemill.dialects.abort import ABORT_VARIABLE, aborted
 from tablemill.dialects.syntax import commands
 from tablemill.dialects.syntax.tokens import code_tokens
-from tablemill.engine.staging.database import Staging
-from tablemill.engine.staging.runner import Outcome, evaluation
+from tablemill.engine.staging.database import Staging, query_of, without_rows
+from tablemill.engine.staging.runner import EmptyTable, Outcome, run_part
 from tablemill.model.errors import SqlError, TimedOut
 from tablemill.model.languages import Language
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Table
 from tablemill.sql.plan.statements import ANY, StatementPlan, Verb, plan_code
 from tablemill.storage.catalog import columns_of
+from tablemill.storage.selection import names_of
 
 
 class DuckDbRunner:
@@ -55,8 +56,14 @@ class DuckDbRunner:
     def output(self, name: str) -> str | None:
         return self._staging.materialize_output(name)
 
-    def evaluate(self, view: str, columns: Collection[str]) -> None:
-        self._staging.execute_own(evaluation(quote_name(view), map(quote_name, columns)))
+    def run_without_rows(self, statement: StatementPlan) -> EmptyTable:
+        run_part(self, without_rows(statement), statement.start)
+        name = statement.writes[0].table
+        columns = columns_of(self._staging.cursor, quote_name(name))
+        return EmptyTable(name, name, columns, f"(FROM (\n{query_of(statement)}\n) AS made({names_of(columns)}))")
+
+    def stored_name(self, table: str) -> str:
+        return table
 
     def tables(self, only: Collection[str] | None = None) -> dict[str, tuple[Column, ...]]:
         tables = {}

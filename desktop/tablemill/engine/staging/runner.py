@@ -5,11 +5,20 @@ from typing import NamedTuple, Protocol
 
 from tablemill.model.errors import SqlError
 from tablemill.model.tables import Column, Table
+from tablemill.sql.plan.statements import StatementPlan
 
 
 class Outcome(NamedTuple):
     table: str | None = None  # the last one that the code made or changed
     rows: int | None = None
+
+
+class EmptyTable(NamedTuple):
+    name: str  # as its statement calls it
+    stored: str  # in the staging
+    columns: tuple[Column, ...]  # as they are stored
+    rows: str  # a DuckDB relation that computes what it was to hold
+    fits_storage: bool = True  # so it can be published without a conversion
 
 
 class Runner(Protocol):
@@ -25,8 +34,11 @@ class Runner(Protocol):
     def output(self, name: str) -> str | None:
         """The DuckDB relation that holds the table called `name`, if there is one."""
 
-    def evaluate(self, view: str, columns: Collection[str]) -> None:
-        """Computes these columns on every row of a view, only to fail where storing them would."""
+    def run_without_rows(self, statement: StatementPlan) -> EmptyTable:
+        """Runs a statement that `only_fills_new_table`, and leaves that table empty."""
+
+    def stored_name(self, table: str) -> str | None:
+        """What the staging calls a table. It may be None for a view, or for a name that is gone."""
 
     def tables(self, only: Collection[str] | None = None) -> dict[str, tuple[Column, ...]]:
         """The tables and views that exist now, or those of some lower-case names, as the language's SQL sees them."""
@@ -54,8 +66,3 @@ def run_part(runner: Runner, sql: str, start: int) -> Outcome:
     except SqlError as error:
         error.offset = max(0, start + (error.offset or 0))
         raise
-
-
-def evaluation(relation: str, values: Iterable[str]) -> str:
-    """A query for `Runner.evaluate`. DuckDB has no way to hash a value without computing it."""
-    return f"SELECT {', '.join(['count(*)', *(f'bit_xor(hash({value}))' for value in values)])} FROM {relation}"

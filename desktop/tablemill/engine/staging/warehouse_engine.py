@@ -1,6 +1,8 @@
 """Runs the DuckDB SQL that a translation writes."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb
@@ -20,6 +22,7 @@ class StagingEngine:
         self._staging, self.binds_only = staging, staging.binds_only
         self._macros: set[str] = set()
         self.recorded: list[str] = []
+        self._withheld: dict[tuple[str, ...] | None, str] | None = None
 
     def execute(self, sql: str) -> int:
         self._record(sql)
@@ -31,7 +34,19 @@ class StagingEngine:
     def make(self, path: tuple[str, ...] | None, query: str) -> int:
         head = f"CREATE OR REPLACE TABLE {quote_name(*path) if path else self._staging.result} AS"
         self._record(f"{head}\n{query}" if path else query)
-        return int(self.fetch(f"{head} FROM ({query}) LIMIT 0" if self.binds_only else f"{head} {query}")[0][0])
+        if self._withheld is not None:
+            self._withheld[path] = query
+        is_empty = self.binds_only or self._withheld is not None
+        return int(self.fetch(f"{head} FROM ({query}) LIMIT 0" if is_empty else f"{head} {query}")[0][0])
+
+    @contextmanager
+    def withholding_rows(self) -> Iterator[dict[tuple[str, ...] | None, str]]:
+        """Tables that are made inside stay empty. It yields their queries, by their paths."""
+        self._withheld = {}
+        try:
+            yield self._withheld
+        finally:
+            self._withheld = None
 
     def unlink(self, path: tuple[str, ...], with_rows: bool = True) -> None:
         self._staging.unlink(path[-1], with_rows)

@@ -16,12 +16,13 @@ from tablemill.dialects.warehouse.statements.warehouse import warehouse_for
 from tablemill.dialects.warehouse.storage_types import from_duckdb
 from tablemill.dialects.warehouse.values import Value
 from tablemill.engine.staging.database import Staging
-from tablemill.engine.staging.runner import Outcome, evaluation
+from tablemill.engine.staging.runner import EmptyTable, Outcome, run_part
 from tablemill.engine.staging.warehouse_engine import StagingEngine
 from tablemill.model.errors import InvalidInput, SqlError
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Table
+from tablemill.sql.plan.statements import StatementPlan
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.layout import view_of
 
@@ -61,8 +62,7 @@ class WarehouseRunner:
         written, result = self._interpreter.written, self._interpreter.result
         if written is None:
             return Outcome(rows=result[1] if result else None)
-        table = self.session.tables.get(written)
-        return Outcome(written, self._staging.row_count(table.path[-1]) if isinstance(table, StoredTable) else None)
+        return Outcome(written, self._staging.row_count(self.stored_name(written)))
 
     def output(self, name: str) -> str | None:
         if (found := match_name(name, self.session.tables)) is None:
@@ -75,10 +75,17 @@ class WarehouseRunner:
             return self._staging.materialize_output(table.path[-1])
         return self._stored_copy(relation)
 
-    def evaluate(self, view: str, columns: Collection[str]) -> None:
-        relation = self._rows(view)
-        values = (value.sql for name, value in relation.columns("t") if name in columns)
-        self._engine.fetch(evaluation(f"{relation.sql} AS t", values))
+    def run_without_rows(self, statement: StatementPlan) -> EmptyTable:
+        with self._engine.withholding_rows() as queries:
+            name = str(run_part(self, statement.text, statement.start).table)
+        table = self.session.tables[name]
+        assert isinstance(table, StoredTable)
+        columns = columns_of(self._staging.cursor, quote_name(*table.path))
+        fits = all(map(self._fits_storage, table.fields))
+        return EmptyTable(name, table.path[-1], columns, f"({queries[table.path]})", fits)
+
+    def stored_name(self, table: str) -> str | None:
+        return found.path[-1] if isinstance(found := self.session.tables.get(table), StoredTable) else None
 
     def tables(self, only: Collection[str] | None = None) -> dict[str, tuple[Column, ...]]:
         tables = {}

@@ -1,6 +1,7 @@
 """A staging that remembers which statements it has run, and runs only what a change affects."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -36,18 +37,23 @@ class SignedScript(NamedTuple):
     def of(
         cls, document: Transformation, inputs: list[Input], tables: list[Table], sameness: Sameness = Sameness.RESULT
     ) -> "SignedScript":
-        staged = {repr((each.name, each.query, each.table.version, each.table.columns)): each for each in inputs}
+        staged = {repr((each.name, each.query, _state(each.table))): each for each in inputs}
         staging = (StatementPlan(t, 0, writes=(Write(Verb.CREATE, (each.name,), 0),)) for t, each in staged.items())
         plan = Plan.of(document)
         plan = plan._replace(statements=(*((INPUT, each) for each in staging), *plan.statements))
         storage, states = plan.storage_tables(tables), dict[str, Hashable]()
         for table in storage:  # in BigQuery, two buckets can have the same name
             name = plan.full_name(str(table.id))
-            states[name] = (states.get(name), str(table.id), table.version, table.columns)
+            states[name] = (states.get(name), str(table.id), _state(table))
         return cls(document, plan, staged, storage, sign(plan, states, sameness))
 
     def storage_for(self, statement: StatementPlan) -> list[Table]:
         return [t for t in self.storage if statement.is_opaque or self.plan.full_name(str(t.id)) in statement.reads]
+
+
+def _state(table: Table) -> Hashable:
+    """With the time, since a Storage file that is put back from a copy gives out the same versions again."""
+    return table.version, table.updated_at, table.columns
 
 
 class Done(NamedTuple):
@@ -128,6 +134,18 @@ class WarmStaging:
     def result_of(self, signed: Signed) -> str | None:
         """The rows of a script's last query, which the runner has until it runs anything else."""
         return self.runner.result() if signed.signature == self._last else None
+
+    def tables_for(self, document: Transformation) -> dict[bytes, tuple[str, int]]:
+        """The tables that are as one statement filled them: by its signature, each relation and its number of rows."""
+        if self._is_spoilt or document.language is not self._language:
+            return {}
+        writes = Counter(name for done in self._done.values() for name in done.signed.statement.written)
+        return {
+            signature: (self.staging.full_name(stored), rows)
+            for signature, ((_, statement, _), (table, rows), *_) in self._done.items()
+            if statement.only_fills_new_table and all(writes[name] == 1 for name in statement.written)
+            if table and rows is not None and (stored := self.runner.stored_name(table))
+        }
 
     def end_transaction(self) -> None:
         """Ends a transaction that the script left open, which would keep Storage locked."""

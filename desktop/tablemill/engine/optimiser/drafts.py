@@ -1,0 +1,42 @@
+"""Writes an output once: straight into the Storage file, as a hidden draft that the publishing only has to rename.
+
+In the staging it would be written twice, and spill to disk on the way.
+"""
+
+from tablemill.engine.executors.executor import JobContext
+from tablemill.engine.optimiser.script import NewTable, Script, StandIn
+from tablemill.model.mappings import covers
+from tablemill.storage.changes import transaction
+from tablemill.storage.failures import explained
+from tablemill.storage.layout import DRAFTS, drop_drafts
+
+
+class Drafts:
+    def __init__(self, script: Script, job: JobContext) -> None:
+        self._job, self._has_written = job, False
+        tables = sorted(filter(self._is_loaded_as_it_is, script.new_tables.values()), key=_likely_size, reverse=True)
+        self._drafts = {table.name: draft for table, draft in zip(tables, DRAFTS, strict=False)}
+
+    def stand_in(self, table: NewTable) -> StandIn | None:
+        if not (draft := self._drafts.get(table.name)) or not table.empty.fits_storage:
+            return None
+        cursor, task, self._has_written = self._job.staging.cursor, self._job.task, True
+        with transaction(cursor, task), task.watching(cursor, self._job.document.query_timeout), explained():
+            [(rows,)] = cursor.execute(f"CREATE OR REPLACE TABLE {draft} AS FROM {table.empty.rows}").fetchall()
+        return StandIn(draft, rows, f"wrote {table.empty.name} once, straight into Storage")
+
+    def discard(self) -> None:
+        """Drops those that were not published."""
+        if self._has_written:
+            self._has_written = False
+            with self._job.database.cursor() as cursor:  # the staging's may have been interrupted
+                drop_drafts(cursor)
+
+    def _is_loaded_as_it_is(self, table: NewTable) -> bool:
+        mappings = [mapping for mapping in self._job.document.outputs if covers(mapping.source, table.name)]
+        is_one_load = len(mappings) == 1 and not (mappings[0].reshapes or mappings[0].write_always)
+        return is_one_load and not self._job.task.is_preview  # which commits nothing
+
+
+def _likely_size(table: NewTable) -> tuple[bool, bool, int]:
+    return bool(table.statement.reads), not table.statement.is_grouped, table.at

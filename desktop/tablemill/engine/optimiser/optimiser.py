@@ -1,0 +1,119 @@
+"""Runs a job's statements in written order, and lets the passes put something cheaper in the place of each new table.
+
+The passes make sure that whatever fails as written also fails here, but not that it fails at the same place or only
+then. So after a failure the job starts again as written.
+"""
+
+from typing import Protocol
+
+from tablemill.dialects import dialect_of
+from tablemill.dialects.syntax import commands
+from tablemill.engine.executors.executor import JobContext
+from tablemill.engine.mappings.inputs import Input
+from tablemill.engine.optimiser import RunAsWritten
+from tablemill.engine.optimiser.drafts import Drafts
+from tablemill.engine.optimiser.freeing import Freeing
+from tablemill.engine.optimiser.pruning import Pruning
+from tablemill.engine.optimiser.reuse import Reuse
+from tablemill.engine.optimiser.script import NewTable, Script, StandIn
+from tablemill.engine.optimiser.streaming import Streaming
+from tablemill.engine.staging.runner import Outcome, Runner, run_part
+from tablemill.model.errors import SqlError, TimedOut
+from tablemill.model.mappings import covers
+from tablemill.model.tables import Table
+from tablemill.sql.plan.script import Plan
+
+
+class _Pass(Protocol):
+    def stand_in(self, table: NewTable) -> StandIn | None:
+        """None leaves the table to the next pass."""
+
+
+class Optimiser:
+    def __init__(self, job: JobContext, plan: Plan, runner: Runner, inputs: list[Input], is_large: bool) -> None:
+        """A job that is not large only takes over what a preview has computed."""
+        self._staging, self._recorder, self._plan, self._runner = job.staging, job.recorder, plan, runner
+        self._script = script = Script(job.document, plan, runner, _sources(job, plan, inputs))
+        self._drafts, self._freeing = Drafts(script, job), Freeing(script, job.staging, runner)
+        self._streaming = Streaming(script, job.staging, self._freeing)
+        self._passes: list[_Pass] = [self._drafts, self._streaming, Pruning(script, job.staging)] if is_large else []
+        self._stand_ins: dict[str, StandIn] = {}
+        self._reuse = Reuse(script, job, inputs)
+        self._is_large = is_large
+
+    @property
+    def has_work(self) -> bool:
+        return self._is_large or bool(self._reuse)
+
+    def run_code(self, index: int) -> Outcome:
+        outcome = Outcome()
+        for at in (at for at, (code, _) in enumerate(self._plan.statements) if code == index):
+            done, statement = self._run_statement(at), self._script.statements[at]
+            if done.table or (done.rows is not None and not outcome.table):
+                outcome = done
+            elif outcome.table and outcome.table.lower() in statement.written:  # it was dropped
+                outcome = Outcome(outcome.table, self._staging.row_count(self._runner.stored_name(outcome.table)))
+            for note in self._freeing.free_after(at, self._stand_ins) if self._is_large else ():
+                self._log(note)
+        return outcome
+
+    def close(self) -> None:
+        try:
+            self._drafts.discard()
+        finally:
+            self._reuse.give_back()
+
+    def _run_statement(self, at: int) -> Outcome:
+        statement, table = self._script.statements[at], self._script.new_tables.get(at)
+        try:
+            if table and (outcome := self._replace(table)):
+                return outcome
+            return run_part(self._runner, statement.text, statement.start)
+        except (SqlError, TimedOut) as error:
+            if isinstance(error, TimedOut) or isinstance(error.__cause__, TimedOut):
+                is_certain = statement.reads.isdisjoint(self._streaming.streams)  # else it did the work of several
+            else:  # the advice for a missing table names those that there are
+                is_untouched = statement.tables.isdisjoint(self._stand_ins) and not (table and table.is_started)
+                is_certain = is_untouched and not error.missing_table
+            if not is_certain:
+                raise RunAsWritten from error
+            if isinstance(error, TimedOut):
+                raise SqlError(str(error), statement.start) from error
+            raise
+
+    def _replace(self, table: NewTable) -> Outcome | None:
+        for each in (self._reuse, *self._passes):
+            if stand_in := each.stand_in(table):
+                self._staging.replace_by_view(table.empty.stored, stand_in.relation, stand_in.rows)
+                self._stand_ins[table.name] = stand_in
+                self._log(stand_in.note)
+                return Outcome(table.empty.name, stand_in.rows)
+        if table.is_started:
+            self._runner.forget({table.name})
+        return None
+
+    def _log(self, note: str) -> None:
+        self._recorder.log(f"Optimised: {note}")
+
+
+def optimiser_for(job: JobContext, plan: Plan, runner: Runner, inputs: list[Input], is_large: bool) -> Optimiser | None:
+    """There is none if a statement is unknown or may be taken back, or if Bizzflow's messages are looked for."""
+    kinds = {statement.kind for _, statement in plan.statements}
+    if plan.is_opaque or kinds & {commands.Invalid, commands.Transaction} or job.document.bizzflow:
+        return None
+    optimiser = Optimiser(job, plan, runner, inputs, is_large)
+    return optimiser if optimiser.has_work else None
+
+
+def _sources(job: JobContext, plan: Plan, inputs: list[Input]) -> dict[str, bool]:
+    """The tables that come from Storage, and whether reading a column of each can fail."""
+
+    def overflows(table: Table) -> bool:  # a warehouse's numbers have a digit less
+        return not dialect_of(plan.language).is_native and any("HUGEINT" in column.type for column in table.columns)
+
+    def is_converted(name: str) -> bool:
+        return any(mapping.column_types and covers(mapping.destination, name) for mapping in job.document.inputs)
+
+    named = [(plan.full_name(str(table.id)), overflows(table)) for table in plan.storage_tables(job.catalog)]
+    named += [(each.name.lower(), is_converted(each.name) or overflows(each.table)) for each in inputs]
+    return dict(sorted(named))  # of two with one name, one that can fail comes last
