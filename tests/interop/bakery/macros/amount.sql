@@ -1,0 +1,1 @@
+{% macro amount(count, price) %}({{ count }} * {{ price }})::decimal(10, 2){% endmacro %}
