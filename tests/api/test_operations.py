@@ -49,6 +49,7 @@ from tablemill.model.task import Task
 from tablemill.model.transfers import Destination, Source
 from tablemill.model.transformation import Transformation
 from tablemill.model.typed_tables import CellType, TypedColumn
+from tests.interop.manifests import model, seed, write_dbt_project
 from tests.support import RESULT, create, draft, rows, upload
 
 EGGS, SPARE, DAILY = "in.c-farm.eggs", "in.c-spare.t", Schedule("0 6 * * *", "UTC")
@@ -147,6 +148,7 @@ ACCEPTED = [
     reports.UnlinkReport("pack", Path("project/pack.html")),
     migration.ImportProject("keboola", Path("kbc")),
     migration.ExportToKeboola(Path("to-keboola")),
+    migration.ImportDbt(Path("dbt")),
     migration.ExportToDbt(Path("to-dbt")),
 ]
 RUNS = (jobs.RunTransformation, updates.Update, flows.RunFlow, flows.RunDueFlows)
@@ -212,6 +214,7 @@ def template(tmp_path_factory):
             create(project, "CREATE TABLE result AS SELECT {{ k }} AS hen", {"eggs": EGGS}, variables={"k": "1"})
             create(project, "", outputs={}, name="other", language=Language.PYTHON)
             create(project, "", name="gone")
+            write_dbt_project(folder / "dbt", seed("hens", "hen\na\n"), model("flock", "select * from $hens"))
             project.workspaces.create(draft(project, "", {"eggs": EGGS}, {"eggs": "out.c-w.eggs"}, name="w"))
             for operation in (
                 migration.ExportToKeboola(folder / "kbc"),

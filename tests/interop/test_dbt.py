@@ -8,8 +8,8 @@ import yaml
 from tablemill.api import Project
 from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola
 from tablemill.api.operations.transformations import EditTransformation
-from tablemill.interop.dbt.planning import Planner
-from tablemill.interop.dbt.verification import verify_translation
+from tablemill.interop.dbt.exporting.planning import Planner
+from tablemill.interop.dbt.exporting.verification import verify_translation
 from tablemill.model.checks import Check
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language

@@ -125,7 +125,9 @@ class Storage:
         documents = [resolve(document).document for document in (*self._transformations.listing().documents, *added)]
         have = [str(table.id) for table in self.tables(task)]
         have += [mapping.destination for document in documents for mapping in document.outputs]
-        sources = dict.fromkeys(mapping.source for document in documents for mapping in document.inputs)
+        sources = dict.fromkeys(
+            mapping.source for document in documents for mapping in document.inputs if not mapping.optional
+        )
         return sorted(s for s in sources if not any(covers(s, other) or covers(other, s) for other in have))
 
     def size(self) -> int:

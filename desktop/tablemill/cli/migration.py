@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola, ImportProject
-from tablemill.cli.console import HERE, ProjectOption, apply, console, noun
+from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola, ImportDbt, ImportProject
+from tablemill.cli.console import HERE, DryRunOption, ProjectOption, apply, console, noun
 from tablemill.model.languages import Language
 from tablemill.model.migration import Report
 
-imports = noun("Bring transformations from Keboola or Bizzflow into the project.")
+imports = noun("Bring transformations from Keboola, Bizzflow or dbt into the project.")
 exports = noun("Take the project's transformations to Keboola or dbt.")
 
 BackendOption = Annotated[Language | None, Option(help="Where the source does not name its dialect.")]
@@ -27,6 +27,17 @@ def from_keboola(path: Path, backend: BackendOption = None, folder: ProjectOptio
 def from_bizzflow(path: Path, backend: BackendOption = None, folder: ProjectOption = HERE) -> None:
     """From the folder that holds transformations.json."""
     _answer(apply(folder, ImportProject("bizzflow", path, backend)))
+
+
+@imports.command("dbt")
+def from_dbt(
+    path: Path,
+    backend: Annotated[Language | None, Option(help="For an adapter whose dialect does not run here.")] = None,
+    dry_run: DryRunOption = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """From a project that dbt has compiled. Importing it again updates what it brought."""
+    _answer(apply(folder, ImportDbt(path, backend), dry_run))
 
 
 @exports.command("keboola")

@@ -53,6 +53,7 @@ class InputMapping(Strict, frozen=True):
     limit: Annotated[int, Meta(ge=0, le=10**18)] = 0
     keep_internal_timestamp_column: bool = True
     empty_as_null: bool = False
+    optional: bool = False  # while Storage lacks the table, the job runs without it
 
     @property
     def filter(self) -> RowFilter | None:

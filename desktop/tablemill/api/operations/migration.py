@@ -1,4 +1,4 @@
-"""Bringing projects from Keboola and Bizzflow, and taking this one to Keboola or dbt."""
+"""Bringing projects from Keboola, Bizzflow and dbt, and taking this one to Keboola or dbt."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -58,6 +58,23 @@ class ImportProject(Operation[Report], frozen=True):
         return report
 
 
+class ImportDbt(Operation[Report], frozen=True):
+    """Adds a project that dbt has compiled: its models and tests as one transformation, and its seeds as tables.
+
+    Importing it again updates those. A code, a mapping or a seed's table that was changed here stays as it is.
+    """
+
+    path: Path  # its folder, or its manifest.json
+    language: Language | None = None  # by default, that of its adapter
+
+    def perform(self, project: Services, task: Task) -> Report:
+        from tablemill.api.dbt_import import import_dbt
+        from tablemill.interop.dbt.importing.manifest import read_compiled_project
+
+        task.step(f"Reading {self.path.name}")
+        return import_dbt(project, read_compiled_project(self.path), self.language, task)
+
+
 class ExportToKeboola(Operation[Report], frozen=True):
     """Writes the project's definitions as a folder for kbc. No data goes with it."""
 
@@ -79,7 +96,7 @@ class ExportToDbt(Operation[Report], frozen=True):
     dialect: Language | None = None  # by default, that of most transformations
 
     def perform(self, project: Services, task: Task) -> Report:
-        from tablemill.interop.dbt.exporting import write_dbt
+        from tablemill.interop.dbt.exporting.project import write_dbt
 
         with _exporting(project, self.path, task) as (bundle, path):
             return write_dbt(bundle, project.name, self.dialect, project.database, path, task)

@@ -96,6 +96,6 @@ def _refers_to_change_time(document: Transformation) -> bool:
 
 def _plain_inputs(mapping: InputMapping, catalog: Catalog) -> list[InputMapping]:
     if not is_pattern(mapping.source):
-        return [mapping]
+        return [] if mapping.optional and not catalog.find(TableId.parse(mapping.source)) else [mapping]
     bucket = catalog.bucket(bucket_of(mapping.source))
     return expanded(mapping, [str(table.id) for table in catalog.tables_in(bucket.id)])

@@ -1,1 +1,1 @@
-"""SQL transformations as a dbt project."""
+"""dbt projects, in and out."""

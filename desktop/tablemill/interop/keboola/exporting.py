@@ -217,7 +217,7 @@ def _slug(name: str) -> str:
 
 # Mappings and code in the words that Keboola has. What differs is reported.
 
-_ONLY_HERE = ("as_text", "empty_as_null", "checks", "mark_deletes")
+_ONLY_HERE = ("as_text", "empty_as_null", "optional", "checks", "mark_deletes")
 
 
 def _storage_section(document: Transformation, table_ids: list[str], report: Report) -> dict[str, Any]:

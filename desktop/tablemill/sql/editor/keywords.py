@@ -1,6 +1,9 @@
 """The words that the editor colours and completes."""
 
+from collections.abc import Sequence
+
 from tablemill.dialects.script_languages import SCRIPT_LANGUAGES
+from tablemill.dialects.syntax.tokens import Token
 
 SCRIPT_KEYWORDS = {language: script.keywords for language, script in SCRIPT_LANGUAGES.items()}
 
@@ -20,3 +23,8 @@ TYPES = frozenset(
     """BIGINT BOOL BOOLEAN DATE DATETIME DECIMAL DOUBLE FLOAT FLOAT64 INT INT64 INTEGER JSON NUMBER NUMERIC STRING TEXT
     TIME TIMESTAMP TIMESTAMPTZ VARCHAR VARIANT""".split()
 )
+
+
+def has_alias(tokens: Sequence[Token], at: int) -> bool:
+    """Whether the name of a table that ends with that token is followed by an alias."""
+    return any(each.word == "AS" or (each.name and each.word not in RESERVED) for each in tokens[at + 1 : at + 2])

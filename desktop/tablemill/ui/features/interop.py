@@ -1,4 +1,4 @@
-"""Import from Keboola and Bizzflow, export to Keboola and dbt, and the page that reports on either."""
+"""Import from Keboola, Bizzflow and dbt, export to Keboola and dbt, and the page that reports on either."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +10,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from tablemill.api.operations.files import UploadFiles
-from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola, ImportProject
+from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola, ImportDbt, ImportProject
 from tablemill.model.errors import InvalidInput
 from tablemill.model.imports import Upload
 from tablemill.model.languages import Language
@@ -39,13 +39,26 @@ from tablemill.ui.kit.widgets import (
     scrolling,
 )
 
-_ABOUT = {
-    "keboola": "A configuration's JSON, or the folder that kbc or kbagent keeps. Its token is never read.",
-    "bizzflow": "The folder that holds transformations.json.",
+_Origin = Literal["keboola", "bizzflow", "dbt"]
+_ORIGINS: dict[_Origin, str] = {"keboola": "Keboola", "bizzflow": "Bizzflow", "dbt": "dbt"}
+_ABOUT_IMPORTS = {
+    "keboola": "A configuration's JSON, or the folder that kbc or kbagent keeps. Its token is never read. "
+    "Nothing in this project is overwritten.",
+    "bizzflow": "The folder that holds transformations.json. Nothing in this project is overwritten.",
+    "dbt": "The folder that holds dbt_project.yml, after dbt compile has run in it. "
+    "Importing it again updates what it brought, and keeps your own changes.",
+}
+_ABOUT_EXPORTS = {
     "Keboola": "A folder for kbc, with the transformations, variables, shared code and flows. No data goes with it.",
     "dbt": "A model for each table that the SQL creates. SQL in another dialect is translated, run here and compared.",
 }
 _DIALECTS = {language: language.label for language in Language.local() if language.is_sql}
+_WAREHOUSES: dict[Language | None, str] = {each: each.label for each in (Language.BIGQUERY, Language.SNOWFLAKE)}
+_LANGUAGES: dict[_Origin, dict[Language | None, str]] = {  # the first is proposed
+    "keboola": {None: "As the export says", **{each: each.label for each in Language.local()}},
+    "bizzflow": _WAREHOUSES,
+    "dbt": {None: "As its adapter says", Language.DUCKDB: Language.DUCKDB.label, **_WAREHOUSES},
+}
 _MOST_SHOWN = 500
 _MARKS = {"Left out": ("warning-fill", "bad"), "Worth knowing": ("info", "muted"), "Carried over": ("check", "accent")}
 
@@ -59,7 +72,7 @@ class MigrationOutcome(NamedTuple):
 
 class InteropFeature(Feature):
     def __init__(self, session: ProjectSession, tabs: Tabs, save_all: Callable[[], list[str]]) -> None:
-        """`save_all` is called before an export, and says what could not be saved."""
+        """`save_all` is called before an export or an import from dbt, and says what could not be saved."""
         super().__init__(session, tabs)
         self._save_all = save_all
         self._reports: dict[str, MigrationOutcome] = {}
@@ -67,36 +80,37 @@ class InteropFeature(Feature):
 
     def commands(self) -> list[Action]:
         return [
-            Action("Import from Keboola…", partial(self._ask_to_import, "keboola"), (), "File", 5),
-            Action("Import from Bizzflow…", partial(self._ask_to_import, "bizzflow"), (), "File", 5),
+            *(
+                Action(f"Import from {name}…", partial(self._ask_to_import, origin), (), "File", 5)
+                for origin, name in _ORIGINS.items()
+            ),
             Action("Export to Keboola…", partial(self._ask_to_export, "Keboola"), (), "File", 5),
             Action("Export to dbt…", partial(self._ask_to_export, "dbt"), (), "File", 5),
             Action("Tables to load", partial(self._session.show, "migration"), (), "View"),
         ]
 
-    def _ask_to_import(self, origin: Literal["keboola", "bizzflow"]) -> None:
-        title, path = f"Import from {origin.capitalize()}", configured(LineEdit(), accessibleName="From")
-        others: dict[Language | None, str] = {
-            None: "As the export says",
-            **{each: each.label for each in Language.local()},
-        }
-        warehouses: dict[Language | None, str] = {each: each.label for each in (Language.BIGQUERY, Language.SNOWFLAKE)}
-        language = (
-            Choice(others, None) if origin == "keboola" else Choice[Language | None](warehouses, Language.BIGQUERY)
-        )
+    def _ask_to_import(self, origin: _Origin) -> None:
+        title, memory, key = f"Import from {_ORIGINS[origin]}", self._session.memory, f"imports/{origin}"
+        path = configured(LineEdit(memory.recall(key, str, "")), accessibleName="From")
+        language = Choice(_LANGUAGES[origin], next(iter(_LANGUAGES[origin])))
 
         def take(chosen: Path) -> None:
             path.setText(str(chosen))
 
         def start() -> None:
-            self._carry_out(dialog, ImportProject(origin, typed_path(path), language.value))
+            memory.keep(key, str(chosen := typed_path(path)))
+            if origin == "dbt":
+                self._save()
+                self._carry_out(dialog, ImportDbt(chosen, language.value))
+            else:
+                self._carry_out(dialog, ImportProject(origin, chosen, language.value))
 
         dialog = WorkDialog(self._tabs, self._session, title, "Import", start)
         pickers = [button("Folder…", lambda: choose_folder(dialog, title, Path.home(), take))]
         if origin == "keboola":
             pickers += [button("File…", lambda: choose_files(dialog, title, "JSON (*.json)", lambda all: take(all[0])))]
         fields = form({"From": row(path, *pickers, grow=path), "Language": language})
-        dialog.add(label(f"{_ABOUT[origin]} Nothing in this project is overwritten.", wrap=True), fields)
+        dialog.add(label(_ABOUT_IMPORTS[origin], wrap=True), fields)
         _open(dialog, path)
 
     def _ask_to_export(self, target: str) -> None:
@@ -107,8 +121,7 @@ class InteropFeature(Feature):
         dialect = Choice(_DIALECTS, own or Language.DUCKDB)
 
         def start() -> None:
-            if unsaved := self._save_all():
-                raise InvalidInput(unsaved[0])
+            self._save()
             folder = typed_path(path)
             self._carry_out(dialog, ExportToDbt(folder, dialect.value) if target == "dbt" else ExportToKeboola(folder))
 
@@ -120,12 +133,21 @@ class InteropFeature(Feature):
             {"New folder": row(path, button("Browse…", choose), grow=path)}
             | ({"Dialect": dialect} if target == "dbt" else {})
         )
-        dialog.add(label(_ABOUT[target], wrap=True), fields)
+        dialog.add(label(_ABOUT_EXPORTS[target], wrap=True), fields)
         _open(dialog, path)
 
-    def _carry_out(self, dialog: WorkDialog, operation: ImportProject | ExportToDbt | ExportToKeboola) -> None:
+    def _save(self) -> None:
+        if unsaved := self._save_all():
+            raise InvalidInput(unsaved[0])
+
+    def _carry_out(
+        self, dialog: WorkDialog, operation: ImportProject | ImportDbt | ExportToDbt | ExportToKeboola
+    ) -> None:
         about = partial(MigrationOutcome, dialog.windowTitle(), str(operation.path))
-        work, is_import = partial(self._session.project.apply, operation), isinstance(operation, ImportProject)
+        work, is_import = (
+            partial(self._session.project.apply, operation),
+            isinstance(operation, ImportProject | ImportDbt),
+        )
         dialog.run(work, lambda outcome: self._show(about(outcome.result, is_import=is_import)))
 
     def _show(self, shown: MigrationOutcome) -> None:

@@ -184,6 +184,7 @@ class InputDialog(OrderedDialog):
         self._columns = ColumnList()
         self._as_text = check_box("All columns as text, with '' for empty cells", mapping.as_text)
         self._empty_as_null = check_box("Read '' as NULL", mapping.empty_as_null)
+        self._optional = check_box("Run without it while Storage has no such table", mapping.optional)
         self._filter = FilterField(mapping.filter)
         self._changed = open_choice(_PERIODS, _period_text(mapping.changed_since))
         self._changed.setAccessibleName("Changed")
@@ -203,7 +204,7 @@ class InputDialog(OrderedDialog):
             "Rows changed": row(self._changed, self._reset, grow=self._changed),
             "Row limit": self._limit,
         }
-        self.add(form(fields), self._columns, self._as_text, self._empty_as_null, grow=self._columns)
+        self.add(form(fields), self._columns, self._as_text, self._empty_as_null, self._optional, grow=self._columns)
         self.setMinimumWidth(660)
         self._source.currentTextChanged.connect(self._show_source)
         self._changed.currentTextChanged.connect(self._show_reset)
@@ -233,6 +234,7 @@ class InputDialog(OrderedDialog):
             destination=self._name.text().strip(),
             as_text=self._as_text.isChecked(),
             empty_as_null=self._empty_as_null.isChecked(),
+            optional=self._optional.isChecked(),
             where_column=filter.column if filter else "",
             where_operator="ne" if filter and filter.negated else "eq",
             where_values=filter.values if filter else (),
@@ -251,6 +253,7 @@ def input_filters(mapping: InputMapping) -> list[str]:
         counted(listed, "chosen column"): listed,
         "All columns as text": mapping.as_text,
         "Empty text as NULL": mapping.empty_as_null,
+        "Optional": mapping.optional,
     }
     return [text for text, holds in facts.items() if holds]
 

@@ -13,11 +13,11 @@ from tablemill.dialects.syntax import commands
 from tablemill.dialects.syntax.statements import Statement, split_statements
 from tablemill.dialects.syntax.tokens import TokenKind, code_tokens, tokenize
 from tablemill.engine.resolving import place_in, resolve
-from tablemill.interop.dbt import mappings
-from tablemill.interop.dbt.declared_tables import QUERY_WORDS, DeclaredTable
-from tablemill.interop.dbt.functions import Functions
-from tablemill.interop.dbt.models import Model, Plan, Refused, Test, Variable
-from tablemill.interop.dbt.translation import translated
+from tablemill.interop.dbt.exporting import mappings
+from tablemill.interop.dbt.exporting.declared_tables import QUERY_WORDS, DeclaredTable
+from tablemill.interop.dbt.exporting.functions import Functions
+from tablemill.interop.dbt.exporting.models import Model, Plan, Refused, Test, Variable
+from tablemill.interop.dbt.exporting.translation import translated
 from tablemill.model.checks import Check
 from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping, expanded, is_pattern
@@ -26,7 +26,7 @@ from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import PLACEHOLDER, filled
 from tablemill.sql.bizzflow import MESSAGE_COLUMN, without_tr
-from tablemill.sql.editor.keywords import RESERVED
+from tablemill.sql.editor.keywords import has_alias
 from tablemill.sql.editor.outline import Group, Items, outline, split_at, text_of, word_at
 from tablemill.sql.plan.statements import Verb, plan_code
 
@@ -245,8 +245,7 @@ class Planner:
             if id := full_names.get(name.lower()):
                 first = at - 2 * is_dotted
                 first -= 2 * (first > 1 and tokens[first - 1].word == ".")
-                is_aliased = at + 1 < len(tokens) and (tokens[at + 1].word == "AS" or _is_alias(tokens[at + 1].text))
-                alias = "" if is_aliased else f" AS {dialect.quoted(id.rpartition('.')[2])}"
+                alias = "" if has_alias(tokens, at) else f" AS {dialect.quoted(id.rpartition('.')[2])}"
                 pieces += [sql[done : tokens[first].start], self._plan.marker(id) + alias]
                 done = token.end
         return "".join([*pieces, sql[done:]])
@@ -316,7 +315,3 @@ def _after_name(items: Items) -> Items:
 def _united(*queries: str) -> str:
     bracketed = (f"(\n{sql}\n)" if sql.startswith("WITH") else sql for sql in queries)
     return "\nUNION ALL\n".join(bracketed) if len(queries) > 1 else queries[0]
-
-
-def _is_alias(text: str) -> bool:
-    return text[0] in '"`' or (text.isidentifier() and text.isascii() and text.upper() not in RESERVED)

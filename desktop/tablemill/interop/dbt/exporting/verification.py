@@ -9,8 +9,8 @@ from tablemill.engine.mappings.inputs import plan_inputs
 from tablemill.engine.resolving import resolve
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.runners import runner_for
-from tablemill.interop.dbt.models import Meaning, Model, Plan, Refused, Variable
-from tablemill.interop.dbt.translation import translated
+from tablemill.interop.dbt.exporting.models import Meaning, Model, Plan, Refused, Variable
+from tablemill.interop.dbt.exporting.translation import translated
 from tablemill.model.errors import SqlError, TimedOut
 from tablemill.model.languages import Language
 from tablemill.model.mappings import covers

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.statements import Statement
 from tablemill.dialects.syntax.tokens import TokenKind, code_tokens
-from tablemill.interop.dbt.models import Refused
+from tablemill.interop.dbt.exporting.models import Refused
 from tablemill.model.languages import Language
 from tablemill.sql.editor.outline import Group, Items, outline, text_of
 

@@ -9,10 +9,10 @@ from statistics import mode
 from tablemill.dialects import dialect_of
 from tablemill.engine.resolving import resolve
 from tablemill.interop.bundle import Bundle
-from tablemill.interop.dbt.layout import ADAPTERS, Layout
-from tablemill.interop.dbt.models import Model, Plan, Refused
-from tablemill.interop.dbt.planning import Planner
-from tablemill.interop.dbt.verification import verify_translation
+from tablemill.interop.dbt.exporting.layout import ADAPTERS, Layout
+from tablemill.interop.dbt.exporting.models import Model, Plan, Refused
+from tablemill.interop.dbt.exporting.planning import Planner
+from tablemill.interop.dbt.exporting.verification import verify_translation
 from tablemill.interop.target import new_folder, write_files
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language

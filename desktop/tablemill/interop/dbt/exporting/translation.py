@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
 from tablemill.dialects import dialect_of
-from tablemill.interop.dbt.models import Refused
+from tablemill.interop.dbt.exporting.models import Refused
 from tablemill.model.languages import Language
 
 _Type = exp.DataType.Type

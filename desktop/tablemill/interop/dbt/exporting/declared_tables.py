@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.tokens import Token
-from tablemill.interop.dbt.models import Refused
+from tablemill.interop.dbt.exporting.models import Refused
 from tablemill.model.languages import Language
 from tablemill.sql.editor.outline import Group, Items, text_of, word_at
 

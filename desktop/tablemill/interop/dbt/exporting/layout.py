@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from tablemill.dialects import dialect_of
-from tablemill.interop.dbt.models import Meaning, Model, Plan, Variable
+from tablemill.interop.dbt.exporting.models import Meaning, Model, Plan, Variable
 from tablemill.model.languages import Language
 from tablemill.model.names import TableId, unused_name
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tablemill.dialects import dialect_of
-from tablemill.interop.dbt.models import Plan, Refused, Variable
+from tablemill.interop.dbt.exporting.models import Plan, Refused, Variable
 from tablemill.model.checks import Check
 from tablemill.model.column_types import duckdb_type
 from tablemill.model.languages import Language

@@ -1,0 +1,1 @@
+"""Transformations as a dbt project."""

@@ -1,0 +1,1 @@
+"""A dbt project as a transformation, read from the manifest that dbt has compiled."""
