@@ -273,6 +273,8 @@ def test_a_project_that_real_dbt_builds_gives_the_same_tables_month_after_month(
     change("seeds/products.csv", "Croissant", "Butter croissant")
     change("models/marts/revenue.sql", "placed, total,", "placed, total, total / placed as average,")
     build_and_compare("2,2,10,8,,2026-02-02\n4,3,30,2,paid,2026-03-01\n")
-    upload(project, "in.c-till.orders", "id,customer,product,pieces,status,day\n5,9,7,-1,lost,2026-04-01\n")
+    upload(
+        project, "in.c-till.orders", "id,customer,product,pieces,status,day\n5,9,7,1,lost,\n6,1,7,-1,paid,2026-04-01\n"
+    )
     with pytest.raises(JobFailed, match=r"(?s)status is one of.*exists in.*no_negative_amounts"):
         project.run("bakery")

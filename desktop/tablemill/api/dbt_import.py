@@ -27,7 +27,7 @@ _CHANGE = "Imported from dbt"
 def import_dbt(project: Services, compiled: CompiledProject, language: Language | None, task: Task) -> Report:
     id, last = last_import(project.path, compiled.name) or ("", None)
     bucket = last.bucket if last else _free_bucket(project, compiled.name, task)
-    document, seeds, report = converted(compiled, language or (last and last.settings.language), bucket)
+    document, seeds, report = converted(compiled, language or (last.settings.language if last else None), bucket)
     if not (document.outputs or seeds):
         report.require_something("imported")
     check_mappings(document.inputs, document.outputs)
@@ -42,7 +42,6 @@ def import_dbt(project: Services, compiled: CompiledProject, language: Language 
 
     with project.storage.changing(_CHANGE, task) as change, store.locked(task):
         for seed in seeds:
-            task.step(f"Loading {seed.table_id}")
             _load(seed, last.seeds if last else {}, change, report)
         if last:
             saved = store.edit(id, update, _CHANGE, task).document

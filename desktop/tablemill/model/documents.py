@@ -23,6 +23,7 @@ class AnyDocument(Protocol):
 
 
 D = TypeVar("D", bound=AnyDocument)
+T = TypeVar("T")  # a document, or a part of one
 
 
 class Listing(NamedTuple, Generic[D]):
@@ -51,16 +52,16 @@ class Deleted(NamedTuple):
     entry: str  # tells it from others that had the same id
 
 
-def with_fields(document: D, **fields: Any) -> D:
+def with_fields(document: T, **fields: Any) -> T:
     """A copy with other values in some fields. Blocks and codes that keep their name keep their key."""
     original: Any = document
     if "blocks" in fields:
         original = replace_blocks(original, fields.pop("blocks"))
-    changed: D = (structs.replace if isinstance(original, Struct) else dataclasses.replace)(original, **fields)
+    changed: T = (structs.replace if isinstance(original, Struct) else dataclasses.replace)(original, **fields)
     return changed
 
 
-def merge(base: D, mine: D, theirs: D) -> tuple[D, list[str]]:
+def merge(base: T, mine: T, theirs: T) -> tuple[T, list[str]]:
     """Joins two edits of `base`. Where both changed a field, theirs stands and the field is named."""
     was, ours = _fields(base), _fields(mine)
     changed = {name: value for name, value in _fields(theirs).items() if value != was[name]}

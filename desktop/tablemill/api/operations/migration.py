@@ -71,7 +71,6 @@ class ImportDbt(Operation[Report], frozen=True):
         from tablemill.api.dbt_import import import_dbt
         from tablemill.interop.dbt.importing.manifest import read_compiled_project
 
-        task.step(f"Reading {self.path.name}")
         return import_dbt(project, read_compiled_project(self.path), self.language, task)
 
 

@@ -62,8 +62,19 @@ class DeclaredTable:
         rows = [list(_listed(row.items)) for row in items if isinstance(row, Group)]
         if any(len(row) != len(columns) for row in rows) or not rows:
             raise Refused(f"The INSERT into {self._name} does not give one value for each column.")
-        given = (zip(columns, row, strict=True) for row in rows)
-        return [self._select({c.name: text_of(script, v) for c, v in row if v[0].word != "DEFAULT"}) for row in given]
+        cells = [
+            {
+                c.name: c.default if cell[0].word == "DEFAULT" else text_of(script, cell)
+                for c, cell in zip(columns, row, strict=True)
+            }
+            for row in rows
+        ]
+        if len(rows) == 1 or Language.BIGQUERY in (self._language, target):
+            return list(map(self._select, cells))
+        if self._dialect.is_native:  # its INSERT casts each value alone, where its VALUES finds one type for all
+            cells = [{c.name: f"CAST({row[c.name]} AS {c.type})" for c in columns} for row in cells]
+        values = ",\n".join(f"    ({', '.join(row.values())})" for row in cells)
+        return [self.filled_from(f"VALUES\n{values}", target, columns)]
 
     def filled_from(self, query: str, target: Language, columns: Sequence[DeclaredColumn]) -> str:
         """The query's columns go by their places, whatever it calls them."""

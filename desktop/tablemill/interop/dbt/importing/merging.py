@@ -53,7 +53,7 @@ def _by_model(outputs: Iterable[OutputMapping]) -> dict[str, OutputMapping]:
 def _own_outputs(last: Transformation, own: Transformation) -> dict[str, OutputMapping]:
     """The user may have sent a model to another table, or added outputs."""
     models = {mapping.source: name for name, mapping in _by_model(last.outputs).items()}
-    return {models.pop(mapping.source, None) or mapping.destination: mapping for mapping in own.outputs}
+    return {models.pop(mapping.source, mapping.destination): mapping for mapping in own.outputs}
 
 
 def _merged(old: Mapping[str, T], own: Mapping[str, T], new: Mapping[str, T]) -> Iterator[T]:
@@ -68,7 +68,7 @@ def _merged(old: Mapping[str, T], own: Mapping[str, T], new: Mapping[str, T]) ->
 
 def _with_options(old: T, own: T, new: T) -> T:
     mapping = merge(old, new, own)[0]
-    if isinstance(mapping, OutputMapping):
+    if isinstance(old, OutputMapping) and isinstance(own, OutputMapping) and isinstance(new, OutputMapping):
         staying = (check for check in own.checks if check in new.checks or check not in old.checks)
         added = (check for check in new.checks if check not in old.checks and check not in own.checks)
         return structs.replace(mapping, checks=(*staying, *added))
