@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from tablemill.engine.executors.remote import systems
+from tablemill.engine.executors.remote.sql_site import SqlSite
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model.browsing import View
 from tablemill.model.checks import Check
-from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, ServerInput
+from tablemill.model.connections import System
+from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.task import Task
 from tests.remote.places import SOURCE
 from tests.support import RESULT, rows, table_ids, upload
@@ -73,6 +76,43 @@ def test_an_input_on_the_server_is_filtered_there_and_is_the_scripts_own(place):
     assert ids("DELETE FROM Sold WHERE id > 1") == [1] and len(place.rows("orders")) == 5
     problem = place.run(SUMS, reads=[ServerInput("order", "o")]).problem
     assert 'The input "o" cannot be read' in problem.message and "Did you mean orders?" in problem.message
+
+
+def test_no_route_leads_from_an_input_or_a_plain_name_to_the_servers_rows(server):
+    server.sql(ORDERS), server.sql(CITIES)
+    hidden = {
+        "postgresql": ["DO $$ BEGIN DELETE FROM o; END $$", "DO $$ BEGIN DELETE FROM orders; END $$"],
+        "mariadb": ["UPDATE eggs JOIN o SET o.id = 0", "DELETE x FROM eggs, orders x", f"USE {server.home}"],
+    }
+    for statement in hidden[server.kind]:
+        assert server.run(f"{statement}; {SUMS}", reads=[ServerInput("orders", "o")]).problem
+    assert [id for id, _ in server.rows("orders")] == [1, 2, 3, 4, 5]
+
+
+def test_a_search_path_of_the_scripts_own_comes_after_the_scratch_schema(pg):
+    pg.sql(
+        "CREATE SCHEMA books; CREATE TABLE books.result AS SELECT 9 AS n; CREATE VIEW books.nine AS TABLE books.result"
+    )
+    script = (
+        "SET search_path TO books; DROP TABLE IF EXISTS result; CREATE TABLE result AS SELECT n + 1 FROM nine; COMMIT"
+    )
+    assert pg.result(script) == [("10",)] and pg.rows("books.result") == [(9,)]
+
+
+def test_a_server_without_a_default_schema_gets_each_name_in_full(pg, monkeypatch):
+    """The vendors' way, with PostgreSQL in the place of SQL Server and BigQuery."""
+    monkeypatch.setitem(
+        systems.SITES, System.POSTGRESQL, type("Plain", (SqlSite,), {"_send": systems.PostgreSql._send})
+    )
+    pg.sql(ORDERS), pg.sql(CITIES), pg.sql("CREATE TABLE work AS SELECT 9 AS kept")
+    script = """DROP TABLE IF EXISTS work; SELECT eggs.hen, o.id INTO work FROM eggs, o WHERE eggs.n = o.id;
+        UPDATE work SET id = id * 2; CREATE TABLE result AS SELECT work.* FROM work JOIN orders ON orders.id = 1"""
+    mappings = {
+        "reads": [ServerInput("orders", "o")],
+        "writes": [ServerOutput("result", "r", checks=(Check("unique", ("id",)),))],
+    }
+    assert pg.result(script, **mappings) == [("a", "6"), ("a", "8"), ("b", "10")] and len(pg.rows("r")) == 3
+    assert pg.tables() == ["orders", "r", "work"] and pg.rows("work") == [(9,)]
 
 
 def test_temporary_tables_views_and_transactions_work(place):

@@ -110,7 +110,8 @@ class Jobs:
                 if was_published(cursor, job.id, job.started_at):
                     self._records.save(replace(job, status=Status.ERROR if job.problem else Status.SUCCESS))
                     continue
-            problem = Problem("The process ended before the job did. Storage is as it was.")
+            there = "".join(f" {table.table_id} was written on the server." for table in job.written_on_server)
+            problem = Problem(f"The process ended before the job did. Storage is as it was.{there}")
             codes = tuple(replace(c, status=Status.INTERRUPTED) if c.status is Status.RUNNING else c for c in job.codes)
             log = (*job.log, LogLine(problem.message))
             self._records.save(

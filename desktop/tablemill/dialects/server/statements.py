@@ -153,7 +153,7 @@ def _targets(statement: Statement) -> Iterator[tuple[Use, int]]:
     kinds = ("TABLE", "VIEW", *_OTHER_OBJECTS)
     kind = next((at for at in range(1, min(len(words), 7)) if word(at) in (*kinds, "AS", "(")), 0)
     is_table, name = word(kind) in ("TABLE", "VIEW"), _name_from(statement, kind + 1)
-    listed = [at + 1 for at in range(name, len(words)) if word(at) == "," and "(" not in words[:at]]
+    listed = [at + 1 for at in range([*words, "("].index("(")) if word(at) == ","]
     match word(0):
         case "CREATE" if is_table:
             yield Use.CREATE if _TEMPORARY.isdisjoint(words[:kind]) else Use.CREATE_TEMPORARY, name

@@ -102,4 +102,4 @@ def _offends(site: Site, check: Check, column: SiteColumn) -> str:
     elif column.kind is ColumnKind.TEXT:  # as text, 9 > 10
         raise InvalidInput(f'"{column.name}" is text on the server. Cast it to a number in the SQL.')
     within = " AND ".join(f"{site.quoted(column.name)} {test} {limit}" for test, limit in limits.items())
-    return f"(NOT {is_empty(site, column)} AND NOT ({within}))"
+    return f"(NOT ({is_empty(site, column)}) AND NOT ({within}))"

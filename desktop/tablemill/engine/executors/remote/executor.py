@@ -228,6 +228,8 @@ class RemoteExecutor(Executor):
     def _publish(self, destinations: list[Destination]) -> None:
         site = self._site
         anew = (each for each in destinations if each.is_own and not (each.exists and each.mapping.incremental))
+        self._recorder.log(f"Publishing on {site.server.name}")
+        self._recorder.update()
         with self._made.making({str(each): self._column_names(site.relation(each.source)) for each in anew}):
             counts = site.publish(destinations)
         written = tuple(map(TableRows, map(str, destinations), counts))

@@ -37,9 +37,14 @@ def matching(site: Site, column: SiteColumn, values: Sequence[str], negated: boo
 
 
 def is_empty(site: Site, column: SiteColumn) -> str:
+    """It is never NULL, not even in Oracle, whose '' is."""
     name = site.quoted(column.name)
     may_be_text = column.kind in (ColumnKind.TEXT, ColumnKind.OTHER)
-    return f"({name} IS NULL OR coalesce({site.as_text(name)}, 'x') = '')" if may_be_text else f"{name} IS NULL"
+    return (
+        f"CASE WHEN {name} IS NULL OR {site.as_text(name)} = '' THEN 1 ELSE 0 END = 1"
+        if may_be_text
+        else f"{name} IS NULL"
+    )
 
 
 def comparable(site: Site, column: SiteColumn, other: SiteColumn, table: str) -> str:

@@ -1,5 +1,6 @@
 """A job's session on a database that SQLAlchemy reaches. `systems` has what differs between them."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,11 +19,12 @@ from tablemill.engine.executors.executor import JobContext
 from tablemill.engine.executors.remote.site import Destination, Site, SiteColumn
 from tablemill.model import transfers
 from tablemill.model.connections import ServerError
-from tablemill.model.errors import InvalidInput, SqlError
+from tablemill.model.errors import InvalidInput, SqlError, TimedOut
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import ColumnKind
 
 Insertion = tuple[int, str]  # a text, and the offset in the code where it goes
+_PATIENCE = 30  # seconds; the tidying up waits no longer for the statement of a lost session to end
 _KINDS = {"STRING": ColumnKind.TEXT, "NUMBER": ColumnKind.DECIMAL, "DATETIME": ColumnKind.TIMESTAMP}
 _LINE = re.compile(r"(?i)\bline (\d+)")
 _MENTION = re.compile(r"""["'`](?:\w+\.)*(\w+)|: (?:\w+\.)*(\w+)$""")
@@ -46,6 +48,7 @@ class SqlSite(Site):
         super().__init__(server, job)
         self._temporary: set[str] = set()  # the script's tables that are in no schema
         self._has_scratch = False
+        self._timeout: float = max(job.document.query_timeout, _PATIENCE)  # of the statements that Tablemill writes
 
     def open(self) -> None:
         self.session = self._resources.enter_context(self.server.connect(self._job.task))
@@ -71,7 +74,7 @@ class SqlSite(Site):
     def put(self, name: str, query: str) -> None:
         cursor, task = self._job.staging.cursor, self._job.task
         write = TableWrite(cursor, query, transfers.Destination(sa.quoted_name(name, quote=True), self.scratch))
-        with self.working(), task.watching(cursor), writing(self.session, [write], task) as (written,):
+        with self.working(math.inf), task.watching(cursor), writing(self.session, [write], task) as (written,):
             for note in written.notes:
                 self._job.recorder.log(f"{name}: {note}")
 
@@ -92,27 +95,30 @@ class SqlSite(Site):
             self.execute(f"CREATE VIEW {relation} AS SELECT * FROM ({query}) q")
 
     def run(self, statement: Statement) -> int | None:
+        if statement.word(0) == "USE" and statement.word(1) not in ("WAREHOUSE", "ROLE", "SECONDARY"):
+            raise SqlError(
+                "A script stays in its scratch schema. Name other tables with their schema.", statement.start
+            )
         if begins_transaction(statement) or ends_transaction(statement):
             self._begin_or_end(statement)
             return None
         insertions = sorted(self._insertions(statement))
         text, timeout = _with(statement, insertions), self._job.document.query_timeout
-        with self.server.watching(self.session, self._job.task, timeout):
+        with self.server.explained(), self.server.watching(self.session, self._job.task, timeout):
             try:
                 rows = self._send(text)
                 if not self.in_transaction:
                     self.session.commit()
             except sa.exc.DBAPIError as error:
                 if error.connection_invalidated:
-                    with self.server.explained():
-                        raise
+                    raise
                 message, position = self._explained(error)
                 offset = (
                     _guessed_offset(statement, message)
                     if position is None
                     else _before(statement, insertions, position)
                 )
-                raise SqlError(re.sub(rf"{self.scratch}\.", "", message), offset) from None
+                raise SqlError(message.replace(f"{self.scratch}.", ""), offset) from None
         for use, token in table_names(statement):
             name = self.dialect.stored_name(token.name or "", is_quoted=not token.word)
             if use in (Use.CREATE_TEMPORARY, Use.DROP):
@@ -121,8 +127,9 @@ class SqlSite(Site):
 
     def end_transaction(self) -> None:
         self.in_transaction = False
-        with self.server.explained():
-            self.session.rollback()
+        if not self.session.invalidated:  # SQLAlchemy would then go on in a new session, outside the scratch schema
+            with self.server.explained():
+                self.session.rollback()
 
     def execute(self, sql: str) -> None:
         """Runs a statement that Tablemill wrote."""
@@ -196,7 +203,11 @@ class SqlSite(Site):
 
     def _fetched(self, source: transfers.Source, limit: int | None) -> str:
         job = self._job
-        with self.working(), reading(self.session, source, job.database.scratch, job.task, limit) as rows:
+        is_stored = source.table and not self.tables()[source.table]  # so the time is all in the transfer
+        with (
+            self.working(math.inf if is_stored else None),
+            reading(self.session, source, job.database.scratch, job.task, limit) as rows,
+        ):
             for note in rows.notes:
                 job.recorder.log(f"{source.table or 'The result'}: {note.text}")
             job.staging.cursor.register("server_rows", rows)
@@ -216,8 +227,7 @@ class SqlSite(Site):
             raise ServerError(f"{error} {doubt}") from error
 
     def _home(self) -> str:
-        name = self.session.dialect.default_schema_name or ""
-        return self.dialect.stored_name(name, is_quoted=not name.islower())
+        return self._as_stored(name) if (name := self.session.dialect.default_schema_name) else ""
 
     def _schemas(self) -> list[str]:
         with self.working():
@@ -236,7 +246,9 @@ class SqlSite(Site):
 
     def _kind_of(self, type_code: object) -> ColumnKind:
         driver = self.session.dialect.loaded_dbapi
-        kinds = (kind for name, kind in _KINDS.items() if type_code and getattr(driver, name, None) == type_code)
+        kinds = (
+            kind for name, kind in _KINDS.items() if type_code is not None and getattr(driver, name, None) == type_code
+        )
         return next(kinds, ColumnKind.OTHER)
 
     def _create_scratch(self) -> None:
@@ -257,42 +269,44 @@ class SqlSite(Site):
     @contextmanager
     def _tidying(self) -> Iterator[None]:
         """Inside, the work goes to a new session, since the job's may be lost or cancelled."""
-        job, session = self._job, self.session
-        self._job, self.in_transaction = job._replace(task=job.task.without_cancel()), False
+        job, session, timeout = self._job, self.session, self._timeout
+        self._job, self._timeout, self.in_transaction = job._replace(task=job.task.without_cancel()), _PATIENCE, False
         try:
             with self.server.connect(self._job.task) as self.session:
                 yield
+        except TimedOut:
+            raise ServerError(f"{self.server.name} is still busy with it.") from None
         finally:
-            self._job, self.session = job, session
+            self._job, self.session, self._timeout = job, session, timeout
 
     @contextmanager
-    def working(self) -> Iterator[None]:
+    def working(self, timeout: float | None = None) -> Iterator[None]:
         """What is done inside is committed at once, unless a transaction is open."""
-        with (
-            self.server.watching(self.session, self._job.task, self._job.document.query_timeout),
-            self.server.explained(),
-        ):
+        with self.server.explained(), self.server.watching(self.session, self._job.task, timeout or self._timeout):
             try:
                 yield
             except sa.exc.SQLAlchemyError:
                 if not self.in_transaction:
-                    self.session.rollback()
+                    self.end_transaction()
                 raise
             if not self.in_transaction:
                 self.session.commit()
 
     def _begin_or_end(self, statement: Statement) -> None:
         """The driver begins and ends transactions. Only a BEGIN with options is sent as it is."""
-        if begins_transaction(statement) == self.in_transaction:
-            problem = "A transaction is already open." if self.in_transaction else "No transaction is open."
+        begins, commits = begins_transaction(statement), statement.word(0) in ("COMMIT", "END")
+        if begins == self.in_transaction and not commits:
+            problem = "A transaction is already open." if begins else "No transaction is open."
             raise SqlError(problem, statement.start)
-        self.in_transaction = not self.in_transaction
+        self.in_transaction = begins
         try:
-            if self.in_transaction and len(statement.tokens) > 2 and not self.server.system.is_file:
-                self.execute(statement.text)
-            elif not self.in_transaction:
+            if commits:
                 with self.server.explained():
-                    self.session.commit() if statement.word(0) in ("COMMIT", "END") else self.session.rollback()
+                    self.session.commit()
+            elif not begins:
+                self.end_transaction()
+            elif len(statement.tokens) > 2 and not self.server.system.is_file:
+                self.execute(statement.text)
         except ServerError as error:
             raise SqlError(str(error), statement.start) from error
 

@@ -57,6 +57,10 @@ class PostgreSql(_LockingSite):
             self.rows(f"SELECT set_config('search_path', {self.dialect.text_literal(path)}, false)")
             return None
         rows = super().run(statement)
+        if statement.word(0) in ("SET", "RESET") and {"SEARCH_PATH", "SCHEMA", "ALL"} & set(
+            map(statement.word, (1, 2))
+        ):
+            self._execute_on(self.scratch, self.enter_scratch)  # which stays first in the script's own path
         for each in table_names(statement) if rows else ():  # the planner knows nothing yet of a new table
             if each.use is Use.CREATE:
                 self.execute(f"ANALYZE {each.token.text}")
@@ -287,6 +291,13 @@ class BigQuery(SqlSite):
 
     def as_text(self, value: str) -> str:
         return f"CAST({value} AS STRING)"
+
+    def _home(self) -> str:
+        return getattr(self.session.dialect, "dataset_id", None) or ""
+
+    def _listed(self, schema: str) -> dict[str, bool]:
+        """Its dialect puts the dataset before each name, unless the address has one."""
+        return {name.removeprefix(f"{schema}."): is_view for name, is_view in super()._listed(schema).items()}
 
 
 class SqlServer(SqlSite):
