@@ -11,6 +11,7 @@ from tablemill.api.operations.jobs import RunTransformation, TrustScript
 from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola
 from tablemill.api.operations.steps import AddStep
 from tablemill.api.operations.storage import RenameTable
+from tablemill.api.operations.transfers import LoadTable
 from tablemill.api.operations.transformations import (
     CreateSharedCode,
     CreateTransformation,
@@ -22,6 +23,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.task import Task
+from tablemill.model.transfers import Source
 from tablemill.model.updates import UpdateOutcome
 from tests.programs import free_port
 from tests.remote.places import SOURCE
@@ -118,6 +120,25 @@ def test_an_update_runs_a_reader_after_the_writer_of_its_table_every_time(pg):
     lineage = Lineage(project)
     assert Item(TRANSFORMATION, "c") in lineage.related(Item(TRANSFORMATION, "a"))
     assert lineage.column(RESULT, "n").sources[0].is_unknown
+
+
+def test_one_update_brings_an_output_on_the_server_through_its_linked_table_to_its_readers(pg):
+    project = pg.project
+    pg.sql("CREATE TABLE orders AS SELECT 1 AS n")
+    add(
+        project,
+        "z",
+        "CREATE TABLE d AS SELECT 2 * n AS n FROM orders",
+        "pg",
+        server_outputs=(ServerOutput("d", "twice"),),
+    )
+    project.run("z")
+    project.apply(LoadTable("in.c-shop.twice", "pg", Source("twice"), linked=True))
+    create(project, "CREATE TABLE result AS SELECT n + 1 FROM twice", {"twice": "in.c-shop.twice"})
+    for n, target in enumerate([None, RESULT], 2):
+        pg.sql(f"UPDATE orders SET n = {n}; DROP TABLE twice")
+        assert all(item.went_well for item in project.apply(Update(target)).result.done)
+        assert rows(project) == [(str(2 * n + 1),)]
 
 
 def test_sql_from_elsewhere_is_asked_about_and_the_users_own_is_not(pg):

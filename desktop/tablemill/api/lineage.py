@@ -48,9 +48,11 @@ class Lineage:
         self.links = [(Item(TABLE, str(t.alias.source)), Item(TABLE, id)) for id, t in self.tables.items() if t.alias]
         for id, access in self._graph.access.items():
             self.links += [(Item(TABLE, table_id), Item(TRANSFORMATION, id)) for table_id in access.reads]
-            self.links += [(Item(TRANSFORMATION, id), Item(TABLE, table_id)) for table_id in access.writes]
-            feeders = (w for w in self._graph.needs[id] if self._graph.shares_server_table(id, w))
-            self.links += [(Item(TRANSFORMATION, w), Item(TRANSFORMATION, id)) for w in feeders]
+            self.links += [
+                (Item(TRANSFORMATION, id), Item(TABLE, table_id)) for table_id in (*access.writes, *access.feeds)
+            ]
+            earlier = (w for w in self._graph.server_writers.get(id, ()) if w in self._graph.needs[id])
+            self.links += [(Item(TRANSFORMATION, w), Item(TRANSFORMATION, id)) for w in earlier]
         self._reports = reports = project.reports.listing().documents
         self.reports = project.deliveries.states(reports, list(self.tables.values())) if reports else {}
         for report in reports:

@@ -34,7 +34,7 @@ class Survey(NamedTuple):
         """Only what an update has to do, for the project or for one table."""
         graph, ids, files, loaded = self.graph, set(self.states), self.changed_files, self.from_databases
         if table_id:
-            ids = graph.with_upstream(graph.writers[table_id])
+            ids = graph.with_upstream([*graph.writers[table_id], *graph.feeders[table_id]])
             needed = {table_id, *(source for id in ids for source in graph.access[id].sources)}
             files, loaded = ([each for each in linked if each in needed] for linked in (files, loaded))
         states = {id: state for id, state in self.states.items() if id in ids and state.reasons}

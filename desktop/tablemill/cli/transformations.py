@@ -169,7 +169,7 @@ def install(config_id: ConfigIdOption, folder: ProjectOption = HERE) -> None:
 
 @app.command()
 def trust(config_id: ConfigIdOption, dry_run: DryRunOption = False, folder: ProjectOption = HERE) -> None:
-    """Show a Python or R script and trust it as it is now, so that schedules and previews may run it."""
+    """Show Python, R or SQL for a server, and trust it as it is now, so that schedules and previews may run it."""
     script = apply(folder, TrustScript(config_id), dry_run)
     verdict = (
         "Nothing was trusted. To trust this script, leave out --dry-run." if dry_run else "This script is trusted."

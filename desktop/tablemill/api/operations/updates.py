@@ -130,8 +130,14 @@ class _Update:
             elif item := self._run_if_due(id, graph):
                 self.done[id] = item
                 stopped |= {} if item.went_well else {id: name}
+                self._follow_server(graph.access[id].feeds if item.went_well else ())
                 is_incomplete |= item.went_well and self._wrote_unforeseen(item, graph)
         return is_incomplete
+
+    def _follow_server(self, table_ids: tuple[str, ...]) -> None:
+        """Loads again the linked tables whose source a transformation has just written."""
+        self.done = {id: item for id, item in self.done.items() if item.went_well or id not in table_ids}
+        self.ask_databases(list(table_ids))
 
     def _run_if_due(self, id: str, graph: Graph) -> UpdateItem | None:
         """Judges it again first, because what ran before it may have changed its inputs or left them alone."""

@@ -11,6 +11,7 @@ from tablemill.model.mappings import OutputMapping, covers, expanded, is_pattern
 from tablemill.model.moments import parse_moment
 from tablemill.model.receipts import Receipt
 from tablemill.model.tables import Table
+from tablemill.model.transfers import DatabaseLink
 from tablemill.model.transformation import Transformation
 from tablemill.sql.plan.script import Plan
 from tablemill.sql.plan.statements import Volatility, created_tables, plan_code
@@ -30,6 +31,7 @@ class Access(NamedTuple):
     tags_read: frozenset[str] = frozenset()  # of files in Storage
     tags_written: frozenset[str] = frozenset()
     server: "ServerAccess | None" = None
+    feeds: tuple[str, ...] = ()  # tables that are linked to what it writes on a server
 
 
 def table_access(
@@ -91,6 +93,9 @@ class _KnownTables:
         alike = ((name, id) for name in plan.full_names() for id in self._by_name.get(name.rpartition(".")[2], ()))
         return sorted(id for name, id in alike if plan.full_name(id) == name)
 
+    def links(self) -> dict[str, DatabaseLink]:
+        return {id: table.database for id, table in self.stored.items() if table.database and table.database.linked}
+
     def behind(self, table_id: str) -> list[str]:
         """The table, then the source of each alias in turn."""
         table = self.stored.get(table_id)
@@ -133,6 +138,7 @@ def _access(document: Transformation, plan: Plan, known: _KnownTables, writes: d
     checked = [
         id for table_id in (*looked_at, *known.named_by(plan_of_checks(document))) for id in known.behind(table_id)
     ]
+    server = _server_access(document)
     return Access(
         tuple(dict.fromkeys(reads)),
         tuple(dict.fromkeys(sources)),
@@ -141,7 +147,8 @@ def _access(document: Transformation, plan: Plan, known: _KnownTables, writes: d
         tuple(checked),
         frozenset(tags),
         frozenset(tag for m in document.output_files for tag in m.tags),
-        _server_access(document),
+        server,
+        tuple(id for id, link in known.links().items() if server.may_feed(link.source)) if server else (),
     )
 
 

@@ -14,26 +14,26 @@ class Graph:
     def __init__(self, access: dict[str, Access]) -> None:
         self.access = access
         self.writers = defaultdict[str, list[str]](list)  # by table
+        self.feeders = defaultdict[str, list[str]](list)  # of a linked table: those that write its source on a server
         for id, each in access.items():
             for table_id in each.writes:
                 self.writers[table_id].append(id)
+            for table_id in each.feeds:
+                self.feeders[table_id].append(id)
         self.needs = {id: self._needs(id) for id in access}
         servers = {id: each.server for id, each in access.items() if each.server}
-        self._may_need = {id: [w for w in servers if own.may_need(servers[w])] for id, own in servers.items()}
+        # For each that runs on a server: those that write a table there which it may read.
+        self.server_writers = {id: [w for w in servers if own.may_need(servers[w])] for id, own in servers.items()}
+        may_need = {id: self._may_need(id) for id in access}
         self.cycles: dict[str, tuple[str, ...]] = {}  # for each that is in one: its members, each feeding the next
-        self.order = self._sorted()
-        for id, others in self._may_need.items():  # if one of these fails, it must not go on with old rows
-            self.needs[id] += [
-                w for w in others if w not in self.needs[id] and self.order.index(w) < self.order.index(id)
-            ]
+        self.order = self._sorted(may_need)
+        for id, others in may_need.items():  # if one of these fails, it must not go on with old rows
+            self.needs[id] += [w for w in others if self.order.index(w) < self.order.index(id)]
 
     def replaces(self, id: str, table_id: str) -> bool:
         """Whether it makes the table anew, where others add to it or rework it."""
         access = self.access[id]
         return not (access.writes[table_id].incremental or table_id in access.sources)
-
-    def shares_server_table(self, reader: str, writer: str) -> bool:
-        return writer in self._may_need.get(reader, ())
 
     def with_upstream(self, ids: Iterable[str]) -> set[str]:
         found = set(waiting := list(ids))
@@ -55,10 +55,17 @@ class Graph:
             needs += [w for w, other in self.access.items() if other.server and server.needs(other.server)]
         return [other for other in dict.fromkeys(needs) if other != id]
 
-    def _sorted(self) -> list[str]:
+    def _may_need(self, id: str) -> list[str]:
+        """Only the names of tables on a server suggest these."""
+        feeders = (w for table_id in self.access[id].sources for w in self.feeders.get(table_id, ()))
+        return [
+            w for w in dict.fromkeys([*self.server_writers.get(id, ()), *feeders]) if w not in (id, *self.needs[id])
+        ]
+
+    def _sorted(self, may_need: dict[str, list[str]]) -> list[str]:
         """What a check looks at, or SQL on a server may read, is made first, unless that would close a cycle."""
         wishes = {id: [w for t in a.checked_against for w in self.writers[t]] for id, a in self.access.items()}
-        for id, others in self._may_need.items():
+        for id, others in may_need.items():
             wishes[id] += others
         while True:
             needs = {id: [] if id in self.cycles else needs + wishes[id] for id, needs in self.needs.items()}

@@ -1,9 +1,11 @@
 """Which tables on a server a transformation reads and writes, as far as that shows without asking the server."""
 
 import re
+from collections.abc import Set
 from typing import NamedTuple
 
 from tablemill.dialects.server.statements import changed_elsewhere, server_statements
+from tablemill.model.transfers import Source
 from tablemill.model.transformation import Transformation
 from tablemill.sql.plan.statements import created_tables, words_in
 
@@ -29,7 +31,8 @@ class ServerAccess(NamedTuple):
         words = words - set(map(str.lower, own)) | dotted | {name for _, name in reads}
         statements = (each for script in scripts if language.is_sql for each in server_statements(script, language))
         changed = {name.lower() for statement in statements for name in changed_elsewhere(statement)}
-        return cls(document.connection.lower(), reads, writes, frozenset(words), frozenset(changed | _names(writes)))
+        changed |= {name for _, name in writes}
+        return cls(document.connection.lower(), reads, writes, frozenset(words), frozenset(changed))
 
     def needs(self, other: "ServerAccess") -> bool:
         """Whether it is sure to read what the other makes."""
@@ -37,11 +40,13 @@ class ServerAccess(NamedTuple):
 
     def may_need(self, other: "ServerAccess") -> bool:
         """Two connections may lead to one server, and a schema may be spelled out or not, so only names count."""
-        return any(self._mentions(name) for name in other.may_write - self.may_write)
+        return any(_is_among(name, self.words) for name in other.may_write - self.may_write)
 
-    def _mentions(self, table: str) -> bool:
-        return table in self.words or self.words.issuperset(re.findall(r"\w+", table))
+    def may_feed(self, source: Source) -> bool:
+        """Whether a table that is loaded from there may hold what it writes."""
+        words = set(re.findall(r"\w+", f"{source.table} {source.query}".lower()))
+        return any(_is_among(name, words) for name in self.may_write)
 
 
-def _names(tables: frozenset[tuple[str, str]]) -> set[str]:
-    return {name for _, name in tables}
+def _is_among(table: str, words: Set[str]) -> bool:
+    return set(re.findall(r"\w+", table)) <= words
