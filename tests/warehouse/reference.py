@@ -26,6 +26,8 @@ def current_page():
         functions, formats = own_module(language, "functions").FUNCTIONS, own_module(language, "formats")
         supported = {"Types": dialect_of(language).types, **functions.by_topic()}
         supported |= {"Date format elements": formats.ELEMENTS, **_SETTINGS.get(language, {})}
+        views = own_module(language, "information_schema").VIEWS
+        supported |= {f"INFORMATION_SCHEMA.{name}": view.columns for name, view in views.items()}
         rows = [(topic, _listed(names)) for topic, names in supported.items()]
         sections += [f"## {language.label}\n", _table(("Topic", "Supported"), rows), _refusals(functions.refused)]
     sections += ["## Refused in both\n", _refusals(REFUSED_STATEMENTS | dict(REFUSED_CLAUSES.values()))]

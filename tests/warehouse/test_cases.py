@@ -6,7 +6,7 @@ from tablemill.model.errors import SqlError
 from tablemill.model.languages import Language
 from tests.warehouse.harness import FOLDER, outcome, read_cases, same
 
-SAMPLE = [json.loads(line) for line in (FOLDER / "dialects.jsonl").read_text(encoding="utf-8").splitlines()]
+SAMPLE = [json.loads(line) for path in sorted(FOLDER.glob("*.jsonl")) for line in path.read_text("utf-8").splitlines()]
 CASES = [case for path in sorted(FOLDER.glob("*.cases")) for case in read_cases(path)]
 
 

@@ -28,7 +28,8 @@ from tablemill.dialects.warehouse import macros
 loaded = [module for name, module in sys.modules.items() if name.startswith("tablemill.dialects.")]
 print(*sorted({{module.__name__.split(".")[2] for module in loaded}} & {set(map(str, Language))}))
 source = "".join(map(inspect.getsource, loaded))
-called = set(re.findall(r"\b(tm_\w+)\(", source)) - {{"tm_fingerprint"}}  # which is defined at its first use
+called = set(re.findall(r"\b(tm_\w+)\(", source)) - set(macros.PYTHON_FUNCTIONS)
+called -= {{"tm_fingerprint"}}  # which is defined at its first use
 print(*[name for name in called if not list(macros.definitions(name + "(", set()))])
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [language]

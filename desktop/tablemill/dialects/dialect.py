@@ -31,7 +31,9 @@ class Dialect(ABC):
     has_implicit_recursion = False  # a CTE can read itself without the word RECURSIVE
     using_columns_come_first = True  # in the * of a join; otherwise they keep their places in the left table
     function_bodies_are_strings = False  # in CREATE FUNCTION
-    dynamic_words = frozenset({"IMMEDIATE", "FUNCTION"})  # a code that has one of these may run a string as SQL
+    dynamic_words = frozenset(
+        {"IMMEDIATE", "FUNCTION", "PROCEDURE"}
+    )  # a code with one of these may run a string as SQL
     capitalizes_functions = True  # by custom, which the editor follows
 
     # The functions whose result the data does not decide, named as in `tree.Call.name`. Those that are written without
@@ -39,6 +41,7 @@ class Dialect(ABC):
     chance_functions: frozenset[str]
     clock_functions: frozenset[str]
     date_functions: frozenset[str]  # these read only today's date, in the session's zone or in one that they are given
+    history_functions = frozenset[str]()  # these look at the statements that their code has run so far
 
     @property
     def comment_markers(self) -> tuple[str, ...]:

@@ -195,6 +195,17 @@ class BigQueryParser(Parser):
     def function_body(self, is_table: bool) -> Node:
         return self.query() if is_table else self.enclosed(self.expression)
 
+    def parameter(self) -> commands.ColumnDefinition:
+        mode = self.accept("IN", "OUT", "INOUT") if self.word(2) not in (",", ")", "<", "(") else ""
+        return replace(self.column(), mode=mode or "IN")
+
+    def procedure(self, head: commands.Create, parameters: tuple[commands.ColumnDefinition, ...]) -> Node:
+        while self.accept("WITH CONNECTION", "OPTIONS"):
+            self.skip_group()
+        self.refuse_language("procedure")
+        at, _ = self.at, self.expect("BEGIN")
+        return commands.CreateProcedure(head.at, head.name, head.if_exists, parameters, None, self.block(at, ()))
+
     def where(self) -> Node | None:
         if self.word() != "WHERE":
             raise SqlError("BigQuery needs a WHERE clause here. Write WHERE TRUE for all rows.", self.at)

@@ -1,15 +1,18 @@
 """What BigQuery's expressions and queries have of their own."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from tablemill.dialects.bigquery.formats import BigQueryFormattedCast
 from tablemill.dialects.bigquery.functions import FUNCTIONS
 from tablemill.dialects.bigquery.functions.intervals import interval_literal
+from tablemill.dialects.bigquery.information_schema import VIEWS, tables_seen
 from tablemill.dialects.syntax import tree
 from tablemill.dialects.syntax.types import INT64, TEXT, Kind, Type
 from tablemill.dialects.warehouse.casts import coerce
+from tablemill.dialects.warehouse.information_schema import ListedTable, catalog_rows
 from tablemill.dialects.warehouse.queries.translator import Translator
 from tablemill.dialects.warehouse.refusals import unsupported
 from tablemill.dialects.warehouse.scope import TranslatedQuery
@@ -43,6 +46,9 @@ class BigQueryTranslator(Translator):
         if node.offset_alias and not (isinstance(node.of, tree.Call) and node.of.name == "UNNEST"):
             raise SqlError("WITH OFFSET belongs after UNNEST.")
         return node
+
+    def catalog_view(self, parts: Sequence[str], tables: Sequence[ListedTable]) -> TranslatedQuery:
+        return catalog_rows(VIEWS, parts[-1], tables_seen(parts[:-2], tables))
 
     def as_table(self, rows: TranslatedQuery) -> TranslatedQuery:
         """A bare NULL takes any type only in the query that writes it."""

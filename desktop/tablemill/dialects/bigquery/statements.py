@@ -12,7 +12,7 @@ from tablemill.dialects.warehouse.casts import coerce, coerces
 from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.refusals import WarehouseError
-from tablemill.dialects.warehouse.session import StoredField
+from tablemill.dialects.warehouse.session import OWN_DATABASE, OWN_SCHEMA, Context, StoredField
 from tablemill.dialects.warehouse.statements.warehouse import Engine, Warehouse
 from tablemill.dialects.warehouse.values import Value, fill, text_value
 from tablemill.model.errors import SqlError
@@ -26,13 +26,13 @@ macro("""tm_storable(items, name) AS
 class BigQueryWarehouse(Warehouse):
     parser_class, context_class, translator_class = BigQueryParser, BigQueryContext, BigQueryTranslator
 
-    row_count_variable, error_variable = "@@row_count", "@@error.message"
+    row_count_variable = "@@row_count"
     redeclares_variables = overloads_functions = False
     return_ends_code = True
 
     def __init__(self, dialect: WarehouseDialect, engine: Engine) -> None:
         super().__init__(dialect, engine)
-        self.set_entry("variables", self.session_variable(ABORT_VARIABLE), text_value(""))  # so it needs no DECLARE
+        self.preset(**{ABORT_VARIABLE: "", "@@project_id": OWN_DATABASE, "@@dataset_id": OWN_SCHEMA})
 
     def end(self, commit: bool) -> None:
         if not self.session_at_begin:
@@ -43,14 +43,20 @@ class BigQueryWarehouse(Warehouse):
         if self.session_at_begin and isinstance(node, commands.CreateTable) and not node.is_temporary:
             raise WarehouseError("Inside a transaction BigQuery creates only temporary tables.")
 
+    def is_of_session(self, variable: str) -> bool:
+        return variable.upper().startswith(("@@", "KBC_", ABORT_VARIABLE))
+
+    def error_variables(self, error: WarehouseError) -> dict[str, Value]:
+        return {"@@error.message": text_value(str(error))}
+
     def configure(self, name: str, value: tree.Node | None) -> bool:
         text = self.constant_of(value).constant if value else None
         if name in ("TIME_ZONE", "TIMEZONE"):
             self.set_time_zone(text)
         return name in ("TIME_ZONE", "TIMEZONE", "QUERY_LABEL")
 
-    def converted_for(self, field: StoredField, value: Value) -> str:
-        sql = coerce(value, field.type, self.context).sql
+    def converted_for(self, field: StoredField, value: Value, context: Context) -> str:
+        sql = coerce(value, field.type, context).sql
         return fill("tm_storable($0, $1)", sql, text_value(field.name)) if field.type.kind is Kind.LIST else sql
 
     def column_type(self, given: Type) -> Type:

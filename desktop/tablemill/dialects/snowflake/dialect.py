@@ -55,6 +55,7 @@ class Snowflake(WarehouseDialect):
         "CURRENT_TIME CURRENT_TIMESTAMP LOCALTIME LOCALTIMESTAMP GETDATE SYSDATE SYSTIMESTAMP".split()
     )
     date_functions = frozenset(["CURRENT_DATE"])
+    history_functions = frozenset(["LAST_QUERY_ID", "RESULT_SCAN", "QUERY_HISTORY_BY_SESSION"])
 
     _folds_quoted_names = False
 

@@ -1,11 +1,12 @@
 """Snowflake's own grammar."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from tablemill.dialects.syntax import commands, tree, types
-from tablemill.dialects.syntax.tokens import TokenKind
+from tablemill.dialects.syntax.tokens import Token, TokenKind
 from tablemill.dialects.syntax.tree import (
     Call,
     Cast,
@@ -21,9 +22,19 @@ from tablemill.dialects.syntax.tree import (
 from tablemill.dialects.syntax.types import TEXT, Kind, Type
 from tablemill.dialects.warehouse.parser import COMPARISON, CONTROLS, ESCAPE, OPERATORS, UNITS, Parser, coded_character
 from tablemill.dialects.warehouse.refusals import placed, unsupported
+from tablemill.model.errors import SqlError
 
 _STRING = re.compile(r"'((?:[^'\\]++|\\.|'')*+)'|\$\$(.*)\$\$", re.DOTALL)
 _ESCAPE = re.compile("''|" + ESCAPE % "", re.DOTALL)
+_MODES = {"IN": "IN", "INPUT": "IN", "OUT": "INOUT", "OUTPUT": "INOUT"}  # Snowflake's OUT starts with the value given
+_SKIPS_NULLS = ("STRICT", "RETURNS NULL ON NULL INPUT")
+_PROCEDURE_TRAITS = (
+    *("NOT NULL", "NULL", "LANGUAGE SQL", "CALLED ON NULL INPUT", "VOLATILE", "IMMUTABLE", "COPY GRANTS", "COMMENT ="),
+    *("EXECUTE AS CALLER", "EXECUTE AS OWNER", "EXECUTE AS RESTRICTED CALLER", *_SKIPS_NULLS),
+)
+_GIVE_RESULTS = ("EXECUTE", "CALL", "SHOW", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE")  # besides queries
+_DEFAULT_ERROR_CODE = -20000
+_TIGHTEST = max(OPERATORS.values())
 
 
 class SnowflakeParser(Parser):
@@ -37,6 +48,7 @@ class SnowflakeParser(Parser):
     enclosed_options = ("OPTIONS", "CLUSTER BY LINEAR", "CLUSTER BY")
 
     _into: tuple[str, ...] = ()  # the variables that the last SELECT ... INTO named
+    _is_connecting = False  # inside CONNECT BY, where alone PRIOR is a keyword
 
     def table_name(self) -> Name:
         at = self.at
@@ -59,6 +71,8 @@ class SnowflakeParser(Parser):
     # Expressions
 
     def suffix(self, at: int, node: Node) -> Node | None:
+        if isinstance(node, Name) and self.accept("( + )"):
+            return Call(node.at, "(+)", (node,))
         if self.accept("::"):
             return Cast(at, node, self.type())
         if self.peek(1).name is not None and self.accept(":"):
@@ -81,6 +95,10 @@ class SnowflakeParser(Parser):
         return self.term() if self.accept("ESCAPE") else None
 
     def own_operand(self, at: int) -> Node | None:
+        if self._is_connecting and self.accept("PRIOR"):
+            return Call(at, "PRIOR", (self.expression(_TIGHTEST),))
+        if self.accept("CONNECT_BY_ROOT"):
+            return Call(at, "CONNECT_BY_ROOT", (self.expression(_TIGHTEST),))
         if self.word() == "{":
             pairs = self.enclosed_list(self._pair, "{}")
             return Call(at, "OBJECT_CONSTRUCT", tuple(node for pair in pairs for node in pair))
@@ -155,7 +173,25 @@ class SnowflakeParser(Parser):
 
     def after_select_list(self) -> None:
         if self.accept("INTO"):
-            self._into = self.listed(lambda: (self.accept(":"), self.name())[1])
+            self._into = self.listed(self._receiver)
+
+    def filtered(self, source: Node | None) -> tuple[Node | None, Node | None]:
+        """START WITH and CONNECT BY may stand on either side of WHERE and of each other."""
+        at, clauses = self.at, dict[str, Node]()
+        while clause := self.accept(*(each for each in ("WHERE", "START WITH", "CONNECT BY") if each not in clauses)):
+            clauses[clause] = self._connection() if clause == "CONNECT BY" else self.expression()
+        if source and "CONNECT BY" in clauses:
+            source = Source(at, tree.Hierarchy(at, source, clauses.get("START WITH"), clauses["CONNECT BY"]))
+        elif clauses.keys() - {"WHERE"}:
+            raise SqlError("A hierarchy needs both FROM and CONNECT BY.", at)
+        return source, clauses.get("WHERE")
+
+    def _connection(self) -> Node:
+        at, self._is_connecting = self.at, True
+        if self.word() == "NOCYCLE":
+            raise SqlError("Snowflake has no NOCYCLE. Write a recursive CTE that keeps the path.", at)
+        conditions, self._is_connecting = self.listed(self.expression), False
+        return conditions[0] if len(conditions) == 1 else Call(at, "AND", conditions)
 
     def grouping(self, in_sets: bool = False) -> Node:
         return super().grouping(in_sets=True)  # there are no structs, so values in parentheses are always keys
@@ -204,6 +240,43 @@ class SnowflakeParser(Parser):
                 raise inner.unexpected("the end of the function")
         return body
 
+    def parameter(self) -> commands.ColumnDefinition:
+        at, name, mode = self.at, self.name(), _MODES.get(self.accept(*_MODES), "IN")
+        type, default = self.type(), self.expression() if self.accept("DEFAULT") else None
+        return commands.ColumnDefinition(at, name, type, default=default, mode=mode)
+
+    def procedure(self, head: commands.Create, parameters: tuple[commands.ColumnDefinition, ...]) -> Node:
+        self.accept("COPY GRANTS")
+        is_table = self.expect("RETURNS TABLE", "RETURNS") != "RETURNS"
+        returns, traits = self.enclosed_list(self.column) if is_table else self.type(), set[str]()
+        while trait := self.accept(*_PROCEDURE_TRAITS):
+            traits.add(trait)
+            if trait == "COMMENT =":
+                self.string()
+        self.refuse_language("procedure")
+        self.expect("AS")
+        body = self._quoted_block() if self.peek().kind is TokenKind.STRING else self._procedure_block()
+        needs_result, skips_nulls = "NOT NULL" in traits, not traits.isdisjoint(_SKIPS_NULLS)
+        return commands.CreateProcedure(
+            head.at, head.name, head.if_exists, parameters, returns, body, needs_result, skips_nulls
+        )
+
+    def _procedure_block(self) -> Node:
+        at = self.at
+        return self.declare(at) if self.expect("DECLARE", "BEGIN") == "DECLARE" else self.block(at, ())
+
+    def _quoted_block(self) -> Node:
+        """The nodes get their places in the code around the string."""
+        string, inner = self.peek(), SnowflakeParser(self.string().text, self.dialect)
+        places = _places_in(string)
+        inner._tokens = [token._replace(start=places[token.start]) for token in inner._tokens]
+        inner._end = inner._end._replace(start=places[inner._end.start])
+        block = inner._procedure_block()
+        inner.accept(";")
+        if not inner.done:
+            raise inner.unexpected("the end of the procedure")
+        return block
+
     def insert(self, at: int, overwrite: bool = False) -> Node:
         overwrite = bool(self.accept("OVERWRITE"))
         if mode := self.accept("ALL", "FIRST"):
@@ -240,8 +313,10 @@ class SnowflakeParser(Parser):
     def statement(self, at: int, label: str | None = None) -> Node:
         if self.word(1) == ":=":
             name, _ = self.name(), self.take()
+            if self.word() == "(" and self.word(1) in _GIVE_RESULTS and self.word(2) != "(":
+                return commands.Capture(at, name, self._enclosed_statement())
             return commands.Assign(at, (name,), self.expression())
-        match self.accept("UNSET", "LET", "NULL", "RETURN"):
+        match verb := self.accept("UNSET", "LET", "NULL", "RETURN", "OPEN", "FETCH", "CLOSE", "SHOW VARIABLES"):
             case "UNSET":
                 return commands.Assign(at, self.one_or_list(self.variable), None)
             case "LET":
@@ -249,14 +324,38 @@ class SnowflakeParser(Parser):
             case "NULL":
                 return commands.NoEffect(at)
             case "RETURN":
-                if self.word() != ";":  # nothing reads what a script returns
-                    self.skip_group() if self.accept("TABLE") else self.expression()
-                return commands.Jump(at, "RETURN")
+                return self._return(at)
+            case "OPEN" | "FETCH" | "CLOSE":
+                name = self.name()
+                using = self.enclosed_list(self.expression) if verb == "OPEN" and self.accept("USING") else ()
+                into = self.listed(self._receiver) if verb == "FETCH" and self.expect("INTO") else ()
+                return commands.UseCursor(at, verb, name, using, into)
+            case "SHOW VARIABLES":
+                return commands.ShowVariables(at, self.string().text if self.accept("LIKE") else "%")
         self._into = ()
         statement = super().statement(at)
         if isinstance(statement, Query) and self._into:
             return commands.Assign(at, self._into, Subquery(at, statement))
         return statement
+
+    def _enclosed_statement(self) -> Node:
+        return self.enclosed(lambda: self.statement(self.at))
+
+    def _receiver(self) -> str:
+        """A variable after INTO."""
+        self.accept(":")
+        return self.name()
+
+    def _return(self, at: int) -> Node:
+        if not self.accept("TABLE ("):
+            return commands.Jump(at, "RETURN", value=None if self.word() == ";" else self.expression())
+        name = self.enclosed(self._receiver) if self.accept("RESULTSET_FROM_CURSOR") else self._receiver()
+        self.expect(")")
+        return commands.Jump(at, "RETURN", rows_of=name)
+
+    def call_procedure(self, at: int) -> Node:
+        call = super().call_procedure(at)
+        return commands.Capture(at, self._receiver(), call) if self.accept("INTO") else call
 
     def handlers(self) -> tuple[commands.Handler, ...]:
         handlers: list[commands.Handler] = []
@@ -282,12 +381,17 @@ class SnowflakeParser(Parser):
         return self.block(at, tuple(declarations))
 
     def declaration(self, at: int, names: tuple[str, ...]) -> Node:
-        if kind := self.accept("CURSOR FOR", "RESULTSET DEFAULT", "RESULTSET :="):
-            query = self.query() if kind == "CURSOR FOR" else self.enclosed(self.query)
-            return commands.DeclareCursor(at, names[0], query)
-        if self.accept("EXCEPTION"):  # kept as a variable that holds its message
-            details = self.enclosed_list(self.expression) if self.word() == "(" else ()
-            return commands.Declare(at, names, TEXT, details[-1] if details else Literal(at, Kind.TEXT, names[0]))
+        if self.accept("CURSOR FOR"):
+            rows = Name(self.at, (self.name(),)) if self.word(1) == ";" else self.query()
+            return commands.DeclareCursor(at, names[0], rows)
+        if self.accept("RESULTSET"):
+            statement = self._enclosed_statement() if self.accept("DEFAULT", ":=") else None
+            return commands.Capture(at, names[0], statement, declares=True)
+        if self.accept("EXCEPTION"):
+            code, message = _DEFAULT_ERROR_CODE, Literal(at, Kind.TEXT, names[0])
+            if self.accept("("):
+                code, _, message, _ = self.integer(), self.expect(","), self.string(), self.expect(")")
+            return commands.Declare(at, names, TEXT, message, code)
         return super().declaration(at, names)
 
     def raised(self) -> Node | None:
@@ -295,3 +399,11 @@ class SnowflakeParser(Parser):
 
     def bound_values(self) -> tuple[Item, ...]:
         return self.enclosed_list(self.item)
+
+
+def _places_in(string: Token) -> Sequence[int]:
+    """Where each character of a string's text stands in the code, and then where the text ends."""
+    if string.text.startswith("$$"):
+        return range(string.start + 2, string.end)
+    tails = {at for escape in _ESCAPE.finditer(string.text, 1) for at in range(escape.start() + 1, escape.end())}
+    return [string.start + at for at in range(1, len(string.text)) if at not in tails]

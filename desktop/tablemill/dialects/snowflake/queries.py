@@ -1,5 +1,6 @@
 """What Snowflake's expressions and queries have of their own."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -7,23 +8,62 @@ from msgspec import structs
 from tablemill.dialects.snowflake.functions import FUNCTIONS
 from tablemill.dialects.snowflake.functions.dates import interval_steps
 from tablemill.dialects.snowflake.functions.tables import NUMBERED
+from tablemill.dialects.snowflake.hierarchies import OPERATORS, hierarchy_rows, parameter_of
+from tablemill.dialects.snowflake.information_schema import VIEWS
+from tablemill.dialects.snowflake.nanoseconds import coarsened, is_fine_time
+from tablemill.dialects.snowflake.outer_joins import MARK, has_marks, outer_joined
 from tablemill.dialects.snowflake.parser import SnowflakeParser
 from tablemill.dialects.syntax import tree
 from tablemill.dialects.syntax.types import Kind, Type
+from tablemill.dialects.warehouse.information_schema import ListedTable, catalog_rows
+from tablemill.dialects.warehouse.queries.sources import translate_source
 from tablemill.dialects.warehouse.queries.translator import Translator
 from tablemill.dialects.warehouse.refusals import placed, unsupported
-from tablemill.dialects.warehouse.scope import FromTable, NamedValue, NameScope
-from tablemill.dialects.warehouse.values import Value
+from tablemill.dialects.warehouse.scope import FromTable, NamedValue, NameScope, TranslatedQuery
+from tablemill.dialects.warehouse.values import NULL_VALUE, Value
 from tablemill.model.errors import SqlError
 from tablemill.model.quoting import quote_name, quote_text
 
 _ROW_NUMBER = "row for SEQ"
+_FINE_KEYS = "fine keys"  # a parameter that is set where rows are grouped by a time, whose SQL must stay the same
 
 
 class SnowflakeTranslator(Translator):
     functions = FUNCTIONS
     joins_need_conditions = False
     unpivot_label_comes_first = True
+
+    def value(self, node: tree.Node) -> Value:
+        if isinstance(node, tree.Call) and node.name == MARK:
+            if MARK not in self.scope.parameters:
+                raise SqlError("(+) belongs in the WHERE clause of a SELECT with several tables.", node.at)
+            return self.value(node.arguments[0])
+        if isinstance(node, tree.Call) and node.name in OPERATORS:
+            if (value := self.scope.parameters.get(parameter_of(node))) is None:
+                raise SqlError(f"{node.name} belongs to a query with CONNECT BY.", node.at)
+            return value
+        return super().value(node if _FINE_KEYS in self.scope.parameters else coarsened(node))
+
+    def own_from(self, query: tree.Query) -> tuple[tree.Query, str, NameScope]:
+        select = query.body
+        assert isinstance(select, tree.Select) and select.source
+        where = select.where
+        if isinstance(select.source, tree.Source) and isinstance(select.source.of, tree.Hierarchy):
+            source, scope, where = hierarchy_rows(select.source.of, where, query, self)
+        elif where and has_marks(where):
+            source, scope, where = outer_joined(select.source, where, self)
+        else:
+            source, scope = translate_source(select.source, self)
+        values = [value for value, _ in select.items]
+        keys = (key for each in select.group for key in _keys_in(each))
+        if (select.group or select.distinct) and any(map(is_fine_time, (*values, *keys))):
+            scope = self.within(scope).with_values({_FINE_KEYS: NULL_VALUE}).scope
+        is_one_row = query.order and not select.group and any(map(self._sums_up, values))  # which may have any order
+        order = () if is_one_row else query.order
+        return structs.replace(query, body=structs.replace(select, where=where), order=order), source, scope
+
+    def catalog_view(self, parts: Sequence[str], tables: Sequence[ListedTable]) -> TranslatedQuery:
+        return catalog_rows(VIEWS, parts[-1], tables)
 
     def name_parts(self, name: tree.Name) -> tuple[str, ...]:
         if name.computed is None:
@@ -73,6 +113,14 @@ class SnowflakeTranslator(Translator):
         if not aggregate_alias:
             return heading
         return f"{heading[:-1]}_{aggregate_alias}'" if heading.endswith("'") else f"{heading}_{aggregate_alias}"
+
+    def _sums_up(self, node: tree.Node) -> bool:
+        calls = (each for each in tree.walk(node, into_queries=False) if isinstance(each, tree.Call))
+        return any(not call.window and self.functions.is_aggregate(call.name) for call in calls)
+
+
+def _keys_in(key: tree.Node) -> list[tree.Node]:
+    return [each for part in key.keys for each in _keys_in(part)] if isinstance(key, tree.Grouping) else [key]
 
 
 def _function_in(node: tree.Node) -> str | None:

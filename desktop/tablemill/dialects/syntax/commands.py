@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tablemill.dialects.syntax.tree import Name, Node, Query, Source
+from tablemill.dialects.syntax.tree import Call, Name, Node, Query, Source
 from tablemill.dialects.syntax.types import Type
 
 Body = tuple[Node, ...]
@@ -15,6 +15,7 @@ class ColumnDefinition(Node, frozen=True):
     default: Node | None = None
     identity: tuple[int, int] | None = None  # the first number and the step
     is_generated: bool = False  # then `default` computes it from the other columns
+    mode: str = "IN"  # of a procedure's parameter: also INOUT, or OUT for one that starts as NULL
 
 
 class Create(Node, frozen=True):
@@ -40,6 +41,18 @@ class CreateFunction(Create, frozen=True):
     parameters: tuple[ColumnDefinition, ...]  # without a type for ANY TYPE
     returns: Type | tuple[ColumnDefinition, ...] | None  # columns for a table function
     body: Node
+
+
+class CreateProcedure(CreateFunction, frozen=True):
+    """Its body is a `Block`."""
+
+    needs_result: bool = False  # RETURNS ... NOT NULL
+    skips_nulls: bool = False  # it does not run if an argument is NULL
+    script: str = ""  # the text that it was read from, once it is created
+
+
+class CallProcedure(Node, frozen=True):
+    call: Call
 
 
 class CreateSequence(Create, frozen=True):
@@ -171,6 +184,7 @@ class Declare(Node, frozen=True):
     names: tuple[str, ...]
     type: Type | None
     value: Node | None
+    error_code: int | None = None  # of an exception, which is kept as a variable that holds its message
 
 
 class Assign(Node, frozen=True):
@@ -215,12 +229,33 @@ class For(Node, frozen=True):
 
 class DeclareCursor(Node, frozen=True):
     name: str
-    query: Query
+    query: Query | Name  # the name is that of a RESULTSET
+
+
+class UseCursor(Node, frozen=True):
+    verb: str  # OPEN, FETCH or CLOSE
+    name: str
+    using: tuple[Node, ...] = ()
+    into: tuple[str, ...] = ()
+
+
+class Capture(Node, frozen=True):
+    """Gives the result of a statement to a RESULTSET, or its first value to a variable."""
+
+    name: str
+    statement: Node | None
+    declares: bool = False  # a RESULTSET
+
+
+class ShowVariables(Node, frozen=True):
+    pattern: str
 
 
 class Jump(Node, frozen=True):
     verb: str  # BREAK, CONTINUE or RETURN
     label: str | None = None
+    value: Node | None = None
+    rows_of: str | None = None  # the RESULTSET or the cursor of a RETURN TABLE
 
 
 class Raise(Node, frozen=True):

@@ -127,7 +127,7 @@ class Sample(NamedTuple):
 
 
 class Source(Node, frozen=True):
-    of: Node  # a Name, a Query, Values, the Call of a table function, a Pivot or an Unpivot
+    of: Node  # a Name, a Query, Values, the Call of a table function, a Pivot, an Unpivot or a Hierarchy
     alias: str | None = None
     columns: tuple[str, ...] = ()
     offset_alias: str | None = None
@@ -159,6 +159,14 @@ class Unpivot(Node, frozen=True):
     label: str
     groups: tuple[tuple[tuple[str, ...], Node | None], ...]  # columns, and the label that they get
     keeps_nulls: bool
+
+
+class Hierarchy(Node, frozen=True):
+    """The rows of START WITH and CONNECT BY."""
+
+    source: Node
+    start: Node | None
+    connect: Node
 
 
 class Values(Node, frozen=True):
@@ -216,6 +224,14 @@ def nodes_in(value: object) -> Iterator[Node]:
         elif isinstance(part, tuple):
             for each in part:
                 yield from (each,) if isinstance(each, Node) else nodes_in(each)
+
+
+def walk(node: Node, into_queries: bool = True) -> Iterator[Node]:
+    """The node and all that are inside it."""
+    yield node
+    for part in nodes_in(node):
+        if into_queries or not isinstance(part, Query):
+            yield from walk(part, into_queries)
 
 
 def table_names(node: Node) -> Iterator[str]:

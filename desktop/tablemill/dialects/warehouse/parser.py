@@ -53,24 +53,19 @@ _PROPERTIES = ("COMMENT", "DATA_RETENTION_TIME_IN_DAYS", "MAX_DATA_EXTENSION_TIM
 _KEYS = ("PRIMARY KEY", "UNIQUE", "FOREIGN KEY")
 _KEY_WORDS = ("NOT ENFORCED", "RELY", "NORELY", "NOT DEFERRABLE", "DISABLE", "NOVALIDATE")
 _FUNCTION_TRAITS = ("LANGUAGE SQL", "IMMUTABLE", "VOLATILE", "MEMOIZABLE", "CALLED ON NULL INPUT", "NOT NULL", "NULL")
-_USE_FUNCTIONS = "Write the statements as a script, or the logic as a SQL function."
 
 _ENDS_OF_BODY = {"END", "ELSE", "ELSEIF", "WHEN", "EXCEPTION", "UNTIL"}
 _JUMPS = {"BREAK": "BREAK", "LEAVE": "BREAK", "EXIT": "BREAK", "CONTINUE": "CONTINUE", "ITERATE": "CONTINUE"}
 _USE_FILES = "Import a file into Storage, or export an output table."
 REFUSED_STATEMENTS = {
-    "CALL": "Write the procedure's statements as a script.",
     **dict.fromkeys(["COPY", "PUT", "GET", "LOAD", "EXPORT"], _USE_FILES),
-    **dict.fromkeys(["SHOW", "DESCRIBE", "DESC", "EXPLAIN"], "The window shows the tables and their columns."),
+    **dict.fromkeys(["SHOW", "DESCRIBE", "DESC", "EXPLAIN"], "Query INFORMATION_SCHEMA, or look in the window."),
     "USE": "Map a table as an input, or read it by its full name.",
     "UNDROP": "Create the table again.",
-    **dict.fromkeys(["OPEN", "FETCH", "CLOSE"], "Read a cursor with a FOR loop."),
 }
-_HIERARCHY = ("CONNECT BY", "Write a recursive CTE.")
 _TIME_TRAVEL = ("Time travel", "Read the table as it is now.")
 REFUSED_CLAUSES = {
     **dict.fromkeys(["SEED (", "REPEATABLE ("], ("A sample with a seed", "Leave the seed out, or filter by MD5.")),
-    **dict.fromkeys(["START WITH", "CONNECT BY"], _HIERARCHY),
     **dict.fromkeys(["AT (", "BEFORE (", "CHANGES (", "FOR SYSTEM_TIME"], _TIME_TRAVEL),
     "MATCH_RECOGNIZE": ("MATCH_RECOGNIZE", "Use window functions such as LAG and LEAD."),
 }
@@ -373,9 +368,7 @@ class Parser(ABC):
         if not self.sees_name():
             raise self.unexpected("an expression")
         parts = self.path()
-        if self.sees("( + )"):
-            raise unsupported("An outer join with (+)", "Write a LEFT JOIN.", self.at)
-        if self.word() == "(":
+        if self.word() == "(" and not self.sees("( + )"):
             return self._call(at, ".".join(parts).upper())
         return Call(at, token.word) if token.word in _WITHOUT_PARENTHESES and len(parts) == 1 else Name(at, parts)
 
@@ -604,7 +597,7 @@ class Parser(ABC):
             items.append(self.item())
         self.after_select_list()
         source = self.sources() if self.accept("FROM") else None
-        where = self.expression() if self.accept("WHERE") else None
+        source, where = self.filtered(source)
         self._refuse_clauses()
         group = self.listed(self.grouping) if self.accept("GROUP BY") else ()
         having = self.expression() if self.accept("HAVING") else None
@@ -616,6 +609,10 @@ class Parser(ABC):
     def packing(self) -> str | None:
         """Reads the words that make one value of each row."""
         return None
+
+    def filtered(self, source: Node | None) -> tuple[Node | None, Node | None]:
+        """Reads on from the end of a FROM clause. Returns that clause, and the condition of WHERE."""
+        return source, self.expression() if self.accept("WHERE") else None
 
     def after_select_list(self) -> None:
         return None
@@ -762,8 +759,8 @@ class Parser(ABC):
     def create(self, at: int) -> Node:
         replaces = self.accept("OR REPLACE")
         is_temporary = bool({"TEMPORARY", "TEMP", "VOLATILE"} & set(iter(lambda: self.accept(*_VARIETIES), "")))
-        if not (kind := self.accept("TABLE FUNCTION", "TABLE", "VIEW", "FUNCTION", "SEQUENCE")):
-            advice = _USE_FUNCTIONS if self.word() == "PROCEDURE" else "Tables, views and SQL functions can be created."
+        if not (kind := self.accept("TABLE FUNCTION", "TABLE", "VIEW", "FUNCTION", "PROCEDURE", "SEQUENCE")):
+            advice = "Tables, views, and functions and procedures in SQL can be created."
             raise unsupported(f"CREATE {self.word()}", advice, at)
         if_exists = "KEEP" if self.accept("IF NOT EXISTS") else "REPLACE" if replaces else "FAIL"
         head = commands.Create(at, self.table_name(), if_exists)
@@ -772,6 +769,8 @@ class Parser(ABC):
             return commands.CreateSequence(at, head.name, if_exists, *self.numbering())
         if kind.endswith("FUNCTION"):
             return self._function(head, is_table=kind != "FUNCTION")
+        if kind == "PROCEDURE":
+            return self.procedure(head, self.enclosed_list(self.parameter))
         self._skip_options()
         columns = self._columns() if self.word() == "(" and not self.sees_query(1) else ()
         self._skip_options()
@@ -786,9 +785,9 @@ class Parser(ABC):
 
     def drop(self, at: int) -> Node:
         self.accept("MATERIALIZED", "SNAPSHOT")
-        kind = self.expect("TABLE FUNCTION", "TABLE", "VIEW", "FUNCTION", "SEQUENCE").split()[-1]
+        kind = self.expect("TABLE FUNCTION", "TABLE", "VIEW", "FUNCTION", "PROCEDURE", "SEQUENCE").split()[-1]
         if_exists, name = bool(self.accept("IF EXISTS")), self.table_name()
-        if kind == "FUNCTION" and self.word() == "(":
+        if kind in ("FUNCTION", "PROCEDURE") and self.word() == "(":
             self.skip_group()
         self.accept("CASCADE", "RESTRICT")
         return commands.Drop(at, kind, name, if_exists)
@@ -815,7 +814,7 @@ class Parser(ABC):
         self.accept("COLUMN")
         optional = bool(self.accept("IF NOT EXISTS", "IF EXISTS"))
         if verb == "ADD":
-            return [Alteration(at, verb, column, optional=optional) for column in self.one_or_list(self._column)]
+            return [Alteration(at, verb, column, optional=optional) for column in self.one_or_list(self.column)]
         if verb in ("ALTER", "MODIFY"):
             return [structs.replace(each, optional=optional) for each in self.one_or_list(self._column_change) if each]
         columns = self.one_or_list(lambda: ColumnDefinition(self.at, self.name(), None))
@@ -840,9 +839,9 @@ class Parser(ABC):
         return tuple(filter(None, self.enclosed_list(self._column_or_key)))
 
     def _column_or_key(self) -> ColumnDefinition | None:
-        return None if self._skip_key() or self.word() == ")" else self._column()
+        return None if self._skip_key() or self.word() == ")" else self.column()
 
-    def _column(self) -> ColumnDefinition:
+    def column(self) -> ColumnDefinition:
         at, name = self.at, self.name()
         is_untyped = self.word() in (",", ")", "COMMENT", "OPTIONS") or self.accept("ANY TYPE")
         column = ColumnDefinition(at, name, None if is_untyped else self.type())
@@ -905,17 +904,15 @@ class Parser(ABC):
                 return
 
     def _function(self, head: commands.Create, is_table: bool) -> Node:
-        parameters = self.enclosed_list(self._column)
+        parameters = self.enclosed_list(self.column)
         returns: Type | tuple[ColumnDefinition, ...] | None = () if is_table else None
         if self.accept("RETURNS TABLE"):
-            returns = self.enclosed_list(self._column, self.table_type_brackets)
+            returns = self.enclosed_list(self.column, self.table_type_brackets)
         elif self.accept("RETURNS"):
             returns = self.type()
         while self.accept(*_FUNCTION_TRAITS, "DETERMINISTIC", "NOT DETERMINISTIC"):
             pass
-        if self.accept("LANGUAGE"):
-            written_in = "JAVASCRIPT" if self.word() == "JS" else self.word()
-            raise unsupported(f"A function in LANGUAGE {written_in}", "Write it as a SQL function.", self.at)
+        self.refuse_language("function")
         self._skip_options()
         self.expect("AS")
         body = self.function_body(is_table)
@@ -926,6 +923,19 @@ class Parser(ABC):
 
     @abstractmethod
     def function_body(self, is_table: bool) -> Node: ...
+
+    def refuse_language(self, kind: str) -> None:
+        if self.accept("LANGUAGE"):
+            written_in = "JAVASCRIPT" if self.word() == "JS" else self.word()
+            raise unsupported(f"A {kind} in LANGUAGE {written_in}", f"Write it as a SQL {kind}.", self.at)
+
+    @abstractmethod
+    def parameter(self) -> ColumnDefinition:
+        """Of a procedure."""
+
+    @abstractmethod
+    def procedure(self, head: commands.Create, parameters: tuple[ColumnDefinition, ...]) -> Node:
+        """Reads what follows the parameters."""
 
     # The statements that change rows
 
@@ -1041,6 +1051,7 @@ class Parser(ABC):
             **{"CREATE": self.create, "ALTER": self.alter, "DROP": self.drop, "TRUNCATE": self.truncate},
             **{"INSERT": self.insert, "UPDATE": self.update, "DELETE": self.delete, "MERGE": self.merge},
             **{"SET": self._set, "DECLARE": self.declare, "EXECUTE IMMEDIATE": self._execute, "RAISE": self._raise},
+            "CALL": self.call_procedure,
         }
         if verb := self.accept(*readers):
             return readers[verb](at)
@@ -1138,6 +1149,9 @@ class Parser(ABC):
     def declaration(self, at: int, names: tuple[str, ...]) -> Node:
         type = None if self.word() in ("DEFAULT", ":=") else self.type()
         return commands.Declare(at, names, type, self.expression() if self.accept("DEFAULT", ":=") else None)
+
+    def call_procedure(self, at: int) -> Node:
+        return commands.CallProcedure(at, self._call(self.at, ".".join(self.path()).upper()))
 
     def _raise(self, at: int) -> Node:
         return commands.Raise(at, self.raised())

@@ -27,3 +27,4 @@ class WarehouseError(SqlError):
     """An error that the warehouse would raise too. A script may catch these, but never a refusal."""
 
     exception = "EXPRESSION_ERROR"  # the name by which a handler catches it
+    number: int | None = None  # of an exception that the script declared

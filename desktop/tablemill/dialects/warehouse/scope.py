@@ -9,7 +9,7 @@ from tablemill.dialects.syntax import tree
 from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.casts import field_of
 from tablemill.dialects.warehouse.session import Context, StoredField
-from tablemill.dialects.warehouse.values import Value
+from tablemill.dialects.warehouse.values import Value, text_value
 from tablemill.model.errors import SqlError
 from tablemill.model.names import unused_name
 from tablemill.model.quoting import quote_name
@@ -76,6 +76,7 @@ class NameScope:
     windows: Mapping[str, tree.Window] = field(default_factory=dict)
     aggregates: list[str] = field(default_factory=list)  # the aggregates and window functions translated so far
     early_windows: list[str] = field(default_factory=list)  # those that another window reads, so a subquery has them
+    source: str = ""  # the SQL of the FROM clause, once it is whole
     row_filter: str = ""  # for the aggregates of a PIVOT
     taken: frozenset[str] = frozenset()  # the DuckDB aliases of this scope and all around it
 
@@ -196,6 +197,18 @@ def selected(columns: Sequence[tuple[str, Value]], source: str) -> TranslatedQue
     """A query of these columns. `source` is all that follows its FROM."""
     fields = fields_for((name, value.type) for name, value in columns)
     return TranslatedQuery(f"SELECT {select_list((value for _, value in columns), fields)} FROM {source}", fields)
+
+
+def constant_rows(columns: Mapping[str, Type], rows: Sequence[Sequence[object]]) -> TranslatedQuery:
+    """A query that gives these texts, numbers and NULLs. A `Value` among them stands for its SQL."""
+
+    def cell(value: object) -> str:
+        return "NULL" if value is None else (value if isinstance(value, Value) else text_value(str(value))).sql
+
+    def column(at: int, type: Type) -> Value:
+        return Value(f"unnest(CAST([{', '.join(cell(row[at]) for row in rows)}] AS {type.sql}[]))", type)
+
+    return selected([(name, column(at, type)) for at, (name, type) in enumerate(columns.items())], "(SELECT 1)")
 
 
 def spread(relation: TranslatedQuery) -> TranslatedQuery:

@@ -1,15 +1,17 @@
 """All that a script has built up besides rows, and the context in which its SQL is translated."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
-from tablemill.dialects.syntax.commands import CreateFunction, CreateView
+from tablemill.dialects.syntax.commands import CreateFunction, CreateProcedure, CreateView
 from tablemill.dialects.syntax.tree import Query
 from tablemill.dialects.syntax.types import Type
 from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.values import Value
+
+OWN_DATABASE, OWN_SCHEMA = "TABLEMILL", "WORKSPACE"  # where a script's own tables are, for SQL that asks
 
 
 class StoredField(NamedTuple):
@@ -30,6 +32,30 @@ class StoredTable(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Result:
+    """The rows that a statement gave. They are kept for as long as something refers to this."""
+
+    relation: str  # in DuckDB, as it stands after FROM
+    fields: tuple[StoredField, ...]
+    count: int
+
+
+class Cursor(NamedTuple):
+    """Also a RESULTSET, which is one without a source."""
+
+    source: Query | str | None = None  # a text names a RESULTSET
+    result: Result | None = None
+    unread: Iterator[Sequence[Value]] | None = None  # while it is open
+
+
+class PastStatement(NamedTuple):
+    id: str
+    script: str
+    at: int
+    result: Result | None
+
+
+@dataclass(frozen=True)
 class Session:
     """The tables, functions, variables and settings of a script. It is immutable, so a copy is just a reference."""
 
@@ -38,7 +64,9 @@ class Session:
     functions: Mapping[str, tuple[CreateFunction, ...]] = field(default_factory=dict)
     sequences: Mapping[str, Value] = field(default_factory=dict)  # the next number of each
     variables: Mapping[str, Value] = field(default_factory=dict)
-    cursors: Mapping[str, Query] = field(default_factory=dict)
+    procedures: Mapping[str, tuple[CreateProcedure, ...]] = field(default_factory=dict)
+    cursors: Mapping[str, Cursor] = field(default_factory=dict)
+    history: tuple[PastStatement, ...] = ()  # the latest of the running code, in a dialect that can ask for them
     settings: Mapping[str, str] = field(default_factory=dict)  # those that the script has changed
 
 

@@ -25,11 +25,15 @@ class Value(NamedTuple):
 
     @property
     def is_volatile(self) -> bool:
-        """Written twice, it would give two different values."""
-        return bool(_VOLATILE.search(self.sql))
+        return is_volatile(self.sql)
 
 
 NULL_VALUE = Value("NULL", NULL, is_literal=True)
+
+
+def is_volatile(sql: str) -> bool:
+    """Written twice, it would give two different values."""
+    return bool(_VOLATILE.search(sql))
 
 
 def text_value(text: str) -> Value:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import Any
 
 import duckdb
@@ -21,8 +22,10 @@ class StagingEngine:
     def __init__(self, staging: Staging) -> None:
         self._staging, self.binds_only = staging, staging.binds_only
         self._macros: set[str] = set()
+        self._numbers = count(1)
+        self._released: list[str] = []  # kept rows that the next statement drops
         self.recorded: list[str] = []
-        self._withheld: dict[tuple[str, ...] | None, str] | None = None
+        self._withheld: dict[tuple[str, ...], str] | None = None
 
     def execute(self, sql: str) -> int:
         self._record(sql)
@@ -31,16 +34,8 @@ class StagingEngine:
             return 0
         return int(next((row[0] for row in self.fetch(sql)), 0))
 
-    def make(self, path: tuple[str, ...] | None, query: str) -> int:
-        head = f"CREATE OR REPLACE TABLE {quote_name(*path) if path else self._staging.result} AS"
-        self._record(f"{head}\n{query}" if path else query)
-        if self._withheld is not None:
-            self._withheld[path] = query
-        is_empty = self.binds_only or self._withheld is not None
-        return int(self.fetch(f"{head} FROM ({query}) LIMIT 0" if is_empty else f"{head} {query}")[0][0])
-
     @contextmanager
-    def withholding_rows(self) -> Iterator[dict[tuple[str, ...] | None, str]]:
+    def withholding_rows(self) -> Iterator[dict[tuple[str, ...], str]]:
         """Tables that are made inside stay empty. It yields their queries, by their paths."""
         self._withheld = {}
         try:
@@ -48,12 +43,27 @@ class StagingEngine:
         finally:
             self._withheld = None
 
+    def make(self, path: tuple[str, ...], query: str) -> int:
+        self._record(f"CREATE OR REPLACE TABLE {quote_name(*path)} AS\n{query}")
+        if self._withheld is not None:
+            self._withheld[path] = query
+        return self._store(quote_name(*path), query)
+
+    def keep(self, query: str) -> tuple[str, int]:
+        self._record(query)
+        relation = f"{self._staging.result}_{next(self._numbers)}"
+        return relation, self._store(relation, query)
+
+    def release(self, relation: str) -> None:
+        self._released.append(relation)
+
     def unlink(self, path: tuple[str, ...], with_rows: bool = True) -> None:
         self._staging.unlink(path[-1], with_rows)
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        drops = [f"DROP TABLE IF EXISTS {self._released.pop()}" for _ in range(len(self._released))]
         try:
-            return self._staging.execute_own(";".join([*self._definitions(sql), sql]))
+            return self._staging.execute_own(";".join([*drops, *self._definitions(sql), sql]))
         except SqlError as error:
             self._macros.clear()  # a rollback may have taken some away
             raise _as_warehouse_error(error) from error
@@ -75,6 +85,10 @@ class StagingEngine:
 
     def check(self, started: float) -> None:
         self._staging.check(started)
+
+    def _store(self, relation: str, query: str) -> int:
+        rows = f"FROM ({query}) LIMIT 0" if self.binds_only or self._withheld is not None else query
+        return int(self.fetch(f"CREATE OR REPLACE TABLE {relation} AS {rows}")[0][0])
 
     def _definitions(self, sql: str) -> list[str]:
         """The macros that `sql` still lacks. The functions of Python that it calls are defined at once."""

@@ -61,7 +61,7 @@ class WarehouseRunner:
         self._interpreter.run(script)
         written, result = self._interpreter.written, self._interpreter.result
         if written is None:
-            return Outcome(rows=result[1] if result else None)
+            return Outcome(rows=result.count if result else None)
         return Outcome(written, self._staging.row_count(self.stored_name(written)))
 
     def output(self, name: str) -> str | None:
@@ -110,7 +110,7 @@ class WarehouseRunner:
 
     def result(self) -> str | None:
         result = self._interpreter.result
-        return self._stored_copy(result[0]._replace(sql=self._staging.result)) if result else None
+        return self._stored_copy(TranslatedQuery(result.relation, result.fields)) if result else None
 
     def as_run(self) -> list[str]:
         """The DuckDB statements of the last code, after the macros that they call."""

@@ -90,8 +90,10 @@ class _KnownTables:
 
     def named_by(self, plan: Plan) -> list[str]:
         """Those that its SQL may read by their full name."""
-        alike = ((name, id) for name in plan.full_names() for id in self._by_name.get(name.rpartition(".")[2], ()))
-        return sorted(id for name, id in alike if plan.full_name(id) == name)
+        names = plan.full_names()
+        tables = {name.rpartition(".")[2] for name in names}
+        alike = self.ids.values() if "*" in tables else (id for name in tables for id in self._by_name.get(name, ()))
+        return sorted(id for id in alike if plan.may_read(id, names))
 
     def links(self) -> dict[str, DatabaseLink]:
         return {id: table.database for id, table in self.stored.items() if table.database and table.database.linked}

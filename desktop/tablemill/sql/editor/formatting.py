@@ -19,6 +19,7 @@ _CAPITALS = set(
     HAVING IN INNER INTERSECT INTO IS JOIN LEFT LIKE LIMIT NOT NULL ON OR ORDER OUTER QUALIFY RIGHT SELECT THEN TRUE
     UNION USING WHEN WHERE WITH""".split()
 )
+_PAIRS = {("OVER", "("), ("PARTITION", "BY"), ("START", "WITH"), ("CONNECT", "BY")}  # the first is a keyword there
 _OPENING_WORDS = set(
     "CREATE OR REPLACE TEMP TEMPORARY INSERT UPDATE DELETE MERGE DROP ALTER SET TABLE VIEW MACRO".split()
 )
@@ -64,7 +65,7 @@ def _pieces(script: str, language: Language) -> Iterator[_Piece]:
         has_query = token.word in ("SELECT", "FROM") or (has_query and token.word != ";")
         word = "" if is_name else token.word
         is_opening = (is_opening and (word in _OPENING_WORDS or token.kind is TokenKind.COMMENT)) or word == ";"
-        is_keyword = is_opening or word in _CAPITALS or (word, after) in (("OVER", "("), ("PARTITION", "BY"))
+        is_keyword = is_opening or word in _CAPITALS or (word, after) in _PAIRS
         yield _Piece(token, word if word and is_keyword else token.text, script[end : token.start], word=word)
         end, is_opening = token.end, is_opening and word not in ("TABLE", "VIEW", "MACRO", "UPDATE", "SET")
 
@@ -115,8 +116,10 @@ def _opens_clause(pieces: list[_Piece], at: int) -> bool:
         return before not in _JOIN_WORDS and (word == "JOIN" or after in _JOIN_WORDS | {"JOIN"})
     if word in ("GROUP", "ORDER"):
         return after == "BY" and before != "AND"
+    if (word, after) in (("START", "WITH"), ("CONNECT", "BY")):
+        return True
     if word == "WITH":
-        return after not in ("OFFSET", "TIME", "ORDINALITY", "(")
+        return before != "START" and after not in ("OFFSET", "TIME", "ORDINALITY", "(")
     return word in _CLAUSE_WORDS and (before, word) not in (("DISTINCT", "FROM"), ("DELETE", "FROM"), ("*", "EXCEPT"))
 
 

@@ -10,7 +10,10 @@ from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.syntax.statements import Statement, split_statements
 from tablemill.model.errors import SqlError
 
-_SCRIPTING = (commands.Block, commands.If, commands.Loop, commands.For, commands.Jump, commands.Execute)
+_SCRIPTING = (
+    *(commands.Block, commands.If, commands.Loop, commands.For, commands.Jump, commands.Execute, commands.Capture),
+    *(commands.CreateProcedure, commands.CallProcedure, commands.UseCursor, commands.ShowVariables),
+)
 _END = re.compile(r"END\b", re.IGNORECASE)
 _MOST_INVALID = 50  # statements in one code; each makes the parser start again
 _BEFORE_A_NAME = {"IF", "NOT", "EXISTS"}
@@ -24,10 +27,14 @@ class Parsed(NamedTuple):
 
 
 def parse_code(script: str, dialect: Dialect) -> list[Parsed]:
-    """A code with scripting is one piece, since a branch or a RETURN decides which of its statements run."""
+    """A code with scripting is one piece, since a branch or a RETURN decides which of its statements run.
+
+    So is one that may ask for the result of an earlier statement.
+    """
     pieces = list(top_level_statements(script, dialect))
     closes_a_block = (isinstance(p.node, commands.Invalid) and _END.match(p.text) for p in pieces)
-    if any(isinstance(piece.node, _SCRIPTING) for piece in pieces) or any(closes_a_block):
+    looks_back = any(name in piece.text.upper() for name in dialect.history_functions for piece in pieces)
+    if any(isinstance(piece.node, _SCRIPTING) for piece in pieces) or any(closes_a_block) or looks_back:
         return [Parsed(0, script, commands.Block(0, tuple(piece.node for piece in pieces)))]
     return pieces
 

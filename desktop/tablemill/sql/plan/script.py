@@ -1,6 +1,6 @@
 """The plan of a whole transformation: its statements in order, with what each reads through views and functions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from tablemill.dialects.syntax import commands
 from tablemill.model.languages import Language
 from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
-from tablemill.sql.plan.statements import ANY, StatementPlan, Verb, Volatility, plan_code, plan_server_code
+from tablemill.sql.plan.statements import ANY, INFORMATION_SCHEMA, StatementPlan, Verb, Volatility, plan_code, plan_server_code
 
 
 class Plan(NamedTuple):
@@ -57,9 +57,18 @@ class Plan(NamedTuple):
         return any(each.is_opaque or table.lower() in each.reads for each in definitions)
 
     def full_names(self) -> set[str]:
-        """All by which it may read a table of Storage. A run can read no other, so these are its dependencies."""
+        """All by which it may read a table of Storage. A run can read no other, so these are its dependencies.
+
+        A script that looks at INFORMATION_SCHEMA may see all of each bucket that it names, which is `bucket.*` here.
+        """
         names = {name for _, each in self.statements for name in each.reads if "." in name}
-        return names.union(*(each.spelled_tables for _, each in self.statements)) if self.is_opaque else names
+        spelled = {name for _, each in self.statements for name in each.spelled_tables} if self.is_opaque else set()
+        sees_buckets = bool(spelled) and self.refers_to(INFORMATION_SCHEMA)
+        return names | {name for name in spelled if sees_buckets or not name.endswith(".*")}
+
+    def may_read(self, table_id: str, full_names: Set[str]) -> bool:
+        name = self.full_name(table_id)
+        return name in full_names or f"{name.rpartition('.')[0]}.*" in full_names
 
     def full_name(self, table_id: str) -> str:
         """How the plan spells a table of Storage."""
@@ -69,7 +78,7 @@ class Plan(NamedTuple):
     def storage_tables(self, tables: Iterable[Table]) -> list[Table]:
         """Those that it may read by their full name."""
         names = self.full_names()
-        return [table for table in tables if self.full_name(str(table.id)) in names] if names else []
+        return [table for table in tables if self.may_read(str(table.id), names)] if names else []
 
 
 def _with_indirect_reads(statements: Iterable[tuple[int, StatementPlan]]) -> Iterator[tuple[int, StatementPlan]]:

@@ -17,7 +17,9 @@ from tablemill.model.languages import Language
 from tablemill.sql.plan.parsing import Parsed, parse_code
 
 ANY = "*"  # among the names of tables: the statement may read or write tables that it does not name
-OWN_SCHEMAS = {"main", "temp", "_session"}  # other names for the staging
+OWN_SCHEMAS = {"main", "temp", "_session", "workspace"}  # other names for the staging
+INFORMATION_SCHEMA = "information_schema"
+_BUCKET = re.compile(r"(in|out)(\.c-|_c_)[\w-]+")  # as either warehouse spells one
 _ABOUT_THE_SESSION = (
     commands.Transaction,
     commands.Configure,
@@ -141,6 +143,7 @@ class _Planner:
         self._parsed, self._dialect = parsed, dialect
         self._reads, self._columns, self._spelled = set[str](), set[str](), set[str]()
         self._writes: list[Write] = []
+        self._procedures: set[str] = set()  # those that it defines, so that their statements are part of it
         self._volatility = Volatility.NEVER
         self._changes_session = self._affects_later = self._has_open_columns = self._is_ordered = False
         self._computes_names = self._is_grouped = False
@@ -188,6 +191,9 @@ class _Planner:
     def _tables_of(self, node: tree.Node, ctes: frozenset[str]) -> Iterator[tree.Name]:
         """Notes the tables that the node itself reads or writes, and yields their names."""
         match node:
+            case tree.Source(of=tree.Name() as name) if not self._dialect.is_native and _is_catalog(name):
+                self._look_at_catalog(name)
+                yield name
             case tree.Source(of=tree.Name() as name):
                 is_cte = len(name.parts) == 1 and self._dialect.column_key(name.parts[0]) in ctes
                 yield name if is_cte and not name.computed else self._read(name)
@@ -233,12 +239,19 @@ class _Planner:
                 self._columns.update(name.lower() for name in named)
             case tree.Join():
                 self._columns.update(name.lower() for name in node.using)
-            case tree.Literal(kind=Kind.TEXT) if "." in node.text:
-                self._spelled |= _full_names_in(node.text, self._dialect.language)
+            case commands.Alteration(subject=commands.ColumnDefinition(name=name)) if node.verb != "ADD":
+                self._columns.add(name.lower())
+            case tree.Literal(kind=Kind.TEXT) if "." in node.text or "_c_" in node.text:
+                self._spelled |= _full_names_in(node.text, self._dialect.language) | self._buckets_in(node.text)
+            case commands.CreateProcedure():
+                self._procedures.add(".".join(node.name.parts).upper())
+            case commands.CallProcedure() if node.call.name not in self._procedures:
+                self._write(Verb.CREATE, tree.Name(0, ()))
+                self._computes_names = True
             case tree.Call():
                 self._is_ordered |= bool(node.order or node.window)
                 always_changing = (self._dialect.chance_functions, self._dialect.clock_functions, [tree.CATALOG])
-                if any(node.name in names for names in always_changing):
+                if any(node.name in names for names in (*always_changing, self._dialect.history_functions)):
                     self._volatility = Volatility.AT_ONCE
                 elif node.name in self._dialect.date_functions:
                     self._volatility = max(self._volatility, Volatility.TOMORROW)
@@ -278,6 +291,17 @@ class _Planner:
         self._columns |= words_in(self._parsed.text, self._dialect.language)
         self._spelled |= _full_names_in(self._parsed.text, self._dialect.language)
 
+    def _look_at_catalog(self, view: tree.Name) -> None:
+        """The result depends on every table that exists, and on all that is in a bucket which the script names."""
+        self._reach_any_table()
+        self._volatility = Volatility.AT_ONCE
+        self._columns.add(INFORMATION_SCHEMA)
+        self._spelled |= self._buckets_in(" ".join(view.parts))
+
+    def _buckets_in(self, text: str) -> set[str]:
+        """As `bucket.*`, for a warehouse's INFORMATION_SCHEMA."""
+        return set() if self._dialect.is_native else {f"{found[0]}.*" for found in _BUCKET.finditer(text.lower())}
+
     def _reach_any_table(self) -> None:
         self._reads.add(ANY)
         self._changes_session = True
@@ -293,6 +317,10 @@ class _Planner:
         if not name.parts:
             self._reach_any_table()
         return name
+
+
+def _is_catalog(name: tree.Name) -> bool:
+    return INFORMATION_SCHEMA in map(str.lower, name.parts[-2:-1])
 
 
 def _key(path: tuple[str, ...]) -> str:

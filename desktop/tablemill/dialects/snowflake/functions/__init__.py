@@ -10,6 +10,7 @@ from tablemill.dialects.snowflake.functions import (
     numbers,
     objects,
     patterns,
+    session,
     tables,
     text,
     windows,
@@ -17,10 +18,11 @@ from tablemill.dialects.snowflake.functions import (
 from tablemill.dialects.warehouse.functions.table import FunctionTable
 
 _MODULES = [aggregates, arrays, conversions, dates, encodings, logic, numbers, objects, patterns, text, windows]
+_MODULES += [session]
 
 FUNCTIONS = FunctionTable(
     [module.topic for module in _MODULES],
-    tables.TABLE_FUNCTIONS,
+    tables.TABLE_FUNCTIONS | session.TABLE_FUNCTIONS,
     treat_nulls="ARRAY_AGG, PERCENTILE_CONT, PERCENTILE_DISC, LAG, LEAD, FIRST_VALUE, LAST_VALUE, NTH_VALUE, "
     "NTH_VALUE FROM LAST",
     refused={
@@ -28,8 +30,7 @@ FUNCTIONS = FunctionTable(
         "APPROX_TOP_K": "Use GROUP BY with COUNT, ORDER BY and LIMIT.",
         "SEQ1, SEQ2": "Use SEQ4 or ROW_NUMBER.",
         "COLLATE": "Compare LOWER() of both sides.",
-        "CURRENT_USER, CURRENT_ROLE, CURRENT_DATABASE, CURRENT_SCHEMA, CURRENT_WAREHOUSE": "There is no account here.",
-        "RESULT_SCAN, LAST_QUERY_ID": "Keep the result in a table.",
+        "CURRENT_USER, CURRENT_ROLE, CURRENT_WAREHOUSE": "There is no account here.",
         "PARSE_XML, XMLGET": "Use REGEXP_SUBSTR.",
         "NORMAL, RANDSTR, ZIPF": "Use UNIFORM or UUID_STRING.",
     },

@@ -56,8 +56,8 @@ _SPELLINGS = [  # of each part, the standard one first
     "TIMEZONE_MINUTE TZM",
 ]
 _PARTS = {spelling: line.split()[0] for line in _SPELLINGS for spelling in line.split()}
-_PART_FUNCTIONS = """YEAR, YEAROFWEEK, YEAROFWEEKISO, QUARTER, MONTH, WEEK, WEEKOFYEAR, WEEKISO, DAY, DAYOFMONTH, \
-DAYOFWEEK, DAYOFWEEKISO, DAYOFYEAR, HOUR, MINUTE, SECOND"""
+PART_FUNCTIONS = """YEAR YEAROFWEEK YEAROFWEEKISO QUARTER MONTH WEEK WEEKOFYEAR WEEKISO DAY DAYOFMONTH DAYOFWEEK
+DAYOFWEEKISO DAYOFYEAR HOUR MINUTE SECOND""".split()
 _WEEKDAY_STARTS = [day[:2].lower() for day in WEEKDAYS]
 
 # Parts beyond their range carry over: month 13 is January of the next year.
@@ -97,7 +97,7 @@ def _now(call: Call) -> Value:
     return cast(Value("now()", INSTANT), types.Type(type.kind, limit=digits), call.context)
 
 
-@topic.rule(_PART_FUNCTIONS, "date")
+@topic.rule(", ".join(PART_FUNCTIONS), "date")
 def _part(call: Call) -> Value:
     return _extracted(call, _strictly_temporal(call, 0), call.name)
 
@@ -223,6 +223,12 @@ def truncate_date(call: Call, value: Value, word: str) -> Value:
     part = _part_named(word)
     has_nothing_finer = part == "NANOSECOND" or (part in MICROSECONDS and value.type.kind is Kind.DATE)
     return Value(value.sql, value.type) if has_nothing_finer else truncate(call, value, part)
+
+
+def is_coarse_part(node: tree.Node) -> bool:
+    """Whether it is the name of a part that is longer than a nanosecond."""
+    word = "".join(node.parts) if isinstance(node, tree.Name) else node.text if isinstance(node, tree.Literal) else ""
+    return "NANO" not in _PARTS.get(word.upper(), "NANO")
 
 
 def _part_named(word: str) -> str:

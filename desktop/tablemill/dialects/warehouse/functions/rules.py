@@ -38,6 +38,7 @@ class CallSite(Protocol):
     def ordering(self, order: Sequence[tree.Ordering]) -> str: ...
     def window(self, window: tree.Window, whole_by_default: bool) -> str: ...
     def early_window(self, sql: str) -> str: ...
+    def texts_in_rows(self, text: Value, limit: int) -> list[str] | None: ...
 
     def with_values(self, values: dict[str, Value]) -> "CallSite": ...
 
@@ -169,7 +170,7 @@ class TableFunction(NamedTuple):
 
     @property
     def usage(self) -> str:
-        first, *optional = self.parameters
+        first, *optional = self.parameters or [""]
         return f"({first}{''.join(f'[, {each}' for each in optional)}{']' * len(optional)})".lower()
 
 

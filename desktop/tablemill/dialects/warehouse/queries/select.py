@@ -169,8 +169,10 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
     context, source, is_lateral = translator.context, "", translator.context.dialect.has_lateral_aliases
     if node.source:
         items = {alias: value for value, alias in node.items if alias and is_lateral}
-        source, scope = translate_source(node.source, translator.within(replace(translator.scope, items=items)))
-        translator = translator.within(replace(scope, items={}))
+        translator = translator.within(replace(translator.scope, items=items))
+        query, source, scope = translator.own_from(query) or (query, *translate_source(node.source, translator))
+        assert isinstance(query.body, tree.Select)
+        node, translator = query.body, translator.within(replace(scope, items={}, source=source))
     windows = {context.dialect.column_key(name): window for name, window in node.windows}
     scope = replace(translator.scope, windows=windows)
     columns, aliases = _columns(node, translator.within(scope))

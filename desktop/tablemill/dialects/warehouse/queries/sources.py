@@ -10,6 +10,7 @@ from tablemill.dialects.syntax.types import Kind
 from tablemill.dialects.warehouse.casts import cast, unify
 from tablemill.dialects.warehouse.functions.logic import compare
 from tablemill.dialects.warehouse.functions.rules import Call
+from tablemill.dialects.warehouse.information_schema import is_catalog_view, listed_tables
 from tablemill.dialects.warehouse.queries.pivots import translate_pivot
 from tablemill.dialects.warehouse.queries.translator import (
     Translator,
@@ -29,6 +30,7 @@ from tablemill.dialects.warehouse.scope import (
     selected,
 )
 from tablemill.dialects.warehouse.session import StoredTable
+from tablemill.dialects.warehouse.value_rows import rows_of_values
 from tablemill.dialects.warehouse.values import Value
 from tablemill.model.errors import SqlError
 from tablemill.model.quoting import quote_name
@@ -48,6 +50,11 @@ def table_rows(name: tree.Name, translator: Translator) -> TranslatedQuery:
     parts, scope = translator.name_parts(name), translator.scope
     if len(parts) == 1 and (cte := scope.ctes.get(scope.context.dialect.column_key(parts[0]))):
         return cte.relation
+    if is_catalog_view(parts):
+        apart = translator.within(scope.isolated({}))
+        tables = listed_tables(scope.context.session, lambda view: table_rows(view, apart))
+        with placed(name.at):
+            return _enclosed(translator.catalog_view(parts, list(tables)))
     table = find_table(name, translator)
     if isinstance(table, StoredTable):
         return TranslatedQuery(quote_name(*table.path), table.fields)
@@ -118,12 +125,12 @@ def _values(node: tree.Values, translator: Translator) -> TranslatedQuery:
     written = zip(*([translator.value(each) for each in row] for row in node.rows), strict=True)
     columns = [unify(column, translator.context) for column in written]
     fields = fields_for((f"COLUMN{at + 1}", column[0].type) for at, column in enumerate(columns))
-    rows = ", ".join(f"({', '.join(value.sql for value in row)})" for row in zip(*columns, strict=True))
+    rows = rows_of_values([[value.sql for value in column] for column in columns])
     typed = (
         f.stored if f.type.kind is Kind.NULL else f"CAST({f.stored} AS {f.type.sql}) AS {f.stored}" for f in fields
     )
     return TranslatedQuery(
-        f"(SELECT {', '.join(typed)} FROM (VALUES {rows}) AS v({', '.join(f.stored for f in fields)}))", fields
+        f"(SELECT {', '.join(typed)} FROM ({rows}) AS v({', '.join(f.stored for f in fields)}))", fields
     )
 
 
@@ -168,8 +175,9 @@ def _table_function(node: tree.Call, translator: Translator) -> TranslatedQuery:
             raise unknown_function(node.name, translator)
         rows, parameters = translator.functions.table_functions[node.name]
         call = Call(structs.replace(node, arguments=positional(node, parameters)), translator)
-        if not call.has(0) or len(call) > len(parameters):
-            raise SqlError(f"{node.name} takes {', '.join(parameters)}, and needs the first.")
+        if (parameters and not call.has(0)) or len(call) > len(parameters):
+            wanted = f"{', '.join(parameters)}, and needs the first" if parameters else "no arguments in Tablemill"
+            raise SqlError(f"{node.name} takes {wanted}.")
         aggregates = len(translator.scope.aggregates)
         relation = rows(call)
         if len(translator.scope.aggregates) > aggregates:

@@ -15,6 +15,7 @@ from tablemill.dialects.syntax.types import BINARY, BOOLEAN, VARIANT, Kind, Type
 from tablemill.dialects.warehouse.casts import cast, coerce, coerces, comparable, field_of
 from tablemill.dialects.warehouse.functions.rules import Call, Role, Rule
 from tablemill.dialects.warehouse.functions.table import FunctionTable
+from tablemill.dialects.warehouse.information_schema import ListedTable
 from tablemill.dialects.warehouse.json_values import member
 from tablemill.dialects.warehouse.refusals import WarehouseError, placed, unsupported
 from tablemill.dialects.warehouse.scope import (
@@ -26,13 +27,14 @@ from tablemill.dialects.warehouse.scope import (
     packed,
     spelling_hint,
     unknown_column,
+    with_clause,
 )
-from tablemill.dialects.warehouse.session import Context, StoredTable
+from tablemill.dialects.warehouse.session import OWN_DATABASE, OWN_SCHEMA, Context, StoredTable
 from tablemill.dialects.warehouse.values import NULL_VALUE, Value, bind, checked_size, fill, text_value
 from tablemill.model.errors import SqlError
 
 TranslateQuery = Callable[[tree.Query, "Translator"], TranslatedQuery]
-_OWN_SCHEMAS = ((), ("_SESSION",))
+_OWN_SCHEMAS = ((), ("_SESSION",), (OWN_SCHEMA,), (OWN_DATABASE, OWN_SCHEMA))
 _NEVER_SAFE = {"IF", "IFNULL", "NULLIF", "COALESCE"}
 
 
@@ -90,6 +92,13 @@ class Translator(ABC):
     def window(self, window: tree.Window, whole_by_default: bool) -> str:
         return _window(window, whole_by_default, self)
 
+    def texts_in_rows(self, text: Value, limit: int) -> list[str] | None:
+        """The different texts that an expression gives for the rows of the FROM clause. None where there is none."""
+        if not self.scope.source:
+            return None
+        rows = f"SELECT DISTINCT {text.sql} FROM {self.scope.source} WHERE {text.sql} IS NOT NULL LIMIT {limit}"
+        return sorted(str(row[0]) for row in self.context.fetch(with_clause(list(self.scope.ctes.values())) + rows))
+
     def early_window(self, sql: str) -> str:
         """A column with the value of a window function, for use inside another."""
         if sql not in self.scope.early_windows:
@@ -119,6 +128,14 @@ class Translator(ABC):
         if distance.constant is None or not distance.type.is_number:
             raise SqlError("The edge of a window frame must be a constant number.", node.at)
         return distance.sql
+
+    def own_from(self, query: tree.Query) -> tuple[tree.Query, str, NameScope] | None:
+        """May translate the FROM clause of a query whose body is a Select, and rewrite the rest of the query."""
+        return None
+
+    @abstractmethod
+    def catalog_view(self, parts: Sequence[str], tables: Sequence[ListedTable]) -> TranslatedQuery:
+        """The rows of the view in INFORMATION_SCHEMA that these parts name."""
 
     def before_source(self, node: tree.Source) -> tree.Source:
         """May check or rewrite one table of a FROM clause."""
@@ -214,8 +231,6 @@ def find_table(name: tree.Name, translator: Translator) -> StoredTable | CreateV
         return table
     if parts[-1].endswith("*"):
         raise unsupported("A wildcard table", "Name each table.", name.at)
-    if "INFORMATION_SCHEMA" in map(str.upper, parts):
-        raise unsupported("INFORMATION_SCHEMA", "Name each table.", name.at)
     known = [*context.session.tables, *translator.scope.ctes]
     advice = spelling_hint(parts[-1], known, context) if is_own else ""
     raise WarehouseError(f"There is no table {'.'.join(parts)} here.{advice}", name.at, parts[-1])
@@ -255,10 +270,12 @@ def positional(node: tree.Call, names: Sequence[str]) -> tuple[tree.Node, ...]:
     return tuple(given.get(at, tree.Default(node.at)) for at in range(max(given, default=-1) + 1))
 
 
-def bound_function(node: tree.Call, translator: Translator) -> tuple[CreateFunction, dict[str, Value]]:
-    """The user's function that fits the call, and the values of its parameters."""
+def bound_function(
+    node: tree.Call, translator: Translator, overloads: Sequence[CreateFunction] = ()
+) -> tuple[CreateFunction, dict[str, Value]]:
+    """The user's function that fits the call, or the one among `overloads`, and the values of its parameters."""
     context, fitting = translator.context, []
-    for function in context.session.functions[node.name]:
+    for function in overloads or context.session.functions[node.name]:
         nodes = positional(node, [parameter.name.upper() for parameter in function.parameters])
         nodes += (tree.Default(node.at),) * (len(function.parameters) - len(nodes))
         given = [
@@ -269,7 +286,7 @@ def bound_function(node: tree.Call, translator: Translator) -> tuple[CreateFunct
             if all(coerces(value, p.type, context) for p, value in pairs if p.type):
                 fitting.append((function, pairs))
     if not fitting:
-        raise SqlError(f"The function {node.name} does not take these arguments.")
+        raise SqlError(f"{node.name} does not take these arguments.")
     function, pairs = min(fitting, key=lambda fit: sum(_differ(p.type, v.type) for p, v in fit[1] if p.type))
     values = {context.dialect.column_key(p.name): coerce(v, p.type, context) if p.type else v for p, v in pairs}
     return function, {name: value._replace(is_literal=False) for name, value in values.items()}
@@ -279,6 +296,8 @@ def unknown_function(name: str, translator: Translator) -> SqlError:
     dialect, functions = translator.context.dialect, translator.functions
     if name in functions.refused:
         return unsupported(name, functions.refused[name])
+    if name in translator.context.session.procedures:
+        return unsupported(f"The procedure {name} inside a query", "Run it with CALL first.")
     close = get_close_matches(name, [*functions.rules, *translator.context.session.functions], n=1)
     advice = f"Did you mean {close[0]}?" if close else "Write it with other functions, or as a SQL function."
     return SqlError(f"{name} is not a function of {dialect.language.label}, or is not supported in Tablemill. {advice}")

@@ -14,6 +14,7 @@ from tablemill.dialects.warehouse.refusals import WarehouseError, placed
 from tablemill.dialects.warehouse.scope import NamedValue, members_of, packed, unknown_column
 from tablemill.dialects.warehouse.session import StoredField, StoredTable
 from tablemill.dialects.warehouse.statements.warehouse import Warehouse
+from tablemill.dialects.warehouse.value_rows import rows_of_values
 from tablemill.dialects.warehouse.values import Value
 from tablemill.model.errors import SqlError
 from tablemill.model.quoting import quote_name
@@ -78,8 +79,9 @@ def insert(warehouse: Warehouse, node: commands.Insert) -> str:
     fields, translator = named_fields(warehouse, table, node.columns), warehouse.translator
     if isinstance(node.rows, tree.Values):
         given = zip(*(written_values(fields, row, translator) for row in node.rows.rows), strict=True)
-        written = zip(*(warehouse.inserted_values(column) for column in given), strict=True)
-        rows = "VALUES " + ", ".join(f"({row_sql(warehouse, table, fields, row)})" for row in written)
+        written = dict(zip(fields, map(warehouse.inserted_values, given), strict=True))
+        columns = (written.get(f) or [Value(f.default, f.type)] * len(node.rows.rows) for f in table.fields)
+        rows = rows_of_values([warehouse.stored_values(*each) for each in zip(columns, table.fields, strict=True)])
     else:
         assert isinstance(node.rows, tree.Query)
         relation = translator.query(node.rows)
@@ -87,8 +89,8 @@ def insert(warehouse: Warehouse, node: commands.Insert) -> str:
             row = row_sql(warehouse, table, fields, relation.values("given"))
         rows = f"SELECT {row} FROM ({relation.sql}) AS given"
     if node.overwrite:
-        columns = ", ".join(quote_name(field.stored) for field in table.fields)
-        warehouse.engine.make(table.path, f"SELECT * FROM ({rows}) AS fresh({columns})")
+        names = ", ".join(quote_name(field.stored) for field in table.fields)
+        _note_count(warehouse, warehouse.engine.make(table.path, f"SELECT * FROM ({rows}) AS fresh({names})"))
     else:
         _change_rows(warehouse, f"INSERT INTO {quote_name(*table.path)} {rows}")
     return name
@@ -194,8 +196,11 @@ def _action(verb: str, fields: Iterable[StoredField], row: str) -> str:
 
 def _change_rows(warehouse: Warehouse, sql: str) -> None:
     """Runs DuckDB SQL that changes rows, and keeps their number for the script."""
-    count = str(warehouse.engine.execute(sql))
-    warehouse.set_entry("variables", warehouse.row_count_variable, Value(count, INT64, count))
+    _note_count(warehouse, warehouse.engine.execute(sql))
+
+
+def _note_count(warehouse: Warehouse, count: int) -> None:
+    warehouse.set_entry("variables", warehouse.row_count_variable, Value(str(count), INT64, str(count)))
 
 
 def named_fields(warehouse: Warehouse, table: StoredTable, names: Sequence[tree.Name]) -> Sequence[StoredField]:

@@ -18,6 +18,8 @@ from tablemill.dialects.warehouse.values import Value
 from tablemill.model.errors import SqlError
 from tablemill.model.quoting import quote_name
 
+_PARTS = {"FUNCTION": "functions", "PROCEDURE": "procedures", "SEQUENCE": "sequences"}  # of a session
+
 
 def create_table(warehouse: Warehouse, node: commands.CreateTable) -> str | None:
     name = writable_name(node.name, warehouse.translator)
@@ -55,11 +57,13 @@ def create_view(warehouse: Warehouse, node: commands.CreateView) -> str | None:
 
 
 def create_function(warehouse: Warehouse, node: commands.CreateFunction) -> None:
+    """Or a procedure."""
     name = _function_name(node.name, warehouse.translator)
-    overloads = warehouse.session.functions.get(name, ())
+    part = _PARTS["PROCEDURE" if isinstance(node, commands.CreateProcedure) else "FUNCTION"]
+    overloads = getattr(warehouse.session, part).get(name, ())
     others = [each for each in overloads if warehouse.overloads_functions and _signature(each) != _signature(node)]
     if _should_create(node, name, node if len(others) < len(overloads) else None, commands.CreateFunction):
-        warehouse.set_entry("functions", name, (*others, node))
+        warehouse.set_entry(part, name, (*others, node))
 
 
 def create_sequence(warehouse: Warehouse, node: commands.CreateSequence) -> None:
@@ -69,8 +73,8 @@ def create_sequence(warehouse: Warehouse, node: commands.CreateSequence) -> None
 
 
 def drop(warehouse: Warehouse, node: commands.Drop) -> None:
-    name = (_function_name if node.kind == "FUNCTION" else writable_name)(node.name, warehouse.translator)
-    part = {"FUNCTION": "functions", "SEQUENCE": "sequences"}.get(node.kind, "tables")
+    named = _function_name if node.kind in ("FUNCTION", "PROCEDURE") else writable_name
+    name, part = named(node.name, warehouse.translator), _PARTS.get(node.kind, "tables")
     if (found := getattr(warehouse.session, part).get(name)) is None:
         if node.if_exists:
             return

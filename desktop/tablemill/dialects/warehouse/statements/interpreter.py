@@ -1,17 +1,23 @@
-"""Runs a code: statement by statement, through blocks, branches, loops and transactions."""
+"""Runs a code: statement by statement, through blocks, branches, loops, procedures and transactions."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+from msgspec import structs
 
 from tablemill.dialects.abort import ABORT_VARIABLE, aborted
 from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.syntax.types import BOOLEAN, INT64, TEXT, Type
 from tablemill.dialects.warehouse.refusals import TOO_DEEP, WarehouseError, placed
-from tablemill.dialects.warehouse.scope import TranslatedQuery, packed, spread
-from tablemill.dialects.warehouse.statements import changes, definitions, variables
+from tablemill.dialects.warehouse.scope import spread
+from tablemill.dialects.warehouse.session import Result
+from tablemill.dialects.warehouse.statements import changes, cursors, definitions, variables
+from tablemill.dialects.warehouse.statements.procedures import MAX_DEPTH, ProcedureCall, one_row
+from tablemill.dialects.warehouse.statements.variables import local_variables
 from tablemill.dialects.warehouse.statements.warehouse import RunStatement, Warehouse
-from tablemill.dialects.warehouse.values import Value, text_value
+from tablemill.dialects.warehouse.values import Value
 from tablemill.model.errors import SqlError, TimedOut
 
 _SIMPLE: dict[type, RunStatement] = {  # the statements that hold no others
@@ -29,12 +35,20 @@ _SIMPLE: dict[type, RunStatement] = {  # the statements that hold no others
     commands.Configure: variables.configure,
     commands.Declare: variables.declare,
     commands.Assign: variables.assign,
+    commands.DeclareCursor: cursors.declare,
+    commands.UseCursor: cursors.use,
 }
 
 
 class _Jumped(Exception):
-    def __init__(self, jump: commands.Jump) -> None:
-        self.jump = jump
+    def __init__(self, jump: commands.Jump, returned: Value | Result | None) -> None:
+        self.jump, self.returned = jump, returned
+
+    def as_return(self) -> Value | Result | None:
+        """What it gives, where no loop is left to catch it."""
+        if self.jump.verb != "RETURN":
+            raise SqlError(f"{self.jump.verb} has no loop to act on.", self.jump.at) from None
+        return self.returned
 
 
 class Interpreter:
@@ -42,18 +56,21 @@ class Interpreter:
         self._warehouse, self._engine, self._key = warehouse, warehouse.engine, warehouse.dialect.column_key
         self._simple = {**_SIMPLE, **warehouse.own_statements}
         self.written: str | None = None  # the last table that the code made or changed
-        self.result: tuple[TranslatedQuery, int] | None = None  # its last bare query, and the number of rows
+        self.result: Result | None = None  # of its last bare query, or what it returned
         self._handled: WarehouseError | None = None
         self._started = 0.0
+        self._script = ""  # the text that the running statement was read from
+        self._calls: list[commands.CreateProcedure] = []  # those under way
 
     def run(self, script: str) -> None:
-        self.written = self.result = None
+        self.written, self.result, self._script = None, None, script
+        self._warehouse.session = replace(self._warehouse.session, history=())
         parser = self._warehouse.parser_class(script, self._warehouse.context.dialect)
         at = parser.at
         try:
             for _, _, statement in parser.statements():
                 at, self._started = statement.at, time.monotonic()
-                goes_on = self._run_whole(statement)
+                _, goes_on = self._run_whole(statement)
                 self._stop_if_aborted(at)
                 if not goes_on:
                     return
@@ -62,16 +79,19 @@ class Interpreter:
             raise SqlError(str(error), at) from error
         except RecursionError:
             raise SqlError(TOO_DEEP, at) from None
+        except SqlError as error:  # no handler has seen where it came from
+            error.args = (" ".join([str(error), *getattr(error, "__notes__", ())[:1]]),)
+            raise
 
-    def _run_whole(self, statement: tree.Node) -> bool:
-        """Runs a top-level statement. Returns False after a RETURN that ends the code."""
+    def _run_whole(self, statement: tree.Node) -> tuple[Result | None, bool]:
+        """Runs a top-level statement. Returns its result, and False after a RETURN that ends the code."""
         try:
-            self._execute(statement)
+            return self._execute(statement), True
         except _Jumped as jumped:
-            if jumped.jump.verb != "RETURN":
-                raise SqlError(f"{jumped.jump.verb} has no loop to act on.", jumped.jump.at) from None
-            return not self._warehouse.return_ends_code
-        return True
+            returned = jumped.as_return()
+        result = one_row([("anonymous block", returned)]) if isinstance(returned, Value) else returned
+        self.result = result or self.result
+        return self._warehouse.after_statement(statement, self._script, result), not self._warehouse.return_ends_code
 
     def _stop_if_aborted(self, at: int) -> None:
         message = self._warehouse.session.variables.get(self._warehouse.session_variable(ABORT_VARIABLE))
@@ -82,14 +102,18 @@ class Interpreter:
         for statement in body:
             self._execute(statement)
 
-    def _execute(self, node: tree.Node) -> None:
+    def _execute(self, node: tree.Node) -> Result | None:
         self._engine.check(self._started)
         with placed(node.at), self._named_by_origin(node):
             self._warehouse.before_statement(node)
             if simple := self._simple.get(type(node)):
-                self.written = simple(self._warehouse, node) or self.written
+                self.written, result = simple(self._warehouse, node) or self.written, None
             else:
-                self._control(node)
+                result = self._control(node)
+            result = self._warehouse.after_statement(node, self._script, result)
+        if result and isinstance(node, tree.Query | commands.CallProcedure | commands.ShowVariables):
+            self.result = result
+        return result
 
     @contextmanager
     def _named_by_origin(self, node: tree.Node) -> Iterator[None]:
@@ -97,18 +121,17 @@ class Interpreter:
         try:
             yield
         except WarehouseError as failure:
-            is_sql = isinstance(node, (tree.Query, *self._simple))
+            is_sql = isinstance(node, (tree.Query, commands.CallProcedure, *self._simple))
             if isinstance(node, commands.Assign | commands.Declare):
                 is_sql = isinstance(node.value, tree.Subquery)
             if is_sql:
                 failure.exception = "STATEMENT_ERROR"
             raise
 
-    def _control(self, node: tree.Node) -> None:
+    def _control(self, node: tree.Node) -> Result | None:
         match node:
             case tree.Query():
-                relation = spread(self._warehouse.translator.query(node))
-                self.result = relation, self._engine.make(None, relation.sql)
+                return self._warehouse.keep(spread(self._warehouse.translator.query(node)))
             case commands.Transaction(verb="BEGIN"):
                 self._warehouse.begin()
             case commands.Transaction():
@@ -122,18 +145,20 @@ class Interpreter:
                     if node.until and self._holds(node.until):
                         break
             case commands.For():
-                for item in self._items(node):
-                    with self._locals({self._key(node.variable): item}):
-                        if not self._round(node.body, node.label):
-                            break
-            case commands.DeclareCursor():
-                self._warehouse.set_entry("cursors", node.name, node.query)
+                self._for(node)
             case commands.Jump():
-                raise _Jumped(node)
+                raise _Jumped(node, self._returned(node))
             case commands.Raise() if not (node.unless and self._holds(node.unless)) and not self._engine.binds_only:
                 raise self._raised(node)
             case commands.Execute():
-                self._execute_text(node)
+                return self._execute_text(node)
+            case commands.CreateProcedure():
+                definitions.create_function(self._warehouse, structs.replace(node, script=self._script))
+            case commands.CallProcedure():
+                return self._call(node)
+            case commands.Capture():
+                cursors.capture(self._warehouse, node, self._execute(node.statement) if node.statement else None)
+        return None
 
     def _constant(self, node: tree.Node, type: Type) -> str | None:
         return self._warehouse.constant_of(tree.Cast(node.at, node, type)).constant
@@ -144,7 +169,7 @@ class Interpreter:
 
     def _block(self, node: commands.Block) -> None:
         declared = (name for each in node.body if isinstance(each, commands.Declare) for name in each.names)
-        with self._locals(dict.fromkeys(map(self._key, declared))):
+        with local_variables(self._warehouse, dict.fromkeys(map(self._key, declared))):
             try:
                 self._run_all(node.body)
             except WarehouseError as error:
@@ -159,7 +184,7 @@ class Interpreter:
     def _handle(self, error: WarehouseError, handler: commands.Body) -> None:
         outer, self._handled = self._handled, error
         try:
-            with self._locals({self._warehouse.error_variable: text_value(str(error))}):
+            with local_variables(self._warehouse, self._warehouse.error_variables(error)):
                 self._run_all(handler)
         finally:
             self._handled = outer
@@ -172,19 +197,20 @@ class Interpreter:
         failure = WarehouseError(self._constant(node.message, TEXT) or "", node.at)
         if isinstance(node.message, tree.Name):
             failure.exception = node.message.parts[0]
+            code = self._warehouse.session.variables.get(variables.error_code_of(failure.exception))
+            failure.number = int(code.constant) if code and code.constant else None
         return failure
 
-    @contextmanager
-    def _locals(self, values: Mapping[str, Value | None]) -> Iterator[None]:
-        """Afterwards these variables are as they were. Inside, they have the values that are given."""
-        before = self._warehouse.session.variables
-        for name, value in values.items():
-            self._warehouse.set_entry("variables", name, value or before.get(name))
+    def _returned(self, node: commands.Jump) -> Value | Result | None:
+        """Outside a procedure the value is only shown, so one that Tablemill cannot work out does not stop the code."""
+        if node.rows_of:
+            return cursors.result_in(self._warehouse, node.rows_of)
         try:
-            yield
-        finally:
-            for name in values:
-                self._warehouse.set_entry("variables", name, before.get(name))
+            return self._warehouse.constant_of(node.value) if node.value else None
+        except SqlError as error:
+            if self._calls or isinstance(error, WarehouseError):
+                raise
+            return None
 
     def _round(self, body: commands.Body, label: str | None) -> bool:
         """Runs a loop's body once, and tells whether the loop goes on. It never does in a check without rows."""
@@ -197,33 +223,75 @@ class Interpreter:
             return jumped.jump.verb == "CONTINUE" and not self._engine.binds_only
         return not self._engine.binds_only
 
-    def _items(self, node: commands.For) -> Iterable[Value]:
-        if isinstance(node.over, tuple):
-            first, last = (self._constant(end, INT64) for end in node.over)
-            if first is None or last is None:
-                raise WarehouseError("The ends of a FOR loop cannot be NULL.")
-            numbers = range(int(first), int(last) + 1)[:: -1 if node.reverse else 1]
-            return (Value(f"({number})", INT64, str(number)) for number in numbers)
-        cursors = self._warehouse.session.cursors
-        query = cursors.get("".join(node.over.parts)) if isinstance(node.over, tree.Name) else node.over
-        if not isinstance(query, tree.Query):
-            raise SqlError("FOR needs a query, a cursor or a range.", node.over.at)
-        return map(packed, variables.rows_of(self._warehouse, self._warehouse.translator.query(query)))
+    def _for(self, node: commands.For) -> None:
+        over, warehouse = node.over, self._warehouse
+        items = self._numbers(over, node.reverse) if isinstance(over, tuple) else cursors.loop_rows(warehouse, over)
+        with closing(items):
+            for item in items:
+                with local_variables(warehouse, {self._key(node.variable): item}):
+                    if not self._round(node.body, node.label):
+                        break
 
-    def _execute_text(self, node: commands.Execute) -> None:
-        script = self._constant(node.text, TEXT) or ""
+    def _numbers(self, ends: tuple[tree.Node, tree.Node], reverse: bool) -> Generator[Value, None, None]:
+        first, last = (self._constant(end, INT64) for end in ends)
+        if first is not None and last is not None:
+            numbers = range(int(first), int(last) + 1)[:: -1 if reverse else 1]
+            yield from (Value(f"({number})", INT64, str(number)) for number in numbers)
+        elif not self._engine.binds_only:
+            raise WarehouseError("The ends of a FOR loop cannot be NULL.")
+
+    def _call(self, node: commands.CallProcedure) -> Result | None:
+        call, returned = ProcedureCall(self._warehouse, node.call), None
+        # In a check without rows, nothing might end a recursion.
+        if call.is_skipped or (self._engine.binds_only and any(each is call.procedure for each in self._calls)):
+            return call.result(None)
+        if len(self._calls) == MAX_DEPTH:
+            raise SqlError(f"Procedures can call each other at most {MAX_DEPTH} deep. {node.call.name} goes deeper.")
+        with self._inside(call.procedure, node), call.own_variables():
+            try:
+                self._execute(call.procedure.body)
+            except _Jumped as jumped:
+                returned = jumped.as_return()
+        return call.result(returned)
+
+    @contextmanager
+    def _inside(self, procedure: commands.CreateProcedure, node: commands.CallProcedure) -> Iterator[None]:
+        """An error stays at its own line if the procedure is in the caller's code. Otherwise it names that line."""
+        script, handled = self._script, self._handled
+        self._script, self._handled = procedure.script, None
+        self._calls.append(procedure)
+        try:
+            yield
+        except SqlError as error:
+            if procedure.script != script:
+                line = procedure.script.count("\n", 0, error.offset) + 1
+                error.add_note(f"This happened in the procedure {node.call.name}, at line {line} of its code.")
+                error.offset = node.at
+            raise
+        finally:
+            self._script, self._handled = script, handled
+            self._calls.pop()
+
+    def _execute_text(self, node: commands.Execute) -> Result | None:
+        script, outer, result = self._constant(node.text, TEXT) or "", self._script, None
         given = {
             self._key(f"@{name}") if name else f"?{at + 1}": self._warehouse.constant_of(value)
             for at, (value, name) in enumerate(node.using)
         }
+        self._script = script
         try:
-            with self._locals(given):
+            with local_variables(self._warehouse, given):
                 for _, _, statement in self._warehouse.context.dialect.parse(script):
                     if node.into and isinstance(statement, tree.Query):
                         row = variables.only_row(self._warehouse, self._warehouse.translator.query(statement))
                         variables.assign_each(self._warehouse, node.into, row)
                     else:
-                        self._run_whole(statement)
+                        result, _ = self._run_whole(statement)
         except SqlError as error:
+            if self._engine.binds_only and not isinstance(node.text, tree.Literal):  # its text may come from rows
+                raise SqlError("Only a run can tell what this statement does.", node.at) from None
             error.offset = node.at if node.text_at is None else node.text_at + (error.offset or 0)
             raise
+        finally:
+            self._script = outer
+        return result

@@ -1,6 +1,7 @@
 """A warehouse at work: its session so far, the database that holds its rows, and its own rules for statements."""
 
 import time
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,8 +16,9 @@ from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.parser import Parser
 from tablemill.dialects.warehouse.queries.select import translate_query
 from tablemill.dialects.warehouse.queries.translator import Translator, find_table, writable_name
-from tablemill.dialects.warehouse.scope import NameScope
-from tablemill.dialects.warehouse.session import Context, Session, StoredField, StoredTable
+from tablemill.dialects.warehouse.refusals import WarehouseError
+from tablemill.dialects.warehouse.scope import NameScope, TranslatedQuery
+from tablemill.dialects.warehouse.session import Context, Result, Session, StoredField, StoredTable
 from tablemill.dialects.warehouse.values import Value, fill, text_value
 from tablemill.model.errors import SqlError
 from tablemill.model.names import unused_name
@@ -34,8 +36,14 @@ class Engine(Protocol):
     def execute(self, sql: str) -> int:
         """Returns the number of rows that changed."""
 
-    def make(self, path: tuple[str, ...] | None, query: str) -> int:
-        """Keeps the rows of a query in a table, or else as the result, and returns their number."""
+    def make(self, path: tuple[str, ...], query: str) -> int:
+        """Stores the rows of a query in a table, and returns their number."""
+
+    def keep(self, query: str) -> tuple[str, int]:
+        """Stores the rows of a query where no script can name them. Returns that relation, and their number."""
+
+    def release(self, relation: str) -> None:
+        """Lets kept rows go. It runs no SQL, so it may be called at any moment."""
 
     def unlink(self, path: tuple[str, ...], with_rows: bool = True) -> None:
         """Gives a table rows of its own if it is still a view of an input, so that it can be changed."""
@@ -59,7 +67,6 @@ class Warehouse(ABC):
 
     session_variable_prefix: ClassVar[str] = ""  # tells the variables of the session from those of a block
     row_count_variable: ClassVar[str]
-    error_variable: ClassVar[str]  # has the message inside a handler
     redeclares_variables: ClassVar[bool]
     overloads_functions: ClassVar[bool]  # by the types of their parameters
     return_ends_code: ClassVar[bool]  # and not only its own block
@@ -67,9 +74,13 @@ class Warehouse(ABC):
     def __init__(self, dialect: WarehouseDialect, engine: Engine) -> None:
         self.dialect, self.session, self.engine = dialect, Session(), engine
         self.session_at_begin: Session | None = None  # while a transaction is open
-        # Those of Keboola's variables that mean something here. A run's id is the microsecond in which it began.
-        presets = {"KBC_RUNID": str(time.time_ns() // 1000), "KBC_COMPONENTID": dialect.language.component_id}
-        for name, text in presets.items():
+        # A run's id is the microsecond in which it began.
+        self.preset(KBC_RUNID=str(time.time_ns() // 1000), KBC_COMPONENTID=dialect.language.component_id)
+        self.preset(KBC_CONFIGID="0", KBC_PROJECTID="0", KBC_STACKID="tablemill")
+
+    def preset(self, **texts: str) -> None:
+        """Sets variables that a script may read without declaring them, as in Keboola."""
+        for name, text in texts.items():
             self.set_entry("variables", self.session_variable(name), text_value(text)._replace(is_literal=False))
 
     @property
@@ -82,8 +93,10 @@ class Warehouse(ABC):
 
     def set_entry(self, part: str, name: str, value: Any) -> None:
         """Sets one entry in a part of the session, such as its `tables`. None takes the entry out."""
-        entries = {**getattr(self.session, part), name: value}
-        self.session = replace(self.session, **{part: {key: each for key, each in entries.items() if each is not None}})
+        entries: Any = {**getattr(self.session, part), name: value}
+        if value is None:
+            del entries[name]
+        self.session = replace(self.session, **{part: entries})
 
     def session_variable(self, name: str) -> str:
         """The key in `Session.variables` of the session variable of that name."""
@@ -117,13 +130,23 @@ class Warehouse(ABC):
             return value._replace(is_literal=False)
         return constant(self.context.text_of(value), value.type)
 
+    def keep(self, query: TranslatedQuery) -> Result:
+        """Runs the query now."""
+        relation, count = self.engine.keep(query.sql)
+        weakref.finalize(result := Result(relation, query.fields, count), self.engine.release, relation)
+        return result
+
     def stored_value(self, value: Value, field: StoredField) -> Value:
         """What a column holds when it is given `value`."""
-        sql = self.converted_for(field, value)
+        return Value(self.stored_values([value], field)[0], field.type)
+
+    def stored_values(self, values: Sequence[Value], field: StoredField) -> list[str]:
+        """The SQL of `stored_value` for each."""
+        context, complaint = self.context, text_value(f"The column {field.name} cannot be NULL.")
+        sqls = (self.converted_for(field, value, context) for value in values)
         if field.required:
-            complaint = text_value(f"The column {field.name} cannot be NULL.")
-            sql = fill("CASE WHEN $0 IS NULL THEN tm_fail($1) ELSE $0 END", sql, complaint)
-        return Value(f"CAST({sql} AS {field.type.sql})", field.type)
+            sqls = (fill("CASE WHEN $0 IS NULL THEN tm_fail($1) ELSE $0 END", sql, complaint) for sql in sqls)
+        return [f"CAST({sql} AS {field.type.sql})" for sql in sqls]
 
     def begin(self) -> None:
         self.engine.begin()
@@ -144,12 +167,24 @@ class Warehouse(ABC):
     def before_statement(self, node: tree.Node) -> None:
         """Refuses what cannot run inside an open transaction, or ends that first."""
 
+    def after_statement(self, node: tree.Node, script: str, result: Result | None) -> Result | None:
+        """Notes a statement of `script` that has run. Returns its result, which a dialect may also give to others."""
+        return result
+
+    @abstractmethod
+    def is_of_session(self, variable: str) -> bool:
+        """Whether a procedure shares the variable of this key with its caller."""
+
+    @abstractmethod
+    def error_variables(self, error: WarehouseError) -> dict[str, Value]:
+        """Those that describe the error inside a handler."""
+
     @abstractmethod
     def configure(self, name: str, value: tree.Node | None) -> bool:
         """Changes a setting of the session, and tells whether there is such a setting. None restores its default."""
 
     @abstractmethod
-    def converted_for(self, field: StoredField, value: Value) -> str: ...
+    def converted_for(self, field: StoredField, value: Value, context: Context) -> str: ...
 
     @abstractmethod
     def column_type(self, given: Type) -> Type:
