@@ -94,7 +94,8 @@ class Totals:
                     proved.add(waiting.pop()[0].line)
                     starts.append(here)
                 levels = range(len(starts) - 1, max(len(starts) - _MOST_LEVELS, 0), -1)
-                level = next((at for at in (*levels, 0) if _adds_up(row, starts[at], here)), None)
+                claim = _Claim(row)
+                level = next((at for at in (*levels, 0) if claim.holds(starts[at], here)), None)
                 if level is not None:
                     proved.add(line)
                     starts[level + 1 :] = [here]
@@ -149,22 +150,32 @@ class Totals:
 
 
 def _adds_up(row: Row, start: _Point, end: _Point) -> bool:
-    """Whether a number of `row` is the sum of the data in between. With no label, or one row of data, all must be."""
-    count, is_labelled = end.rows - start.rows, is_labelled_total(row)
-    if is_labelled and count and UNCALCULATED in row.cells:
-        return True
-    columns = [at for at, cell in enumerate(row.cells) if _AMOUNT.fullmatch(cell.strip()) and not _LABEL.search(cell)]
-    summed, nonzero = set(), False
-    for at in columns:
-        for mark in ".,":
-            total, (stated, step) = end.sums[at, mark] - start.sums[at, mark], _amount(row.cells[at], mark)
-            rounding = min(step * (count + 1) / 2, abs(stated) / 100) if is_labelled and count > 1 else 0
-            if step and abs(total - stated) <= rounding + 1e-6 + abs(stated) * 1e-12:
-                summed.add(at)
+    return _Claim(row).holds(start, end)
+
+
+class _Claim:
+    """The numbers of a row that may be one of totals. They are read once, and tried against many stretches of data."""
+
+    def __init__(self, row: Row) -> None:
+        self._is_labelled, self._is_uncalculated = is_labelled_total(row), UNCALCULATED in row.cells
+        cells = {at: c for at, c in enumerate(row.cells) if _AMOUNT.fullmatch(c.strip()) and not _LABEL.search(c)}
+        self._columns = len(cells)
+        self._amounts = [((at, mark), *_amount(cell, mark)) for at, cell in cells.items() for mark in ".,"]
+
+    def holds(self, start: _Point, end: _Point) -> bool:
+        """Whether a number is the sum of the data in between. With no label, or one row of data, all must be."""
+        count = end.rows - start.rows
+        if count < 2 - self._is_labelled:
+            return False
+        if self._is_labelled and self._is_uncalculated:
+            return True
+        summed, nonzero, is_lenient = set(), False, self._is_labelled and count > 1
+        for key, stated, step in self._amounts:
+            rounding = min(step * (count + 1) / 2, abs(stated) / 100) if is_lenient else 0
+            if step and abs(end.sums[key] - start.sums[key] - stated) <= rounding + 1e-6 + abs(stated) * 1e-12:
+                summed.add(key[0])
                 nonzero |= bool(stated)
-    if not nonzero or count < 2 - is_labelled:
-        return False
-    return (is_labelled and count > 1) or len(summed) == len(columns)
+        return nonzero and (is_lenient or len(summed) == self._columns)
 
 
 def _amount(cell: str, decimal_mark: str) -> tuple[float, float]:
