@@ -1,6 +1,7 @@
 """Reports laid out for a printer or a terminal: with rules, frames, page titles and columns of fixed width."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -85,8 +86,11 @@ class FixedColumns(NamedTuple):
 
     def _cut(self, line: str) -> list[str] | None:
         line, cuts = line.ljust(self.gaps[-1].stop), [0]
+        runs = list(re.finditer(" +", line))
         for gap in self.gaps:
-            spaces = (run for run in re.finditer(" +", line) if run.end() > gap.start and run.start() < gap.stop)
+            spaces = runs[
+                bisect_right(runs, gap.start, key=re.Match.end) : bisect_left(runs, gap.stop, key=re.Match.start)
+            ]
             if not (widest := max(spaces, key=lambda run: len(run[0]), default=None)):
                 return None
             if len(widest[0]) == 1 < len(gap):  # a space between two words of a sentence

@@ -40,14 +40,11 @@ from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.task import Task
 from tablemill.project.connections import system_of_file
-from tablemill.storage.instances import start_instance
+from tablemill.storage.instances import start_file_instance
 
 _FIRST_RAW_ROWS, _LAST_RAW_ROWS = 2000, 200
 _MOST_RAW_ROWS = 300_000  # that are gone through to find the last ones
 _ERRORS: dict[type[Unreadable], type[InvalidInput]] = {Unclear: UnclearLayout, Empty: EmptyFile}
-
-# Their time grows with the square of the number of columns, and they have nothing to improve here.
-_SLOW_ON_WIDE_FILES = "common_subexpressions,common_aggregate,common_subplan,expression_rewriter,in_clause"
 
 
 class Reading(NamedTuple):
@@ -82,9 +79,8 @@ def read_file(
             raise EmptyFile(f"{label or path.name} is empty.")
     with (
         TemporaryDirectory(dir=scratch) as folder,
-        start_instance(Path(folder, "spill"), arrow_lossless_conversion=True) as connection,
+        start_file_instance(Path(folder, "spill"), arrow_lossless_conversion=True) as connection,
     ):
-        connection.execute(f"SET disabled_optimizers = '{_SLOW_ON_WIDE_FILES}'")
         with _naming(label or path.name), task.watching(connection):
             reading = _read(connection, path.absolute(), options, Path(folder), task, precedent, is_hasty)
         yield reading if precedent.is_stacked else _with_source_column(reading, path.name, options)

@@ -51,7 +51,7 @@ from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
 from tablemill.storage.catalog import columns_of
-from tablemill.storage.instances import start_instance
+from tablemill.storage.instances import start_file_instance
 
 _Found = list[tuple[StackedFile, FileColumn]]  # one column, in each file that has it
 
@@ -106,7 +106,7 @@ def read_stack(
     """`stamps` has the files in their order. The rows of those that had to be read can be queried inside."""
     with (
         TemporaryDirectory(dir=scratch) as spools,
-        start_instance(Path(spools, "spill"), arrow_lossless_conversion=True) as connection,
+        start_file_instance(Path(spools, "spill"), arrow_lossless_conversion=True) as connection,
     ):
         stack = Stack(connection, folder, options, existing, project_encodings, Path(spools), task)
         stack.read(stamps)

@@ -24,7 +24,7 @@ from tablemill.project.exports import check_file_to_write
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
-from tablemill.storage.instances import start_instance
+from tablemill.storage.instances import start_file_instance
 
 # The rule of `defuse`, for DuckDB.
 _FORMULA_START = r"^(?:[\t\r]|[\s\pZ\x0b\x1c-\x1f\x85]*[=+\-@])"
@@ -58,7 +58,7 @@ def write_file(
 
             return write_workbook(cursor, [SheetSource(source, formats or {})], draft, Path(folder), task)
         sent, written, options = _plan(suffix, columns, exact)
-        with start_instance(Path(folder)) as writer, task.watching(writer):
+        with start_file_instance(Path(folder)) as writer, task.watching(writer):
             writer.register("source", RowStream(cursor, f"SELECT {sent} FROM {source}"))
             copy = f"COPY (SELECT {written} FROM source) TO {quote_text(str(draft))} ({options})"
             [(row_count,)] = writer.execute(copy).fetchall()

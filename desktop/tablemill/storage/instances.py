@@ -12,6 +12,8 @@ from tablemill.model.quoting import quote_text
 
 MEMORY_VARIABLE = "TABLEMILL_MEMORY_LIMIT"
 _DUCKDB_SHARE = 0.7  # of the cap; the rest is for reading files and for the program itself
+# Their time grows with the square of the number of columns.
+_SLOW_ON_WIDE_TABLES = "common_subexpressions,common_aggregate,common_subplan,expression_rewriter,in_clause"
 
 
 def start_instance(spill_folder: Path, **config: bool) -> duckdb.DuckDBPyConnection:
@@ -21,6 +23,11 @@ def start_instance(spill_folder: Path, **config: bool) -> duckdb.DuckDBPyConnect
     instance.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
     report_progress(instance)
     return instance
+
+
+def start_file_instance(spill_folder: Path, **config: bool) -> duckdb.DuckDBPyConnection:
+    """For the queries that read and write files, which treat each of what may be thousands of columns alike."""
+    return start_instance(spill_folder, **config).execute(f"SET disabled_optimizers = '{_SLOW_ON_WIDE_TABLES}'")
 
 
 def report_progress(cursor: duckdb.DuckDBPyConnection) -> None:

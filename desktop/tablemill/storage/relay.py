@@ -21,6 +21,7 @@ from tablemill.storage.failures import explained
 Row = tuple[Any, ...]
 
 POLL_SECONDS = 0.02
+_ACTIVITY = "activity"
 _MOST_ROWS = 100_000
 _PLAIN = (str, int, float, type(None))  # what JSON gives back as it was
 
@@ -78,7 +79,9 @@ class Responder:
         self._stopped = threading.Event()
         self._taken: dict[Path, tuple[Task, threading.Thread]] = {}
         self._noting = threading.Lock()
-        self._note("")  # a process that was killed has left its own
+        with suppress(OSError):
+            for path in _activity_files(scratch):  # of a process that was killed
+                path.unlink()
         self._listener = threading.Thread(target=self._listen, name="storage responder", daemon=True)
         self._listener.start()
 
@@ -125,17 +128,17 @@ class Responder:
     def _note(self, activity: str) -> None:
         with suppress(OSError):
             if activity:
-                _leave(_activity_file(self._scratch), activity)
+                _leave(self._scratch / _ACTIVITY, activity)
             else:
-                _activity_file(self._scratch).unlink()
+                (self._scratch / _ACTIVITY).unlink()
 
 
 def others_activity(scratch: Path) -> str:
     """What the process that has Storage is doing, if it has said."""
-    try:
-        return _activity_file(scratch).read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return ""
+    with suppress(OSError):
+        for path in _activity_files(scratch):
+            return path.read_text(encoding="utf-8", errors="replace")
+    return ""
 
 
 def _rows_of(cursor: duckdb.DuckDBPyConnection, query: str) -> list[Row]:
@@ -145,8 +148,8 @@ def _rows_of(cursor: duckdb.DuckDBPyConnection, query: str) -> list[Row]:
     return cursor.execute(query).fetchmany(_MOST_ROWS + 1)
 
 
-def _activity_file(scratch: Path) -> Path:
-    return scratch.parent.with_name("activity")
+def _activity_files(scratch: Path) -> list[Path]:
+    return list(scratch.parent.glob(f"*/{_ACTIVITY}"))
 
 
 def _answer_to(question: Path) -> Path:

@@ -10,6 +10,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from itertools import groupby, product
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape, quoteattr
@@ -70,6 +71,7 @@ def _with_part(archive: ZipFile, part: str, content: bytes) -> io.BytesIO:
     return packed
 
 
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _COLUMN_LETTERS = re.compile(rb"""\sr=["']([A-Z]{1,3})""")
 _ROW_NUMBER = re.compile(rb"""row\s(?:[^>]*?\s)?r=["'](\d{1,7})""")
 
@@ -98,11 +100,15 @@ def packed_xlsx(archive: ZipFile, sheet_name: str, task: Task) -> tuple[io.Bytes
 
 def _cell_xml(element: ElementTree.Element) -> str:
     """Without its place, so that it follows the cell before it."""
-    tag = element.tag.rpartition("}")[2]
-    facts = "".join(f" {name}={quoteattr(value)}" for name, value in element.items() if name in ("s", "t"))
-    facts += ' xml:space="preserve"' * any(name.endswith("}space") for name in element.attrib)
-    text = escape(element.text or "", {"\r": "&#13;"})
+    tag, facts = element.tag.rpartition("}")[2], _kept_facts(element.get("s"), element.get("t"), element.get(_SPACE))
+    text = escape(element.text, {"\r": "&#13;"}) if element.text else ""
     return f"<{tag}{facts}>{text}{''.join(map(_cell_xml, element))}</{tag}>"
+
+
+@lru_cache(maxsize=1024)
+def _kept_facts(style: str | None, kind: str | None, space: str | None) -> str:
+    facts = {"s": style, "t": kind, "xml:space": space}
+    return "".join(f" {name}={quoteattr(value)}" for name, value in facts.items() if value)
 
 
 _XLSB_ROW, _XLSB_DATA_BEGIN, _XLSB_DATA_END = 0, 145, 146
