@@ -102,9 +102,18 @@ def test_a_failure_names_its_cause(farm, script, said):
 
 
 def test_a_failure_while_publishing_takes_back_the_earlier_outputs(farm):
-    script = "CREATE TABLE a AS SELECT 1; CREATE TABLE b AS SELECT 1::VARIANT AS newer_than_the_file_format"
+    script = "CREATE TABLE a AS SELECT 1; CREATE TABLE b AS SELECT (1, 2) AS newer_than_the_file_format"
     job = run(farm, script, outputs={"a": IN["eggs"], "b": RESULT})
     assert (job.status, job.written, rows(farm, IN["eggs"])) == (Status.ERROR, (), EGGS)
+
+
+@pytest.mark.parametrize("mode", ["always", "never"])
+def test_a_variant_is_stored_as_json(project, monkeypatch, mode):
+    monkeypatch.setenv("TABLEMILL_SHORTCUTS", mode)
+    values = """{'d': DATE '2031-04-05'}::VARIANT AS v, ['a'::VARIANT] AS vs, {'VARIANT': 1, 'k': 2::VARIANT} AS s"""
+    assert run(project, f"CREATE TABLE result AS SELECT {values}").problem is None
+    types = [column.type.replace('"', "") for column in project.storage.table(TableId.parse(RESULT)).columns]
+    assert (types, rows(project)[0][0]) == (["JSON", "JSON[]", "STRUCT(VARIANT INTEGER, k JSON)"], '{"d":"2031-04-05"}')
 
 
 def test_a_statement_stops_at_the_timeout(project):

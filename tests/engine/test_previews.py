@@ -144,7 +144,7 @@ def test_a_warm_preview_equals_a_clean_one(farm, language, data):
 @pytest.mark.parametrize(
     ("script", "options", "said"),
     [
-        ("CREATE TABLE result AS SELECT 1::VARIANT AS v", {}, "cannot hold a VARIANT"),
+        ("CREATE TABLE result AS SELECT (1, 2) AS v", {}, "cannot hold a row of values"),
         ("CREATE TABLE result AS SELECT [(1, 2)] AS v", {}, "without names"),
         ("CREATE TABLE result AS FROM eggs", {"primary_key": ("hen",)}, "same primary key"),
         ("CREATE TABLE result AS FROM eggs", {"column_types": (ColumnType("hen", type="DATE"),)}, "not DATE"),

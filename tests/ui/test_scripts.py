@@ -46,7 +46,7 @@ def test_a_project_from_elsewhere_asks_once(start_window, farm, tmp_path):
 
 
 def test_a_preview_says_what_would_stop_the_run(analyst, farm):
-    create(farm, "CREATE TABLE result AS SELECT n::VARIANT AS n FROM eggs", {"eggs": "in.c-farm.eggs"})
+    create(farm, "CREATE TABLE result AS SELECT (n, hen) AS n FROM eggs", {"eggs": "in.c-farm.eggs"})
     analyst.look()
     analyst.open("t")
     analyst.page.preview(Spot(0))

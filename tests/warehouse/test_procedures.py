@@ -129,3 +129,7 @@ def test_a_hierarchy_is_formatted_clause_by_clause():
     script = "select a from t, u where b(+) = c start with d connect by prior e = f"
     lines = ["SELECT a", "FROM t, u", "WHERE b(+) = c", "START WITH d", "CONNECT BY prior e = f"]
     assert format_sql(script, SNOWFLAKE).splitlines() == lines
+
+
+def test_a_script_knows_its_own_id(project):
+    assert result_of(project, "CREATE TABLE result AS SELECT $KBC_CONFIGID AS id", language=SNOWFLAKE) == [("t",)]

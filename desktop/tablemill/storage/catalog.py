@@ -1,6 +1,7 @@
 """What Storage holds: tables, and beside them buckets, snapshots and bookmarks. Each is an entry with a key."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 
@@ -9,11 +10,14 @@ from msgspec import Struct
 
 from tablemill.model.errors import NotFound
 from tablemill.model.names import BucketId, TableId
+from tablemill.model.quoting import quote_name
 from tablemill.model.receipts import Receipt
 from tablemill.model.tables import Bucket, Column, Snapshot, Table
 from tablemill.storage.database import Cursor
 from tablemill.storage.layout import PRIVATE
 from tablemill.storage.relay import Reader
+
+_VARIANT = re.compile(r"""("[^"]*"|'[^']*')|\bVARIANT(?=[,)\[]|$)""")  # in a type, and not in a name or an ENUM's label
 
 
 class Bookmark(Struct, frozen=True, tag=True):
@@ -144,6 +148,13 @@ class Catalog:
 
     def _tables(self) -> list[Table]:
         return [entry for entry in self.entries.values() if isinstance(entry, Table)]
+
+
+def storable(columns: Sequence[Column], relation: str) -> str:
+    """The relation with JSON in place of DuckDB's VARIANT, which the Storage file cannot hold, at any depth."""
+    changed = {c.name: type for c in columns if (type := _VARIANT.sub(lambda m: m[1] or "JSON", c.type)) != c.type}
+    casts = ", ".join(f"CAST({quote_name(name)} AS {type}) AS {quote_name(name)}" for name, type in changed.items())
+    return f"(SELECT * REPLACE ({casts}) FROM {relation})" if changed else relation
 
 
 def columns_of(cursor: Cursor, relation: str) -> tuple[Column, ...]:

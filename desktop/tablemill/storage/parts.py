@@ -91,7 +91,7 @@ class PartWriter:
         return Written(number, columns, row_count)
 
     def _try_types(self, number: int) -> None:
-        """Memory takes types that the Storage file does not, such as VARIANT. Closing the cursor rolls this back."""
+        """Memory takes types that the Storage file does not, such as TUPLE. Closing the cursor rolls this back."""
         with self.cursor.cursor() as cursor:
             cursor.execute(f"BEGIN; CREATE TABLE {PRIVATE}.types_{-number} AS FROM {numbered(number)} LIMIT 0")
 

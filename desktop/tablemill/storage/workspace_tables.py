@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from tablemill.model.tables import Column
-from tablemill.storage.catalog import columns_of
+from tablemill.storage.catalog import columns_of, storable
 from tablemill.storage.database import Cursor
 from tablemill.storage.layout import STORAGE, has_schema, next_number
 
@@ -48,6 +48,7 @@ class WorkspaceTables:
 
     def put(self, name: str, relation: str) -> None:
         self._cursor.execute(_LAYOUT)
+        relation = storable(columns_of(self._cursor, relation), relation)
         table = WorkspaceTable(name, next_number(self._cursor), columns_of(self._cursor, relation), 0)
         [(count,)] = self._cursor.execute(f"CREATE TABLE {table.rows} AS FROM {relation}").fetchall()
         self.remove(name)

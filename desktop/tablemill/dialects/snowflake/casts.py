@@ -91,6 +91,10 @@ class SnowflakeContext(Context):
     nan_is_unordered = False
 
     @property
+    def reads_iso_times(self) -> bool:
+        return all(setting(f"{kind}_INPUT_FORMAT", self) == "AUTO" for kind in ("DATE", "TIMESTAMP"))
+
+    @property
     def week_start(self) -> int:
         return int(setting("WEEK_START", self)) or 1
 

@@ -4,15 +4,17 @@ DuckDB's own casts from text accept more than a warehouse's, such as 1_000, and 
 usual spelling goes through plain functions in a branch of its own: DuckDB then reads each distinct text only once.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import reduce
 
-from tablemill.dialects.syntax.types import TEXT, Kind, Type
+from tablemill.dialects.syntax.types import DATE, DATETIME, TEXT, Kind, Type
 from tablemill.dialects.warehouse import zones
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.session import Context
-from tablemill.dialects.warehouse.values import NULL_VALUE, Value, bind, fill, sharing
+from tablemill.dialects.warehouse.values import NULL_VALUE, Value, bind, fill, sharing, text_value
 from tablemill.model.errors import SqlError
 from tablemill.model.quoting import quote_name, quote_text
 
@@ -21,6 +23,7 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 DATE_PATTERN = r"(?:[1-9]\d{3}|0[1-9]\d\d|00[1-9]\d|000[1-9])-\d\d?-\d\d?"  # there is no year 0
 HOUR_PATTERN = r"(?:[01]?\d|2[0-3])"
 OFFSET_PATTERN = r"[Zz]|[-+]\d\d?(?::?\d\d)?"
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?", re.ASCII)
 
 macro("""tm_within(x, size, most) AS
     CASE WHEN size > most
@@ -38,6 +41,8 @@ def cast(value: Value, type: Type, context: Context, safe: bool = False) -> Valu
         return Value(f"CAST({value.sql} AS {type.sql})", type)
     if value.type == type:
         return value._replace(is_literal=False)
+    if value.type.kind is Kind.TEXT and value.constant and (sql := _plain_constant(value.constant, type, context)):
+        return Value(sql, type)
     value = context.before_safe_cast(value, type) if safe else value
     if value.type.kind is Kind.TEXT and type.limit is None and (attempt := context.read_text(value, type)):
         return Value(attempt, type) if safe else or_reject(value, type, context, lambda v: context.read_text(v, type))
@@ -138,6 +143,21 @@ def comparable(values: Sequence[Value], context: Context, ordered: bool = False)
     if all(value.type.kind is Kind.INTEGER for value in values):
         return [value.sql for value in values]
     return [context.sort_key(value, ordered) for value in unify(values, context)]
+
+
+def _plain_constant(text: str, type: Type, context: Context) -> str | None:
+    """For a text that needs no check while the query runs. DuckDB takes far longer to bind a check than a literal."""
+    if type.kind is Kind.TEXT:
+        return text_value(text).sql if type.limit and len(text) <= type.limit else None
+    match = _ISO_TIME.fullmatch(text) if type.has_date and type.limit is None and context.reads_iso_times else None
+    if not match or (match["time"] and type.kind is Kind.DATE):
+        return None
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    written = DATE if type.kind is Kind.DATE else DATETIME
+    return cast(Value(f"CAST('{text}' AS {written.sql})", written), type, context).sql
 
 
 def _to_digits(time: Value, digits: int, context: Context) -> Value:

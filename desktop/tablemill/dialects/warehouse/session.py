@@ -89,6 +89,11 @@ class Context(ABC):
         return self.session.settings.get("TIMEZONE", self.dialect.time_zone)
 
     @property
+    def reads_iso_times(self) -> bool:
+        """Whether a text such as 2031-04-05 06:07:08 means what it says."""
+        return True
+
+    @property
     @abstractmethod
     def week_start(self) -> int:
         """The first day of a week, from 1 for Monday."""

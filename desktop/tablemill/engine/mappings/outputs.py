@@ -18,7 +18,7 @@ from tablemill.model.mappings import (
 from tablemill.model.names import CHANGE_TIME, TableId
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind, RowFilter, Table, column_finder, find_column
-from tablemill.storage.catalog import Catalog, columns_of
+from tablemill.storage.catalog import Catalog, columns_of, storable
 from tablemill.storage.changes import Change
 from tablemill.storage.dry_run import dry_run_before
 from tablemill.storage.layout import view_of
@@ -91,7 +91,7 @@ def _published(output: Output, change: Change) -> str:
     wanted = {column_called(each.source): each for each in mapping.column_types}
     has_change_time = any(column.name.lower() == CHANGE_TIME for column in columns)
     if not (mapping.reshapes or has_change_time):
-        return output.relation
+        return storable(columns, output.relation)
     values = []
     for column in columns:
         if not (has_change_time and _CHANGE_TIME_COLUMN.fullmatch(column.name)):
@@ -103,7 +103,8 @@ def _published(output: Output, change: Change) -> str:
             values.append(f"{value} AS {quote_name(each.destination or column.name)}")
     if not values:
         raise InvalidInput(f"{owner} has no column but {CHANGE_TIME}, which is never written. Give it another name.")
-    return f"(SELECT {', '.join(values)} FROM {_with_nulls(output, columns)})"
+    reshaped = f"(SELECT {', '.join(values)} FROM {_with_nulls(output, columns)})"
+    return storable(columns_of(change.cursor, reshaped), reshaped)
 
 
 def _with_nulls(output: Output, columns: Sequence[Column]) -> str:

@@ -135,7 +135,7 @@ class Workspace:
             if self._live is None or self._live.language is not document.language:
                 self._close()
                 staging = Staging(self._database)
-                self._live = _Live(staging, runner_for(document.language, staging), document.language)
+                self._live = _Live(staging, runner_for(document.language, staging, document.id), document.language)
             staging, runner, _ = self._live
             staging.work_for(task, document.query_timeout)
             kept = WorkspaceTables(staging.cursor, self._id).tables()

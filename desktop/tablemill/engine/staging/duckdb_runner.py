@@ -16,7 +16,7 @@ from tablemill.model.languages import Language
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Table
 from tablemill.sql.plan.statements import ANY, StatementPlan, Verb, plan_code
-from tablemill.storage.catalog import columns_of
+from tablemill.storage.catalog import columns_of, storable
 from tablemill.storage.selection import names_of
 
 
@@ -60,7 +60,8 @@ class DuckDbRunner:
         run_part(self, without_rows(statement), statement.start)
         name = statement.writes[0].table
         columns = columns_of(self._staging.cursor, quote_name(name))
-        return EmptyTable(name, name, columns, f"(FROM (\n{query_of(statement)}\n) AS made({names_of(columns)}))")
+        rows = f"(FROM (\n{query_of(statement)}\n) AS made({names_of(columns)}))"
+        return EmptyTable(name, name, columns, rows, fits_storage=storable(columns, rows) == rows)
 
     def stored_name(self, table: str) -> str:
         return table

@@ -7,9 +7,9 @@ from tablemill.engine.staging.runner import Runner
 from tablemill.model.languages import Language
 
 
-def runner_for(language: Language, staging: Staging) -> Runner:
+def runner_for(language: Language, staging: Staging, document_id: str = "") -> Runner:
     if (dialect := dialect_of(language)).is_native:
         return DuckDbRunner(staging)
     from tablemill.engine.staging.warehouse_runner import WarehouseRunner  # its rules load only for a warehouse's SQL
 
-    return WarehouseRunner(dialect, staging)
+    return WarehouseRunner(dialect, staging, document_id)

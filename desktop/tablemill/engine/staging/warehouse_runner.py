@@ -28,11 +28,12 @@ from tablemill.storage.layout import view_of
 
 
 class WarehouseRunner:
-    def __init__(self, dialect: Dialect, staging: Staging) -> None:
+    def __init__(self, dialect: Dialect, staging: Staging, document_id: str) -> None:
         assert isinstance(dialect, WarehouseDialect)
         self._language, self._dialect, self._staging = dialect.language, dialect, staging
         self._engine = StagingEngine(staging)
         self._warehouse = warehouse_for(dialect, self._engine)
+        self._warehouse.preset(KBC_CONFIGID=document_id)
         self._interpreter = Interpreter(self._warehouse)
 
     @property

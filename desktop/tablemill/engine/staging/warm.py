@@ -73,7 +73,7 @@ class Reshaped(Exception):
 class WarmStaging:
     def __init__(self, new_staging: Callable[[], Staging]) -> None:
         self._new_staging = new_staging
-        self._language = Language.DUCKDB
+        self._language, self._document_id = Language.DUCKDB, ""
         self.statements_run = 0
         self._last: bytes | None = None  # the statement that the runner ran last
         self._start()
@@ -93,9 +93,10 @@ class WarmStaging:
         """Yields each of the first `upto` statements once it has been run, now or earlier. Errors do not stop it."""
         self.staging.work_for(task, timeout)
         undo = to_undo([done.signed for done in self._done.values()], script.statements, upto, looks_at)
-        if undo is None or self._is_spoilt or script.document.language is not self._language:
+        is_other = (script.document.language, script.document.id) != (self._language, self._document_id)
+        if undo is None or self._is_spoilt or is_other:
             self.close()
-            self._language = script.document.language
+            self._language, self._document_id = script.document.language, script.document.id
             self._start()
             self.staging.work_for(task, timeout)
         else:
@@ -155,7 +156,7 @@ class WarmStaging:
 
     def _start(self) -> None:
         self.staging = self._new_staging()
-        self.runner = runner_for(self._language, self.staging)
+        self.runner = runner_for(self._language, self.staging, self._document_id)
         self._done: dict[bytes, Done] = {}
         self._last = None
         self._is_spoilt = False  # it holds something that `_done` does not account for

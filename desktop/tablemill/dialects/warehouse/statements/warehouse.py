@@ -76,7 +76,7 @@ class Warehouse(ABC):
         self.session_at_begin: Session | None = None  # while a transaction is open
         # A run's id is the microsecond in which it began.
         self.preset(KBC_RUNID=str(time.time_ns() // 1000), KBC_COMPONENTID=dialect.language.component_id)
-        self.preset(KBC_CONFIGID="0", KBC_PROJECTID="0", KBC_STACKID="tablemill")
+        self.preset(KBC_PROJECTID="0", KBC_STACKID="tablemill")
 
     def preset(self, **texts: str) -> None:
         """Sets variables that a script may read without declaring them, as in Keboola."""

@@ -25,7 +25,7 @@ class LocalExecutor(Executor):
         super().__init__(job)
         self._document, self._staging, self._recorder = job.document, job.staging, job.recorder
         self._plan, self._mode = Plan.of(job.document), Mode.chosen()
-        self._runner = runner_for(job.document.language, job.staging)
+        self._runner = runner_for(job.document.language, job.staging, job.document.id)
         self._named = self._plan.storage_tables(job.catalog)
         self._optimiser: Optimiser | None = None
         self._codes = {index: (block, code) for index, block, code in job.document.enabled_codes()}
@@ -79,7 +79,7 @@ class LocalExecutor(Executor):
     def _start_over(self) -> None:
         self._staging.start_over()
         self.close()
-        self._runner = runner_for(self._document.language, self._staging)
+        self._runner = runner_for(self._document.language, self._staging, self._document.id)
         self.stage(self._inputs)
 
     def _run_codes(self) -> None:
