@@ -2,6 +2,7 @@ import pytest
 
 from tablemill.api import Project
 from tablemill.model.jobs import Place, Status
+from tablemill.model.names import TableId
 from tablemill.model.task import Task
 from tests.support import EGGS, ENDLESS, RESULT, draft, result_of, rows, run, table_ids
 

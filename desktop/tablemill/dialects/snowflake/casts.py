@@ -1,7 +1,7 @@
 """How Snowflake converts and compares values. It converts a great deal unasked."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
 from tablemill.dialects.snowflake.formats import date_format, parsed_date
@@ -25,7 +25,7 @@ from tablemill.dialects.warehouse.formats.dates import in_zone, printed
 from tablemill.dialects.warehouse.json_values import as_plain_json
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.session import Context
-from tablemill.dialects.warehouse.values import Value, fill, sharing
+from tablemill.dialects.warehouse.values import Value, bind, fill, sharing
 
 _TEXT_AS_NUMBER = types.number(18, 5)
 _PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)\s*", re.ASCII)
@@ -121,6 +121,9 @@ class SnowflakeContext(Context):
             format = setting(f"{'TIMESTAMP' if type.is_timestamp else type.kind.name}_INPUT_FORMAT", self)
             if format.upper() != "AUTO":
                 return parsed_date(text, format, type, self)
+        if type.kind is Kind.ZONED:
+            clock, shift = "tm_read_clock(tm_microseconds($0))", "tm_shift(replace(tm_read_offset($0), 'UTC', 'Z'))"
+            return sharing([text.sql], lambda sql: bind([fill(clock, sql), fill(shift, sql)], self._zoned))
         if type.is_timestamp:
             clock, own_zone = "tm_read_clock(tm_microseconds({}))", "tm_read_offset({})"
             return sharing([text.sql], lambda sql: in_zone(clock.format(sql), own_zone.format(sql), type, self, zone))
@@ -177,8 +180,9 @@ class SnowflakeContext(Context):
         return widest_type(values, lambda a, b: _wider(a.type, b.type), self)
 
     def before_comparison(self, values: Sequence[Value]) -> Sequence[Value]:
-        is_mixed = len({value.type.kind for value in values} - {Kind.NULL}) > 1
-        return [self._beside(value, values) for value in values] if is_mixed else values
+        met = {value.type for value in values}
+        is_mixed = len({type.kind for type in met} - {Kind.NULL}) > 1
+        return [self._beside(value, met) for value in values] if is_mixed else values
 
     def sort_key(self, value: Value, ordered: bool = True) -> str:
         if value.type.is_json:
@@ -201,24 +205,30 @@ class SnowflakeContext(Context):
             return decimal_text(value)
         return fill(_TO_TEXT[kind], value) if kind in _TO_TEXT else None
 
+    def _zoned(self, clock: str, shift: str) -> str:
+        """A time that was read without an offset is in the session's zone."""
+        moment = zones.instant(Value(clock, DATETIME), self)
+        local = bind([moment.sql], lambda sql: zones.zoned(Value(sql, INSTANT), self).sql)
+        return f"CASE WHEN {shift} IS NULL THEN {local} ELSE tm_zoned({clock}, {shift}) END"
+
     def _timestamp_in(self, variant: str, type: Type) -> str:
         """A number counts from 1970 to an instant, which is then seen from the session's zone."""
         text, is_number = Value(f"tm_exact_text({variant})", TEXT), f"tm_is_number({variant})"
         moment = cast(Value(f"CAST(tm_epoch_in({text.sql}) AS TIMESTAMPTZ)", INSTANT), type, self)
         return f"CASE WHEN {is_number} THEN {moment.sql} ELSE {cast(text, type, self).sql} END"
 
-    def _beside(self, value: Value, others: Sequence[Value]) -> Value:
+    def _beside(self, value: Value, others: Collection[Type]) -> Value:
         """Converts a text or a variant to the type of the values that it is compared with."""
         if value.type.kind not in (Kind.TEXT, Kind.VARIANT):
             return value
-        if any(other.type.is_number for other in others):
-            is_float = any(other.type.kind is Kind.FLOAT for other in others)
-            scale = max(_TEXT_AS_NUMBER.scale if value.type.kind is Kind.TEXT else 18, *(o.type.scale for o in others))
+        if any(other.is_number for other in others):
+            is_float = any(other.kind is Kind.FLOAT for other in others)
+            scale = max(_TEXT_AS_NUMBER.scale if value.type.kind is Kind.TEXT else 18, *(o.scale for o in others))
             type = FLOAT if is_float else types.number(types.MAX_PRECISION, scale)
             return self._literal_as_number(value) or cast(value, type, self)
-        if any(other.type.kind is Kind.BOOLEAN for other in others):
+        if any(other.kind is Kind.BOOLEAN for other in others):
             return cast(value, types.BOOLEAN, self)
-        with_text = any(other.type.kind is Kind.TEXT for other in others)
+        with_text = any(other.kind is Kind.TEXT for other in others)
         return cast(value, types.TEXT, self) if with_text else value
 
     def _literal_as_number(self, value: Value) -> Value | None:

@@ -89,6 +89,7 @@ class Parser(ABC):
     def __init__(self, sql: str, dialect: WarehouseDialect) -> None:
         self.dialect = dialect
         self._tokens, self._index = _significant_tokens(sql, dialect), 0
+        self._words = [token.word for token in self._tokens]
         self._end = Token(TokenKind.COMMENT, "", len(sql.rstrip()))
 
     # Stepping through tokens
@@ -97,7 +98,7 @@ class Parser(ABC):
         return self._tokens[at] if (at := self._index + ahead) < len(self._tokens) else self._end
 
     def word(self, ahead: int = 0) -> str:
-        return self.peek(ahead).word
+        return self._words[at] if (at := self._index + ahead) < len(self._words) else ""
 
     @property
     def at(self) -> int:
@@ -118,8 +119,9 @@ class Parser(ABC):
 
     def accept(self, *phrases: str) -> str:
         """Steps over the first of `phrases` that comes next, and returns it; else an empty text."""
-        for phrase in phrases:
-            if phrase.startswith(self.word()) and self.sees(phrase):
+        word = self.word()
+        for phrase in phrases if word else ():
+            if phrase.startswith(word) and self.sees(phrase):
                 self._index += phrase.count(" ") + 1
                 return phrase
         return ""
@@ -259,6 +261,8 @@ class Parser(ABC):
 
     def expression(self, above: int = 0) -> Node:
         """Reads on while operators bind more tightly than `above`."""
+        if self.word(1) in (",", ")") and self.peek().kind in (TokenKind.NUMBER, TokenKind.STRING):
+            return self.operand()  # as in long lists, for which this saves half of the time
         left = self._prefixed()
         while (power := self.operators.get(operator := self._operator(), 0)) > above and not self.sees("NOT NULL"):
             at = self.at

@@ -1,5 +1,6 @@
 """What the names in an expression can mean. DuckDB is never left to decide: it gets every column in full."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -13,6 +14,8 @@ from tablemill.dialects.warehouse.values import Value, text_value
 from tablemill.model.errors import SqlError
 from tablemill.model.names import unused_name
 from tablemill.model.quoting import quote_name
+
+_KEPT_INDEXES = 64  # each alias of a select list makes a new list to search
 
 
 class NamedValue(NamedTuple):
@@ -79,6 +82,8 @@ class NameScope:
     source: str = ""  # the SQL of the FROM clause, once it is whole
     row_filter: str = ""  # for the aggregates of a PIVOT
     taken: frozenset[str] = frozenset()  # the DuckDB aliases of this scope and all around it
+    # By the id of each list of columns that was searched: the list, to keep its id in use, and its values by name.
+    indexes: dict[int, tuple[object, Mapping[str, set[Value]]]] = field(default_factory=dict)
 
     def inner(self) -> "NameScope":
         return NameScope(self.context, self, ctes=self.ctes, taken=self.taken)
@@ -99,11 +104,19 @@ class NameScope:
     def same(self, name: str, other: str | None) -> bool:
         return other is not None and self.context.dialect.column_key(name) == self.context.dialect.column_key(other)
 
-    def find(self, name: str, columns: Iterable[NamedValue]) -> Value | None:
-        found = {column.value for column in columns if self.same(name, column.name)}
+    def find(self, name: str, columns: Sequence[NamedValue]) -> Value | None:
+        key = self.context.dialect.column_key
+        if id(columns) not in self.indexes:
+            index = defaultdict[str, set[Value]](set)
+            for column in columns:
+                index[key(column.name)].add(column.value)
+            if len(self.indexes) == _KEPT_INDEXES:
+                self.indexes.clear()
+            self.indexes[id(columns)] = columns, index
+        found = self.indexes[id(columns)][1].get(key(name), ())
         if len(found) > 1:
             raise SqlError(f"The column name {name} is ambiguous. Put its table before it.")
-        return found.pop() if found else None
+        return next(iter(found), None)
 
     def require(self, name: str, columns: Sequence[NamedValue]) -> Value:
         if value := self.find(name, columns):

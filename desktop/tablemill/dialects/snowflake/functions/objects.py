@@ -43,8 +43,8 @@ macro(rf"""tm_strict_json(x) AS
 # DuckDB would skip a last comma. Of a key that repeats, its VARIANT keeps the last value.
 macro(r"""tm_read_json(x, keys_may_repeat) AS
     list_transform(
-        [coalesce(CASE WHEN NOT regexp_matches(x, ',\s*\]') THEN TRY_CAST(x AS JSON) END,
-            TRY_CAST(tm_strict_json(x) AS JSON))],
+        [CASE WHEN json_valid(x) AND NOT regexp_matches(x, ',\s*\]') THEN CAST(x AS JSON)
+            ELSE TRY_CAST(tm_strict_json(x) AS JSON) END],
         lambda document: tm_variant(CASE WHEN NOT tm_repeats_key(document) THEN tm_marked_numbers(document)
             WHEN keys_may_repeat
                 THEN CAST(CAST(CAST(tm_marked_numbers(document) AS JSON) AS VARIANT) AS JSON) END))[1]""")
