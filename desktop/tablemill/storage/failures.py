@@ -22,7 +22,7 @@ _MEANINGS = {
     "not enough space on the disk": _DISK_FULL,
     "File too large": "The disk cannot hold a file this large. Move the project to another disk.",
     "Max expression depth limit": "This is nested more than 1,000 levels deep. Split it into several statements.",
-    "columns are not supported in storage versions": "Storage cannot hold a row of values without names. Name its fields.",
+    "columns are not supported in storage versions": "Storage cannot hold a row of values. Give its fields names.",
     "Division by zero": "Division by zero. To get NULL instead, divide by NULLIF(divisor, 0).",
 }
 _MISSING_TABLE = re.compile(r'Table with name "?(.+?)"? does not exist')
