@@ -67,6 +67,8 @@ def running_cluster(port, token=""):
             "connect.grpc.binding.address": _HOST,
             "connect.grpc.binding.port": port,
             "driver.host": _HOST,
+            "task.reaper.enabled": "true",  # with the next, a task that ignores Cancel is ended by force
+            "task.reaper.killTimeout": "30s",
             "ui.enabled": "false",
             "sql.shuffle.partitions": 2,
             "sql.catalogImplementation": "in-memory",

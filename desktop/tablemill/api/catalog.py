@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from hashlib import blake2b
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,7 +61,7 @@ class StepCatalog:
         paths = files_in(self.folder)
         state, read = (paths, fingerprint(*paths)), self._read
         if read is None or read[0] != state:
-            library = read_library(Path(str(resources.files("tablemill_resources"))) / "catalog", self.folder)
+            library = read_library(self.folder.parent)
             _note_syntax_errors(library, {path.relative_to(self.folder.parent).as_posix() for path in paths})
             self._read = read = (state, library)
         return read[1]
@@ -85,7 +84,7 @@ class StepCatalog:
     def ready_to_run(self, resolved: Resolved, values: Values | None, task: Task) -> Resolved:
         """Returns it with the SQL of its steps generated for the tables as they are now."""
         written = resolved.written
-        if not (written.takes_steps and steps_of(written)):
+        if written.connection or not (written.takes_steps and steps_of(written)):  # on Spark, the run generates it
             return resolved
         from tablemill.engine.steps.generation import problems_of
 
@@ -137,6 +136,8 @@ class StepCatalog:
         from tablemill.engine.steps.questions import answer_at
 
         library, document = self.library(), report.document
+        if document.connection:  # filling in a form starts no work on a cluster
+            return []
         for index, _, step in (found for found in steps_of(document) if found[1].key == key):
             query = query_for(library, step, setting_of(library, step, report, index), macro)
             names, rows = answer_at(self._database, document, index, query, _MOST_ANSWERS, task)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import msgspec
 from tablemill.catalog.specification import Specification
 from tablemill.model.errors import DamagedFile, NotFound, explain
 
+FOLDER = "catalog"
 _MACRO = re.compile(r"\{%[-+]?\s*macro\s+(\w+)")
 _LARGEST_FILE = 200_000  # bytes
 
@@ -45,9 +47,9 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(path for pattern in ("*.sql", "*.json") for path in folder.rglob(pattern))
 
 
-def read_library(built_in: Path, own: Path) -> StepLibrary:
+def read_library(project: Path) -> StepLibrary:
     """The project's own step takes the place of a built-in one with the same id."""
-    library = StepLibrary()
+    library, built_in, own = StepLibrary(), Path(str(resources.files("tablemill_resources")), FOLDER), project / FOLDER
     _read(library, built_in, files_in(built_in))
     library.own, library.built_in = {}, dict(library.macros)
     _read(library, own, files_in(own))

@@ -66,7 +66,9 @@ class Server(ABC):
 def server_for(connection: Connection, password: str, project: Path) -> Server:
     """A driver is loaded only when it is needed. Only `engine.connections` knows whether the user has agreed."""
     if connection.system is System.SPARK:
-        raise ServerError("Spark is not built yet.")
+        from tablemill.databases.spark.cluster import SparkCluster
+
+        return SparkCluster(connection, password, project)
     from tablemill.databases.sql_database import SqlDatabase
 
     return SqlDatabase(connection, password, project)

@@ -64,8 +64,8 @@ class Transformation:
 
     @property
     def takes_steps(self) -> bool:
-        """A step's SQL is generated from the columns that it finds, which only a server knows of its tables."""
-        return self.is_local_sql and not self.language.needs_server
+        """Of all servers, only Spark gets a translation of their SQL."""
+        return self.language is Language.SPARK or (self.is_local_sql and not self.language.needs_server)
 
     def needs_value(self, name: str) -> bool:
         """Whether `{{ name }}` is a mistake without a variable. Keboola fills in `vault.` names everywhere."""

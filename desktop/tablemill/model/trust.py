@@ -8,6 +8,8 @@ from hashlib import blake2b
 
 import msgspec
 
+from tablemill.model.languages import Language
+from tablemill.model.steps import step_in
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import PLACEHOLDER, Values
 
@@ -45,8 +47,10 @@ def script_to_read(document: Transformation, notes: Iterable[str] = ()) -> str:
 
 def _texts(document: Transformation) -> list[str]:
     """Line ends and blank lines at either end do not count, since saving and git change them."""
-    texts = (code.script.replace("\r\n", "\n").strip("\n").rstrip() for _, _, code in document.enabled_codes())
-    return [text for text in texts if text]
+    scripts = [code.script for _, _, code in document.enabled_codes()]
+    if document.language is Language.SPARK:  # a run generates a step's SQL anew, and that can read only its inputs
+        scripts = [step.script() if (step := step_in(script)) else script for script in scripts]
+    return [text for script in scripts if (text := script.replace("\r\n", "\n").strip("\n").rstrip())]
 
 
 def _server_mappings(document: Transformation) -> list[str]:

@@ -1,6 +1,6 @@
 """Keeps the SQL of steps true to their forms, their macros, the language and the columns that they find."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
@@ -13,18 +13,20 @@ from tablemill.engine.resolving import place_in
 from tablemill.model import edits
 from tablemill.model.errors import Cancelled, InvalidInput, NotFound, TablemillError
 from tablemill.model.jobs import Problem
+from tablemill.model.languages import Language
 from tablemill.model.steps import Step, step_in, steps_of
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.wording import counted
+from tablemill.sql.editor.scope import Relations
 from tablemill.storage.database import Database
 
 if TYPE_CHECKING:
     from tablemill.catalog.arguments import Rows, Setting
     from tablemill.catalog.library import StepLibrary
 
-_UNFINISHED = f"SET {ABORT_VARIABLE} = 'A step is not finished. Its form says what it needs.';"
-_MOST_ROWS = 2000  # of an answer to a macro
+UNFINISHED = f"SET {ABORT_VARIABLE} = 'A step is not finished. Its form says what it needs.';"
+MOST_ROWS = 2000  # of an answer to a macro
 _ANSWERS_KEPT = 64
 # What macros have asked of the data, by the query and all that ran before it. A text says why there is no answer.
 _Answers = dict[tuple[str, bytes], "Rows | str"]
@@ -66,6 +68,10 @@ class StepChecker(Checker):
             self._answers = {}
         answers = self._answers if is_for_check else {}
         report, failures = super().check(document, others, task), dict[int, TablemillError]()
+        if document.language is Language.SPARK:
+            from tablemill.engine.steps.on_spark import with_spark_steps
+
+            return with_spark_steps(report, self._library, self._database.folder)
         if document.takes_steps and (count := len(steps_of(document))):
             library = self._library()
             for _ in range(count + 1):
@@ -82,7 +88,7 @@ class StepChecker(Checker):
         key = query, b"".join(signature for at, signature in report.binding.signatures.items() if at < index)
         if key not in answers:
             try:
-                answers[key] = answer_at(self._database, report.document, index, query, _MOST_ROWS, task)[1]
+                answers[key] = answer_at(self._database, report.document, index, query, MOST_ROWS, task)[1]
             except (InvalidInput, NotFound) as error:
                 answers[key] = str(error)
         if isinstance(answer := answers[key], str):
@@ -99,7 +105,7 @@ def _regenerated(
     for index, code, step in steps_of(document):
         is_waiting = not unsettled.isdisjoint(map(str.lower, step.inputs))
         try:
-            generate, setting = partial(_statement, library, step.script()), setting_of(library, step, report, index)
+            generate, setting = partial(statement_of, library, step.script()), setting_of(library, step, report, index)
             can_read = not is_waiting and document is report.document  # The SQL above it is final.
             script = step.script(with_rows(generate, setting, partial(read, index)) if can_read else generate(setting))
         except Cancelled:
@@ -107,7 +113,7 @@ def _regenerated(
         except TablemillError as error:
             failures[index] = error
             # Old SQL stays where the fault lies above, and for Turn into SQL where the macro is gone.
-            script = code.script if is_waiting or step.id not in library.steps else step.script(_UNFINISHED)
+            script = code.script if is_waiting or step.id not in library.steps else step.script(UNFINISHED)
         if script != code.script:
             document = edits.change(document, code.key, script=script)
         if is_waiting or script != code.script or index in failures:
@@ -128,10 +134,16 @@ def problems_of(document: Transformation, failures: dict[int, TablemillError]) -
 
 
 def setting_of(library: "StepLibrary", step: Step, report: Report, index: int) -> "Setting":
+    return setting_among(library, step, report.document, report.binding.before.get(index, {}), report.binding.unsure)
+
+
+def setting_among(
+    library: "StepLibrary", step: Step, document: Transformation, tables: Relations, unsure: Container[str] = ()
+) -> "Setting":
+    """For Spark, a macro writes DuckDB SQL, which is then translated."""
     from tablemill.catalog.arguments import Setting  # only a transformation with steps loads the catalog
 
-    specification, binding = library.get(step.id), report.binding
-    tables, names = binding.before.get(index, {}), [name for name in step.inputs if name]
+    specification, names = library.get(step.id), [name for name in step.inputs if name]
     if len(names) < (least := specification.min_number_of_input_blocks):
         raise InvalidInput(f"{specification.name} needs {counted(least, 'input table')}.")
     if len(names) > (most := max(least, specification.max_number_of_input_blocks)):
@@ -144,11 +156,12 @@ def setting_of(library: "StepLibrary", step: Step, report: Report, index: int) -
         if name.lower() not in tables:
             raise NotFound.among("input or earlier result called", name, (table.name for table in tables.values()))
     inputs = (tables[name.lower()] for name in names)
-    known = tuple(table._replace(columns=()) if table.name.lower() in binding.unsure else table for table in inputs)
-    return Setting(report.document.language, known, frozenset(report.document.variables))
+    known = tuple(table._replace(columns=()) if table.name.lower() in unsure else table for table in inputs)
+    language = Language.DUCKDB if document.language is Language.SPARK else document.language
+    return Setting(language, known, frozenset(document.variables))
 
 
-def _statement(library: "StepLibrary", form: str, setting: "Setting") -> str:
+def statement_of(library: "StepLibrary", form: str, setting: "Setting") -> str:
     if isinstance(outcome := _rendered(library, form, setting), TablemillError):
         raise outcome.with_traceback(None)
     return outcome

@@ -16,6 +16,8 @@ def answer_at(
     database: Database, document: Transformation, index: int, query: str, most_rows: int, task: Task
 ) -> tuple[list[str], Rows]:
     """The names of the query's columns, and its first rows as text. `index` is the step's among the codes."""
+    if document.connection:
+        raise InvalidInput(f"That reads the data on this computer, and {document.name} runs on a cluster.")
     _, code = list(document.codes())[index]
     with closing(Previewer(database)) as previewer:
         preview = previewer.preview(edits.change(document, code.key, script=query), Spot(index), task)

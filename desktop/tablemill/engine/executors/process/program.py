@@ -29,9 +29,12 @@ class Listener(NamedTuple):
 
 
 class Program:
+    python_runner = "tablemill.engine.executors.process.child.runner"
+
     def __init__(self, document: Transformation, last: int | None = None) -> None:
         """`document` is resolved. `last` is the index of the code to stop after."""
         self.document = document
+        self.variables = {"KBC_CONFIGID": document.id}  # of its environment
         self._codes = [each for each in document.enabled_codes() if last is None or each[0] <= last]
         texts = [re.sub(r"\r\n?", "\n", code.script) for _, _, code in self._codes]
         self.source = "\n".join([*texts, ""])
@@ -74,8 +77,7 @@ class Program:
             (control / protocol.READY).touch()
             since = time.monotonic()
 
-        variables = {protocol.PACKAGES_VARIABLE: str(packages), "KBC_DATADIR": f"{data}/"}
-        variables["KBC_CONFIGID"] = self.document.id
+        variables = {protocol.PACKAGES_VARIABLE: str(packages), "KBC_DATADIR": f"{data}/", **self.variables}
         if status := processes.run(self._command(control), data, variables, take, check, release):
             raise ProblemError(self._failure(control / protocol.FAILURE, status, here))
 
@@ -83,7 +85,7 @@ class Program:
         if self.document.language is Language.R:
             runner = Path(protocol.__file__).with_name("runner.R")
             return processes.r_command(str(runner), str(control), *self.document.packages)
-        return processes.python_command("tablemill.engine.executors.process.child.runner", str(control))
+        return processes.python_command(self.python_runner, str(control))
 
     def _failure(self, report: Path, status: int, last_entered: Place | None) -> Problem:
         if report.exists():

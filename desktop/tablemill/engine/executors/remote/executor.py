@@ -18,7 +18,7 @@ from tablemill.engine.mappings.outputs import Output, collect_outputs
 from tablemill.engine.resolving import Resolved
 from tablemill.engine.staging.diagnosis import OPEN_TRANSACTION, diagnose
 from tablemill.engine.staging.runner import Outcome
-from tablemill.model.connections import ServerError
+from tablemill.model.connections import ServerError, System
 from tablemill.model.errors import InvalidInput, NotFound, SqlError, TimedOut
 from tablemill.model.jobs import CodeRun, Problem, ProblemError, TableRows
 from tablemill.model.mappings import OutputMapping, ServerOutput, expanded
@@ -38,6 +38,12 @@ _NO_TABLE = re.compile(
 
 def site_for(server: Server, job: JobContext) -> Site:
     """It is not open yet."""
+    if server.system is System.SPARK:
+        try:
+            from tablemill.engine.executors.spark.site import SparkSite
+        except ImportError:
+            raise server.missing_driver() from None
+        return SparkSite(server, job)
     from tablemill.engine.executors.remote.systems import SITES
 
     return SITES[server.system](server, job)

@@ -9,12 +9,11 @@ from tablemill.databases.merging import delete_others, merge
 from tablemill.databases.reflection import Reference, references_to, reflect
 from tablemill.databases.sql_text import table_in
 from tablemill.engine.executors.remote.checks import enforce_checks
-from tablemill.engine.executors.remote.selection import comparable, matching
+from tablemill.engine.executors.remote.selection import deleted_rows
 from tablemill.engine.executors.remote.site import Destination, SiteColumn, column_named
 from tablemill.engine.executors.remote.sql_site import SqlSite
 from tablemill.model.connections import ServerError
 from tablemill.model.errors import InvalidInput, NotFound
-from tablemill.model.mappings import DeleteFilter
 from tablemill.model.names import match_name
 from tablemill.model.tables import ColumnKind
 
@@ -111,8 +110,7 @@ class _Load:
                     raise InvalidInput(
                         f"Deleting its rows would also change {other.table}. Update them by key instead."
                     )
-            rules = (" AND ".join(map(self._delete_filter, rule.where_filters)) for rule in self._mapping.delete_rules)
-            site.execute(f"DELETE FROM {self.target} WHERE {' OR '.join(f'({rule})' for rule in rules)}")
+            site.execute(f"DELETE FROM {self.target} WHERE {deleted_rows(site, self._mapping, self.target)}")
 
     def insert(self) -> None:
         site, present = self._site, self._site.columns(self.target)
@@ -135,20 +133,6 @@ class _Load:
         lost = f"a.{name} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {self.target} b WHERE b.{name} = a.{name})"
         for (value,) in site.rows(site.limited(f"SELECT a.{name} FROM {self._source} a WHERE {lost}", 1)):
             raise InvalidInput(f'Its column "{column}" cannot hold {value} exactly. Round or cast it in the SQL.')
-
-    def _delete_filter(self, each: DeleteFilter) -> str:
-        site, is_negated = self._site, each.operator == "ne"
-        own = column_named(site.columns(self.target), each.column, "it")
-        if not (other := each.values_from_workspace):
-            return matching(site, own, each.values_from_set, is_negated)
-        if not (table := match_name(other.table, site.tables())):
-            raise NotFound(f'Its rule for deleting names "{other.table}", but no code created that.')
-        theirs = column_named(site.columns(site.relation(table)), other.column or each.column, table)
-        ours, value = comparable(site, own, theirs, self.target), comparable(site, theirs, own, "b")
-        found = (
-            f"{ours} IS NOT NULL AND {ours} IN (SELECT {value} FROM {site.relation(table)} b WHERE {value} IS NOT NULL)"
-        )
-        return f"NOT ({found})" if is_negated else found
 
     def _key(self) -> list[str]:
         return [column_named(self._columns, name, self.destination.source).name for name in self._mapping.primary_key]

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from tablemill.engine.executors.remote.site import Site, SiteColumn, column_named
-from tablemill.model.mappings import ServerInput
+from tablemill.model.errors import NotFound
+from tablemill.model.mappings import DeleteFilter, ServerInput, ServerOutput
+from tablemill.model.names import match_name
 from tablemill.model.tables import ColumnKind
 
 NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
@@ -19,6 +21,25 @@ def input_query(site: Site, mapping: ServerInput) -> str:
         column = column_named(columns, picked.column, mapping.table)
         query += f" WHERE {matching(site, column, picked.values, picked.negated)}"
     return site.limited(query, mapping.limit) if mapping.limit else query
+
+
+def deleted_rows(site: Site, mapping: ServerOutput, target: str) -> str:
+    """The condition for the rows of `target` that the mapping's rules delete. It is empty without rules."""
+    rules = (" AND ".join(_delete_filter(site, f, target) for f in rule.where_filters) for rule in mapping.delete_rules)
+    return " OR ".join(f"({rule})" for rule in rules)
+
+
+def _delete_filter(site: Site, each: DeleteFilter, target: str) -> str:
+    is_negated = each.operator == "ne"
+    own = column_named(site.columns(target), each.column, "it")
+    if not (other := each.values_from_workspace):
+        return matching(site, own, each.values_from_set, is_negated)
+    if not (table := match_name(other.table, site.tables())):
+        raise NotFound(f'Its rule for deleting names "{other.table}", but no code created that.')
+    theirs = column_named(site.columns(site.relation(table)), other.column or each.column, table)
+    ours, value = comparable(site, own, theirs, target), comparable(site, theirs, own, "b")
+    found = f"{ours} IS NOT NULL AND {ours} IN (SELECT {value} FROM {site.relation(table)} b WHERE {value} IS NOT NULL)"
+    return f"NOT ({found})" if is_negated else found
 
 
 def matching(site: Site, column: SiteColumn, values: Sequence[str], negated: bool = False) -> str:

@@ -11,5 +11,7 @@ STARTS = "starts"
 FAILURE = "failure"  # the line and the column, and below them the message
 INPUT_FRAMES = "inputs.json"  # the Parquet file of each name
 OUTPUT_FRAMES = "outputs.json"
+LAST_OUTPUT = "last-output"  # of a script on Spark: its name
 PACKAGES_VARIABLE = "TABLEMILL_PACKAGES"
+SPARK_VARIABLE = "TABLEMILL_SPARK"  # for a script on Spark: the session's address and the inputs' names, as JSON
 ENTERING = "\x1etablemill-code "  # and the number of the code, from 0

@@ -8,6 +8,7 @@ import sys
 import time
 import traceback
 from bisect import bisect_right
+from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, ModuleType
 
@@ -17,7 +18,8 @@ from tablemill.engine.executors.process.child.frames import Inputs, Outputs
 FILE_NAME = "<script>"
 
 
-def main(control: Path) -> int:
+def main(control: Path, script: ModuleType, explain: Callable[[BaseException], str] = str) -> int:
+    """Runs it in the module `script`, which has the names that it is given."""
     source = (control / protocol.SCRIPT).read_text(encoding="utf-8")
     starts = [int(line) for line in (control / protocol.STARTS).read_text(encoding="utf-8").split()]
     sys.path[:0] = filter(None, [os.environ.get(protocol.PACKAGES_VARIABLE)])
@@ -25,22 +27,28 @@ def main(control: Path) -> int:
     csv.register_dialect("kbc", lineterminator="\n")
     csv.field_size_limit(2**31 - 1)
     linecache.cache[FILE_NAME] = (len(source), None, source.splitlines(keepends=True), FILE_NAME)
-    script = sys.modules["script"] = ModuleType("script")  # not __main__, as in Keboola
 
     def wait_for_inputs() -> None:
         while not (control / protocol.READY).exists():
             time.sleep(0.005)
-        vars(script).setdefault("inputs", Inputs(control))
+        if "inputs" not in vars(script):
+            vars(script)["inputs"] = Inputs(control)
 
-    vars(script).update(outputs=Outputs(control), __entering__=_announce, __waiting__=wait_for_inputs)
+    vars(script).update(__entering__=_announce, __waiting__=wait_for_inputs)
     try:
         exec(_compiled(source, starts), vars(script))
     except BaseException as error:
         if isinstance(error, SystemExit) and not error.code:
             return 0
-        _report(error, source, control)
+        _report(error, explain(error), source, control)
         return 1
     return 0
+
+
+def script_with(**names: object) -> ModuleType:
+    script = sys.modules["script"] = ModuleType("script")  # not __main__, as in Keboola
+    vars(script).update(names)
+    return script
 
 
 def _announce(number: int) -> None:
@@ -66,9 +74,9 @@ def _compiled(source: str, starts: list[int]) -> CodeType:
     return compile(ast.Module(body, []), FILE_NAME, "exec", dont_inherit=True)
 
 
-def _report(error: BaseException, source: str, control: Path) -> None:
+def _report(error: BaseException, text: str, source: str, control: Path) -> None:
     own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == FILE_NAME]
-    message = f"{type(error).__name__}: {error}".removesuffix(": ")
+    message = f"{type(error).__name__}: {text}".removesuffix(": ")
     line, column = 0, 1
     if isinstance(error, SyntaxError) and error.filename == FILE_NAME:
         line, column, message = error.lineno or 1, error.offset or 1, f"{type(error).__name__}: {error.msg}"
@@ -82,4 +90,5 @@ def _report(error: BaseException, source: str, control: Path) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    folder = Path(sys.argv[1])
+    sys.exit(main(folder, script_with(outputs=Outputs(folder))))

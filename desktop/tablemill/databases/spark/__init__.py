@@ -1,0 +1,5 @@
+"""A Spark cluster, through the thin client of Spark Connect. Only `cluster` can be imported without that client."""
+
+import warnings
+
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # of which Tablemill uses nothing
