@@ -60,7 +60,7 @@ def main(arguments: list[str]) -> int:
     if arguments == ["spark"]:
         make_environment(".[spark]")
         os.chdir(ROOT)
-        os.execv(PROGRAMS / "python", [PROGRAMS / "python", "-m", "tests.spark.cluster"])
+        os.execv(PROGRAMS / "python", [str(PROGRAMS / "python"), "-m", "tests.spark.cluster"])
     testing, bundling = arguments[:1] in (["test"], ["slow"]), arguments == ["bundle"]
     make_environment(".[dev]" if testing else ".[bundle]" if bundling else ".")
     has_screen = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")

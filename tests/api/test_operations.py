@@ -26,6 +26,7 @@ from tablemill.api.operations import (
     jobs,
     migration,
     reports,
+    spark,
     steps,
     storage,
     transfers,
@@ -151,8 +152,10 @@ ACCEPTED = [
     migration.ImportDbt(Path("dbt")),
     migration.ExportToDbt(Path("to-dbt")),
 ]
+NEED_A_CLUSTER = [spark.MoveToSpark("t", "cluster")]  # tests/spark carries these out
 RUNS = (jobs.RunTransformation, updates.Update, flows.RunFlow, flows.RunDueFlows)
 REFUSED = [
+    (spark.MoveToSpark("t", "shop"), "leads to SQLite, not to Spark"),
     (scripts.CreateTransformation("T"), 'named "T" exists already'),
     (scripts.CreateTransformation("New", script="x" * 20_000_001), "limit of 20 MB"),
     (scripts.CreateTransformation("New", ("a", "A")), "Two outputs"),
@@ -293,10 +296,10 @@ def test_every_operation_has_a_sample_here():
     )
     classes = [(name, each) for module in modules for name, each in vars(module).items() if isinstance(each, type)]
     defined = {name for name, each in classes if issubclass(each, Operation) and not name.startswith("_")}
-    assert defined - {"Operation"} == set(map(name_of, ACCEPTED))
+    assert defined - {"Operation"} == set(map(name_of, [*ACCEPTED, *NEED_A_CLUSTER]))
 
 
-@pytest.mark.parametrize("operation", ACCEPTED, ids=name_of)
+@pytest.mark.parametrize("operation", [*ACCEPTED, *NEED_A_CLUSTER], ids=name_of)
 def test_a_request_is_json_with_a_schema(operation):
     shape = type(operation)
     if typing.Generic in shape.__bases__:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from tablemill.api.operations.connections import MoveConnection
+from tablemill.api.operations.connections import EditConnection
 from tablemill.model.mappings import ServerInput
 from tests.spark.cluster import kill
 from tests.spark.support import on_spark, succeeds
@@ -48,7 +48,7 @@ def wired(project, cluster):
     """Lets the project's connection "cluster" go over a `Wire`."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         wire = Wire(listener, int(cluster.url.rpartition(":")[2]))
-        project.apply(MoveConnection("cluster", wire.url))
+        project.apply(EditConnection("cluster", url=wire.url))
         yield wire
         wire.cut()
 
@@ -70,7 +70,7 @@ def test_a_dropped_connection_fails_the_job_and_the_next_one_tidies_up(project, 
         job = project.jobs.run(document, on_change=lambda job: job.codes and threading.Timer(3, wire.cut).start())
     assert job.problem.message.startswith("The connection to cluster was lost") and RESULT not in table_ids(project)
     assert "stays until the next run removes it" in " ".join(line.text for line in job.log)
-    project.apply(MoveConnection("cluster", cluster.url))
+    project.apply(EditConnection("cluster", url=cluster.url))
     succeeds(project, on_spark(project, "SELECT 1", outputs={}, name="next"))
 
 

@@ -9,7 +9,7 @@ from typer import Option
 from tablemill.api import Project
 from tablemill.api.operations.jobs import InstallPackages, TrustScript
 from tablemill.api.operations.transformations import CreateTransformation, EditTransformation
-from tablemill.cli.comparisons import LimitOption, show_comparisons
+from tablemill.cli.comparisons import LimitOption, differing_rows, show_comparisons
 from tablemill.cli.console import (
     HERE,
     ConfigIdOption,
@@ -158,6 +158,28 @@ def changes(
             if report.problem:
                 raise ProblemError(report.problem)
             show_comparisons(report, limit, task)
+
+
+@app.command("move-to-spark")
+def move_to_spark(
+    config_id: ConfigIdOption,
+    connection: Annotated[str, Option(help="The name of a connection to Spark.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Translate and compare, but do not move it.")] = False,
+    folder: ProjectOption = HERE,
+) -> None:
+    """Translate it to Spark SQL and run it on a cluster from now on, if both give the same tables on today's rows."""
+    from tablemill.api.operations.spark import MoveToSpark
+    from tablemill.model.spark_moves import SIDES, ResultsDiffer
+
+    try:
+        moved = apply(folder, MoveToSpark(config_id, connection), dry_run)
+    except ResultsDiffer as refusal:
+        tables = (f"{table}\n{differing_rows(table.rows[:20], SIDES)}" for table in refusal.tables if not table.is_same)
+        refusal.args = ("\n\n".join([str(refusal), *tables]).strip(),)
+        raise
+    codes = (f"-- {code.name}{' (a step)' * code.is_step}\n{code.after.strip()}\n" for code in moved.codes)
+    ending = f"It can be moved to {connection}." if dry_run else f"Moved to {connection}. `rollback` takes it back."
+    console.answer(moved, "\n".join([*codes, *map(str, moved.tables), *moved.notes, ending]))
 
 
 @app.command()

@@ -53,15 +53,19 @@ class JobRun:
         self._recorder = Recorder(job, on_change)
         self._published: tuple[TableRows, ...] = ()
 
-    def run(self, database: Database, publish: Publish | None = None) -> Job:
-        """A failure is part of the record, not an exception. `publish` takes the place of the writing to Storage."""
+    def run(self, database: Database, publish: Publish | None = None, is_allowed: bool = False) -> Job:
+        """A failure is part of the record, not an exception. `publish` takes the place of the writing to Storage.
+
+        `is_allowed` says that the caller vouches for the code, so that the user is not asked to trust it.
+        """
         if problems := self._resolved.problems:
             self._stop(Status.ERROR, problems[0])
             return self._recorder.job
         try:
             check_mappings(self._document.inputs, self._document.outputs)
             executor_type = executor_for(self._document)
-            executor_type.ask_permission(self._resolved, database, self._task)
+            if not is_allowed:
+                executor_type.ask_permission(self._resolved, database, self._task)
             with (
                 database.writing(self._task),
                 explained(),

@@ -24,6 +24,7 @@ from tablemill.ui.features.lineage import LineageFeature
 from tablemill.ui.features.python_and_r import PythonAndRFeature
 from tablemill.ui.features.reports import ReportFeature
 from tablemill.ui.features.shared_code import SharedCodeFeature
+from tablemill.ui.features.spark import SparkFeature
 from tablemill.ui.features.steps import StepFeature
 from tablemill.ui.features.storage import StorageFeature
 from tablemill.ui.features.transformations import TransformationFeature
@@ -66,6 +67,7 @@ class ProjectWorkbench(QWidget):
             PythonAndRFeature(session, tabs, [transformations, workspaces]),
             InteropFeature(session, tabs, self._save_all),
             LineageFeature(session, tabs, transformations),
+            SparkFeature(session, tabs, transformations),
             ChangesFeature(session, tabs, transformations),
             search,
             JobsFeature(session, tabs),

@@ -77,10 +77,14 @@ class OpenDocument(QObject, Generic[D]):
         """Saves, carries out an operation on the stored document, and takes its change over as an undoable edit."""
 
         def applied(result: R) -> None:
-            self._incoming_edit = description
-            self.sync(partial(then, result))
+            self.take_over(description, partial(then, result))
 
         self.sync(partial(self._session.apply, operation, applied, failed=failed, lane=lane))
+
+    def take_over(self, description: str, then: Callable[[], object]) -> None:
+        """Makes an undoable edit of what an operation has just done to the stored document."""
+        self._incoming_edit = description
+        self.sync(then)
 
     def show_versions(self) -> None:
         self._session.show(f"{self._library.kind} versions", self.value.id)

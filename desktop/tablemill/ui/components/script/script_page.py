@@ -241,6 +241,7 @@ class ScriptHeader(DocumentHeader):
         self._language.setIconSize(QSize(11, 11))
         self._language.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
         self._language.setAccessibleName("Language")
+        self.place_actions: list[Action] = []  # what features add to the menu of languages and places
         self._script, self._can_run_on_server = document, documents.library is session.transformations
         super().__init__(session, documents, document, menu, self._language, views)
         session.connections.changed.connect(self._show)
@@ -273,7 +274,7 @@ class ScriptHeader(DocumentHeader):
             advice = partial(self._session.tell, "Add a connection first: press + beside Connections.")
             there = [choice(language, each.id) for each in connections for language in languages_of(each.system)]
             choices += there or [Action("On a server…", advice, group=1)]
-        pop_up(self._language, choices)
+        pop_up(self._language, [*choices, *self.place_actions])
 
 
 def script_in_front(tabs: Tabs) -> ScriptPage | None:
