@@ -1,6 +1,9 @@
 """How BigQuery converts and compares values. It converts almost nothing unasked."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 from math import isinf
 
 from tablemill.dialects.syntax import types
@@ -31,12 +34,17 @@ _TIME = rf"{HOUR_PATTERN}:\d\d?:\d\d?(?:\.\d{{1,6}})?"
 _STAMP = (
     rf"^\s*({DATE_PATTERN}(?:[Tt ]{_TIME})?) ?({OFFSET_PATTERN}|UTC(?:[-+]\d\d?(?::\d\d)?)?|[A-Za-z]+/[\w/+-]+)?\s*$"
 )
+_USUAL_STAMP = re.compile(
+    r"(?P<clock>[12]\d{3}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d:\d\d(\.\d{1,6})?)?)(?P<utc>(?(time)( UTC|Z|\+00(:00)?)?))",
+    re.ASCII,
+)
 _FROM_TEXT = {
     Kind.BOOLEAN: "CASE lower($0) WHEN 'true' THEN true WHEN 'false' THEN false END",
     Kind.INTEGER: "tm_read_int64($0)",
     Kind.DATE: "tm_read_date($0)",
-    Kind.TIME: f"TRY_CAST(regexp_extract($0, '^{_TIME}$') AS TIME)",
-    Kind.DATETIME: f"TRY_CAST(upper(regexp_extract($0, '^{DATE_PATTERN}(?:[Tt ]{_TIME})?$')) AS TIMESTAMP)",
+    Kind.TIME: f"""CASE WHEN contains($0, ':60') THEN CAST(tm_read_datetime('1970-01-01 ' || $0) AS TIME)
+        ELSE TRY_CAST(regexp_extract($0, '^{_TIME}$') AS TIME) END""",
+    Kind.DATETIME: "tm_read_datetime($0)",
     Kind.BINARY: "encode($0)",
 }
 _TO_TEXT = {
@@ -52,7 +60,17 @@ macro(r"""tm_read_int64(x) AS
     CASE WHEN NOT contains(x, '-0')
         THEN TRY_CAST(regexp_extract(x, '^\s*([-+]?\d+|0[xX][0-9a-fA-F]+)\s*$', 1) AS BIGINT)
         ELSE -TRY_CAST(regexp_extract(x, '^\s*-(\d+|0[xX][0-9a-fA-F]+)\s*$', 1) AS BIGINT) END""")
-macro(f"tm_stamp_clock(x) AS TRY_CAST(upper(regexp_extract(x, '{_STAMP}', 1)) AS TIMESTAMP)")
+macro(f"tm_plain_clock(x) AS TRY_CAST(upper(regexp_extract(x, '^{DATE_PATTERN}(?:[Tt ]{_TIME})?$')) AS TIMESTAMP)")
+# A leap second is read as the start of the next minute. Only a TIMESTAMP keeps its fraction.
+macro(r"""tm_leap_clock(x, fraction) AS
+    tm_plain_clock(regexp_replace(x, '(:\d\d?):60(\.\d{1,6})?$', '\1:59' || fraction)) + INTERVAL 1 SECOND""")
+macro("tm_read_datetime(x) AS CASE WHEN contains(x, ':60') THEN tm_leap_clock(x, '') ELSE tm_plain_clock(x) END")
+macro(f"""tm_stamp_clock(x) AS
+    CASE WHEN contains(x, ':60') THEN tm_leap_clock(regexp_extract(x, '{_STAMP}', 1), '\\2')
+        ELSE TRY_CAST(upper(regexp_extract(x, '{_STAMP}', 1)) AS TIMESTAMP) END""")
+macro("""tm_if_in_calendar(t) AS
+    CASE WHEN t BETWEEN TIMESTAMPTZ '0001-01-01 00:00:00+00' AND TIMESTAMPTZ '9999-12-31 23:59:59.999999+00'
+        THEN t END""")
 macro(f"tm_stamp_zone(x) AS nullif(regexp_extract(x, '{_STAMP}', 2), '')")
 macro("""tm_float_text(x) AS
     CASE WHEN isnan(x) THEN 'nan' WHEN x = 0 THEN '0' WHEN CAST(printf('%.15g', x) AS DOUBLE) = x
@@ -86,14 +104,21 @@ class BigQueryContext(Context):
         return Value(str(whole), INT64, str(whole), True)
 
     def read_text(self, text: Value, type: Type, zone: Value | None = None) -> str | None:
+        if type.has_date and (written := _written_out(text.constant or "", type)):
+            return written.sql if written.type == type else zones.instant(written, self, zone).sql
         if type.kind is Kind.INSTANT:
-            clock, own_zone = "tm_stamp_clock({})", "tm_stamp_zone({})"
-            return sharing([text.sql], lambda sql: in_zone(clock.format(sql), own_zone.format(sql), type, self, zone))
+
+            def instant(sql: str) -> str:
+                return in_zone(f"tm_stamp_clock({sql})", f"tm_stamp_zone({sql})", type, self, zone)
+
+            return fill("tm_if_in_calendar($0)", sharing([text.sql], instant))
         return fill(_FROM_TEXT[type.kind], text) if type.kind in _FROM_TEXT else read_number(text, type)
 
     def own_cast(self, value: Value, type: Type) -> str | None:
         if type.kind is Kind.TEXT:
             return as_text(value, self)
+        if value.type.kind is Kind.FLOAT and type.kind is Kind.INTEGER:
+            return f"CAST(round({value.sql}) AS BIGINT)"
         if value.type.kind is Kind.FLOAT and type.scale and not (value.is_literal and value.constant):
             # In two parts, or DuckDB's cast would make up the last digits of a large number.
             parts = f"(CAST(CAST(trunc($0) AS HUGEINT) AS {type.sql}) + CAST($0 - trunc($0) AS {type.sql}))"
@@ -120,7 +145,8 @@ class BigQueryContext(Context):
             type = a.type if coerces(b, a.type, self) else b.type
             return types.numeric(a.type, b.type) if type.kind is Kind.DECIMAL else type
 
-        return widest_type(sorted(values, key=lambda value: value.is_literal), wider, self)  # literals give way
+        type = widest_type(sorted(values, key=lambda value: value.is_literal), wider, self)  # literals give way
+        return _named_like(type, next((value.type for value in values if value.type.kind is type.kind), type))
 
     def before_comparison(self, values: Sequence[Value]) -> Sequence[Value]:
         if any(value.type.kind in (Kind.LIST, Kind.VARIANT) for value in values):
@@ -141,7 +167,34 @@ class BigQueryContext(Context):
 
     def for_storage(self, value: Value) -> Value:
         """Storage has no intervals."""
-        return cast(value, TEXT, self) if value.type.kind is Kind.INTERVAL else as_plain_json(value)
+        type = _without_intervals(value.type)
+        return as_plain_json(value) if type == value.type else cast(value, type, self)
+
+
+def _written_out(text: str, type: Type) -> Value | None:
+    """A constant in the usual spelling is read here. The SQL that reads any text is slow to prepare."""
+    match = _USUAL_STAMP.fullmatch(text)
+    if not match or (match["time"] and type.kind is Kind.DATE) or (match["utc"] and type.kind is not Kind.INSTANT):
+        return None
+    try:
+        clock = datetime.fromisoformat(match["clock"])
+    except ValueError:
+        return None
+    type = type if match["utc"] or type.kind is Kind.DATE else types.DATETIME
+    return Value(f"CAST('{clock}' AS {type.sql})", type)
+
+
+def _named_like(type: Type, first: Type) -> Type:
+    """Structs that meet get the field names of the first."""
+    if len(type.members) != len(first.members) or type.kind is Kind.FOREIGN:
+        return type
+    pairs = zip(type.members, first.members, strict=True)
+    return replace(type, members=tuple((name, _named_like(own, other)) for (_, own), (name, other) in pairs))
+
+
+def _without_intervals(type: Type) -> Type:
+    members = tuple((name, _without_intervals(member)) for name, member in type.members)
+    return TEXT if type.kind is Kind.INTERVAL else replace(type, members=members)
 
 
 def as_text(value: Value, context: Context, zone: Value | None = None) -> str | None:

@@ -44,7 +44,7 @@ _PERCENT = {
     "u": Element("%u", "iso_day", "[1-7]"),
     "g": Element("right(strftime($0, '%G'), 2)"),
     "C": Element("left(strftime($0, '%Y'), 2)"),
-    "Q": Element("CAST(quarter($0) AS VARCHAR)"),
+    "Q": Element("CAST(quarter($0) AS VARCHAR)", "quarter", "[1-4]"),
     "s": Element("CAST(CAST(floor(epoch($0)) AS BIGINT) - $1 * 60 AS VARCHAR)", "epoch", r"-?\d{1,12}"),
     "z": Element("tm_offset($1, '')", "zone", ZONE_PATTERN),
     "Ez": Element("tm_offset($1, ':')", "zone", ZONE_PATTERN),
@@ -56,15 +56,20 @@ _PERCENT = {
     "E4Y": FOUR_DIGIT_YEAR,
     "E0S": NAMED_ELEMENTS["SS"],
     "E*S": Element(r"regexp_replace(strftime($0, '%S.%f'), '\.0*$|(\.\d*?)0*$', '\1')", "second", _SECONDS),
-    **{f"E{n}S": Element(f"rpad(strftime($0, '%S.%f'), {3 + n}, '0')", "second", _SECONDS) for n in range(1, 10)},
+    **{
+        f"E{n}S": Element(f"rpad(strftime($0, '%S.%f'), {3 + n}, '0')", "second", _SECONDS.replace("+", f"{{1,{n}}}"))
+        for n in range(1, 10)
+    },
 }
 _PERCENT_SHORTHANDS = {
     **{"F": "%Y-%m-%d", "T": "%H:%M:%S", "X": "%H:%M:%S", "R": "%H:%M", "D": "%m/%d/%y", "x": "%m/%d/%y"},
     **{"c": "%a %b %e %H:%M:%S %Y", "r": "%I:%M:%S %p", "n": "\n", "t": "\t"},
 }
 _LACKS = {Kind.DATE: "HIklMPpSsZz", Kind.TIME: "AaBbhCdeGgjmQsUuVWwYyZz", Kind.DATETIME: "Zz"}  # by their last letter
+_LACKS_NAMED = {Kind.DATE: "HH.*|MI|SS|FF.|[AP]M|TZ.*", Kind.TIME: "[YDQ].*|MM|MON.*|TZ.*", Kind.DATETIME: "TZ.*"}
 _NAMED = NAMED_ELEMENTS | {
     **{name: _PERCENT[code] for name, code in {"HH": "I", "MONTH": "B", "DAY": "A", "DDD": "j"}.items()},
+    **{f"FF{n}": NAMED_ELEMENTS[f"FF{n}"]._replace(pattern=rf"\d{{1,{n}}}") for n in range(1, 10)},
     "D": Element("CAST(dayofweek($0) + 1 AS VARCHAR)"),
     "Q": _PERCENT["Q"],
     "TZH:TZM": _PERCENT["Ez"],
@@ -76,7 +81,8 @@ ELEMENTS = [*(f"%{code}" for code in (*_PERCENT, *_PERCENT_SHORTHANDS) if code[0
 def percent_format(format: str, kind: Kind) -> list[Piece]:
     """For a value of that kind, which may lack some of the parts."""
     pieces: list[Piece] = []
-    for code, text in re.findall(r"%(E[\d*]+.|[-E].|.|$)|([^%]+)", format, re.DOTALL):
+    for code, text in re.findall(r"%(E[\d*]+.|[-EO].|.|$)|([^%]+)", format, re.DOTALL):
+        code = code[1:] if re.fullmatch("E[cCxXyY]|O[deHImMSuUVwWy]", code) else code  # for other locales than English
         if text or code == "%":
             pieces.append(text or code)
         elif code in _PERCENT_SHORTHANDS:
@@ -91,6 +97,16 @@ def percent_format(format: str, kind: Kind) -> list[Piece]:
 
 
 class BigQueryFormattedCast(FormattedCast):
+    def cast(self, value: Value, type: Type, safe: bool = False) -> Value:
+        temporal = value.type if type.kind is Kind.TEXT else type
+        if temporal.kind in _LACKS and (
+            unfit := [n for n in self._names() if re.fullmatch(_LACKS_NAMED[temporal.kind], n)]
+        ):
+            if not safe:
+                raise SqlError(f"A {temporal.kind.name} has no {unfit[0]}. Leave it out of the format.")
+            return Value(f"CAST(NULL AS {type.sql})", type)
+        return super().cast(value, type, safe)
+
     def printed(self, value: Value) -> str:
         if value.type.has_date or value.type.kind is Kind.TIME:
             return printed(value, self._date_format(), self.context, self.zone).sql
@@ -99,12 +115,20 @@ class BigQueryFormattedCast(FormattedCast):
         return f"lower({super().printed(value)})" if self.format.upper() == "HEX" else super().printed(value)
 
     def reader(self, type: Type) -> Reader:
-        if type.has_date or type.kind is Kind.TIME:
-            return lambda text: parsed(text, self._date_format(), type, self.context, self.zone)
-        return super().reader(type)
+        if not (type.has_date or type.kind is Kind.TIME):
+            return super().reader(type)
+        names = set(self._names())
+        if type.has_date and not (names & {"YYYY", "YY"} and names & {"MM", "MON", "MONTH", "DDD"}):
+            advice = "BigQuery would take them from the clock. Use PARSE_DATE or its kin."
+            raise unsupported("A format that leaves out the year or the month", advice)
+        return lambda text: parsed(text, self._date_format(), type, self.context, self.zone)
 
     def _date_format(self) -> list[Piece]:
         return named_format(self.format, _NAMED, _in_case_of)
+
+    def _names(self) -> list[str]:
+        pieces = named_format(self.format, _NAMED, lambda name: Element(name.upper()))
+        return [piece.printed for piece in pieces if isinstance(piece, Element)]
 
 
 def _in_case_of(name: str) -> Element:

@@ -19,11 +19,13 @@ from tablemill.dialects.syntax.tree import (
 )
 from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.parser import CONTROLS, ESCAPE, OPERATORS, UNITS, Parser, coded_character
+from tablemill.dialects.warehouse.refusals import unsupported
 from tablemill.model.errors import SqlError
 
 _STRING = re.compile(r"""([rRbB]*)('{3}|"{3}|'|")((?:\\.|[^\\])*?)\2""", re.DOTALL)
 _ESCAPE = re.compile(ESCAPE % "|X[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}", re.DOTALL)
 _ESCAPED = CONTROLS | {"a": "\a", "v": "\v"} | {same: same for same in "\\?\"'`"}
+_PLAIN_ESCAPES = re.compile(r"(?:[^\\]|\\\W|\\$)*+")
 _NAME_MODES = ("FULL OUTER", "LEFT OUTER", "FULL", "LEFT", "OUTER", "INNER")  # which columns BY NAME keeps
 
 
@@ -33,6 +35,11 @@ class BigQueryParser(Parser):
     safe_cast = "SAFE_CAST"
     merge_cases = ("MATCHED", "NOT MATCHED BY SOURCE", "NOT MATCHED BY TARGET", "NOT MATCHED")
     table_type_brackets = "<>"
+
+    def name(self, any_word: bool = False) -> str:
+        if self.peek().kind is TokenKind.QUOTED_NAME and not _PLAIN_ESCAPES.fullmatch(self.peek().text):
+            raise unsupported("An escape sequence in a name", "Write the character itself.", self.at)
+        return super().name(any_word)
 
     def path(self) -> tuple[str, ...]:
         """One pair of quotes may hold several parts."""

@@ -109,7 +109,8 @@ class Pipeline:
 
     def _where(self) -> Node:
         condition = self._parser.expression()
-        clause = {"qualify" if _has_window(condition) else "where": condition}
+        has_window = any(isinstance(part, tree.Call) and part.window for part in tree.walk(condition, False))
+        clause = {"qualify" if has_window else "where": condition}
         return Source(self._at, Query(self._at, replace(self._all(), **clause)))
 
     def _with(self) -> Node:
@@ -164,8 +165,3 @@ def _column_number(at: int, index: int) -> Node:
 def _shape(node: Node) -> str:
     """Equal for two expressions that differ only in their place and in the letter case of a plain name."""
     return ".".join(node.parts).lower() if isinstance(node, tree.Name) else re.sub(r"\(at=\d+", "(", repr(node))
-
-
-def _has_window(node: Node) -> bool:
-    is_window = isinstance(node, tree.Call) and node.window is not None
-    return is_window or (not isinstance(node, Query) and any(map(_has_window, tree.nodes_in(node))))

@@ -22,8 +22,8 @@ from tablemill.model.errors import SqlError
 
 class BigQueryTranslator(Translator):
     functions = FUNCTIONS
-    joins_need_conditions = True
-    unpivot_label_comes_first = False
+    joins_need_conditions = derives_from_group_keys = aggregates_outer_columns = True
+    unpivot_label_comes_first = limit_may_be_null = False
 
     def variable(self, name: str) -> Value:
         return text_value(self.context.time_zone) if name.lower() == "@@time_zone" else super().variable(name)

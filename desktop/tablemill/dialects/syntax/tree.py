@@ -5,7 +5,7 @@ Names are as the dialect stores them, and `at` is an offset into the code.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -236,10 +236,14 @@ def walk(node: Node, into_queries: bool = True) -> Iterator[Node]:
 
 def table_names(node: Node) -> Iterator[str]:
     """The plain names that the FROM clauses inside a node read, which may be those of CTEs."""
-    if isinstance(node, Source) and isinstance(node.of, Name) and len(node.of.parts) == 1:
-        yield node.of.parts[0]
-    for part in nodes_in(node):
-        yield from table_names(part)
+    names = (each.of for each in walk(node) if isinstance(each, Source))
+    return (name.parts[0] for name in names if isinstance(name, Name) and len(name.parts) == 1)
+
+
+def plain_keys(keys: Iterable[Node]) -> Iterator[Node]:
+    """With ROLLUP, CUBE and GROUPING SETS opened up."""
+    for key in keys:
+        yield from plain_keys(key.keys) if isinstance(key, Grouping) and key.kind != "ALL" else (key,)
 
 
 def new_names(select: Select) -> Iterator[str]:

@@ -65,7 +65,9 @@ def cast(value: Value, type: Type, context: Context, safe: bool = False) -> Valu
 def or_reject(text: Value, type: Type, context: Context, read: Callable[[Value], str | None]) -> Value:
     """What `read` makes of a text, or an error where it makes NULL."""
     wanted = quote_text(context.dialect.type_name(type))
-    return Value(sharing([text.sql], lambda sql: f"tm_or_reject({read(Value(sql, TEXT))}, {sql}, {wanted})"), type)
+    return Value(
+        sharing([text.sql], lambda sql: f"tm_or_reject({read(text._replace(sql=sql))}, {sql}, {wanted})"), type
+    )
 
 
 def read_number(text: Value, type: Type) -> str | None:

@@ -26,7 +26,9 @@ PYTHON_FUNCTIONS: dict[str, PythonFunction] = {}  # by their names, which start 
 
 def macro(definition: str) -> None:
     """Takes what follows CREATE MACRO: a name with its parameters, AS, and the body."""
-    _definitions[definition.partition("(")[0]] = on_one_line(definition)
+    name = definition.partition("(")[0]
+    assert name not in _definitions, f"Two macros are called {name}."
+    _definitions[name] = on_one_line(definition)
 
 
 def on_one_line(template: str) -> str:

@@ -22,6 +22,11 @@ class Value(NamedTuple):
     type: Type
     constant: str | None = None  # the text of a literal or of a variable
     is_literal: bool = False
+    narrow: "Value | None" = None  # the same number in fewer digits, if `sql` only casts that
+
+    @property
+    def unwidened(self) -> "Value":
+        return self.narrow if self.narrow and self.sql == f"CAST({self.narrow.sql} AS {self.type.sql})" else self
 
     @property
     def is_volatile(self) -> bool:

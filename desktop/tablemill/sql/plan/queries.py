@@ -183,7 +183,7 @@ class QueryTracer:
         scope.aliases = columns = [column for each in made for column in each]
         is_picking = around.limit or node.top or node.distinct_on
         keys = [*node.group, *node.distinct_on, *(each.key for each in around.order if is_picking)]
-        for key in (each for written in keys for each in _keys_in(written)):
+        for key in tree.plain_keys(keys):
             if isinstance(key, tree.Literal) and key.kind is Kind.DECIMAL and key.text.isdigit():
                 scope.rows += [column.trace for column in columns[int(key.text) - 1 : int(key.text)]]
             elif isinstance(key, tree.Grouping):  # ALL
@@ -272,15 +272,6 @@ class QueryTracer:
         if isinstance(node, tree.Call) and not node.window and self._dialect.is_aggregate(node.name):
             return True
         return not isinstance(node, tree.Query) and any(map(self._sums_up, nodes_in(node)))
-
-
-def _keys_in(node: tree.Node) -> Iterator[tree.Node]:
-    """With ROLLUP, CUBE and GROUPING SETS opened up."""
-    if isinstance(node, tree.Grouping) and node.kind != "ALL":
-        for key in node.keys:
-            yield from _keys_in(key)
-    else:
-        yield node
 
 
 def _picks_columns(node: tree.Node) -> bool:

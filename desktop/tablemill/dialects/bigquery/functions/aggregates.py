@@ -1,28 +1,28 @@
 """BigQuery's aggregates."""
 
-from tablemill.dialects.bigquery.functions.numbers import calculate
+from tablemill.dialects.bigquery.functions.intervals import interval_share
 from tablemill.dialects.syntax import types
 from tablemill.dialects.syntax.types import BOOLEAN, FLOAT, INT64, TEXT, Kind, Type, list_of
 from tablemill.dialects.warehouse.functions.aggregates import (
     COUNT,
-    at_extreme,
+    any_value,
     count,
     count_distinct,
-    count_pairs,
     gathered,
     grouping,
     joined_text,
     native_aggregate,
-    percentile_fraction,
-    statistic,
 )
+from tablemill.dialects.warehouse.functions.numbers import calculate_as
 from tablemill.dialects.warehouse.functions.rules import Call, Role, Topic
 from tablemill.dialects.warehouse.macros import macro
-from tablemill.dialects.warehouse.refusals import unsupported
 from tablemill.dialects.warehouse.values import Value, fill
 from tablemill.model.errors import SqlError
 
 topic = Topic("Aggregates")
+
+_SMALL = "pow(2, -64)"
+_MOST_TOP_COUNTS = 100_000
 
 macro("""tm_top_counts(counts, nulls, n) AS
     list_transform(
@@ -34,9 +34,6 @@ macro("""tm_top_counts(counts, nulls, n) AS
 
 topic.add("COUNT", "value", count, Role.AGGREGATE)
 topic.add("APPROX_COUNT_DISTINCT", "value", count_distinct, Role.AGGREGATE)
-topic.add("MIN_BY, MAX_BY", "value, key", at_extreme, Role.AGGREGATE)
-topic.add("STDDEV, STDDEV_SAMP, STDDEV_POP, VARIANCE, VAR_SAMP, VAR_POP", "number", statistic, Role.AGGREGATE)
-topic.add("COVAR_POP, COVAR_SAMP", "y, x", statistic, Role.AGGREGATE)
 topic.add("STRING_AGG", "text[, delimiter]", lambda call: Value(joined_text(call, ","), TEXT), Role.ORDERED)
 topic.add("GROUPING", "key", grouping)
 for _way in ("and", "or"):
@@ -51,38 +48,56 @@ def _count_if(call: Call) -> Value:
     return Value(f"CAST({call.aggregate('count', hit)} AS BIGINT)", COUNT)
 
 
+@topic.rule("ANY_VALUE", "value", Role.AGGREGATE)
+@topic.rule("MIN_BY, MAX_BY", "value, key", Role.AGGREGATE)
+def _any_value(call: Call) -> Value:
+    """No row has the extreme of keys among which is a NaN."""
+    having = call.node.having
+    if len(call) == 1 and not having:
+        return any_value(call)
+    key = call.translator.value(having.key) if having else call[1]
+    function = "arg_max_null" if (having.descending if having else call.name == "MAX_BY") else "arg_min_null"
+    sql = call.aggregate(function, call[0].sql, call.context.sort_key(key))
+    if key.type.kind is Kind.FLOAT:
+        sql = f"CASE WHEN NOT isnan({call.aggregate('max', key.sql)}) THEN {sql} END"
+    return Value(sql, call[0].type)
+
+
 @topic.rule("SUM", "number", Role.AGGREGATE)
 def _total(call: Call) -> Value:
     if call[0].type.kind is Kind.INTERVAL and not call.node.distinct:
-        sums = (call.aggregate("sum", fill(f"{part}($0)", call[0])) for part in ("tm_months_in", "day", "tm_micros_in"))
-        return Value("tm_interval({}, {}, CAST({} AS BIGINT))".format(*sums), types.INTERVAL)
+        return Value(fill("tm_interval($0, $1, $2)", *_interval_sums(call)), types.INTERVAL)
     value = call.number(0)
-    type = {Kind.FLOAT: FLOAT, Kind.INTEGER: INT64}.get(value.type.kind, types.numeric(value.type))
-    return Value(f"CAST({call.aggregate('sum', value.sql)} AS {type.sql})", type)
+    if value.type.kind is Kind.FLOAT:
+        return _without_overflow(call, "sum", value)
+    type = INT64 if value.type.kind is Kind.INTEGER else types.numeric(value.type)
+    return Value(f"CAST({call.aggregate('sum', value.unwidened.sql)} AS {type.sql})", type)
 
 
 @topic.rule("AVG", "number", Role.AGGREGATE)
 def _average(call: Call) -> Value:
+    if call[0].type.kind is Kind.INTERVAL and not call.node.distinct:
+        return interval_share(*_interval_sums(call), call.aggregate("count", call[0].sql))
     value = call.number(0)
-    if value.type.kind is not Kind.DECIMAL:
-        return Value(call.aggregate("avg", value.sql), FLOAT)
-    return calculate("/", _total(call), Value(call.aggregate("count", value.sql), COUNT))
+    if value.type.kind is Kind.DECIMAL:
+        return calculate_as(
+            types.numeric(value.type), "/", _total(call), Value(call.aggregate("count", value.unwidened.sql), COUNT)
+        )
+    is_float = value.type.kind is Kind.FLOAT
+    return _without_overflow(call, "avg", value) if is_float else Value(call.aggregate("avg", value.sql), FLOAT)
 
 
-@topic.rule("CORR", "y, x", Role.AGGREGATE)
-def _correlation(call: Call) -> Value:
-    correlation = call.aggregate("corr", call.typed(0, FLOAT).sql, call.typed(1, FLOAT).sql)
-    return Value(f"CASE WHEN {count_pairs(call).sql} > 1 THEN {correlation} END", FLOAT)
+def _interval_sums(call: Call) -> list[str]:
+    return [call.aggregate("sum", fill(f"{part}($0)", call[0])) for part in ("tm_months_in", "day", "tm_micros_in")]
 
 
-@topic.rule("PERCENTILE_CONT, PERCENTILE_DISC", "value, fraction", Role.WINDOW)
-def _percentile(call: Call) -> Value:
-    if call.node.ignore_nulls is False:
-        raise unsupported(f"{call.name} with RESPECT NULLS", "Replace the NULLs with IFNULL first.")
-    if call.name == "PERCENTILE_DISC":
-        return Value(call.aggregate("quantile_disc", call[0].sql, percentile_fraction(call, 1)), call[0].type)
-    value = call.typed(0, types.numeric(call[0].type) if call[0].type.kind is Kind.DECIMAL else FLOAT)
-    return Value(call.aggregate("quantile_cont", value.sql, percentile_fraction(call, 1)), value.type)
+def _without_overflow(call: Call, function: str, value: Value) -> Value:
+    """Only a result that is too large is an error, not a sum on the way. Scaled down, the sums cannot overflow."""
+    plain, scaled = call.aggregate(function, value.sql), call.aggregate(function, f"{value.sql} * {_SMALL}")
+    overflow = f"tm_fail('Floating point overflow in {call.name}.')"
+    template = f"""CASE WHEN isfinite($0) THEN $0 WHEN isfinite($1) AND isinf($1 / {_SMALL}) THEN {overflow}
+        ELSE $1 / {_SMALL} END"""
+    return Value(fill(template, plain, scaled), FLOAT)
 
 
 @topic.rule("APPROX_QUANTILES", "value, parts", Role.AGGREGATE)
@@ -105,12 +120,18 @@ def _list(call: Call) -> Value:
 def _concatenated(call: Call) -> Value:
     if call[0].type.kind is not Kind.LIST:
         raise call.mismatch(0, "an array")
-    return Value(f"flatten({gathered(call, call[0], True)})", call[0].type)
+    arrays = gathered(call, call[0], True)
+    return Value(fill("CASE WHEN len($0) > 0 THEN flatten($0) END", arrays), call[0].type)
 
 
 @topic.rule("APPROX_TOP_COUNT", "value, count", Role.AGGREGATE)
 def _top_counts(call: Call) -> Value:
+    if not 0 < (most := call.integer(1)) <= _MOST_TOP_COUNTS:
+        raise SqlError(f"APPROX_TOP_COUNT gives from 1 to {_MOST_TOP_COUNTS:,} values.")
     entry = Type(Kind.STRUCT, members=(("value", call[0].type), ("count", INT64)))
     counts = call.aggregate("histogram", call[0].sql)
     nulls = call.aggregate("count", "*", where=f"{call[0].sql} IS NULL")
-    return Value(fill("tm_top_counts($0, $1, $2)", counts, nulls, call.typed(1, INT64)), list_of(entry))
+    return Value(
+        fill(f"CASE WHEN $0 IS NOT NULL OR $1 > 0 THEN tm_top_counts($0, $1, {most}) END", counts, nulls),
+        list_of(entry),
+    )

@@ -2,11 +2,12 @@
 
 from tablemill.dialects.syntax.types import BOOLEAN, INT64, NULL, VARIANT, Kind, list_of
 from tablemill.dialects.warehouse.casts import cast, coerce, field_of, unify
+from tablemill.dialects.warehouse.functions.logic import compare
 from tablemill.dialects.warehouse.functions.rules import Call, TableFunction, Topic
 from tablemill.dialects.warehouse.functions.text import concatenation
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.scope import TranslatedQuery, fields_for
-from tablemill.dialects.warehouse.values import Value, fill
+from tablemill.dialects.warehouse.values import Value, bind, fill
 from tablemill.model.errors import SqlError
 
 topic = Topic("Arrays")
@@ -77,9 +78,17 @@ def _concatenate(call: Call) -> Value:
 def _among(call: Call) -> Value:
     items = _array(call, 1)
     type = call.context.common_type([call[0], Value("", items.type.element, is_literal=items.is_literal)])
+    sought, items = coerce(call[0], type, call.context), cast(items, list_of(type), call.context)
+    if type.kind in (Kind.STRUCT, Kind.FLOAT):  # DuckDB would find a NULL field or a NaN equal to another
+
+        def tests(value: str, candidates: str) -> str:
+            test = compare("=", Value(value, type), Value("_candidate", type), call.context)
+            return f"list_transform({candidates}, lambda _candidate: {test})"
+
+        sought, items = Value("true", BOOLEAN), Value(bind([sought.sql, items.sql], tests), list_of(BOOLEAN))
     template = """CASE WHEN coalesce(len($1), 0) = 0 THEN false WHEN list_contains($1, $0) THEN true
             WHEN $0 IS NOT NULL AND list_count($1) = len($1) THEN false END"""
-    return Value(fill(template, coerce(call[0], type, call.context), cast(items, list_of(type), call.context)), BOOLEAN)
+    return Value(fill(template, sought, items), BOOLEAN)
 
 
 @topic.rule("GENERATE_ARRAY", "first, last[, step]")

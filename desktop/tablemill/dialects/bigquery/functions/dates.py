@@ -91,7 +91,7 @@ def _construct(call: Call) -> Value:
 def _timestamp(call: Call) -> Value:
     zone = call.optional(1, TEXT)
     if call[0].type.has_date:
-        return zones.instant(call[0], call.context, zone)
+        return _in_calendar(zones.instant(call[0], call.context, zone).sql)
     return or_reject(
         call.typed(0, TEXT), INSTANT, call.context, lambda text: call.context.read_text(text, INSTANT, zone)
     )
@@ -156,10 +156,11 @@ def _last_day(call: Call) -> Value:
 
 @topic.rule("DATE_BUCKET, DATETIME_BUCKET, TIMESTAMP_BUCKET", "date, interval[, origin]")
 def _bucket(call: Call) -> Value:
-    value, width = _temporal(call, 0), call.node.arguments[1]
+    value, width = call[0] if call[0].type.has_date else _temporal(call, 0), call.node.arguments[1]
     if not isinstance(width, tree.Interval) or width.unit not in (*_UNITS, "WEEK", "MONTH", "QUARTER", "YEAR"):
         raise SqlError(f"{call.name} needs an interval here, such as INTERVAL 2 DAY.", width.at)
-    origin = f"CAST({call.typed(2, value.type).sql} AS TIMESTAMP)" if call.has(2) else "TIMESTAMP '1950-01-01'"
+    start = call.optional(2, value.type) or cast(Value("DATE '1950-01-01'", DATE), value.type, call.context)
+    origin = f"CAST({start.sql} AS TIMESTAMP)"
     step = f"INTERVAL ({call.translator.value(width.amount).sql}) {width.unit}"
     return Value(f"CAST(time_bucket({step}, CAST({value.sql} AS TIMESTAMP), {origin}) AS {value.type.sql})", value.type)
 
@@ -227,7 +228,11 @@ def _added(call: Call, value: Value, part: str, amount: Value) -> Value:
         return zones.from_clock(moved, value, call.context)
     if part not in _UNITS:
         raise unfit_part(call, part, value)
-    return Value(f"({value.sql} + {step})", INSTANT)
+    return _in_calendar(f"({value.sql} + {step})")
+
+
+def _in_calendar(instant: str) -> Value:
+    return Value(fill("CAST(tm_in_calendar($0) AS TIMESTAMPTZ)", f"CAST({instant} AS TIMESTAMP)"), INSTANT)
 
 
 def _known_part(word: str) -> str:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from tablemill.dialects.syntax.types import BINARY, INT64, TEXT, Kind
+from tablemill.dialects.warehouse.functions.hashes import sha2_hex
 from tablemill.dialects.warehouse.functions.rules import Call, Topic
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.values import Value, bind
@@ -15,6 +16,8 @@ _HOST = r"^(?:(?:[A-Za-z][A-Za-z0-9+.-]*:)?//)?(?:[^/?#]*@)?(\[[^/?#\]]*\]|[^/?#
 
 for _kind in ("text", "binary"):
     topic.define({f"{name}({_kind}) binary": f"unhex({name.lower()}($0))" for name in ("MD5", "SHA1", "SHA256")})
+topic.define({"SHA512(binary) binary": f"unhex({sha2_hex('$0', 512)})"})
+topic.define({"SHA512(text) binary": f"unhex({sha2_hex('encode($0)', 512)})"})
 topic.define(
     {
         "TO_HEX(binary) text": "lower(hex($0))",

@@ -17,6 +17,7 @@ from tablemill.model.errors import SqlError
 topic = Topic("Dates and times")
 
 _DAY = 24 * MICROSECONDS["HOUR"]
+_MOST_YEARS = 10_000
 _PARTS = ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"]
 _SEPARATORS = {"MONTH": "-", "DAY": " ", "HOUR": " ", "MINUTE": ":", "SECOND": ":"}  # before each part
 _UNITS = {  # as months, days and microseconds
@@ -24,7 +25,10 @@ _UNITS = {  # as months, days and microseconds
     **{unit: (0, 0, micros) for unit, micros in MICROSECONDS.items()},
 }
 
-macro("tm_interval(m, d, us) AS to_months(CAST(m AS INTEGER)) + to_days(CAST(d AS INTEGER)) + to_microseconds(us)")
+macro(f"""tm_interval(m, d, us) AS
+    CASE WHEN abs(m) > {_MOST_YEARS * 12} OR abs(d) > {_MOST_YEARS * 366} OR abs(us) > {_MOST_YEARS * 366 * _DAY}
+        THEN tm_fail('An INTERVAL spans at most {_MOST_YEARS:,} years.')
+        ELSE to_months(CAST(m AS INTEGER)) + to_days(CAST(d AS INTEGER)) + to_microseconds(CAST(us AS BIGINT)) END""")
 macro(f"tm_days_and_time(us) AS tm_interval(0, us // {_DAY}, us % {_DAY})")
 macro("""tm_in_calendar(t) AS
     CASE WHEN year(t) NOT BETWEEN 1 AND 9999 THEN tm_fail('The date ' || t || ' is out of range.') ELSE t END""")
@@ -85,6 +89,9 @@ def interval_operator(call: Call) -> Value | None:
     other, span = (a, b) if b.type == INTERVAL else (b, a)
     if call.name == "*":
         return Value(f"({span.sql} * {coerce(other, INT64, call.context).sql})", INTERVAL)
+    if call.name == "/" and span is a:
+        parts = (fill(f"{part}($0)", span) for part in ("tm_months_in", "day", "tm_micros_in"))
+        return interval_share(*parts, call.typed(1, INT64).sql)
     if call.name in "+-" and other.type.kind in (Kind.INTERVAL, Kind.NULL):
         return Value(f"({call.typed(0, INTERVAL).sql} {call.name} {call.typed(1, INTERVAL).sql})", INTERVAL)
     if call.name == "/" or not other.type.has_date or (call.name == "-" and other is b):
@@ -93,6 +100,13 @@ def interval_operator(call: Call) -> Value | None:
         fixed = "CASE WHEN tm_months_in($1) <> 0 THEN tm_fail('A TIMESTAMP cannot move by months.') ELSE $1 END"
         return Value(fill(f"($0 {call.name} {fixed})", other, span), INSTANT)
     return Value(fill(f"tm_in_calendar(CAST($0 AS TIMESTAMP) {call.name} $1)", other, span), DATETIME)
+
+
+def interval_share(*parts_and_divisor: str) -> Value:
+    """Months, days and microseconds, divided. What is left of the months goes to the days, and so on."""
+    days = "($1 + $0 % $3 * 30)"
+    template = f"tm_interval($0 // $3, {days} // $3, ($2 + CAST({days} % $3 AS HUGEINT) * {_DAY}) // $3)"
+    return Value(fill(template, *parts_and_divisor), INTERVAL)
 
 
 def interval_part(span: Value, part: str) -> Value:
@@ -113,4 +127,4 @@ def _sum(counts: dict[str, str]) -> Value:
         " + ".join(f"CAST({sql} AS BIGINT) * {_UNITS[unit][at]}" for unit, sql in counts.items() if _UNITS[unit][at])
         for at in range(3)
     )
-    return Value(f"tm_interval({', '.join(total or '0' for total in totals)})", INTERVAL)
+    return Value(fill("tm_interval($0, $1, $2)", *(f"({total or 0})" for total in totals)), INTERVAL)

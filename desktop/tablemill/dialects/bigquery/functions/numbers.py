@@ -1,9 +1,11 @@
 """BigQuery's arithmetic, with its tables, and its mathematical functions."""
 
+import re
+
 from tablemill.dialects.bigquery.functions.dates import date_operator
 from tablemill.dialects.bigquery.functions.intervals import interval_operator
 from tablemill.dialects.syntax import types
-from tablemill.dialects.syntax.types import FLOAT, INT64, NUMERIC, Kind
+from tablemill.dialects.syntax.types import FLOAT, INT64, NUMERIC, Kind, Type
 from tablemill.dialects.warehouse.casts import cast, unify
 from tablemill.dialects.warehouse.functions.numbers import (
     calculate_as,
@@ -22,6 +24,7 @@ from tablemill.model.errors import SqlError
 
 topic = Topic("Numbers")
 
+_NAN = "CAST('nan' AS DOUBLE)"
 _FLOAT_MACROS = {"+": "tm_sum", "-": "tm_difference", "*": "tm_product", "/": "tm_quotient"}
 
 # BigQuery lets an infinite operand through, but fails when finite ones overflow.
@@ -29,17 +32,43 @@ for _operator, _name in _FLOAT_MACROS.items():
     macro(f"""{_name}(a, b) AS
         CASE WHEN isinf(a {_operator} b) AND isfinite(a) AND isfinite(b)
             THEN tm_fail('Floating point overflow: ' || a || ' {_operator} ' || b || '.') ELSE a {_operator} b END""")
-# BigQuery rounds the exact value of a float, so 2.675 is below the half. Times 100 it would land on the half.
+# Scaling a wide decimal down is slow. So floats make a guess, and it is taken if it is within half of the last place.
+_GUESS = "TRY_CAST(CAST($0 AS DOUBLE) {} CAST($1 AS DOUBLE) AS DECIMAL(18, 9))"
+_IS_NEAREST = {"*": "abs($0 * $1 - {}) < 0.0000000005", "/": "abs($0 - {} * $1) < abs($1) * 0.0000000005"}
+_FLOAT_FUNCTIONS = {
+    **{name: f"{name.lower()}($0)" for name in "ASIN ACOS ATAN SINH COSH TANH ASINH ACOSH ATANH CBRT".split()},
+    **{
+        name: f"CASE WHEN isinf($0) THEN {_NAN} ELSE {sql} END"
+        for name, sql in {"SIN": "sin($0)", "COS": "cos($0)", "TAN": "tan($0)", "COT": "cot($0)"}.items()
+    },
+    **{"CSC": f"CASE WHEN isinf($0) THEN {_NAN} ELSE 1 / sin($0) END", "CSCH": "1 / sinh($0)", "COTH": "1 / tanh($0)"},
+    **{"SEC": f"CASE WHEN isinf($0) THEN {_NAN} ELSE 1 / cos($0) END", "SECH": "1 / cosh($0)"},
+}
+
+macro("""tm_real(result, x, name) AS
+    CASE WHEN isfinite(x) AND NOT isfinite(result) THEN tm_fail(name || '(' || x || ') overflows, or has no value.')
+        ELSE result END""")
+# BigQuery rounds the exact value of a float, so 2.675 is below the half. Scaled up, such a number may land on the half.
 # This tells whether such a product came out too large, from two short parts of x whose own products are exact.
 macro("""tm_scales_high(x, places) AS
     places BETWEEN 1 AND 10 AND sign(x) * ((TRY_CAST(x AS FLOAT) * pow(10, places) - x * pow(10, places))
         + (x - TRY_CAST(x AS FLOAT)) * pow(10, places)) < 0""")
-macro("""tm_round_float(x, places) AS
-    CASE WHEN abs(x * pow(10, places) - trunc(x * pow(10, places))) = 0.5 AND tm_scales_high(x, places)
-        THEN trunc(x * pow(10, places)) / pow(10, places) ELSE round(x, CAST(places AS INTEGER)) END""")
-macro("""tm_trunc_float(x, places) AS
-    CASE WHEN x * pow(10, places) = trunc(x * pow(10, places)) AND tm_scales_high(x, places)
-        THEN x * pow(10, places) - sign(x) ELSE trunc(x * pow(10, places)) END / pow(10, places)""")
+# For a float that has no digit so far down.
+macro("""tm_unrounded(x, places) AS
+    CASE WHEN x <> 0 AND abs(x) < 1e-290 THEN tm_fail('Tablemill cannot round to ' || places || ' places.')
+        ELSE x END""")
+macro(f"""tm_round_float(x, places) AS
+    CASE WHEN NOT abs(x * pow(10, places)) < {2**53} THEN tm_unrounded(x, places)
+        WHEN abs(x * pow(10, places) - trunc(x * pow(10, places))) = 0.5 AND tm_scales_high(x, places)
+        THEN trunc(x * pow(10, places)) / pow(10, places)
+        WHEN places < -290 THEN tm_product(round(x / 1e290, CAST(places + 290 AS INTEGER)), 1e290)
+        ELSE round(x, CAST(places AS INTEGER)) END""")
+macro(f"""tm_trunc_float(x, places) AS
+    CASE WHEN NOT abs(x * pow(10, places)) < {2**53} THEN tm_unrounded(x, places)
+        WHEN places < -308 THEN x * 0
+        WHEN x * pow(10, places) = trunc(x * pow(10, places)) AND tm_scales_high(x, places)
+        THEN (x * pow(10, places) - sign(x)) / pow(10, places) ELSE trunc(x, CAST(places AS INTEGER)) END""")
+topic.define({f"{name}(float) float": f"tm_real({sql}, $0, '{name}')" for name, sql in _FLOAT_FUNCTIONS.items()})
 topic.define(
     {
         "IEEE_DIVIDE(float, float) float": """
@@ -60,7 +89,13 @@ topic.define(
         "BIT_COUNT(integer) integer": "bit_count(CAST($0 AS BIGINT))",
     },
 )
-topic.add("ABS, SIGN", "number", magnitude)
+topic.add("ABS", "number", magnitude)
+
+
+@topic.rule("SIGN", "number")
+def _sign(call: Call) -> Value:
+    is_float = call[0].type.kind is Kind.FLOAT
+    return Value(fill("CASE WHEN isnan($0) THEN $0 ELSE sign($0) END", call[0]), FLOAT) if is_float else magnitude(call)
 
 
 @topic.rule("+, -, *, /", "number, number")
@@ -77,15 +112,52 @@ def calculate(operator: str, a: Value, b: Value) -> Value:
         return Value(fill(f"{_FLOAT_MACROS[operator]}($0, $1)", held_as(a, FLOAT), held_as(b, FLOAT)), FLOAT)
     if (type := types.numeric(a.type, b.type)) != NUMERIC and operator in "*/":
         raise unsupported(f"{operator} with more than nine decimal places", "Cast to NUMERIC or FLOAT64 first.")
-    return calculate_as(type if Kind.DECIMAL in kinds else FLOAT if operator == "/" else INT64, operator, a, b)
+    if Kind.DECIMAL not in kinds:
+        return calculate_as(FLOAT if operator == "/" else INT64, operator, a, b)
+    return _in_few_digits(operator, _narrowest(a), _narrowest(b)) or _in_all_digits(operator, a, b, type)
+
+
+def _in_few_digits(operator: str, a: Value, b: Value) -> Value | None:
+    """A result that needs no rounding is worked out in the smallest type that holds it, which is much faster."""
+    x, y = a.type, b.type
+    scale = x.scale + y.scale if operator == "*" else max(x.scale, y.scale)
+    whole = x.whole_digits + y.whole_digits if operator == "*" else max(x.whole_digits, y.whole_digits) + 1
+    if operator == "/" or scale > NUMERIC.scale:
+        return None
+    type = Type(Kind.DECIMAL, min(whole, NUMERIC.whole_digits) + scale, scale)
+    left = f"CAST({a.sql} AS DECIMAL({type.precision}, {x.scale if operator == '*' else scale}))"
+    return _as_numeric(Value(f"CAST({left} {operator} {b.sql} AS {type.sql})", type))
+
+
+def _in_all_digits(operator: str, a: Value, b: Value, type: Type) -> Value:
+    if operator not in _IS_NEAREST:
+        return calculate_as(type, operator, a, b)
+    guess, operands = _GUESS.format(operator), [_narrowest(a), _narrowest(b)]
+    slots = [Value(f"${at}", value.type) for at, value in enumerate(operands)]
+    exact = calculate_as(type, operator, *slots).sql
+    template = f"CASE WHEN {_IS_NEAREST[operator].format(guess)} THEN CAST({guess} AS {type.sql}) ELSE {exact} END"
+    return Value(fill(template, *(f"CAST({v.sql} AS DECIMAL(38, {v.type.scale}))" for v in operands)), type)
+
+
+def _narrowest(value: Value) -> Value:
+    if value.type.kind is Kind.INTEGER and value.is_literal and value.constant:
+        return Value(value.sql, Type(Kind.INTEGER, len(value.constant)))
+    return Value(value.sql, INT64) if value.type.kind is Kind.INTEGER else value.unwidened
+
+
+def _as_numeric(exact: Value) -> Value:
+    return exact if exact.type == NUMERIC else Value(f"CAST({exact.sql} AS {NUMERIC.sql})", NUMERIC, narrow=exact)
 
 
 def _with_exact_literal(a: Value, b: Value) -> tuple[Value, Value]:
     """Beside a NUMERIC, BigQuery reads 1.1 as one too."""
 
     def beside(value: Value, other: Value) -> Value:
-        is_exact = value.is_literal and (value.type.kind, other.type.kind) == (Kind.FLOAT, Kind.DECIMAL)
-        return Value(f"CAST('{value.constant}' AS {NUMERIC.sql})", NUMERIC) if is_exact else value
+        if not (value.is_literal and (value.type.kind, other.type.kind) == (Kind.FLOAT, Kind.DECIMAL)):
+            return value
+        digits = re.fullmatch(r"-?(\d{1,20})\.(\d{0,9})", str(value.constant))
+        type = Type(Kind.DECIMAL, len(digits[1] + digits[2]), len(digits[2])) if digits else NUMERIC
+        return _as_numeric(Value(f"CAST('{value.constant}' AS {type.sql})", type))
 
     return beside(a, b), beside(b, a)
 
@@ -134,8 +206,9 @@ def _whole_quotient(call: Call) -> Value:
 @topic.rule("LOG", "number[, base]")
 def _real(call: Call) -> Value:
     """These are worked out as floats, but give a NUMERIC when they are given one."""
-    templates = {"EXP": "tm_finite(exp($0))", "POW": "tm_power($0, $1)", "POWER": "tm_power($0, $1)"}
-    templates["LOG"] = "log($1, $0)" if len(call) == 2 else "ln($0)"
+    power = "CASE WHEN isfinite($0) AND isfinite($1) THEN tm_power($0, $1) ELSE pow($0, $1) END"
+    templates = {"EXP": "tm_real(exp($0), $0, 'EXP')", "POW": power, "POWER": power}
+    templates["LOG"] = f"CASE WHEN isinf($1) THEN $0 * {_NAN} ELSE log($1, $0) END" if len(call) == 2 else "ln($0)"
     operands = [call.typed(at, FLOAT) for at in range(len(call))]
     result = Value(fill(templates.get(call.name, f"{call.name.lower()}($0)"), *operands), FLOAT)
     kinds = {value.type.kind for value in call.values() if not value.is_literal}

@@ -13,12 +13,31 @@ from tablemill.dialects.warehouse.functions.patterns import (
 )
 from tablemill.dialects.warehouse.functions.rules import Call, Topic
 from tablemill.dialects.warehouse.macros import macro
+from tablemill.dialects.warehouse.refusals import unsupported
 from tablemill.dialects.warehouse.values import Value, fill
 from tablemill.model.errors import SqlError
 
 topic = Topic("Patterns")
 
 macro(f"tm_groups(pattern) AS len(string_split(regexp_replace(pattern, '{NOT_GROUPS.pattern}', '', 'gs'), '(')) - 1")
+# After a match that ends the text, DuckDB finds an empty one too, and BigQuery stops.
+macro("""tm_has_empty_end(x, found) AS
+    len(found) > 1 AND found[-1] = '' AND ends_with(x, found[-2])""")
+macro("""tm_all_matches(x, pattern, part) AS
+    CASE WHEN regexp_full_match('', pattern) AND tm_has_empty_end(x, regexp_extract_all(x, pattern))
+        THEN regexp_extract_all(x, pattern, part)[:-2] ELSE regexp_extract_all(x, pattern, part) END""")
+# From a position on, ^ and \b must still see the letter before it. So that letter stays, as a first match of its own.
+macro(r"tm_after_a_letter(pattern) AS '(?s:\A.)|(?:' || pattern || ')'")
+macro("""tm_matches_from(x, pattern, start, part) AS
+    CASE WHEN tm_at_least(start, 1, 'The position') = 1 THEN tm_all_matches(x, pattern, part)
+        WHEN start <= length(x) THEN tm_all_matches(substr(x, start - 1), tm_after_a_letter(pattern), part)[2:]
+        WHEN x || pattern || start IS NOT NULL THEN [] END""")
+macro("""tm_match_position(x, pattern, start, n, after) AS
+    CASE WHEN x || pattern || start || n || after IS NULL THEN NULL
+        WHEN after NOT IN (0, 1) THEN tm_fail('The last argument of REGEXP_INSTR is 0 or 1.')
+        WHEN len(tm_matches_from(x, pattern, start, 0)) < tm_at_least(n, 1, 'The occurrence') OR '' IN (x, pattern)
+        THEN 0 WHEN start = 1 THEN tm_match_place(x, pattern, 1, n, after)
+        ELSE tm_match_place(x, tm_after_a_letter(pattern), start - 1, n + 1, after) END""")
 topic.define(
     {
         "REGEXP_CONTAINS(text, text) boolean": "regexp_matches($0, $1)",
@@ -50,7 +69,9 @@ def _like_elements(call: Call) -> Value:
 
 @topic.rule("REGEXP_INSTR", "text, pattern[, position[, occurrence[, after]]]")
 def _place(call: Call) -> Value:
-    return match_place(call, call.typed(1, TEXT).sql, is_for_group=group_count(call) > 0)
+    if group_count(call):
+        raise unsupported("REGEXP_INSTR for a group", "Match only the part whose place you want.")
+    return match_place(call, call.typed(1, TEXT).sql, "tm_match_position")
 
 
 @topic.rule("REGEXP_EXTRACT, REGEXP_SUBSTR", "text, pattern[, position[, occurrence]]")
@@ -58,8 +79,10 @@ def _place(call: Call) -> Value:
 def _extract(call: Call) -> Value:
     operands = call.typed(0, TEXT), call.typed(1, TEXT), integer_or(call, 2, 1), integer_or(call, 3, 1)
     is_all = call.name == "REGEXP_EXTRACT_ALL"
-    occurrence = "tm_matches($0, $1, $2, {})[tm_at_least($3, 1, 'The occurrence')]"
-    template = "regexp_extract_all($0, $1, {})" if is_all else occurrence
+    occurrence = "tm_matches_from($0, $1, $2, {})[tm_at_least($3, 1, 'The occurrence')]"
+    template = (
+        "tm_all_matches($0, $1, {})" if is_all else occurrence if call.has(2) else "regexp_extract_all($0, $1, {})[1]"
+    )
     too_many = f"{call.name} takes at most one capturing group. Write the others as (?:...)."
     if call[1].constant is None:
         branches = f"WHEN 0 THEN {template.format(0)} WHEN 1 THEN {template.format(1)}"

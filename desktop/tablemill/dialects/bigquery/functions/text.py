@@ -1,17 +1,15 @@
 """BigQuery's own text functions."""
 
-import re
 import typing
 from functools import cache
 from typing import Literal, get_args
 from unicodedata import normalize
 
-from tablemill.dialects.syntax.types import BOOLEAN, FLOAT, INT64, TEXT, Kind
+from tablemill.dialects.syntax.types import BOOLEAN, INT64, TEXT, Kind
 from tablemill.dialects.warehouse.casts import cast, field_of
 from tablemill.dialects.warehouse.functions.rules import Call, Topic
 from tablemill.dialects.warehouse.macros import macro
-from tablemill.dialects.warehouse.refusals import unsupported
-from tablemill.dialects.warehouse.values import Value, fill, text_value
+from tablemill.dialects.warehouse.values import Value, fill
 from tablemill.model.errors import SqlError
 from tablemill.model.quoting import quote_text
 
@@ -22,6 +20,8 @@ _WHITESPACE = r"[\s\v\x85\pZ]+"
 topic.define(
     {
         "CHAR_LENGTH, CHARACTER_LENGTH(text) integer": "length($0)",
+        "ASCII(text) integer": """CASE WHEN $0 = '' THEN 0 WHEN unicode($0) < 128 THEN CAST(unicode($0) AS BIGINT)
+            ELSE tm_reject(left($0, 1), 'ASCII') END""",
         "BYTE_LENGTH(text) integer": "strlen($0)",
         "BYTE_LENGTH(binary) integer": "octet_length($0)",
         "TRIM(text) text": f"regexp_replace($0, '^{_WHITESPACE}|{_WHITESPACE}$', '', 'g')",
@@ -43,7 +43,8 @@ topic.define(
         "ENDS_WITH(text, text) boolean": "ends_with($0, $1)",
         "STRPOS, INSTR(text, text) integer": "strpos($0, $1)",
         "INSTR(text, text, integer, integer=1) integer": "tm_instr($0, $1, $2, $3)",
-        "SPLIT(text, text=',') texts": "CASE WHEN $1 IS NOT NULL THEN string_split($0, $1) END",
+        "SPLIT(text, text=',') texts": """CASE WHEN $0 || $1 = '' THEN ['']
+            WHEN $1 IS NOT NULL THEN string_split($0, $1) END""",
         "SOUNDEX(text) text": "tm_soundex(regexp_replace($0, '[^A-Za-z]', '', 'g'))",
         "TO_CODE_POINTS(text) integers": """CAST(list_transform(regexp_extract_all($0, '(?s).'),
             lambda _point: unicode(_point)) AS BIGINT[])""",
@@ -113,66 +114,3 @@ def _define_normal_form(name: str, form: Form, folds: bool) -> None:
     composed = mapped if form.endswith("D") else f"nfc_normalize({mapped})"
     result = f"CASE WHEN strlen(x) = length(x) THEN x ELSE {composed} END"
     macro(f"{name}(x) AS {f'lower({result})' if folds else result}")
-
-
-# FORMAT
-
-
-_PIECE = re.compile(r"%(?P<flags>[-+ #0']*)(?P<width>\d*)(?P<places>\.\d+)?(?P<letter>.?)|[^%]+", re.DOTALL)
-_LITERALS = {  # %T
-    **dict.fromkeys([Kind.NULL, Kind.BOOLEAN, Kind.INTEGER, Kind.FLOAT], "$0"),
-    **{kind: f"""'{kind.name} "' || $0 || '"'""" for kind in (Kind.DATE, Kind.TIME, Kind.DATETIME)},
-    Kind.INSTANT: """'TIMESTAMP "' || $0 || '"'""",
-    Kind.DECIMAL: """'NUMERIC "' || $0 || '"'""",
-    Kind.TEXT: "tm_string_literal($0, CAST(to_json($0) AS VARCHAR))",
-}
-
-macro(r"""tm_string_literal(x, escaped) AS
-    CASE WHEN contains(x, '"') AND NOT contains(x, chr(39))
-        THEN chr(39) || replace(escaped[2:-2], '\"', '"') || chr(39) ELSE escaped END""")
-macro(r"""tm_grouped(digits) AS
-    regexp_extract(digits, '^-?')
-        || ltrim(reverse(regexp_replace(reverse(regexp_extract(digits, '\d+')), '(\d{3})', '\1,', 'g')), ',')
-        || regexp_extract(digits, '\..*')""")
-
-
-@topic.rule("FORMAT", "format[, value, ...]")
-def _format(call: Call) -> Value:
-    pieces = list(_PIECE.finditer(call.constant(0)))
-    slots = [piece for piece in pieces if piece["letter"] not in (None, "%")]
-    if len(slots) != len(call) - 1:
-        raise SqlError(f"This format takes {len(slots)} values, but has {len(call) - 1}.")
-    parts = [
-        _slot(call, slots.index(piece) + 1, piece) if piece in slots else text_value(piece["letter"] or piece[0]).sql
-        for piece in pieces
-    ]
-    return Value("(" + " || ".join(parts or ["''"]) + ")", TEXT)
-
-
-def _slot(call: Call, index: int, piece: re.Match[str]) -> str:
-    letter, type, flags = piece["letter"], call[index].type, piece["flags"].replace("'", ",")
-    places = piece["places"] or ""
-    if letter in ("d", "i", "x", "X", "o") and not places:
-        operand = fill("$0" if letter in "di" else "tm_at_least($0, 0, 'The number')", call.typed(index, INT64))
-    elif letter in ("f", "F") and type.kind is Kind.DECIMAL and set(flags) <= {",", "-"}:
-        operand = _decimal(call[index], int(places[1:] or 6), is_grouped="," in flags)
-        letter, flags, places = "s", flags.replace(",", ""), ""
-    elif letter in ("f", "F", "e", "E", "g", "G") and type.kind in (Kind.FLOAT, Kind.NULL):
-        operand = call.typed(index, FLOAT).sql
-    elif letter == "s":
-        operand = call.typed(index, TEXT).sql
-    elif letter in ("t", "T") and type.kind in _LITERALS:
-        text = cast(call[index], TEXT, call.context).sql
-        if type.kind is Kind.FLOAT or (type.kind is Kind.DECIMAL and letter == "t"):
-            text = rf"regexp_replace({text}, '^(-?\d+)$', '\1.0')"
-        operand, letter = f"coalesce({fill(_LITERALS[type.kind], text) if letter == 'T' else text}, 'NULL')", "s"
-    else:
-        what = f"FORMAT with {piece[0]} for a {call.context.dialect.type_name(type)}"
-        raise unsupported(what, "Add a CAST, or use %s with TO_JSON_STRING.")
-    return fill("printf($0, $1)", quote_text(f"%{flags}{piece['width']}{places}{letter}"), operand)
-
-
-def _decimal(value: Value, places: int, is_grouped: bool) -> str:
-    """Prints a NUMERIC from its own digits, which a detour through a float would change."""
-    text = f"CAST(CAST({value.sql} AS DECIMAL(38, {places})) AS VARCHAR)"
-    return fill("tm_grouped($0)", text) if is_grouped else text

@@ -11,6 +11,7 @@ from tablemill.dialects.syntax.types import ARRAY, BOOLEAN, FLOAT, INT64, OBJECT
 from tablemill.dialects.warehouse.casts import cast
 from tablemill.dialects.warehouse.functions.aggregates import (
     COUNT,
+    any_value,
     at_extreme,
     count,
     count_distinct,
@@ -38,6 +39,7 @@ macro("""tm_whole(x) AS
         || 'for whole numbers, because Snowflake rounds ' || x || '. Cast it to a number.') END""")
 
 
+topic.add("ANY_VALUE", "value", any_value, Role.AGGREGATE)
 topic.add("APPROX_COUNT_DISTINCT, APPROXIMATE_COUNT_DISTINCT, HLL", "value[, ...]", count_distinct, Role.AGGREGATE)
 topic.add("STDDEV, STDDEV_SAMP, STDDEV_POP, KURTOSIS", "number", statistic, Role.AGGREGATE)
 topic.add("SKEW", "number", partial(statistic, function="skewness"), Role.AGGREGATE)

@@ -18,7 +18,9 @@ topic = Topic("Numbers")
 
 _SCALE_LIMIT = 12  # beyond which Snowflake does not add decimal places
 _DIVISION_PLACES = 6
+_SAME_IN_DUCKDB = "SIN COS TAN COT ASIN ACOS ATAN SINH COSH TANH ASINH ACOSH ATANH CBRT".split()
 
+topic.define({f"{name}(float) float": f"{name.lower()}($0)" for name in _SAME_IN_DUCKDB})
 topic.define(
     {
         "SQRT(float) float": "sqrt($0)",

@@ -74,10 +74,10 @@ def _place(call: Call) -> Value:
     """DuckDB tells no group's place, so it is found from the lengths of all that the match has before the group."""
     group = call.integer(6) if call.has(6) else min(group_count(call), 1) if "e" in call.constant(5, "") else 0
     if group == 0:
-        return match_place(call, _pattern(call, 5), is_for_group=False)
+        return match_place(call, _pattern(call, 5))
     marked, earlier, own = _with_earlier_parts(call.constant(1), group)
     from_start = Call(replace(call.node, arguments=call.node.arguments[:4]), call.translator)
-    start = match_place(from_start, _pattern(call, 5), is_for_group=False)
+    start = match_place(from_start, _pattern(call, 5))
     length = "length(tm_matches($0, $1, $2, {})[$3])".format
     place = " + ".join(["$4", *map(length, earlier), f"$5 * {length(own)}"])
     numbers = integer_or(call, 2, 1), integer_or(call, 3, 1), start, integer_or(call, 4, 0)

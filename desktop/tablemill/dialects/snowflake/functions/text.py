@@ -16,6 +16,7 @@ macro("""tm_tokens(x, delimiters) AS
 
 topic.define(
     {
+        "ASCII(text) small": "CASE WHEN $0 = '' THEN 0 ELSE CAST('0x' || left(hex($0), 2) AS BIGINT) END",
         "LEN(text) integer": "length($0)",
         "BIT_LENGTH(text) integer": "(strlen($0) * 8)",
         "RTRIMMED_LENGTH(text) integer": "length(rtrim($0, ' '))",

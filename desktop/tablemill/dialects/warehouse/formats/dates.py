@@ -111,7 +111,7 @@ def parsed(
     def build(match: str) -> str:
         found = {field: f"({match}).{field}" for field in fields}
         own_zone = "'UTC'" if "epoch" in found else found.get("zone")
-        clock = _clock(found, century_start, refuses_nanoseconds)
+        clock = f"CASE WHEN {found[fields[0]]} <> '' THEN {_clock(found, century_start, refuses_nanoseconds)} END"
         return in_zone(clock, own_zone and f"nullif({own_zone}, '')", type, context, zone)
 
     return bind([f"regexp_extract({text.sql}, {pattern}, {fields})"], build)
@@ -146,7 +146,7 @@ def _pattern(pieces: Sequence[Piece]) -> str:
             literal = "".join(gap if letter.isspace() else re.escape(letter) for letter in piece)
             parts.append("" if piece == "." and _is_fraction(after) else literal)
         elif piece.field is None:
-            raise unsupported("Reading a quarter, or a week other than %V, from text", "Take the text apart.")
+            raise unsupported("Reading a century, or a week other than %V, from text", "Take the text apart.")
         elif _is_fraction(piece) and before == ".":
             parts.append(rf"(?:\.({piece.pattern}))?")
         else:
@@ -172,6 +172,8 @@ def _clock(found: dict[str, str], start: int, refuses_nanoseconds: bool) -> str:
         number["year"] = f"({start} + ({number['short_year']} + {100 - start % 100}) % 100)"
     if "month_name" in found:
         number["month"] = f"month(try_strptime(left({found['month_name']}, 3), '%b'))"
+    if "quarter" in found:
+        number.setdefault("month", f"({number['quarter']} * 3 - 2)")
     if "hour12" in number:
         afternoon = f"CAST(upper(left({found['meridiem']}, 1)) = 'P' AS INTEGER)" if "meridiem" in found else "0"
         number["hour"] = f"CASE WHEN {number['hour12']} <= 12 THEN {number['hour12']} % 12 + 12 * {afternoon} END"
@@ -184,7 +186,7 @@ def _clock(found: dict[str, str], start: int, refuses_nanoseconds: bool) -> str:
             raise unsupported("Reading %V or %u without %G, or beside other parts,", "Use %G with %V and %u alone.")
         day = f"{found['iso_year']} || ' ' || {found.get('iso_week', '1')} || ' ' || {found.get('iso_day', '1')}"
         read = f"CAST(strptime({day}, '%G %V %u') AS DATE)"
-        date = f"CASE WHEN isoyear({read}) = {number['iso_year']} THEN {read} END"
+        date = f"CASE WHEN isoyear({read}) = nullif({number['iso_year']}, 0) THEN {read} END"
     seconds = found.get("second", "'0'") + (f" || '.' || {found['fraction']} || '0'" if "fraction" in found else "")
     time = f"nullif({number.get('hour', '0')}, 24) || ':' || {number.get('minute', '0')} || ':' || {seconds}"
     return f"(TRY({date}) + TRY_CAST({f'tm_microseconds({time})' if refuses_nanoseconds else time} AS TIME))"

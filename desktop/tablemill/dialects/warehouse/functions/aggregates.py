@@ -25,12 +25,7 @@ def _extreme(call: Call) -> Value:
     return Value(sql, value.type)
 
 
-@topic.rule("ANY_VALUE", "value", Role.AGGREGATE)
-def _any_value(call: Call) -> Value:
-    if having := call.node.having:
-        key = call.context.sort_key(call.translator.value(having.key))
-        function = "arg_max_null" if having.descending else "arg_min_null"
-        return Value(call.aggregate(function, call[0].sql, key), call[0].type)
+def any_value(call: Call) -> Value:
     return Value(call.aggregate("any_value", call[0].sql), call[0].type)
 
 
@@ -73,7 +68,7 @@ def count_pairs(call: Call) -> Value:
 
 
 def grouping(call: Call) -> Value:
-    return Value(f"grouping({', '.join(value.sql for value in call.values())})", types.number(9))
+    return Value(f"grouping({', '.join(value.unwidened.sql for value in call.values())})", types.number(9))
 
 
 def percentile_fraction(call: Call, index: int) -> str:

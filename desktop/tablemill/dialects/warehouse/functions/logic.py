@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tablemill.dialects.syntax.types import BOOLEAN, Kind
+from tablemill.dialects.syntax.types import BOOLEAN, FLOAT, Kind
 from tablemill.dialects.warehouse.casts import comparable, field_of, unify
 from tablemill.dialects.warehouse.functions.rules import Call, Topic
 from tablemill.dialects.warehouse.session import Context
@@ -20,7 +20,7 @@ topic.define({f"IS {truth}(boolean) boolean": f"($0 IS {truth})" for truth in ("
 def compare(operator: str, a: Value, b: Value, context: Context) -> str:
     is_equality = operator in ("=", "<>")
     if a.type.kind is b.type.kind is Kind.STRUCT and len(a.type.members) == len(b.type.members) and is_equality:
-        # StoredField by field, because DuckDB takes two NULL fields to be equal.
+        # Field by field, because DuckDB takes two NULL fields to be equal.
         def build(x: str, y: str) -> str:
             fields = range(len(a.type.members))
             pairs = ((field_of(a._replace(sql=x), at), field_of(b._replace(sql=y), at)) for at in fields)
@@ -31,7 +31,8 @@ def compare(operator: str, a: Value, b: Value, context: Context) -> str:
     larger = int(operator in ("<", "<="))  # the side on which DuckDB's NaN, its largest number, would make it hold
     if "DISTINCT" in operator or not _may_be_nan((a, b)[larger], context):
         return f"({left} {operator} {right})"
-    return fill(f"($0 {operator} $1 {'OR' if operator == '<>' else 'AND NOT'} isnan(${larger}))", left, right)
+    is_unordered = f"(isnan(${larger}) AND ${1 - larger} IS NOT NULL)"
+    return fill(f"($0 {operator} $1 {'OR' if operator == '<>' else 'AND NOT'} {is_unordered})", left, right)
 
 
 @topic.rule("=, <>, <, <=, >, >=, IS DISTINCT FROM", "value, value")
@@ -41,8 +42,11 @@ def _compare(call: Call) -> Value:
 
 @topic.rule("BETWEEN", "value, low, high")
 def _between(call: Call) -> Value:
-    template = f"($0 BETWEEN $1 AND $2{' AND NOT isnan($2)' * _may_be_nan(call[2], call.context)})"
-    return Value(fill(template, *comparable(call.values(), call.context, ordered=True)), BOOLEAN)
+    template, context = "($0 BETWEEN $1 AND $2)", call.context
+    if _may_be_nan(call[0], context) or _may_be_nan(call[2], context):
+        value, low, high = (Value(f"${at}", FLOAT) for at in range(3))
+        template = f"({compare('>=', value, low, context)} AND {compare('<=', value, high, context)})"
+    return Value(fill(template, *comparable(call.values(), context, ordered=True)), BOOLEAN)
 
 
 @topic.rule("IN", "value, candidate[, ...]")

@@ -18,7 +18,6 @@ _MODES = {
     "ROUND_HALF_AWAY_FROM_ZERO": False,
     "ROUND_HALF_EVEN": True,
 }
-_SAME_IN_DUCKDB = "SIN COS TAN COT ASIN ACOS ATAN SINH COSH TANH ASINH ACOSH ATANH CBRT".split()
 
 macro("tm_rounded_quotient(n, d) AS (2 * n + CASE WHEN n < 0 THEN -abs(d) ELSE abs(d) END) // (2 * d)")
 macro("tm_finite(x) AS CASE WHEN isinf(x) THEN tm_fail('Floating point overflow: ' || x || '.') ELSE x END")
@@ -26,7 +25,6 @@ macro("""tm_power(x, y) AS
     CASE WHEN x < 0 AND y <> trunc(y) THEN tm_fail('A negative number has no power of ' || y || '.')
         ELSE tm_finite(pow(x, y)) END""")
 macro("tm_step(n) AS CASE WHEN n = 0 THEN tm_fail('The step cannot be 0.') ELSE n END")
-topic.define({f"{name}(float) float": f"{name.lower()}($0)" for name in _SAME_IN_DUCKDB})
 topic.define({"ATAN2(float, float) float": "atan2($0, $1)"})
 
 

@@ -7,7 +7,6 @@ from tablemill.dialects.syntax import types
 from tablemill.dialects.syntax.types import BOOLEAN, INT64, TEXT, Kind
 from tablemill.dialects.warehouse.functions.rules import Call
 from tablemill.dialects.warehouse.macros import macro
-from tablemill.dialects.warehouse.refusals import unsupported
 from tablemill.dialects.warehouse.values import Value, fill
 
 NOT_GROUPS = re.compile(r"\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?[^P<]", re.DOTALL)
@@ -32,12 +31,10 @@ def like_several(call: Call, likeness: Callable[[str, str, int], str]) -> Value:
     return Value(f"({(' OR ' if quantifier == 'ANY' else ' AND ').join(tests)})", BOOLEAN)
 
 
-def match_place(call: Call, pattern: str, is_for_group: bool) -> Value:
-    """The rule of REGEXP_INSTR, given the SQL of its pattern. The place of a group is refused."""
-    if is_for_group:
-        raise unsupported("REGEXP_INSTR for a group", "Match only the part whose place you want.")
+def match_place(call: Call, pattern: str, function: str = "tm_match_place") -> Value:
+    """The rule of REGEXP_INSTR, given the SQL of its pattern."""
     numbers = integer_or(call, 2, 1), integer_or(call, 3, 1), integer_or(call, 4, 0)
-    sql = fill("tm_match_place($0, $1, $2, $3, $4)", call.typed(0, TEXT), pattern, *numbers)
+    sql = fill(f"{function}($0, $1, $2, $3, $4)", call.typed(0, TEXT), pattern, *numbers)
     return Value(sql, types.number(9))
 
 

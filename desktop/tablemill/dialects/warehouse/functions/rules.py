@@ -84,17 +84,21 @@ class Call:
         """An argument that decides the translation, such as a format."""
         if default is not None and not self.has(index):
             return default
-        value = self.typed(index, type)
-        try:
-            text = self.context.text_of(value)
-        except SqlError:
-            text = None
-        if text is None:
-            what = f"{self.name} with a column or NULL as argument {index + 1}"
-            raise unsupported(
-                what, "Write a constant, with CASE to choose among several.", self.node.arguments[index].at
-            )
+        node, place = self.node.arguments[index], f"argument {index + 1}"
+        if (text := self.known(self.typed(index, type), node, place)) is None:
+            raise self._not_constant(node, place)
         return text
+
+    def known(self, value: Value, node: tree.Node, place: str) -> str | None:
+        """As `constant`, but it may be NULL."""
+        try:
+            return self.context.text_of(value)
+        except SqlError as error:
+            raise self._not_constant(node, place) from error
+
+    def _not_constant(self, node: tree.Node, place: str) -> SqlError:
+        advice = "Write a constant, with CASE to choose among several."
+        return unsupported(f"{self.name} with a column or NULL as {place}", advice, node.at)
 
     def integer(self, index: int, default: int | None = None) -> int:
         return int(self.constant(index, None if default is None else str(default), INT64))
@@ -143,6 +147,11 @@ class Rule(NamedTuple):
     @property
     def usage(self) -> str:
         return " or ".join(f"({signature})" for signature in self.signatures)
+
+    @property
+    def has_options(self) -> bool:
+        """After any number of arguments the named ones have no place, and so they keep their names."""
+        return "..." in self.usage
 
     def takes(self, count: int) -> bool:
         """Whether it can be called with so many positional arguments."""

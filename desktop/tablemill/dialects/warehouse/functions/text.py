@@ -16,13 +16,15 @@ _SOUND_CODES = "".join(code * len(letters) for letters, code in _SOUNDS.items())
 macro("tm_upper(x) AS upper(replace(x, 'ß', 'SS'))")
 macro("""tm_initcap(x, delimiters) AS
     array_to_string(list_transform(string_split(x, ''), lambda letter, place: CASE
+        WHEN contains(delimiters, letter) THEN letter
         WHEN place = 1 OR contains(delimiters, x[place - 1]) THEN upper(letter) ELSE lower(letter) END), '')""")
 macro("tm_reverse(x) AS array_to_string(list_reverse(string_split(x, '')), '')")
 macro("tm_start(x, start) AS CASE WHEN start < 0 THEN length(x) + start + 1 WHEN start = 0 THEN 1 ELSE start END")
 macro("""tm_instr(x, sought, start, occurrence) AS
     CASE WHEN start = 0 THEN tm_fail('The position cannot be 0.')
         WHEN x || sought || start || tm_at_least(occurrence, 1, 'The occurrence') IS NOT NULL THEN coalesce(list_filter(
-            CASE WHEN start > 0 THEN range(start, length(x) + 2) ELSE range(length(x) + start + 1, 0, -1) END,
+            CASE WHEN start > 0 THEN range(start, length(x) + 2)
+                ELSE range(length(x) + start + 1 + CAST(sought = '' AS INTEGER), 0, -1) END,
             lambda spot: starts_with(substr(x, spot), sought))[occurrence], 0) END""")
 macro(f"tm_sounds(letters) AS translate(letters, '{''.join(_SOUNDS)}HW', '{_SOUND_CODES}')")
 macro(r"""tm_soundex(word) AS
@@ -54,7 +56,6 @@ topic.define(
         "OCTET_LENGTH(text) integer": "strlen($0)",
         "REVERSE(text) text": "tm_reverse($0)",
         "UNICODE(text) small": "CASE WHEN $0 = '' THEN 0 ELSE CAST(unicode($0) AS BIGINT) END",
-        "ASCII(text) small": "CASE WHEN $0 = '' THEN 0 ELSE CAST('0x' || left(hex($0), 2) AS BIGINT) END",
         "CHR(integer) text": "chr(CAST($0 AS INTEGER))",
         "TRIM(text, text) text": "trim($0, $1)",
         "LTRIM(text, text) text": "ltrim($0, $1)",

@@ -11,7 +11,7 @@ from tablemill.dialects.syntax import tree, types
 from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.casts import coerce
 from tablemill.dialects.warehouse.queries.sources import renamed, translate_source
-from tablemill.dialects.warehouse.queries.translator import Translator, direction, early_column, row_key
+from tablemill.dialects.warehouse.queries.translator import Translator, direction, early_column, row_keys
 from tablemill.dialects.warehouse.refusals import placed, unsupported
 from tablemill.dialects.warehouse.scope import (
     FromTable,
@@ -184,7 +184,7 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
     clauses = {
         "FROM": source,
         "WHERE": node.where and early.condition(node.where),
-        "GROUP BY": ", ".join(_group_key(key, numbered, early) for key in node.group),
+        "GROUP BY": _group_by(node.group, numbered, early),
         "HAVING": node.having and late.condition(node.having),
         "QUALIFY": node.qualify and late.condition(node.qualify),
     }
@@ -212,6 +212,8 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
     lines = [f"{keyword} {sql}" for keyword, sql in clauses.items() if sql]
     lines = [grouped(line) if line.startswith(("HAVING", "QUALIFY")) else line for line in lines]
     sql = "\n".join([grouped(head), *lines, grouped(arranged)]).strip()
+    for key in numbered.hidden_keys:
+        sql = sql.replace(f"grouping({key})", f"grouping(coalesce({key}))")
     literals = tuple(value if value.is_literal else None for value in values)
     return TranslatedQuery(sql, fields, literals, bool(row) or node.packing == "VALUE", kept)
 
@@ -250,10 +252,13 @@ def _order_and_limit(
     for ordering in _spelled_out(query.order, columns):
         with placed(ordering.key.at):
             value = numbered.value(ordering.key, translator, by_name=True)
-            keys.append(f"{numbered.key(value, row_key(value, context))} {direction(ordering, context)}")
+            keys += [f"{numbered.key(value, key)} {direction(ordering, context)}" for key in row_keys(value, context)]
     clauses = [f"ORDER BY {', '.join(keys)}"] if keys else []
     for keyword, node in (("LIMIT", query.limit), ("OFFSET", query.offset)):
-        if node and (count := translator.value(node)).type.kind is not Kind.NULL and count.constant != "":
+        if node is None:
+            continue
+        count = translator.value(node)
+        if not (translator.limit_may_be_null and (count.type.kind is Kind.NULL or count.constant == "")):
             if not (count.type.is_exact and (count.constant or "").isdigit()):
                 raise SqlError(f"{keyword} takes a whole number.", node.at)
             clauses.append(f"{keyword} {count.constant}")
@@ -273,6 +278,7 @@ class _Numbering:
     def __init__(self, columns: Sequence[NamedValue], is_kept: bool) -> None:
         self._columns, self.is_kept = columns, is_kept
         self.zoned_keys: list[str] = []
+        self.hidden_keys: set[str] = set()  # written otherwise than in the select list, so that DuckDB tells them apart
 
     def value(self, node: tree.Node, translator: Translator, by_name: bool) -> Value:
         if isinstance(node, tree.Literal) and node.kind is Kind.DECIMAL and node.text.isdigit():
@@ -289,7 +295,7 @@ class _Numbering:
 
     def grouped_by(self, value: Value) -> str:
         self.zoned_keys += [value.sql] * _is_zoned(value)
-        return self.key(value, _grouping_key(value))
+        return self.key(value, _grouping_key(value.unwidened))
 
     def unshown(self, value: Value) -> str:
         """The SQL of a value without those of its parts that are columns of the query."""
@@ -328,8 +334,27 @@ def _check_distinct_order(order: Sequence[tree.Ordering], numbered: _Numbering, 
     """Refuses to order distinct rows by what is not selected: DuckDB would go by whichever row it kept."""
     for key, _, _ in order:
         rest = numbered.unshown(numbered.value(key, translator, by_name=True))
-        if any(f"{quote_name(table.alias)}." in rest for table in translator.scope.tables):
+        if _reads_rows(rest, translator.scope):
             raise SqlError("With DISTINCT, ORDER BY can use only what is selected.", key.at)
+
+
+def _group_by(keys: Sequence[tree.Node], numbered: _Numbering, translator: Translator) -> str:
+    if translator.derives_from_group_keys and any(isinstance(key, tree.Grouping) and key.kind for key in keys):
+        values = {
+            key: numbered.value(key, translator, by_name=True)
+            for key in tree.plain_keys(keys)
+            if not isinstance(key, tree.Grouping)
+        }
+        columns = {value.sql for value in values.values()} & {value.sql for _, value in translator.scope.columns}
+        for key, value in values.items():
+            rest = reduce(lambda sql, column: sql.replace(column, ""), columns, value.sql)
+            if isinstance(key, tree.Call | tree.Cast) and rest != value.sql and not _reads_rows(rest, translator.scope):
+                numbered.hidden_keys.add(value.unwidened.sql)
+    return ", ".join(_group_key(key, numbered, translator) for key in keys)
+
+
+def _reads_rows(sql: str, scope: NameScope) -> bool:
+    return any(f"{quote_name(table.alias)}." in sql for table in scope.tables)
 
 
 def _group_key(node: tree.Node, numbered: _Numbering, translator: Translator) -> str:
@@ -343,7 +368,8 @@ def _group_key(node: tree.Node, numbered: _Numbering, translator: Translator) ->
     with placed(node.at):
         value = numbered.value(node, translator, by_name=not translator.context.dialect.has_lateral_aliases)
         translator.context.check_key(value.type, "GROUP BY")
-    return numbered.grouped_by(value)
+    sql = value.unwidened.sql
+    return f"coalesce({sql})" if sql in numbered.hidden_keys else numbered.grouped_by(value)
 
 
 def _with_early_windows(source: str, where: str, scope: NameScope) -> str:

@@ -32,6 +32,7 @@ from tablemill.dialects.warehouse.scope import (
 from tablemill.dialects.warehouse.session import OWN_DATABASE, OWN_SCHEMA, Context, StoredTable
 from tablemill.dialects.warehouse.values import NULL_VALUE, Value, bind, checked_size, fill, text_value
 from tablemill.model.errors import SqlError
+from tablemill.model.quoting import quote_name
 
 TranslateQuery = Callable[[tree.Query, "Translator"], TranslatedQuery]
 _OWN_SCHEMAS = ((), ("_SESSION",), (OWN_SCHEMA,), (OWN_DATABASE, OWN_SCHEMA))
@@ -44,6 +45,11 @@ class Translator(ABC):
     functions: ClassVar[FunctionTable]
     joins_need_conditions: ClassVar[bool]  # all but CROSS JOIN and those with an array
     unpivot_label_comes_first: ClassVar[bool]  # before the columns of values
+    limit_may_be_null = True
+    derives_from_group_keys = False  # under ROLLUP(a, a + 1), a selected a + 1 comes from the first key
+    aggregates_outer_columns = (
+        False  # over the rows of a subquery, where the SQL standard takes those of the outer query
+    )
 
     def __init__(self, scope: NameScope, translate_query: TranslateQuery) -> None:
         """Queries are translated a layer above, out of expressions. `translate_query` does that for a subquery."""
@@ -86,7 +92,7 @@ class Translator(ABC):
         return _expand_star(node, self)
 
     def ordering(self, order: Sequence[tree.Ordering]) -> str:
-        keys = ((self.context.sort_key(self.value(each.key)), each) for each in order)
+        keys = ((key, each) for each in order for key in row_keys(self.value(each.key), self.context))
         return ", ".join(f"{key} {direction(each, self.context)}" for key, each in keys)
 
     def window(self, window: tree.Window, whole_by_default: bool) -> str:
@@ -247,7 +253,8 @@ def _call(node: tree.Call, translator: Translator) -> Value:
         return counter
     if (rule := translator.functions.rules.get(node.name)) is None:
         raise unknown_function(node.name, translator)
-    node = structs.replace(node, arguments=positional(node, rule.named), named=()) if node.named else node
+    if node.named and not (rule.has_options and all(name in rule.named for name, _ in node.named)):
+        node = structs.replace(node, arguments=positional(node, () if rule.has_options else rule.named), named=())
     _check_call(node, rule, translator.functions)
     if node.distinct and node.order:
         _check_distinct_order(node, translator)
@@ -255,9 +262,19 @@ def _call(node: tree.Call, translator: Translator) -> Value:
     if is_aggregate and context.dialect.has_lateral_aliases and translator.scope.aliases_first:
         translator = translator.within(replace(translator.scope, aliases_first=False))
     value = _safely(node, rule, translator) if node.safe else rule.translate(Call(node, translator))
+    if is_aggregate and translator.aggregates_outer_columns and (own_rows := _own_rows(value, translator.scope)):
+        value = rule.translate(Call(node, translator.within(replace(translator.scope, row_filter=own_rows))))
     if rule.role is not Role.SCALAR:
         translator.scope.aggregates.append(value.sql)
     return value
+
+
+def _own_rows(aggregate: Value, scope: NameScope) -> str:
+    """For an aggregate of only outer columns: a filter that keeps all rows, and ties it to those of this query."""
+    named = {alias for alias in scope.taken if f"{quote_name(alias)}." in aggregate.sql}
+    if not (named and scope.columns and named.isdisjoint(table.alias for table in scope.tables)):
+        return ""
+    return fill("($0 IS NULL OR $0 IS NOT NULL)", scope.columns[0].value)
 
 
 def positional(node: tree.Call, names: Sequence[str]) -> tuple[tree.Node, ...]:
@@ -442,11 +459,21 @@ def _row_values(values: list[Value]) -> list[Value]:
 # Orders and windows
 
 
-def row_key(value: Value, context: Context) -> str:
+def row_keys(value: Value, context: Context) -> list[str]:
     """What rows are sorted by."""
-    if value.type.kind is Kind.FLOAT and context.nan_is_unordered and not value.is_volatile:
-        return fill("CASE WHEN isnan($0) THEN CAST('-inf' AS DOUBLE) ELSE $0 END", value)
-    return context.sort_key(value)
+    return [f"(NOT isnan({value.sql}))", value.sql] if _has_least_nan(value, context) else [context.sort_key(value)]
+
+
+def _range_key(value: Value, context: Context) -> str:
+    """A RANGE with a distance takes one key. To make room for NaN, minus infinity becomes the least finite float."""
+    template = "CASE WHEN isnan($0) THEN $1 WHEN $0 = $1 THEN nextafter($1, 0) ELSE $0 END"
+    return (
+        fill(template, value, "CAST('-inf' AS DOUBLE)") if _has_least_nan(value, context) else context.sort_key(value)
+    )
+
+
+def _has_least_nan(value: Value, context: Context) -> bool:
+    return value.type.kind is Kind.FLOAT and context.nan_is_unordered and not value.is_volatile
 
 
 def direction(ordering: tree.Ordering, context: Context) -> str:
@@ -460,10 +487,11 @@ def _window(node: tree.Window, whole_by_default: bool, translator: Translator) -
     if node.partition:
         keys = (_partition_key(key, translator) for key in node.partition)
         clauses.append(f"PARTITION BY {', '.join(keys)}")
-    if node.order:
-        context = translator.context
-        keys = (f"{row_key(translator.value(each.key), context)} {direction(each, context)}" for each in node.order)
-        clauses.append(f"ORDER BY {', '.join(keys)}")
+    if len(node.order) == 1 and node.frame and node.frame[0] == "RANGE":
+        key = _range_key(translator.value(node.order[0].key), translator.context)
+        clauses.append(f"ORDER BY {key} {direction(node.order[0], translator.context)}")
+    elif node.order:
+        clauses.append(f"ORDER BY {translator.ordering(node.order)}")
     if node.frame:
         unit, start, end = node.frame
         clauses.append(f"{unit} BETWEEN {_bound(start, translator)} AND {_bound(end, translator)}")
