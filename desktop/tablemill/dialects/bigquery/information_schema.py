@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from tablemill.dialects.bigquery.dialect import DIALECT
 from tablemill.dialects.syntax.types import INT64, MAX_PRECISION, TEXT, Kind, Type
 from tablemill.dialects.warehouse.information_schema import CatalogView, ListedTable
+from tablemill.dialects.warehouse.refusals import WarehouseError
 from tablemill.dialects.warehouse.session import OWN_DATABASE, OWN_SCHEMA
 
 _PLACE = dict.fromkeys(["table_catalog", "table_schema", "table_name"], TEXT)
@@ -13,7 +14,10 @@ _PLACE = dict.fromkeys(["table_catalog", "table_schema", "table_name"], TEXT)
 def tables_seen(qualifiers: Sequence[str], tables: Sequence[ListedTable]) -> list[ListedTable]:
     """Those of the dataset before INFORMATION_SCHEMA, or of all after a region. Temporary tables are in none."""
     dataset = qualifiers[-1] if qualifiers else OWN_SCHEMA
-    seen = (table for table in tables if table.schema == dataset or dataset.lower().startswith("region-"))
+    is_region = dataset.lower().startswith("region-")
+    seen = [table for table in tables if table.schema == dataset or is_region]
+    if not (seen or is_region or dataset == OWN_SCHEMA):
+        raise WarehouseError(f"There is no dataset {dataset} with tables here. The script's own are in {OWN_SCHEMA}.")
     return [table for table in seen if not (table.stored and table.stored.is_temporary)]
 
 

@@ -47,6 +47,10 @@ class BigQueryParser(Parser):
 
     def table_name(self) -> Name:
         at = self.at
+        if self.sees("REGION -"):  # before INFORMATION_SCHEMA, where the place makes no difference
+            while self.take().word != ".":
+                pass
+            return Name(at, ("region-any", *self.path()))
         while self.word(1) == "-":  # a project's name, which Storage does not have
             self.take()
             self.take()

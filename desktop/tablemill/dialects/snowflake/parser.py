@@ -313,7 +313,7 @@ class SnowflakeParser(Parser):
     def statement(self, at: int, label: str | None = None) -> Node:
         if self.word(1) == ":=":
             name, _ = self.name(), self.take()
-            if self.word() == "(" and self.word(1) in _GIVE_RESULTS and self.word(2) != "(":
+            if self._sees_statement():
                 return commands.Capture(at, name, self._enclosed_statement())
             return commands.Assign(at, (name,), self.expression())
         match verb := self.accept("UNSET", "LET", "NULL", "RETURN", "OPEN", "FETCH", "CLOSE", "SHOW VARIABLES"):
@@ -337,6 +337,10 @@ class SnowflakeParser(Parser):
         if isinstance(statement, Query) and self._into:
             return commands.Assign(at, self._into, Subquery(at, statement))
         return statement
+
+    def _sees_statement(self) -> bool:
+        """One in parentheses that is no query, and no function or variable with such a name."""
+        return self.word() == "(" and self.word(1) in _GIVE_RESULTS and self.peek(2).name is not None
 
     def _enclosed_statement(self) -> Node:
         return self.enclosed(lambda: self.statement(self.at))
@@ -392,7 +396,12 @@ class SnowflakeParser(Parser):
             if self.accept("("):
                 code, _, message, _ = self.integer(), self.expect(","), self.string(), self.expect(")")
             return commands.Declare(at, names, TEXT, message, code)
-        return super().declaration(at, names)
+        variable = commands.Declare(at, names, None if self.word() in ("DEFAULT", ":=") else self.type(), None)
+        if not self.accept("DEFAULT", ":="):
+            return variable
+        if self._sees_statement():
+            return commands.Capture(at, names[0], self._enclosed_statement(), variable=variable)
+        return replace(variable, value=self.expression())
 
     def raised(self) -> Node | None:
         return Name(self.at, (self.name(),)) if self.sees_name() else None

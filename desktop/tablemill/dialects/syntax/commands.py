@@ -245,6 +245,7 @@ class Capture(Node, frozen=True):
     name: str
     statement: Node | None
     declares: bool = False  # a RESULTSET
+    variable: Declare | None = None  # the one that it declares instead
 
 
 class ShowVariables(Node, frozen=True):

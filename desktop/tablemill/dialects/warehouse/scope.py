@@ -9,7 +9,8 @@ from typing import NamedTuple
 from tablemill.dialects.syntax import tree
 from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.casts import field_of
-from tablemill.dialects.warehouse.session import Context, StoredField
+from tablemill.dialects.warehouse.refusals import unsupported
+from tablemill.dialects.warehouse.session import Context, Result, StoredField
 from tablemill.dialects.warehouse.values import Value, text_value
 from tablemill.model.errors import SqlError
 from tablemill.model.names import unused_name
@@ -210,6 +211,12 @@ def selected(columns: Sequence[tuple[str, Value]], source: str) -> TranslatedQue
     """A query of these columns. `source` is all that follows its FROM."""
     fields = fields_for((name, value.type) for name, value in columns)
     return TranslatedQuery(f"SELECT {select_list((value for _, value in columns), fields)} FROM {source}", fields)
+
+
+def query_of(result: Result) -> TranslatedQuery:
+    if result.is_rolled_back:
+        raise unsupported("Reading a result from a transaction that was rolled back", "Keep its values in variables.")
+    return TranslatedQuery(f"FROM {result.relation}", result.fields)
 
 
 def constant_rows(columns: Mapping[str, Type], rows: Sequence[Sequence[object]]) -> TranslatedQuery:

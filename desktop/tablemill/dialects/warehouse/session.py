@@ -31,13 +31,14 @@ class StoredTable(NamedTuple):
     hidden: "StoredTable | None" = None  # the lasting table of the same name, which is back when this one is dropped
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Result:
     """The rows that a statement gave. They are kept for as long as something refers to this."""
 
     relation: str  # in DuckDB, as it stands after FROM
     fields: tuple[StoredField, ...]
     count: int
+    is_rolled_back: bool = False  # DuckDB has then taken its table away
 
 
 class Cursor(NamedTuple):

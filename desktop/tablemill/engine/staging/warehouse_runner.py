@@ -111,7 +111,9 @@ class WarehouseRunner:
 
     def result(self) -> str | None:
         result = self._interpreter.result
-        return self._stored_copy(TranslatedQuery(result.relation, result.fields)) if result else None
+        if result is None or result.is_rolled_back:
+            return None
+        return self._stored_copy(TranslatedQuery(result.relation, result.fields))
 
     def as_run(self) -> list[str]:
         """The DuckDB statements of the last code, after the macros that they call."""

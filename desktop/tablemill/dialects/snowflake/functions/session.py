@@ -4,7 +4,7 @@ from tablemill.dialects.syntax.tokens import tokenize
 from tablemill.dialects.syntax.types import TEXT
 from tablemill.dialects.warehouse.functions.rules import Call, TableFunction, Topic
 from tablemill.dialects.warehouse.refusals import unsupported
-from tablemill.dialects.warehouse.scope import TranslatedQuery, constant_rows
+from tablemill.dialects.warehouse.scope import TranslatedQuery, constant_rows, query_of
 from tablemill.dialects.warehouse.session import OWN_DATABASE, OWN_SCHEMA, PastStatement
 from tablemill.dialects.warehouse.values import Value, text_value
 from tablemill.model.languages import Language
@@ -25,7 +25,7 @@ def _result_scan(call: Call) -> TranslatedQuery:
     if (result := next((each.result for each in call.context.session.history if each.id == id), None)) is None:
         what = "RESULT_SCAN of this statement, or of one before the last ten of the code,"
         raise unsupported(what, "Keep the rows in a table.")
-    return TranslatedQuery(f"FROM {result.relation}", result.fields)
+    return query_of(result)
 
 
 def _query_history(call: Call) -> TranslatedQuery:

@@ -4,9 +4,10 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 
 from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.warehouse.refusals import WarehouseError, unsupported
-from tablemill.dialects.warehouse.scope import NamedValue, packed
+from tablemill.dialects.warehouse.scope import NamedValue, packed, query_of
 from tablemill.dialects.warehouse.session import Cursor, Result, StoredField
-from tablemill.dialects.warehouse.statements.variables import assign_each, local_variables, only_row, query_of, rows_of
+from tablemill.dialects.warehouse.statements import variables
+from tablemill.dialects.warehouse.statements.variables import assign_each, local_variables, only_row, rows_of
 from tablemill.dialects.warehouse.statements.warehouse import Warehouse
 from tablemill.dialects.warehouse.values import NULL_VALUE, Value
 from tablemill.model.errors import SqlError
@@ -34,7 +35,9 @@ def capture(warehouse: Warehouse, node: commands.Capture, result: Result | None)
     """`result` is that of the node's statement."""
     if node.statement and result is None:
         raise unsupported("Keeping the result of this statement", "Run it on its own.", node.statement.at)
-    if node.declares or node.name in warehouse.session.cursors:
+    if node.variable and result:
+        variables.declare(warehouse, node.variable, only_row(warehouse, query_of(result))[0])
+    elif node.declares or node.name in warehouse.session.cursors:
         warehouse.set_entry("cursors", node.name, Cursor(result=result))
     elif result:
         assign_each(warehouse, [node.name], only_row(warehouse, query_of(result))[:1])
@@ -44,6 +47,7 @@ def result_in(warehouse: Warehouse, name: str) -> Result:
     """All the rows of a RESULTSET or of an open cursor."""
     if (result := _named(warehouse, name).result) is None:
         raise WarehouseError(f"{name} has no rows yet. Assign a query to a RESULTSET, or open a cursor.")
+    query_of(result)  # which refuses rows that are gone
     return result
 
 

@@ -168,7 +168,8 @@ class Interpreter:
         return self._warehouse.evaluate(truth).constant == "true"
 
     def _block(self, node: commands.Block) -> None:
-        declared = (name for each in node.body if isinstance(each, commands.Declare) for name in each.names)
+        own = (each.variable if isinstance(each, commands.Capture) else each for each in node.body)
+        declared = (name for each in own if isinstance(each, commands.Declare) for name in each.names)
         with local_variables(self._warehouse, dict.fromkeys(map(self._key, declared))):
             try:
                 self._run_all(node.body)

@@ -8,9 +8,9 @@ from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.syntax.types import Type
 from tablemill.dialects.warehouse.queries.translator import bound_function, positional
 from tablemill.dialects.warehouse.refusals import WarehouseError
-from tablemill.dialects.warehouse.scope import selected, spelling_hint
+from tablemill.dialects.warehouse.scope import query_of, selected, spelling_hint
 from tablemill.dialects.warehouse.session import Result
-from tablemill.dialects.warehouse.statements.variables import assign_each, query_of
+from tablemill.dialects.warehouse.statements.variables import assign_each
 from tablemill.dialects.warehouse.statements.warehouse import Warehouse, constant
 from tablemill.dialects.warehouse.values import NULL_VALUE, Value
 from tablemill.model.errors import SqlError

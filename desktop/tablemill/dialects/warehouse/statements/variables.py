@@ -8,7 +8,6 @@ from tablemill.dialects.syntax.types import INT64
 from tablemill.dialects.warehouse.casts import field_of
 from tablemill.dialects.warehouse.refusals import WarehouseError, unsupported
 from tablemill.dialects.warehouse.scope import TranslatedQuery
-from tablemill.dialects.warehouse.session import Result
 from tablemill.dialects.warehouse.statements.warehouse import Warehouse, constant
 from tablemill.dialects.warehouse.values import NULL_VALUE, Value
 from tablemill.model.errors import SqlError
@@ -20,8 +19,9 @@ def configure(warehouse: Warehouse, node: commands.Configure) -> None:
             raise unsupported(f"The setting {name}", "Leave it out, and write the SQL for the default.")
 
 
-def declare(warehouse: Warehouse, node: commands.Declare) -> None:
-    value = warehouse.translator.value(node.value) if node.value else NULL_VALUE
+def declare(warehouse: Warehouse, node: commands.Declare, value: Value = NULL_VALUE) -> None:
+    """`value` is for a node that has none of its own."""
+    value = warehouse.translator.value(node.value) if node.value else value
     held = warehouse.evaluate(warehouse.context.assigned(value, node.type or warehouse.variable_type(value.type)))
     for name in node.names:
         may_exist = warehouse.redeclares_variables or warehouse.is_of_session(name)
@@ -77,10 +77,6 @@ def local_variables(warehouse: Warehouse, values: Mapping[str, Value | None]) ->
     finally:
         for name in values:
             warehouse.set_entry("variables", name, before.get(name))
-
-
-def query_of(result: Result) -> TranslatedQuery:
-    return TranslatedQuery(f"FROM {result.relation}", result.fields)
 
 
 def rows_of(warehouse: Warehouse, relation: TranslatedQuery, limit: str = "") -> Iterator[list[Value]]:

@@ -74,6 +74,7 @@ class Warehouse(ABC):
     def __init__(self, dialect: WarehouseDialect, engine: Engine) -> None:
         self.dialect, self.session, self.engine = dialect, Session(), engine
         self.session_at_begin: Session | None = None  # while a transaction is open
+        self._kept_since_begin = weakref.WeakSet[Result]()
         # A run's id is the microsecond in which it began.
         self.preset(KBC_RUNID=str(time.time_ns() // 1000), KBC_COMPONENTID=dialect.language.component_id)
         self.preset(KBC_PROJECTID="0", KBC_STACKID="tablemill")
@@ -134,6 +135,7 @@ class Warehouse(ABC):
         """Runs the query now."""
         relation, count = self.engine.keep(query.sql)
         weakref.finalize(result := Result(relation, query.fields, count), self.engine.release, relation)
+        self._kept_since_begin.add(result)
         return result
 
     def stored_value(self, value: Value, field: StoredField) -> Value:
@@ -151,6 +153,7 @@ class Warehouse(ABC):
     def begin(self) -> None:
         self.engine.begin()
         self.session_at_begin = self.session
+        self._kept_since_begin.clear()
 
     def end(self, commit: bool) -> None:
         """Ends the transaction, if one is open."""
@@ -159,6 +162,8 @@ class Warehouse(ABC):
                 self.engine.end(commit)
             if not commit:
                 self.session = replace(self.session, tables=before.tables, storage=before.storage)
+                for result in self._kept_since_begin:
+                    result.is_rolled_back = True
             self.session_at_begin = None
 
     # What differs between dialects
