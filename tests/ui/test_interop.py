@@ -38,7 +38,7 @@ def test_an_imported_jobs_settings_are_changed_in_its_details(analyst, farm):
     analyst.press("F5")
     assert rows(farm) == [("{{ a }}",)]
     analyst.row_menu("t", "Rename, describe or move…")
-    analyst.click("Skip statements that begin with SELECT, as Keboola does")
+    analyst.click("Skip statements that begin with SELECT")
     analyst.click("Apply")
     analyst.press("F5")
     assert "missing" in farm.jobs.history("t")[0].problem.message

@@ -161,6 +161,9 @@ class _Export:
                         )
                     else:
                         self._report.leave_out(name, f'Its task "{task.id}" runs no exported transformation.')
+        may_fail = {task.id for task in flow.tasks() if task.continue_on_failure}
+        for task in (task for task in flow.tasks() if may_fail.intersection(task.after)):
+            self._report.note(name, f'In Keboola "{task.id}" also runs when a task that it waits for has failed.')
         for schedule in flow.schedules:
             folder = self._unused_path(f"{path}/schedules", "schedule")
             self._entry(SCHEDULER, folder.removeprefix(f"{path}/"), ("schedulerFor", entry))

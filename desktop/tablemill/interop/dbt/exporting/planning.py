@@ -19,8 +19,9 @@ from tablemill.interop.dbt.exporting.functions import Functions
 from tablemill.interop.dbt.exporting.models import Model, Plan, Refused, Test, Variable
 from tablemill.interop.dbt.exporting.translation import translated
 from tablemill.model.checks import Check
+from tablemill.model.column_types import duckdb_type
 from tablemill.model.languages import Language
-from tablemill.model.mappings import OutputMapping, expanded, is_pattern
+from tablemill.model.mappings import InputMapping, OutputMapping, expanded, is_pattern
 from tablemill.model.names import CHANGE_TIME, TableId, match_name
 from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
@@ -66,6 +67,7 @@ class Planner:
                 except Refused as error:
                     raise Refused(f"{self._place}: {error}") from error
         self._take_keys()
+        self._note_decimals()
         outputs = (filled(mapping, document.variables) for mapping in document.outputs)
         models = [self._output(each) for mapping in outputs for each in expanded(mapping, self._made)]
         self._scope = {m.output.source: f"SELECT * FROM {self._plan.marker(m)}" for m in models if m.output}
@@ -83,6 +85,9 @@ class Planner:
                 raise Refused(f"Storage has no table of {mapping.source}, so the sources cannot be named.")
             for each in found:
                 each = replace(each, source=match_name(each.source, self._tables) or each.source)
+                if each.optional and each.source not in self._tables:
+                    self._plan.notes.append(f"Storage has no {each.source}, so the models do without that input.")
+                    continue
                 query = mappings.input_query(each, self._tables.get(each.source), self._plan)
                 is_plain = query == f"SELECT * FROM {self._plan.marker(each.source)}"
                 self._scope[each.destination] = query if is_plain else self._from_duckdb(query, self._language)
@@ -275,6 +280,16 @@ class Planner:
         )
         self._plan.models.append(model)
         return model
+
+    def _note_decimals(self) -> None:
+        """A CAST in BigQuery cannot give a NUMERIC a size."""
+        mapped: list[InputMapping | OutputMapping] = [*self._document.inputs, *self._document.outputs]
+        typed = (column for mapping in mapped for column in mapping.column_types if column.type)
+        sized = [c.source for c in typed if re.fullmatch(r"DECIMAL\((?!38,9).*", duckdb_type(c.type, c.length))]
+        if sized and self._target is Language.BIGQUERY:
+            self._plan.notes.append(
+                f"In BigQuery, NUMERIC has nine decimals, whatever is mapped for {', '.join(sized)}."
+            )
 
     def _take_keys(self) -> None:
         for name, table in self._declared.items():

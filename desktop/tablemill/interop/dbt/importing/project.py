@@ -136,10 +136,13 @@ class _Converter:
     def _differences(self, node: Node, history_table: str | None) -> Iterator[str]:
         config, source = node.config, self._project.source
         if history_table:
-            kept = "each version of a row" if node.resource_type == "snapshot" else "the rows whose key no longer comes"
-            yield f"It keeps {kept}, from its first run here. To go on from dbt's rows, load them into {history_table}."
+            kept = "It keeps each version of a row"
+            kept = (
+                kept if node.resource_type == "snapshot" else "It is incremental, and keeps every key that it has had"
+            )
+            yield f"{kept}, from its first run here. To go on from dbt's rows, load them into {history_table}."
         elif config.materialized == "incremental":
-            yield "It adds no rows by key, so each run builds it anew from its sources, as dbt's --full-refresh does."
+            yield "It is incremental, but not by a key. So each run builds it anew, as dbt's --full-refresh does."
         if config.materialized not in _PLAIN:
             yield f"Its materialization is {config.materialized}. Here it is a table."
         extras = {"pre-hook": config.pre_hook, "post-hook": config.post_hook, "sql_header": config.sql_header}

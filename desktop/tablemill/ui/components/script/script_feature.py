@@ -25,9 +25,9 @@ from tablemill.ui.kit.fields import LineEdit, check_box
 from tablemill.ui.kit.widgets import column, configured
 
 _IMPORTED_HABITS = {
-    "skip_selects": "Skip statements that begin with SELECT, as Keboola does",
-    "literal_braces": "{{ name }} is text unless it is a variable, as in Keboola",
-    "bizzflow": "tr is the staging and a message column is a check, as in Bizzflow",
+    "skip_selects": "Skip statements that begin with SELECT",
+    "literal_braces": "{{ name }} is text unless it is a variable",
+    "bizzflow": "Follow Bizzflow's tr and message checks",
 }
 
 
