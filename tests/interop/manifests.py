@@ -44,7 +44,7 @@ def generic_test(kind, table, column, *others, **options):
 def write_dbt_project(folder, *nodes, adapter="duckdb"):
     """A node's id is its name."""
     relation, files = _RELATIONS.get(adapter, _RELATIONS["duckdb"]), {"dbt_project.yml": "name: farm"}
-    manifest = {"metadata": {"dbt_schema_version": "v12", "adapter_type": adapter}, "nodes": {}, "sources": {}}
+    manifest = {"metadata": {"adapter_type": adapter}, "nodes": {}, "sources": {}}
     for node in nodes:
         sql = node.get("compiled_code", "")
         files |= {node["original_file_path"]: node["text"]} if "text" in node else {}

@@ -9,6 +9,7 @@ import pytest
 from msgspec import structs
 
 from tablemill.api.operations.migration import ImportDbt
+from tablemill.api.operations.storage import RenameTable
 from tablemill.api.operations.updates import Update
 from tablemill.model import edits
 from tablemill.model.checks import Check
@@ -21,7 +22,7 @@ from tablemill.model.task import Task
 from tablemill.model.transformation import Code
 from tests.interop.manifests import data_test, generic_test, model, seed, snapshot, source, write_dbt_project
 from tests.interop.real_dbt import assert_same_tables, dbt
-from tests.support import rows, upload
+from tests.support import rows, table_ids, upload
 
 ADAPTERS = ["duckdb", "snowflake", "bigquery"]
 EGGS = seed("eggs", "hen,n\na,3\nb,5\n")
@@ -210,6 +211,15 @@ def test_importing_again_updates_what_it_brought_and_keeps_the_users_work(projec
     assert (now.name, [each.checks for each in now.outputs if each.checks]) == ("Mine", [(check,)])
     bring(*later)
     assert (project.transformations.get("farm"), project.apply(Update()).result.done) == (now, [])
+
+
+def test_importing_again_follows_renamed_tables(project, bring):
+    bring(EGGS, ALL)
+    project.run("farm")
+    project.apply(RenameTable("in.c-farm.eggs", "in.c-coop.laid"))
+    project.apply(RenameTable("out.c-farm.all_eggs", "out.c-farm.best"))
+    bring(seed("eggs", "hen,n\nc,9\n"), ALL)
+    assert (made(project, "best"), table_ids(project)) == (["c 9"], ["in.c-coop.laid", "out.c-farm.best"])
 
 
 def test_it_takes_no_table_of_the_users(farm, bring):

@@ -170,6 +170,15 @@ def test_an_export_imports_back_the_same(project, tmp_path, example):
     assert "checks" not in "".join(path.read_text() for path in tmp_path.glob("kbc/main/**/config.json"))
 
 
+def test_an_export_of_the_last_release_gets_no_settings_of_keboolas(project, bring):
+    files = manifest({"componentId": SNOWFLAKE, "id": "1", "path": "a"}) | {
+        ".keboola/tablemill.json": {"documents": {}}
+    }
+    bring("keboola", files | {"main/a/config.json": body("SELECT '{{ a }}'")})
+    document = project.transformations.get("a")
+    assert (document.skip_selects, document.literal_braces) == (False, False)
+
+
 def test_an_edit_to_the_export_wins_over_the_original(project, tmp_path):
     with Project.create(tmp_path / "first") as first:
         create(first, "SELECT 1;\n/* ===== DISABLED CODE: Off ===== */\nSELECT 2")

@@ -42,6 +42,7 @@ def result(project):
 
 def test_a_repeated_key_keeps_one_row_and_labels_are_only_named(project, job):
     labels = {"tags": ["x"], "table_metadata": {"KBC.description": "Eggs"}, "primary_key": ["id"]}
+    labels |= {"delete_where_column": "", "delete_where_values": ["old"]}
     notes = job([COPY], output={"table_modifications": "all", "table_files": {"tags": ["y"]}}, table=labels)
     assert all(word in notes for word in ("keep_last", "tags", "table_modifications", "table_files"))
     assert result(project) == [("1", "b"), ("2", "NA"), ("3", "")]

@@ -13,7 +13,7 @@ from tablemill.model.errors import InvalidInput, SqlError
 from tablemill.model.languages import Language
 from tablemill.model.mappings import check_mappings
 from tablemill.model.migration import Remark, Report, subject
-from tablemill.model.names import table_name_from
+from tablemill.model.names import TableId, table_name_from
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.wording import counted
@@ -27,7 +27,8 @@ _CHANGE = "Imported from dbt"
 def import_dbt(project: Services, compiled: CompiledProject, language: Language | None, task: Task) -> Report:
     id, last = last_import(project.path, compiled.name) or ("", None)
     bucket = last.bucket if last else _free_bucket(project, compiled.name, task)
-    document, seeds, report = converted(compiled, language or (last.settings.language if last else None), bucket)
+    language = language or compiled.language or (last.settings.language if last else None)
+    document, seeds, report = converted(compiled, language, bucket)
     if not (document.outputs or seeds):
         report.require_something("imported")
     check_mappings(document.inputs, document.outputs)
@@ -41,8 +42,12 @@ def import_dbt(project: Services, compiled: CompiledProject, language: Language 
         return result
 
     with project.storage.changing(_CHANGE, task) as change, store.locked(task):
+        moved = _moved_inputs(last.document(id), store.get(id)) if last else {}
         for seed in seeds:
-            _load(seed, last.seeds if last else {}, change, report)
+            table_id = str(seed.table_id)
+            if table_id in moved and not change.catalog.find(seed.table_id):  # the user has renamed it
+                seed = seed._replace(table_id=TableId.parse(moved[table_id]))
+            _load(seed, last.seeds.get(table_id) if last else None, change, report)
         if last:
             saved = store.edit(id, update, _CHANGE, task).document
         else:
@@ -66,15 +71,20 @@ def _free_bucket(project: Services, name: str, task: Task) -> str:
     return next(each for each in names if taken.isdisjoint([f"in.c-{each}".lower(), f"out.c-{each}".lower()]))
 
 
-def _load(seed: Seed, descriptions: dict[str, str], change: Change, report: Report) -> None:
-    """`descriptions` are those of the last import."""
+def _moved_inputs(last: Transformation, own: Transformation) -> dict[str, str]:
+    """The table that each input reads now, by the one that it read."""
+    sources = {mapping.destination: mapping.source for mapping in own.inputs}
+    return {m.source: sources[m.destination] for m in last.inputs if m.destination in sources}
+
+
+def _load(seed: Seed, last_description: str | None, change: Change, report: Report) -> None:
     old, title = change.catalog.find(seed.table_id), subject("seed", seed.table_id.name)
     if old and old.updated_by.description != _CHANGE:
         report.leave_out(
             title, f"You have changed {old.id}, so it stays. Delete it and import again to get dbt's rows."
         )
         return
-    is_own_text = old and old.description not in ("", descriptions.get(str(seed.table_id)))
+    is_own_text = old and old.description not in ("", last_description)
     description = old.description if old and is_own_text else seed.description
     try:
         with explained():

@@ -62,12 +62,12 @@ class Resolved(NamedTuple):
         return (substitution.as_run(span[0]), substitution.as_run(span[1])) if span and substitution else span
 
     def for_preview(self, index: int, span: tuple[int, int] | None) -> Transformation:
-        """The document with a SELECT that a run skips, if it is selected or its code has nothing else to show."""
+        """The document with a SELECT that a run skips, if the cursor is in it or its code has nothing else to show."""
         document = self.document
         if not (_skips_selects(document) and index in self.substitutions):
             return document
         (_, code), text = list(document.codes())[index], self.substitutions[index].text
-        script = without_selects(text, document.language, span or (0, 0))
+        script = without_selects(text, document.language, span)
         return edits.change(document, code.key, script=script if split_statements(script, document.language) else text)
 
 

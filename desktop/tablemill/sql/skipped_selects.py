@@ -11,12 +11,12 @@ _SELECT = re.compile(r"SELECT\b", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
-def without_selects(script: str, language: Language, selection: tuple[int, int] = (0, 0)) -> str:
-    """Spaces take their place, so that every other character keeps its own. One that the selection touches stays."""
+def without_selects(script: str, language: Language, span: tuple[int, int] | None = None) -> str:
+    """Spaces take their place, so that every other character keeps its own. One that the span touches stays."""
     pieces, done = [], 0
     for start, text, *_ in top_level_statements(script, dialect_of(language)):
         end = start + len(text)
-        if _SELECT.match(text) and max(start, selection[0]) >= min(end, selection[1]):
+        if _SELECT.match(text) and not (span and span[0] <= end and start <= span[1]):
             pieces += [script[done:start], re.sub(r"[^\n]", " ", text)]
             done = end
     return "".join([*pieces, script[done:]])

@@ -45,7 +45,8 @@ class ServerPreviewer:
         executor_type = executor_for(written)
         assert issubclass(executor_type, RemoteExecutor)
         executor_type.ask_permission(resolved, self._database, task, is_preview=True)
-        document, query = _up_to(resolved.document, spot._replace(span=resolved.span_as_run(*spot)))
+        spot = spot._replace(span=resolved.span_as_run(*spot))
+        document, query = _up_to(resolved.for_preview(*spot), spot)
         started, recorder = time.perf_counter(), Recorder(Job(0, "", "", 0, datetime.now(UTC)), lambda _: None)
         with self._cursor.changing(task), self._database.holding(task), explained():
             self._close_staging()

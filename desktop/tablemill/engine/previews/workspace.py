@@ -97,11 +97,10 @@ class Workspace:
             try:
                 for number, (index, span) in enumerate(spots):
                     task.step(f"{document.name}: code {number + 1} of {len(spots)}", number, len(spots))
-                    (block, code), code_started = list(document.codes())[index], time.perf_counter()
+                    span, code_started = resolved.span_as_run(index, span), time.perf_counter()
+                    block, code = list(resolved.for_preview(index, span).codes())[index]
                     try:
-                        for statement in _statements_at(
-                            code.script, resolved.span_as_run(index, span), document.language
-                        ):
+                        for statement in _statements_at(code.script, span, document.language):
                             ran.append(statement)
                             runner.expose(plan.followed_by([statement]).storage_tables(catalog))
                             outcome = run_part(runner, statement.text, statement.start)

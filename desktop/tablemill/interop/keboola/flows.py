@@ -101,7 +101,8 @@ class _Converter:
         body = shaped(config.body, _Orchestration)
         phases = {str(phase.id): phase for phase in body.phases}
         self._phases = {id: phases[id] for id in _in_order(body.phases) if id in phases}
-        self._first = next(iter(phases), "")
+        entered = {str(step.goto) for phase in body.phases for step in phase.next}
+        self._first = next((id for id in phases if id not in entered), "")
         self._tasks: dict[str, list[_Task]] = {id: [] for id in self._phases}
         for number, each in enumerate(body.tasks):
             if str(each.phase) not in self._tasks:
@@ -157,7 +158,7 @@ class _Converter:
             for id in self._runs_in([phase]):
                 run = self._runs[id]
                 if phase not in usual.certain and not run.on_failure_of:
-                    self._disable(id, "it runs on a condition that is not about a task's success or failure")
+                    self._disable(id, "Keboola runs it only on a condition that a flow cannot have")
                 elif run.enabled:
                     causes = [key for key, other in self._runs.items() if other.id in run.on_failure_of][:1]
                     before, after = (branches.reach(phase, failed) for failed in (causes, [*causes, id]))

@@ -32,18 +32,22 @@ class _Side(Struct):
 
 
 def read_mappings(storage: Any, language: Language, note: Callable[[str], None]) -> Mappings:
+    match storage:
+        case {"output": {"tables": [*tables]}}:
+            for table in (each for each in tables if isinstance(each, dict) and not each.get("delete_where_column")):
+                table.pop("delete_where_values", None)  # Keboola leaves them behind when the column is cleared
     sides = shaped(storage, dict[str, _Side])
     read, written = sides.get("input", _Side()), sides.get("output", _Side())
     _refuse_what_cannot_run(read, written, language)
-    tables, files = split_storage_json(json.dumps(storage))
-    inputs, outputs = parse_storage_json(tables)
+    text, files = split_storage_json(json.dumps(storage))
+    inputs, outputs = parse_storage_json(text)
     mappings = Mappings(
         tuple(_input(mapping, raw, language) for mapping, raw in zip(inputs, read.tables, strict=True)),
         tuple(_output(mapping, raw, language) for mapping, raw in zip(outputs, written.tables, strict=True)),
         *files,
     )
-    for text in (*_settings(mappings), *_differences(read, written, outputs, language)):
-        note(text)
+    for remark in (*_settings(mappings), *_differences(read, written, outputs, language)):
+        note(remark)
     if ignored := [name for name in options_without_effect(storage) if name != "source_branch_id"]:
         note(f"These options of its mappings change no result, and are not kept: {', '.join(ignored)}.")
     return mappings

@@ -7,6 +7,7 @@ from dataclasses import replace
 from hashlib import blake2b
 
 import msgspec
+from msgspec import structs
 
 from tablemill.interop.bundle import Bundle
 from tablemill.interop.source import Source
@@ -35,11 +36,12 @@ class _Originals(msgspec.Struct):
     text_uploads: bool = True
     documents: dict[str, _Original] = {}
     flows: dict[str, _OriginalFlow] = {}
+    knows_settings: bool = False  # version 0.1.0 took its digests without those that make a job run as in Keboola
 
 
 def originals_file(own: Bundle, read_back: Bundle) -> str:
     """The file for the parts that come back changed when the export is read. Both bundles have the same ids."""
-    originals = _Originals(own.text_uploads)
+    originals = _Originals(own.text_uploads, knows_settings=True)
     exported = {document.id: document for document in (*read_back.transformations, *read_back.shared_code)}
     for document in (*own.transformations, *own.shared_code):
         if exported.get(document.id, document) != document:
@@ -56,21 +58,32 @@ def restore_originals(source: Source, bundle: Bundle) -> None:
     if not source.has(ORIGINALS):
         return
     originals = source.data(ORIGINALS, _Originals)
-    bundle.text_uploads = originals.text_uploads
+    bundle.text_uploads, notes = originals.text_uploads, bundle.report.notes
     for documents in (bundle.transformations, bundle.shared_code):
-        for at, document in enumerate(documents):
-            if (original := originals.documents.get(document.id)) and original.exported_as == _digest(document):
+        for at, imported in enumerate(documents):
+            documents[at] = document = imported if originals.knows_settings else _without_settings(imported)
+            original = originals.documents.get(document.id)
+            is_edited = original is not None and original.exported_as != _digest(document)
+            if original and not is_edited:
                 documents[at] = original.settings.document(document.id, original.script)
-                bundle.report.notes[:] = [
-                    n for n in bundle.report.notes if not n.subject.endswith(f'"{document.name}"')
-                ]
-            elif original:
+            if documents[at] != imported:  # the notes are about a document that does not come
+                notes[:] = [note for note in notes if not note.subject.endswith(f'"{document.name}"')]
+            if is_edited:
                 bundle.report.note(subject("transformation", document.name), _EDITED)
     for at, flow in enumerate(bundle.flows):
         if (kept := originals.flows.get(flow.id)) and kept.exported_as == _digest(flow):
             bundle.flows[at] = kept.flow
         elif kept:
             bundle.report.note(subject("flow", flow.name), _EDITED)
+
+
+def _without_settings(document: Transformation) -> Transformation:
+    inputs = tuple(structs.replace(mapping, empty_as_null=False) for mapping in document.inputs)
+    outputs = tuple(
+        structs.replace(m, deduplication_strategy="upsert") if m.deduplication_strategy == "keep_last" else m
+        for m in document.outputs
+    )
+    return replace(document, inputs=inputs, outputs=outputs, skip_selects=False, literal_braces=False)
 
 
 def _digest(part: Transformation | Flow) -> str:

@@ -126,6 +126,8 @@ class Planner:
             )
         elif words[0] in QUERY_WORDS and not write:
             self._take_bare_query(statement)
+        elif planned.kind is commands.Invalid:
+            raise Refused(f"The statement cannot be read as {self._language.label} SQL.")
         elif words not in _TRANSACTION_WORDS:
             what = f"{words[0]} of {write.table}" if write else " ".join(filter(None, words[:2]))
             raise Refused(f"{what} cannot be part of a model. Only CREATE and INSERT INTO can.")
@@ -147,7 +149,7 @@ class Planner:
         elif len(rest) == 2 and rest[0].word == "LIKE":
             table, rest = self._declaration_of(rest[1].name or ""), ()
         head, *tail = split_at(rest, ["AS"])
-        if any(isinstance(item, Group) for item in head) or not (tail or table.columns):
+        if any(item.word == "COLLATE" for item in head) or not (tail or table.columns):
             raise Refused(f"The table {name} has {text_of(script, head)}, which a model cannot have.")
         query = script[rest[len(head)].end : rest[-1].end].strip() if tail else ""
         if table.columns:

@@ -29,7 +29,6 @@ _WORDS = {
         "current_timestamp()", "to_hex(md5({}))", "string", "full union all by name", "except distinct", "except"
     ),
 }
-LANGUAGES = tuple(_WORDS)  # those of dbt's adapters that run here
 
 
 def merged_by_key(table: str, new: str, query: str, keys: Sequence[str], language: Language) -> str:

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from tablemill.interop.source import Source
+from tablemill.interop.source import Source, shaped
 from tablemill.model.errors import DamagedFile, InvalidInput, NotFound
+from tablemill.model.languages import Language
 from tablemill.model.migration import subject
 
 T = TypeVar("T")
 
+LANGUAGES = (Language.DUCKDB, Language.SNOWFLAKE, Language.BIGQUERY)  # each has its adapter's name
 _PROJECT, _MANIFEST = Path("dbt_project.yml"), "manifest.json"
 
 
@@ -104,7 +106,6 @@ class Node(Struct):
 
 
 class _Metadata(Struct):
-    dbt_schema_version: str
     project_name: str | None = None
     adapter_type: str | None = None
     invocation_id: str | None = None
@@ -116,14 +117,14 @@ class _Macro(Struct):
 
 class Manifest(Struct):
     metadata: _Metadata
-    nodes: dict[str, Node]
+    nodes: dict[str, Node] = {}
     sources: dict[str, Node] = {}
     macros: dict[str, _Macro] = {}
-    exposures: dict[str, msgspec.Raw] = {}
-    metrics: dict[str, msgspec.Raw] = {}
-    semantic_models: dict[str, msgspec.Raw] = {}
-    unit_tests: dict[str, msgspec.Raw] = {}
-    functions: dict[str, msgspec.Raw] = {}
+    exposures: dict[str, Any] = {}
+    metrics: dict[str, Any] = {}
+    semantic_models: dict[str, Any] = {}
+    unit_tests: dict[str, Any] = {}
+    functions: dict[str, Any] = {}
 
 
 class _RunResults(Struct):
@@ -136,6 +137,11 @@ class CompiledProject(NamedTuple):
     manifest: Manifest
     source: Source
     is_full_refresh: bool  # then no incremental model was compiled to add to its table
+
+    @property
+    def language(self) -> Language | None:
+        """That of its adapter, if it runs here."""
+        return next((each for each in LANGUAGES if each.value == self.manifest.metadata.adapter_type), None)
 
     def file_of(self, node: Node) -> Path:
         is_own = node.package_name == self.name
@@ -169,6 +175,6 @@ def read_compiled_project(path: Path) -> CompiledProject:
 
 def _decoded(source: Source, file: Path, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(source.text(file), type=shape)
+        return shaped(msgspec.json.decode(source.text(file)), shape)
     except (msgspec.DecodeError, RecursionError) as error:
         raise DamagedFile(f"{file} is not as dbt writes it: {error}") from error

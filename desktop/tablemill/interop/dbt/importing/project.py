@@ -14,7 +14,7 @@ from tablemill.interop.bundle import Bundle
 from tablemill.interop.dbt.importing import history
 from tablemill.interop.dbt.importing.data_tests import as_check, as_script
 from tablemill.interop.dbt.importing.full_query import full_query
-from tablemill.interop.dbt.importing.manifest import CompiledProject, Node
+from tablemill.interop.dbt.importing.manifest import LANGUAGES, CompiledProject, Node
 from tablemill.interop.dbt.importing.names import Names
 from tablemill.interop.dbt.importing.seeds import Seed, seed_relation
 from tablemill.model.errors import DamagedFile, InvalidInput
@@ -37,13 +37,9 @@ class Converted(NamedTuple):
 
 def converted(project: CompiledProject, language: Language | None, bucket: str) -> Converted:
     """Its seeds go to the bucket `in.c-<bucket>`, and its models to `out.c-<bucket>`."""
-    adapter = project.manifest.metadata.adapter_type
-    language = language or next((each for each in history.LANGUAGES if each.value == adapter), None)
-    if language is None or language not in history.LANGUAGES:
-        choices = ", ".join(history.LANGUAGES)
-        raise InvalidInput(
-            f"The project is written for {adapter}. Name the dialect to read it in (--backend): {choices}."
-        )
+    if language is None or language not in LANGUAGES:
+        adapter, choices = project.manifest.metadata.adapter_type, ", ".join(LANGUAGES)
+        raise InvalidInput(f"It is written for {adapter}. Name the dialect to read it in (--backend): {choices}.")
     return _Converter(project, language, bucket).converted()
 
 
