@@ -51,6 +51,7 @@ def test_pages_far_into_a_sorted_view_are_those_of_one_whole_sort(project, has_p
             assert sheet.rows(view, page, Task()) == expected
             assert sheet.total(view, page, ["id"], Task()) == (len(expected), sum(int(row[0]) for row in expected))
         assert [order.view for order in sheet._orders] == [view]
+        assert sheet.profile(view, sheet.columns[1], Task())[:2] == (len(every), sum(n is None for _, n, _ in every))
 
 
 def test_cancel_stops_the_sorting_and_nothing_of_it_is_kept(project):

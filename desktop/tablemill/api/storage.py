@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING
 
 from tablemill.api.typed_tables import TypedTables
@@ -22,7 +21,7 @@ from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import Change, changing, transaction
 from tablemill.storage.database import Cursor, Database
 from tablemill.storage.ledger import Ledger, table_changes
-from tablemill.storage.parts import rows_at, rows_with_ids
+from tablemill.storage.parts import rows_with_ids
 
 if TYPE_CHECKING:
     from tablemill.engine.sheets.sheet import Sheet
@@ -154,7 +153,7 @@ class Storage:
             formats=self.formats(table, among),
             looking=self._database.looking,
             new_cursor=self._database.cursor,
-            rows_at=partial(rows_at, table),
+            stored=table,
         )
 
     @contextmanager

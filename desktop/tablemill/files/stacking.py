@@ -30,6 +30,7 @@ from tablemill.files.settling import (
     settle,
     value_type,
 )
+from tablemill.files.workbooks.opening import keeping_last_workbook
 from tablemill.model.column_formats import suits
 from tablemill.model.errors import InvalidInput
 from tablemill.model.folders import FileColumn, StackedFile, some_named, source_column_taken
@@ -109,7 +110,8 @@ def read_stack(
         start_file_instance(Path(spools, "spill"), arrow_lossless_conversion=True) as connection,
     ):
         stack = Stack(connection, folder, options, existing, project_encodings, Path(spools), task)
-        stack.read(stamps)
+        with keeping_last_workbook(task):
+            stack.read(stamps)
         yield stack
 
 

@@ -4,7 +4,7 @@ A part is a numbered table in the private schema, and never changes once it is w
 second numbered table, of their row ids. Parts stand in the order of their loads, which is the table's row order.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -29,11 +29,14 @@ def rows_with_origin(table: Table) -> str:
     return _relation(table.columns, table.parts, (CHANGED_AT, LOAD))
 
 
-def rows_with_ids(table: Table) -> str:
-    """With a `rowid` that rises in the table's order, unless it has a column of that name."""
+def rows_with_ids(table: Table, only: Collection[str] = ()) -> str:
+    """With a `rowid` that rises in the table's order, unless it has a column of that name.
+
+    It may lack the columns that are not among `only`, which saves planning for thousands of them.
+    """
     if _is_plain(table.parts) or any(column.name.lower() == "rowid" for column in table.columns):
         return rows_of(table)
-    return f"(SELECT * RENAME ({POSITION} AS rowid) FROM {_relation(table.columns, table.parts, (POSITION,))})"
+    return f"(SELECT * RENAME ({POSITION} AS rowid) FROM {_relation(table.columns, table.parts, (POSITION,), only)})"
 
 
 def rows_at(table: Table, ids: Sequence[int]) -> str:
@@ -182,26 +185,31 @@ def _is_plain(parts: Sequence[Part]) -> bool:
     return len(parts) == 1 and parts[0].width is None and not parts[0].strikes
 
 
-def _relation(columns: Sequence[Column], parts: Sequence[Part], hidden: tuple[str, ...]) -> str:
+def _relation(
+    columns: Sequence[Column], parts: Sequence[Part], hidden: tuple[str, ...], only: Collection[str] = ()
+) -> str:
     if _is_plain(parts) and not hidden:
         return numbered(parts[0].number)
     if not parts:
         types = {CHANGED_AT: "TIMESTAMPTZ", LOAD: "BIGINT", POSITION: "BIGINT"}
         every = [*columns, *(Column(name, types[name]) for name in hidden)]
         return f"(SELECT {', '.join(f'NULL::{c.type} AS {quote_name(c.name)}' for c in every)} LIMIT 0)"
-    return f"({' UNION ALL '.join(_select(columns, *each, hidden) for each in _with_starts(parts))})"
+    return f"({' UNION ALL '.join(_select(columns, *each, hidden, only) for each in _with_starts(parts))})"
 
 
 def _with_starts(parts: Sequence[Part]) -> list[tuple[Part, int]]:
     return [(part, sum(earlier.rows for earlier in parts[:at])) for at, part in enumerate(parts)]
 
 
-def _select(columns: Sequence[Column], part: Part, start: int, hidden: tuple[str, ...]) -> str:
+def _select(
+    columns: Sequence[Column], part: Part, start: int, hidden: tuple[str, ...], only: Collection[str] = ()
+) -> str:
     """A part's columns go by their places, so it follows a change of the table's names and types unwritten."""
     width = len(columns) if part.width is None else part.width
     values = [
         f"CAST({f'c{at}' if at < width else 'NULL'} AS {c.type}) AS {quote_name(c.name)}"
         for at, c in enumerate(columns)
+        if c.name in only or not only
     ]
     origin = {
         CHANGED_AT: moment_sql(part.changed_at) if part.changed_at else f"p.{CHANGED_AT}",

@@ -12,10 +12,10 @@ from tablemill.model.charts import Chart, ChartSpec
 from tablemill.model.formats import Formats
 from tablemill.model.measures import Figure, Measure
 from tablemill.model.pivots import Pivot, PivotSpec
-from tablemill.model.tables import Column, TextRow
+from tablemill.model.tables import Column, Table, TextRow
 from tablemill.model.task import Task
 from tablemill.storage.database import Cursor
-from tablemill.storage.parts import has_row_id
+from tablemill.storage.parts import has_row_id, rows_at, rows_with_ids
 from tablemill.storage.relay import Reader
 
 _NEAR_ROWS = 5_000  # so near to an end of a sorted view, DuckDB finds a stretch without sorting the rest
@@ -39,8 +39,8 @@ class Sheet:
     looking: Callable[[Task], AbstractContextManager[Reader]] | None = field(default=None, compare=False, repr=False)
     # With a cursor of its own, it keeps the order of a sorted view.
     new_cursor: Callable[[], Cursor] | None = field(default=None, compare=False, repr=False)
-    # The rows that have these ids, where `table` is slow to give them.
-    rows_at: Callable[[Sequence[int]], str] | None = field(default=None, compare=False, repr=False)
+    # A table in Storage, whose parts give a few rows or columns sooner than `table` does.
+    stored: Table | None = field(default=None, compare=False, repr=False)
     _orders: list[SortOrder] = field(default_factory=list, init=False, compare=False, repr=False)  # at most one
     _counts: dict[View, int] = field(default_factory=dict, init=False, compare=False, repr=False)
 
@@ -65,11 +65,11 @@ class Sheet:
 
     def glance(self, view: View, column: Column, task: Task) -> Profile:
         count = self.count(view, task)
-        with self.selecting(view, task) as selection:
+        with self.selecting(view, task, only=column) as selection:
             return profiles.glance(selection, column, count)
 
     def profile(self, view: View, column: Column, task: Task) -> Profile:
-        with self.selecting(view, task) as selection:
+        with self.selecting(view, task, only=column) as selection:
             return profiles.profile(selection, column)
 
     def chart(self, view: View, spec: ChartSpec, task: Task) -> Chart:
@@ -85,9 +85,13 @@ class Sheet:
             return measures.figures(selection, wanted, self.formats)
 
     @contextmanager
-    def selecting(self, view: View, task: Task) -> Iterator[Selection]:
+    def selecting(self, view: View, task: Task, only: Column | None = None) -> Iterator[Selection]:
+        """`only` is the column to be read, where that is just one."""
+        table = self.table
+        if only and self.stored and not view.search:
+            table = rows_with_ids(self.stored, {only.name, *(each.column for each in view.filters)})
         with (self.looking or self.reading)(task) as cursor:
-            yield Selection(cursor, self.table, self.columns, view)
+            yield Selection(cursor, table, self.columns, view)
 
     @contextmanager
     def querying(self, view: View, task: Task) -> Iterator[tuple[Cursor, str]]:
@@ -105,10 +109,15 @@ class Sheet:
                 yield selection, rows, count
                 return
             ids = order.ids(rows)
-            table = (self.rows_at or self._rows_at)(ids)
-            yield Selection(selection.cursor, table, self.columns, View(view.sort)), range(len(ids)), len(ids)
+            yield (
+                Selection(selection.cursor, self._rows_at(ids), self.columns, View(view.sort)),
+                range(len(ids)),
+                len(ids),
+            )
 
     def _rows_at(self, ids: Sequence[int]) -> str:
+        if self.stored:
+            return rows_at(self.stored, ids)
         return f"(SELECT *, rowid FROM {self.table} WHERE {has_row_id(ids)})"
 
     def _order(self, selection: Selection, rows: range, count: int, task: Task) -> SortOrder | None:

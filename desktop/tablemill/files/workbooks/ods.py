@@ -1,5 +1,6 @@
-"""How a sheet of an OpenDocument workbook looks, read from its XML."""
+"""How the sheets of an OpenDocument workbook look, read from its XML."""
 
+from collections.abc import Callable, Iterator
 from itertools import product
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
@@ -12,30 +13,39 @@ _NUMBER_STYLES = ("number-style", "percentage-style", "currency-style")
 _NUMBER_KINDS = ("float", "percentage", "currency")
 
 
-def ods_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
-    styles, looks = _Styles(), Looks()
+def ods_looks(archive: ZipFile, task: Task) -> Callable[[str], Looks]:
+    """By the sheet's name. The XML is read once, and only as far as it must be."""
+    sheets, found = _sheets(archive, task), dict[str, Looks]()
+
+    def looks_of(sheet_name: str) -> Looks:
+        while sheet_name not in found and (sheet := next(sheets, None)):
+            found.setdefault(*sheet)
+        return found.get(sheet_name, Looks())
+
+    return looks_of
+
+
+def _sheets(archive: ZipFile, task: Task) -> Iterator[tuple[str, Looks]]:
+    styles, looks, row, column_styles = _Styles(), Looks(), 0, list[str]()
     if "styles.xml" in archive.namelist():
         for element in fromstring(archive.read("styles.xml")).iter():
             styles.add(element)
-    is_wanted, row, column_styles = False, 0, list[str]()
     with archive.open("content.xml") as content:
-        for event, element in iterparse(content, ("start", "end")):
+        for _, element in iterparse(content):
             if (tag := _local(element.tag)) == "table":
-                if is_wanted:
-                    break
-                is_wanted = event == "start" and _attributes(element).get("name") == sheet_name
-            elif event == "end" and tag == "table-row":
+                yield _attributes(element).get("name", ""), looks
+                looks, row, column_styles = Looks(), 0, []
+            elif tag == "table-row":
                 task.check()
-                row = _add_row(looks, element, row, styles, column_styles) if is_wanted else 0
+                row = _add_row(looks, element, row, styles, column_styles)
                 element.clear()
-            elif event == "end" and tag == "table-column" and is_wanted:
+            elif tag == "table-column":
                 facts = _attributes(element)
                 columns = _run(len(column_styles), facts, "number-columns-repeated")[:_MOST_REPEATS]
                 looks.hidden_columns.update(columns if facts.get("visibility", "visible") != "visible" else ())
                 column_styles += [facts.get("default-cell-style-name", "")] * len(columns)
-            elif event == "end":
+            else:
                 styles.add(element)
-    return looks
 
 
 class _Styles:

@@ -5,7 +5,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
@@ -70,20 +70,53 @@ def markup_workbook(text: str) -> Workbook:
     return Workbook(list(sheets), list(sheets), lambda name: opened(sheets[name]), is_page)
 
 
+_kept: dict[Task, dict[Path, Workbook]] = {}
+
+
+@contextmanager
+def keeping_last_workbook(task: Task) -> Iterator[None]:
+    """Inside, the task opens a workbook once for all its sheets. Most formats are read whole when they are opened."""
+    _kept[task] = {}
+    try:
+        yield
+    finally:
+        del _kept[task]
+
+
 @contextmanager
 def binary_workbook(path: Path, task: Task) -> Iterator[Workbook]:
     try:
-        packed, packings = _packed_at_once(path, task) or (None, {})
-        with CalamineWorkbook.from_filelike(packed) if packed else _calamine(path) as book:
-            sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-            visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-            yield Workbook([sheet.name for sheet in sheets], visible, partial(_sheet, book, packings, path, task))
+        if (path := path.absolute()) not in (kept := _kept.get(task, {})):
+            kept.clear()
+            kept[path] = _opened(path, task)
+        yield kept[path]
     except PasswordError as error:
         raise Unreadable("is protected by a password. Save a copy without one.") from error
     except (CalamineError, BadZipFile) as error:
         if "Cell limit" in str(error):
             raise Unreadable("has a sheet of over 100 million cells. Export it as CSV instead.") from error
         raise Unreadable(f"is damaged, protected by a password, or not a workbook: {error}.") from error
+
+
+def _opened(path: Path, task: Task) -> Workbook:
+    packed, packings = _packed_at_once(path, task) or (None, {})
+    book = CalamineWorkbook.from_filelike(packed) if packed else _calamine(path)
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    looks_reader = cache(partial(_looks_reader, path, task))
+
+    def looks(name: str) -> Looks:
+        with suppress(*_ODDITIES):  # a workbook whose values can be read is not refused for its styles
+            return looks_reader()(name)
+        return Looks()
+
+    def sheet(name: str) -> Sheet:
+        packing = packings.get(book.sheet_names.index(name))
+        if alone := _packed_alone(path, name, task):
+            return _sheet(CalamineWorkbook.from_filelike(alone[0]), name, alone[1], partial(looks, name))
+        return _sheet(book, name, packing, partial(looks, name))
+
+    return Workbook([each.name for each in sheets], visible, sheet)
 
 
 def _calamine(path: Path) -> CalamineWorkbook:
@@ -120,10 +153,7 @@ def _packed_alone(path: Path, name: str, task: Task) -> tuple[io.BytesIO, Packin
     return None
 
 
-def _sheet(book: CalamineWorkbook, packings: dict[int, Packing], path: Path, task: Task, name: str) -> Sheet:
-    looks, packing = partial(_looks, path, name, task), packings.get(book.sheet_names.index(name))
-    if packed := _packed_alone(path, name, task):
-        book, packing = CalamineWorkbook.from_filelike(packed[0]), packed[1]
+def _sheet(book: CalamineWorkbook, name: str, packing: Packing | None, looks: Callable[[], Looks]) -> Sheet:
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merges = sheet.merged_cell_ranges
@@ -154,13 +184,10 @@ def _is_zip(path: Path) -> bool:
         return file.read(4) == _ZIP
 
 
-def _looks(path: Path, name: str, task: Task) -> Looks:
-    """A workbook whose values can be read is not refused for its styles."""
-    with suppress(*_ODDITIES):
-        if not _is_zip(path):
-            return xls_looks(path.read_bytes(), name)
-        with ZipFile(path) as archive:
-            parts = archive.namelist()
-            read = ods_looks if "content.xml" in parts else xlsb_looks if "xl/workbook.bin" in parts else xlsx_looks
-            return read(archive, name, task)
-    return Looks()
+def _looks_reader(path: Path, task: Task) -> Callable[[str], Looks]:
+    if not _is_zip(path):
+        return xls_looks(path.read_bytes())
+    archive = ZipFile(io.BytesIO(path.read_bytes()))  # so that no file stays open
+    if "content.xml" in (parts := archive.namelist()):
+        return ods_looks(archive, task)
+    return lambda name: (xlsb_looks if "xl/workbook.bin" in parts else xlsx_looks)(archive, name, task)
