@@ -60,7 +60,7 @@ def fetch(
             left -= len(rows)
             columns = map(_cells, names, zip(*rows, strict=True), seen)
             lines = "\n".join([*map("\t".join, zip(*columns, strict=True)), ""]).encode()
-            spool.add(lines, len(rows), len(names))
+            spool.add(lines, len(names))
             size = min(_LARGEST_BATCH, 4 * size, 1 + _BATCH_BYTES * len(rows) // len(lines))
     return [_field(name, declared.get(name.lower(), ""), kinds) for name, kinds in zip(names, seen, strict=True)]
 

@@ -1,8 +1,12 @@
 """PostgreSQL's COPY, in both directions. It is several times quicker than fetching or inserting rows."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import psycopg
@@ -13,7 +17,7 @@ from tablemill.databases.spool import Field, Spool
 from tablemill.databases.sql_text import limited, run
 from tablemill.databases.values import SIZED_DECIMAL, TIMESTAMPTZ
 
-_CHUNK_BYTES = 1 << 20
+_CHUNK_ROWS = 1000
 # Values are then printed in full, and in the forms that DuckDB reads. The order of day and month in input stays.
 _SETTINGS = "SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3; SET bytea_output = hex"
 _SURE_TYPES = {"bool": "BOOLEAN", "int2": "SMALLINT", "int4": "INTEGER", "int8": "BIGINT", "oid": "BIGINT"}
@@ -32,10 +36,9 @@ def copy_out(session: sa.Connection, relation: str, where: str, limit: int | Non
         values = (f"{n}::numeric" if c.type_display == "money" else n for n, c in zip(names, described, strict=True))
         rows = f"(SELECT * FROM {relation} AS q {where}) AS q ({', '.join(names)})"
         is_ordinary = True
-        for lines, count in _chunks(driver, limited(session.dialect, ", ".join(values), rows, limit)):
-            spool.add(lines, count, len(described))
-            is_far = b"2942" in lines and _FAR_YEAR.search(lines)
-            is_ordinary = is_ordinary and not (is_far or b"NaN" in lines or b" BC" in lines)
+        for lines in _chunks(driver, limited(session.dialect, ", ".join(values), rows, limit)):
+            spool.add(lines, len(described))
+            is_ordinary = is_ordinary and not (_FAR_YEAR.search(lines) or b"NaN" in lines or b" BC" in lines)
     return [_field(column, is_ordinary) for column in described]
 
 
@@ -62,21 +65,17 @@ def _driver(session: sa.Connection) -> Iterator[psycopg.Connection[Any]]:
         raise
 
 
-def _chunks(driver: psycopg.Connection[Any], query: str) -> Iterator[tuple[bytes, int]]:
-    """Lines, and how many. It calls libpq as psql does, since psycopg's own loop costs more than the server's work."""
+def _chunks(driver: psycopg.Connection[Any], query: str) -> Iterator[bytes]:
+    """Whole lines. It calls libpq as psql does, since psycopg's own loop costs more than the server's work."""
     link = driver.pgconn
     link.send_query_params(f"COPY ({query}) TO STDOUT".encode(), [])
     if (result := link.get_result()) and result.status == pq.ExecStatus.COPY_OUT:
-        next_line, size = link.get_copy_data, 0
-        while size >= 0:
-            lines, room = [], _CHUNK_BYTES
-            while room > 0:
-                size, line = next_line(0)
-                if size < 0:
-                    break
-                lines.append(line)
-                room -= size
-            yield b"".join(lines), len(lines)
+        lines = map(itemgetter(1), iter(partial(link.get_copy_data, 0), (-1, b"")))
+        while True:
+            (chunk := io.BytesIO()).writelines(islice(lines, _CHUNK_ROWS))
+            if not chunk.tell():
+                break
+            yield chunk.getvalue()
         result = link.get_result()
     while link.get_result():
         pass

@@ -52,11 +52,11 @@ class Spool:
         self._count = self._longest = 0
         self._reported_at = time.monotonic()
 
-    def add(self, lines: bytes, count: int, width: int) -> None:
-        """`lines` are `count` whole rows of `width` cells."""
+    def add(self, lines: bytes, width: int) -> None:
+        """`lines` are whole rows of `width` cells."""
         with self._path.open("ab") as file:
             file.write(lines.replace(b"\n", b"\t\n") if width == 1 else lines)  # DuckDB skips an empty line
-        self._count, self._longest = self._count + count, max(self._longest, len(lines))
+        self._count, self._longest = self._count + lines.count(b"\n"), max(self._longest, len(lines))
         self._task.check()
         if time.monotonic() > self._reported_at + _SECONDS_BETWEEN_REPORTS:
             self._task.step(f"Reading {self._label}: {counted(self._count, 'row')}")
