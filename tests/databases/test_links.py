@@ -2,6 +2,7 @@
 
 import json
 import random
+import threading
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,11 +15,12 @@ from tablemill.api.operations.files import LinkFile, ReloadTable
 from tablemill.api.operations.storage import RenameTable, Undo
 from tablemill.api.operations.transfers import LoadTable
 from tablemill.api.operations.updates import Update
-from tablemill.model.errors import InvalidInput
+from tablemill.model.errors import Cancelled, InvalidInput
 from tablemill.model.flow_runs import FlowStatus
 from tablemill.model.flows import ReloadTask, RunTask, WriteTask
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.names import TableId
+from tablemill.model.task import Task
 from tablemill.model.transfers import Source, WriteMode
 from tablemill.model.updates import Choice, UpdateOutcome
 from tests.databases.transfers import SYSTEMS, connected
@@ -126,6 +128,19 @@ def test_a_server_that_is_down_fails_the_update_and_leaves_the_table(project, po
     assert "Could not connect to pg" in failed.text
     assert (failed.outcome, skipped.outcome) == (UpdateOutcome.FAILED, UpdateOutcome.SKIPPED)
     assert project.storage.table(TableId.parse(LOG)) == before
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_cancel_stops_the_query_in_the_database(project, system, request):
+    database = request.getfixturevalue(system)
+    endless = "WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n FROM t) SELECT count(*) AS n FROM t"
+    query = {"mariadb": "SELECT SLEEP(600) AS n", "postgresql": "SELECT pg_sleep(600) AS n"}.get(system, endless)
+    threading.Timer(1, (task := Task()).cancel).start()
+    with pytest.raises(Cancelled):
+        project.apply(LoadTable(LOG, connected(project, database).name, Source(query=query)), task)
+    assert project.storage.tables() == []
+    if system == "postgresql":
+        assert database.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") == [(0,)]
 
 
 def test_an_upload_in_its_place_ends_the_link(project, sqlite):

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from tablemill.databases.spool import Field, Spool
 from tablemill.databases.sql_text import run
-from tablemill.databases.values import ESCAPES, MOMENTS, NULL, SIZED_DECIMAL, TIMESTAMPTZ, scale_of
+from tablemill.databases.values import ESCAPES, MOMENTS, NULL, SIZED_DECIMAL, TEXT, TIMESTAMPTZ, scale_of
 from tablemill.model.errors import InvalidInput
 
 _BATCH_BYTES, _FIRST_BATCH, _LARGEST_BATCH = 1 << 20, 8, 5000
@@ -84,7 +84,7 @@ def _field(name: str, declared: str, seen: set[type]) -> Field:
     if declared in MOMENTS and seen <= {str, date, datetime}:  # SQLite's are text, and so are MySQL's zero dates
         return Field(name, tuple(dict.fromkeys((declared, *MOMENTS[1:]))))
     if seen == {str}:
-        return Field(name, (declared,) if declared in ("TIME", "INTERVAL", "JSON", "UUID") else ())
+        return Field(name, () if declared in ("", TEXT, "BLOB") else (declared,))
     if (types := next((types for kinds, types in _TYPES if seen <= kinds), None)) is None:
         return Field(name, is_mixed=True)
     proposed = (declared,) if seen <= {int, float, Decimal} and (is_exact or declared in ("BOOLEAN", "DOUBLE")) else ()

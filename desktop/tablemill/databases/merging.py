@@ -5,26 +5,24 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from tablemill.databases.reflection import Reference
-from tablemill.databases.sql_text import system_of, table_in
+from tablemill.databases.sql_text import run, spelled, system_of, table_in
 from tablemill.model.connections import System
 from tablemill.model.errors import InvalidInput
+
+# SQLAlchemy has no UPDATE with a second table for these, and BigQuery's driver has no transactions.
+_MERGES_AT_ONCE = (System.ORACLE, System.EXASOL, System.TERADATA, System.BIGQUERY)
+_ALWAYS = sa.literal_column("1", sa.Integer) == sa.literal_column("1")  # Oracle has no TRUE
 
 
 def merge(session: sa.Connection, table: sa.TableClause, staging: sa.TableClause, key: Sequence[str]) -> None:
     """Updates the rows whose key comes again, and adds the others. Keys are equal if the database says so."""
-    columns = [staging.c[name] for name in key]
-    is_bad = sa.or_(sa.func.count() > 1, *(column.is_(None) for column in columns))
-    for row in session.execute(sa.select(*columns).group_by(*columns).having(is_bad).limit(1)).all():
-        named = ", ".join(f"{name} = {'NULL' if v is None else v}" for name, v in zip(key, row, strict=True))
-        problem = "A row has no key" if None in row else "Several rows have the same key"
-        raise InvalidInput(f"{problem}: {named}. Nothing was written.")
+    if system_of(session.dialect) in _MERGES_AT_ONCE:
+        merge_at_once(session, table, staging, key, replaces=False)
+        return
+    _check_keys(session, staging, key)
     same = _same_key(table, staging, key)
     if changed := {column: staging.c[column.name] for column in table.c if column.name not in key}:
-        if system_of(session.dialect) is System.ORACLE:  # it has no UPDATE with a second table
-            values = {column: sa.select(new).where(same).scalar_subquery() for column, new in changed.items()}
-            session.execute(sa.update(table).where(sa.exists().where(same)).values(values))
-        else:
-            session.execute(sa.update(table).where(same).values(changed))
+        session.execute(sa.update(table).where(same).values(changed))
     new_rows = sa.select(*(staging.c[column.name] for column in table.c)).where(~sa.exists().where(same))
     session.execute(sa.insert(table).from_select(list(table.c), new_rows))
 
@@ -39,7 +37,7 @@ def delete_others(
     """Deletes the rows whose key `staging` lacks, or all without it. It stops before a deletion could cascade."""
 
     def goes(rows: sa.FromClause) -> sa.ColumnElement[bool]:
-        return sa.true() if staging is None else ~sa.exists().where(_same_key(rows, staging, key))
+        return _ALWAYS if staging is None else ~sa.exists().where(_same_key(rows, staging, key))
 
     for schema, name, constraint in references:
         own, referred = constraint["constrained_columns"], constraint["referred_columns"]
@@ -47,10 +45,37 @@ def delete_others(
         other = table_in(session.dialect, schema, name, *{*own, *(key if is_itself else ())}).alias("other")
         ours = table_in(session.dialect, table.schema or "", table.name, *{*key, *referred})
         points = sa.and_(*(other.c[a] == ours.c[b] for a, b in zip(own, referred, strict=True)))
-        orphans = sa.select(*other.c).join(ours, points).where(goes(ours), ~goes(other) if is_itself else sa.true())
+        orphans = sa.select(*other.c).join(ours, points).where(goes(ours), ~goes(other) if is_itself else _ALWAYS)
         if session.execute(orphans.limit(1)).all():
             raise InvalidInput(f"{name} refers to rows of {table.name} that would be gone. Nothing was written.")
     session.execute(sa.delete(table).where(goes(table)))
+
+
+def merge_at_once(
+    session: sa.Connection, table: sa.TableClause, staging: sa.TableClause, key: Sequence[str], replaces: bool
+) -> None:
+    """With one MERGE. Without a key, all rows are added. Only BigQuery `replaces` the others this way."""
+    if key:
+        _check_keys(session, staging, key)
+    names = {column.name: spelled(session.dialect, sa.table(column.name)) for column in table.c}
+    same = " AND ".join(f"t.{names[name]} = s.{names[name]}" for name in key) or "FALSE"
+    changes = ", ".join(f"{name} = s.{name}" for plain, name in names.items() if plain not in key)
+    parts = [
+        f"MERGE INTO {spelled(session.dialect, table)} t USING {spelled(session.dialect, staging)} s ON ({same})",
+        f"WHEN MATCHED THEN UPDATE SET {changes}" if key and changes else "",
+        f"WHEN NOT MATCHED THEN INSERT ({', '.join(names.values())}) VALUES (s.{', s.'.join(names.values())})",
+        "WHEN NOT MATCHED BY SOURCE THEN DELETE" if replaces else "",
+    ]
+    run(session, " ".join(filter(None, parts)))
+
+
+def _check_keys(session: sa.Connection, staging: sa.TableClause, key: Sequence[str]) -> None:
+    columns = [staging.c[name] for name in key]
+    is_bad = sa.or_(sa.func.count() > 1, *(column.is_(None) for column in columns))
+    for row in session.execute(sa.select(*columns).group_by(*columns).having(is_bad).limit(1)).all():
+        named = ", ".join(f"{name} = {'NULL' if v is None else v}" for name, v in zip(key, row, strict=True))
+        problem = "A row has no key" if None in row else "Several rows have the same key"
+        raise InvalidInput(f"{problem}: {named}. Nothing was written.")
 
 
 def _same_key(rows: sa.FromClause, staging: sa.TableClause, key: Sequence[str]) -> sa.ColumnElement[bool]:

@@ -106,14 +106,14 @@ def _described(session: sa.Connection, relation: str) -> list[Any]:
 
 
 def _from_watermark(session: sa.Connection, relation: str, since: Watermark) -> str:
-    """A moment is compared a day early where it is text, or where the session's zone would shift it."""
+    """A moment is compared a day early where it may be text, rounded, or shifted by the session's zone."""
     dialect, system, value = session.dialect, system_of(session.dialect), since.value
     names = [column[0] for column in _described(session, relation)]
     if (name := match_name(since.column, names)) is None:
         raise NotFound.among("column", since.column, names)
     has_zone = isinstance(value, datetime) and value.tzinfo is not None
-    is_inexact = system is System.SQLITE or (has_zone and system not in (System.POSTGRESQL, System.DUCKDB))
-    if isinstance(value, datetime) and is_inexact:
+    is_exact = system in (System.POSTGRESQL, System.DUCKDB) or (system is System.MYSQL and not has_zone)
+    if isinstance(value, datetime) and not is_exact:
         value = max(value.date(), date.min + timedelta(days=1)) - timedelta(days=1)
     column = quoted(dialect, name)
     return f"WHERE {column} >= {spelled(dialect, sa.literal(value))} OR {column} IS NULL"

@@ -1,6 +1,7 @@
 """A database that SQLAlchemy reaches: opening it, stopping its work, and saying why it failed."""
 
 import math
+import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -33,6 +34,12 @@ _DRIVER_OPTIONS: dict[System, dict[str, Any]] = {  # an address may override the
         "keepalives_interval": 10,
     },
     System.MYSQL: {"connect_timeout": _CONNECT_SECONDS, "charset": "utf8mb4"},
+    System.EXASOL: {"autocommit": False},
+}
+# These drivers would otherwise contact more than the database: their maker, or a cloud's metadata service.
+_DRIVER_VARIABLES = {
+    System.EXASOL: "EXASOL_TELEMETRY_DISABLE",
+    System.SNOWFLAKE: "SNOWFLAKE_DISABLE_PLATFORM_DETECTION",
 }
 # A view in someone's DuckDB file could otherwise read other files, or download an extension.
 _DUCKDB_OPTIONS = dict.fromkeys(
@@ -81,6 +88,8 @@ class SqlDatabase(Server):
         """A session that is rolled back unless it is committed. Cancel stops its work, and failures are explained."""
         task.check()
         with self.explained(), self._open(read_only) as session:
+            if self.system is System.TERADATA:  # it has no option for this
+                setattr(session.connection.driver_connection, "autocommit", False)  # noqa: B010
             session.info["stop"] = self._stopper(session)
             session.rollback()
             if read_only and self.system in _READ_ONLY:
@@ -182,6 +191,8 @@ class SqlDatabase(Server):
     def _make_engine(self, read_only: bool) -> sa.Engine:
         if self.system.is_file:
             return self._file_engine(read_only)
+        if variable := _DRIVER_VARIABLES.get(self.system):
+            os.environ.setdefault(variable, "true")
         try:
             url = sa.make_url(self.connection.url).set(drivername=self.system.driver, password=self._password or None)
             options = {

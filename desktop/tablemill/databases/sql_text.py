@@ -24,7 +24,7 @@ _ALL_ROWS = 2**64 - 1
 
 
 def system_of(dialect: sa.Dialect) -> System:
-    return System.of(f"{dialect.name}://") if dialect.name != "teradata" else System.TERADATA
+    return System.of(f"{dialect.name}://")
 
 
 def sqlglot_dialect(system: System) -> "sqlglot.Dialect":

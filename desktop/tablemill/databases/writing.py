@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 from sqlalchemy.schema import CreateTable
+from sqlalchemy.types import NullType
 
 from tablemill.databases.fitting import Fit, fit, misfits
-from tablemill.databases.merging import delete_others, merge
+from tablemill.databases.merging import delete_others, merge, merge_at_once
 from tablemill.databases.reflection import Reflected, ServerType, references_to, reflect
 from tablemill.databases.server_types import SqlType, types_for
 from tablemill.databases.spool import Rows
@@ -30,6 +31,10 @@ from tablemill.storage.failures import explained
 _BATCH_BYTES, _FIRST_BATCH, _LARGEST_BATCH = 1 << 20, 8, 4096
 _ROLLS_BACK_DDL = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System.REDSHIFT, System.MSSQL, System.EXASOL)
 _HAS_TEMPORARY_TABLES = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System.REDSHIFT, System.MYSQL)
+_SENDS_ROW_BY_ROW = (System.BIGQUERY, System.REDSHIFT)  # so they get statements with many rows
+_MOST_PARAMETERS = 9000
+# Oracle's driver would send a DATE, which has whole seconds.
+_PARAMETER_TYPES = {(System.ORACLE, name): sa.TIMESTAMP() for name in ("TIMESTAMP", TIMESTAMPTZ)}
 _POSTGRESQL_NAME_BYTES = 63  # it cuts a longer name off, and so might reach another table
 _MYSQL_ENGINE = """SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
     WHERE table_schema = coalesce(:schema, database()) AND table_name = :name AND transactions <> 'YES'"""
@@ -96,7 +101,7 @@ class TableWriter:
 
     def prepare(self) -> None:
         """All that defines tables, which some systems commit at once."""
-        if self._merges:
+        if self._merges or (self._old and self._system is System.BIGQUERY):
             self._staging = staging = self._new_staging()
             name = f"{'TEMPORARY ' * (self._system in _HAS_TEMPORARY_TABLES)}TABLE {spelled(self._dialect, staging)}"
             shape = spelled(self._dialect, sa.select(self._table).where(sa.literal_column("1") == 0))
@@ -113,13 +118,19 @@ class TableWriter:
             table, staging_name = (spelled(self._dialect, each) for each in (self._table, self._staging))
             run(self._session, f"CREATE TABLE {table} {key} SELECT * FROM {staging_name}")
         elif not self._old:
-            self._create(self._table)
+            self._create(self._table, *["MULTISET"] * (self._system is System.TERADATA))  # or equal rows are refused
         self._has_created = not self._old
+        if self._system is System.TERADATA:  # no statement may follow a definition in its transaction
+            self._session.commit()
 
     def write(self) -> None:
         """It changes only rows, so that all of it can be rolled back."""
         session, table, staging = self._session, self._table, self._staging if self._merges else None
         replaces = self._old and self._to.mode is WriteMode.REPLACE
+        if self._system is System.BIGQUERY and self._staging is not None:
+            self._send(self._staging)
+            merge_at_once(session, table, self._staging, self.written.key, bool(replaces))
+            return
         if (replaces or self._merges) and self._system is System.POSTGRESQL:  # or two at once would double the rows
             run(session, f"LOCK TABLE {spelled(self._dialect, table)} IN SHARE ROW EXCLUSIVE MODE")
         if staging is not None:
@@ -236,16 +247,31 @@ class TableWriter:
                 self._insert(table)
 
     def _insert(self, table: sa.TableClause) -> None:
-        # A parameter named after its column could have signs in it that the driver misreads.
-        names = [f"p{secrets.token_hex(2)}{at}" for at in range(len(self._fits))]
-        statement = sa.insert(table).values({c: sa.bindparam(name) for c, name in zip(table.c, names, strict=True)})
-        zoned = [name for name, own in zip(names, self._fits, strict=True) if own.type == TIMESTAMPTZ]
+        """A parameter named after its column could have signs that a driver misreads."""
+        prefix, width = f"p{secrets.token_hex(2)}_", len(self._fits)
+        names = [f"{prefix}{at}" for at in range(width)]
+        types = [
+            cast(SqlType, type) if self._system is System.BIGQUERY else _PARAMETER_TYPES.get((self._system, own.type))
+            for type, own in zip(self._types.values(), self._fits, strict=True)
+        ]
+        zoned = [at for at, own in enumerate(self._fits) if own.type == TIMESTAMPTZ]
+        one_row = sa.insert(table).values(
+            {c: sa.bindparam(n, type_=t) for c, n, t in zip(table.c, names, types, strict=True)}
+        )
+        if zoned and self._system is System.ORACLE:  # its driver leaves the zone out
+            run(self._session, "ALTER SESSION SET TIME_ZONE = '+00:00'")
         for rows in self._batches([own.value for own in self._fits]):
-            parameters = [dict(zip(names, row, strict=True)) for row in rows]
-            for name in zoned:
-                for row in parameters:
-                    row[name] = row[name] and row[name].replace(tzinfo=UTC)
-            self._session.execute(statement, parameters)
+            if zoned:
+                rows = [[v.replace(tzinfo=UTC) if v and at in zoned else v for at, v in enumerate(row)] for row in rows]
+            if self._system not in _SENDS_ROW_BY_ROW:
+                self._session.execute(one_row, [dict(zip(names, row, strict=True)) for row in rows])
+                continue
+            for start in range(0, len(rows), step := max(1, _MOST_PARAMETERS // width)):
+                values = [
+                    tuple(sa.bindparam(f"{names[at]}_{line}", v, types[at] or NullType()) for at, v in enumerate(row))
+                    for line, row in enumerate(rows[start : start + step])
+                ]
+                self._session.execute(sa.insert(table).values(values))
 
     @contextmanager
     def _strict(self) -> Iterator[None]:
