@@ -2,22 +2,23 @@
 
 import io
 import re
+import selectors
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from itertools import islice
+from itertools import repeat, takewhile
 from operator import itemgetter
 from typing import Any
 
 import psycopg
 import sqlalchemy as sa
 from psycopg import pq
+from psycopg.pq.abc import PGresult
 
 from tablemill.databases.spool import Field, Spool
 from tablemill.databases.sql_text import limited, run
 from tablemill.databases.values import SIZED_DECIMAL, TIMESTAMPTZ
 
-_CHUNK_ROWS = 1000
+_CHUNK_BYTES = 1 << 19
 # Values are then printed in full, and in the forms that DuckDB reads. The order of day and month in input stays.
 _SETTINGS = "SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3; SET bytea_output = hex"
 _SURE_TYPES = {"bool": "BOOLEAN", "int2": "SMALLINT", "int4": "INTEGER", "int8": "BIGINT", "oid": "BIGINT"}
@@ -66,21 +67,41 @@ def _driver(session: sa.Connection) -> Iterator[psycopg.Connection[Any]]:
 
 
 def _chunks(driver: psycopg.Connection[Any], query: str) -> Iterator[bytes]:
-    """Whole lines. It calls libpq as psql does, since psycopg's own loop costs more than the server's work."""
-    link = driver.pgconn
-    link.send_query_params(f"COPY ({query}) TO STDOUT".encode(), [])
-    if (result := link.get_result()) and result.status == pq.ExecStatus.COPY_OUT:
-        lines = map(itemgetter(1), iter(partial(link.get_copy_data, 0), (-1, b"")))
-        while True:
-            (chunk := io.BytesIO()).writelines(islice(lines, _CHUNK_ROWS))
-            if not chunk.tell():
-                break
-            yield chunk.getvalue()
-        result = link.get_result()
-    while link.get_result():
-        pass
+    """Whole lines. It calls libpq itself, since psycopg's loop over rows costs twice the server's work.
+
+    No call to libpq may wait, for that would stop every other thread, and with them Cancel.
+    """
+    link, chunk = driver.pgconn, io.BytesIO()
+    lines = map(itemgetter(1), map(link.get_copy_data, repeat(1)))  # an empty one says that no more have come yet
+    with selectors.DefaultSelector() as socket:
+
+        def receive() -> None:
+            socket.select()
+            link.consume_input()
+
+        def next_result() -> PGresult | None:
+            while link.is_busy():
+                receive()
+            return link.get_result()
+
+        socket.register(link.socket, selectors.EVENT_WRITE)
+        link.send_query_params(f"COPY ({query}) TO STDOUT".encode(), [])
+        while link.flush():
+            socket.select()
+        socket.modify(link.socket, selectors.EVENT_READ)
+        result = next_result()
+        while result and result.status == pq.ExecStatus.COPY_OUT:
+            chunk.writelines(takewhile(bool, lines))
+            if chunk.tell() > _CHUNK_BYTES:
+                yield chunk.getvalue()
+                chunk = io.BytesIO()
+            if (result := next_result()) and result.status == pq.ExecStatus.COPY_OUT:
+                receive()
+        while next_result():
+            pass
     if result and result.status != pq.ExecStatus.COMMAND_OK:
         raise psycopg.errors.error_from_result(result)
+    yield chunk.getvalue()
 
 
 def _field(column: psycopg.Column, is_ordinary: bool) -> Field:
