@@ -13,6 +13,7 @@ present = [spec for name in sorted(sys.stdlib_module_names - unwanted) if (spec 
 standard_library = [
     module for spec in present for module in (collect_submodules(spec.name) if spec.submodule_search_locations else [spec.name])
 ]
+DRIVERS = ("sqlalchemy.dialects", "duckdb_engine", "psycopg", "psycopg_binary", "pymysql")
 options = [("u", None, "OPTION"), ("X utf8", None, "OPTION")]  # a bundle ignores Python's environment variables
 
 analysis = Analysis(
@@ -23,7 +24,7 @@ analysis = Analysis(
         (str(root / "resources/tablemill_resources"), "tablemill_resources"),
         (str(root / "projects/tablemill_examples"), "tablemill_examples"),
         *(file for package in ("tablemill", "chardet", "pip", "qtawesome") for file in collect_data_files(package)),
-        *(file for package in ("tablemill", "duckdb", "polars", "PySide6-Essentials") for file in copy_metadata(package)),
+        *(file for package in ("tablemill", "duckdb", "duckdb-engine", "polars", "PySide6-Essentials") for file in copy_metadata(package)),
     ],
     # These load parts of themselves by name.
     hiddenimports=[
@@ -31,6 +32,8 @@ analysis = Analysis(
         "tablemill_examples",
         "qtawesome",  # only its fonts are read
         *(module for package in ("tablemill", "chardet", "pip", "sqlglot") for module in collect_submodules(package)),
+        # SQLAlchemy loads a database's dialect and driver by the name in its address.
+        *(module for package in DRIVERS for module in collect_submodules(package)),
         *standard_library,
     ],
     module_collection_mode={"pip": "py"},  # it finds its own files through the usual loader only
