@@ -34,10 +34,9 @@ _TIME = rf"{HOUR_PATTERN}:\d\d?:\d\d?(?:\.\d{{1,6}})?"
 _STAMP = (
     rf"^\s*({DATE_PATTERN}(?:[Tt ]{_TIME})?) ?({OFFSET_PATTERN}|UTC(?:[-+]\d\d?(?::\d\d)?)?|[A-Za-z]+/[\w/+-]+)?\s*$"
 )
-_USUAL_STAMP = re.compile(
-    r"(?P<clock>[12]\d{3}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d:\d\d(\.\d{1,6})?)?)(?P<utc>(?(time)( UTC|Z|\+00(:00)?)?))",
-    re.ASCII,
-)
+_USUAL_DAY, _USUAL_TIME = r"[12]\d{3}-\d\d-\d\d", r"[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
+_IN_UTC = r"(?: UTC|Z|\+00(?::00)?)?"
+_USUAL_STAMP = re.compile(rf"(?P<clock>{_USUAL_DAY}(?P<time>{_USUAL_TIME})?)(?P<utc>(?(time){_IN_UTC}))", re.ASCII)
 _FROM_TEXT = {
     Kind.BOOLEAN: "CASE lower($0) WHEN 'true' THEN true WHEN 'false' THEN false END",
     Kind.INTEGER: "tm_read_int64($0)",
@@ -57,9 +56,9 @@ _TO_TEXT = {
 }
 
 macro(r"""tm_read_int64(x) AS
-    CASE WHEN NOT contains(x, '-0')
-        THEN TRY_CAST(regexp_extract(x, '^\s*([-+]?\d+|0[xX][0-9a-fA-F]+)\s*$', 1) AS BIGINT)
-        ELSE -TRY_CAST(regexp_extract(x, '^\s*-(\d+|0[xX][0-9a-fA-F]+)\s*$', 1) AS BIGINT) END""")
+    CASE WHEN NOT contains(lower(x), 'x') THEN TRY_CAST(regexp_extract(x, '^\s*[-+]?\d+\s*$') AS BIGINT)
+        ELSE TRY_CAST(regexp_extract(x, '^\s*-?(0[xX][0-9a-fA-F]+)\s*$', 1) AS BIGINT)
+            * if(contains(x, '-'), -1, 1) END""")
 macro(f"tm_plain_clock(x) AS TRY_CAST(upper(regexp_extract(x, '^{DATE_PATTERN}(?:[Tt ]{_TIME})?$')) AS TIMESTAMP)")
 # A leap second is read as the start of the next minute. Only a TIMESTAMP keeps its fraction.
 macro(r"""tm_leap_clock(x, fraction) AS
@@ -107,12 +106,16 @@ class BigQueryContext(Context):
         if type.has_date and (written := _written_out(text.constant or "", type)):
             return written.sql if written.type == type else zones.instant(written, self, zone).sql
         if type.kind is Kind.INSTANT:
-
-            def instant(sql: str) -> str:
-                return in_zone(f"tm_stamp_clock({sql})", f"tm_stamp_zone({sql})", type, self, zone)
-
-            return fill("tm_if_in_calendar($0)", sharing([text.sql], instant))
+            return sharing([text.sql], lambda sql: self._read_instant(sql, zone))
         return fill(_FROM_TEXT[type.kind], text) if type.kind in _FROM_TEXT else read_number(text, type)
+
+    def _read_instant(self, text: str, zone: Value | None) -> str:
+        """The usual spelling has a quick branch. In UTC it may also name that zone."""
+        in_utc = zone is None and self.time_zone == "UTC"
+        usual = zones.instant(Value(f"TRY_CAST({text} AS TIMESTAMP)", types.DATETIME), self, zone).sql
+        other = in_zone(f"tm_stamp_clock({text})", f"tm_stamp_zone({text})", types.INSTANT, self, zone)
+        is_usual = f"regexp_full_match({text}, '{_USUAL_DAY}(?:{_USUAL_TIME}{_IN_UTC * in_utc})?')"
+        return f"CASE WHEN {is_usual} THEN {usual} ELSE {fill('tm_if_in_calendar($0)', other)} END"
 
     def own_cast(self, value: Value, type: Type) -> str | None:
         if type.kind is Kind.TEXT:

@@ -30,9 +30,10 @@ macro("""tm_within(x, size, most) AS
         THEN tm_fail('The value ''' || CAST(x AS VARCHAR) || ''' is longer than its limit of ' || most || '.')
         ELSE x END""")
 macro(f"tm_read_date(x) AS TRY_CAST(regexp_extract(x, '^{DATE_PATTERN}$') AS DATE)")
-macro(rf"tm_number_text(x) AS regexp_extract(x, '^\s*({_NUMBER})\s*$', 1)")
+# These patterns have no groups, which would slow them down. DuckDB's casts step over the spaces.
+macro(rf"tm_number_text(x) AS regexp_extract(x, '^\s*{_NUMBER}\s*$')")
 macro(rf"""tm_read_float(x) AS
-    TRY_CAST(regexp_extract(x, '(?i)^\s*({_NUMBER}|[-+]?inf(?:inity)?|nan)\s*$', 1) AS DOUBLE)""")
+    TRY_CAST(regexp_extract(x, '(?i)^\s*(?:{_NUMBER}|[-+]?(?:inf(?:inity)?|nan))\s*$') AS DOUBLE)""")
 macro(r"tm_short_decimal(x) AS regexp_replace(CAST(x AS VARCHAR), '\.0*$|(\.\d*?)0*$', '\1')")
 
 

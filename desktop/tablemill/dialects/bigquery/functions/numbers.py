@@ -196,6 +196,8 @@ def _whole_quotient(call: Call) -> Value:
     a, b = unify(call.operands(), call.context)
     if a.type.kind is Kind.FLOAT:
         raise SqlError("DIV takes INT64 or NUMERIC. Add a CAST.")
+    if a.type.kind is Kind.INTEGER:
+        return calculate_as(INT64, "//", a, b)
     return Value(
         f"CAST({in_smallest_units(a, a.type.scale)} // {in_smallest_units(b, b.type.scale)} AS {a.type.sql})", a.type
     )
