@@ -1,3 +1,5 @@
+import json
+import re
 import subprocess
 import sys
 
@@ -5,12 +7,31 @@ import pytest
 
 from tablemill.dialects import dialect_of
 from tablemill.model.languages import Language
-from tests.warehouse.harness import WAREHOUSES
+from tests.warehouse.harness import WAREHOUSES, outcome, run_script
 from tests.warehouse.reference import PAGE, current_page, own_module
+
+TEXT = PAGE.read_text(encoding="utf-8")
+SALES = "SELECT DATE '2024-01-06' AS day, 3 AS cups"
+
+
+@pytest.mark.parametrize("row", TEXT.partition("| Expression |")[2].partition("\n\n")[0].splitlines()[2:])
+def test_the_expressions_on_the_page_give_what_it_says(database, row):
+    expression, *answers = re.findall("`(.*?)`", row)
+    for language, answer in zip([Language.SNOWFLAKE, Language.BIGQUERY], answers, strict=True):
+        assert outcome(database, language, f"SELECT {expression}")[1] == [[json.loads(answer)]]
+
+
+@pytest.mark.parametrize(("label", "script"), re.findall(r"(?s)```sql\n(?:-- (\w+)\n)?(.*?)```", TEXT))
+def test_the_scripts_on_the_page_run(database, label, script):
+    """One that names no dialect is for all of them."""
+    for language in [Language(label.lower())] if label else [Language.DUCKDB, *WAREHOUSES]:
+        names = {"sales", dialect_of(language).stored_name("sales", is_quoted=False)}
+        tables = "".join(f"CREATE TABLE {dialect_of(language).quoted(name)} AS {SALES};" for name in names)
+        run_script(database, language, tables + script)
 
 
 def test_the_page_lists_the_rules_as_they_are():
-    assert PAGE.read_text(encoding="utf-8") == current_page(), "Run: python -m tests.warehouse.reference"
+    assert current_page() == TEXT, "Run: python -m tests.warehouse.reference"
 
 
 @pytest.mark.parametrize("language", WAREHOUSES)

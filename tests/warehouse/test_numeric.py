@@ -1,0 +1,43 @@
+"""BigQuery's NUMERIC arithmetic takes shortcuts, which must never change a digit."""
+
+import random
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+
+import pytest
+
+from tablemill.model.languages import Language
+from tests.warehouse.harness import outcome
+
+FORMULAS = {
+    "a * b": lambda a, b: rounded(a * b),
+    "a / b": lambda a, b: rounded(a / b),
+    "(a - 1.25) * (b + 1) * b": lambda a, b: rounded(rounded((a - Decimal("1.25")) * (b + 1)) * b),
+    "-3 * a / (b * b + 1) - a": lambda a, b: rounded(-3 * a / (rounded(b * b) + 1)) - a,
+}
+
+
+def rounded(number):
+    return number.quantize(Decimal("1e-9"), ROUND_HALF_UP)
+
+
+def any_number(chance, whole, scale):
+    """Few digits and a last 5 are likely, since those make halves."""
+    digits = chance.choice([5, chance.randrange(1, 10 ** chance.randint(1, whole + scale))])
+    return Decimal(digits * chance.choice([1, -1])).scaleb(-scale) * chance.choice(
+        [1, 10**scale] if digits == 5 else [1]
+    )
+
+
+@pytest.mark.parametrize("sizes", [((9, 9), (4, 9)), ((4, 2), (2, 2)), ((9, 4), (3, 6)), ((9, 0), (1, 9))])
+def test_each_result_is_the_exact_one_rounded_to_nine_places(database, sizes):
+    chance = random.Random(1)
+    pairs = [[any_number(chance, *size) for size in sizes] for _ in range(400)]
+    a, b = (f"NUMERIC({whole + scale}, {scale})" for whole, scale in sizes)
+    script = f"""
+        CREATE TABLE t (n INT64, a {a}, b {b});
+        INSERT t SELECT n, CAST(SPLIT(pair, ' ')[0] AS NUMERIC), CAST(SPLIT(pair, ' ')[1] AS NUMERIC)
+        FROM UNNEST(SPLIT('{",".join(f"{x:f} {y:f}" for x, y in pairs)}')) AS pair WITH OFFSET n;
+        SELECT {", ".join(f"CAST({formula} AS STRING)" for formula in FORMULAS)} FROM t ORDER BY n"""
+    rows = outcome(database, Language.BIGQUERY, script)[1]
+    with localcontext(prec=60):
+        assert [list(map(Decimal, row)) for row in rows] == [[f(*pair) for f in FORMULAS.values()] for pair in pairs]
