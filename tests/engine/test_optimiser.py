@@ -6,6 +6,7 @@ from dataclasses import replace
 import duckdb
 import pytest
 
+from tablemill.api import Project
 from tablemill.engine.optimiser import SHORTCUTS_VARIABLE, pruning
 from tablemill.engine.optimiser.script import UNNESTING
 from tablemill.engine.previews.previewer import Spot
@@ -13,6 +14,7 @@ from tablemill.model.browsing import View
 from tablemill.model.languages import Language
 from tablemill.model.mappings import ColumnType, InputMapping
 from tablemill.model.task import Task
+from tablemill.storage.instances import MEMORY_VARIABLE
 from tests.catalog.steps import SQL_LANGUAGES, chain
 from tests.engine.test_previews import script_of
 from tests.engine.test_shortcuts import BIRD_ROWS, BIRDS, outcome
@@ -59,6 +61,7 @@ def test_the_log_says_what_was_done(birds, monkeypatch, language):
     assert notes_of(job) == [
         "streamed clean into its only reader, without storing it",
         "stored 2 of 6 columns of a, as no code reads more",
+        "packed a into a scratch file, as memory cannot hold it",
         "wrote result once, straight into Storage",
         "freed a, as no later code reads it",
     ]
@@ -196,6 +199,22 @@ def test_a_large_job_is_optimised_and_keeps_its_order(project):
         pairs = f'SELECT id, lag(id) OVER () AS before FROM "out.c-a".{table}'
         run(project, f"CREATE TABLE result AS SELECT bool_and(before {sign} id) FROM ({pairs})")
         assert rows(project) == [("true",)]
+
+
+def test_a_table_far_larger_than_memory_is_packed_and_its_file_removed(tmp_path, monkeypatch):
+    monkeypatch.setenv(MEMORY_VARIABLE, "150MB")
+    columns = ", ".join(f"{at}::HUGEINT AS c{at}" for at in range(4))
+    script = f"""
+        CREATE TABLE a AS SELECT range AS id, {columns} FROM big;
+        CREATE TABLE result AS SELECT sum(COLUMNS(*)) FROM a;
+        SELECT max(id) / """
+    with Project.create(tmp_path / "project") as project:
+        run(project, "CREATE TABLE result AS FROM range(3000000)", outputs={"result": "in.c-a.big"})
+        job = run(project, f"{script} 1 FROM a", {"big": "in.c-a.big"})
+        assert notes_of(job)[0] == "packed a into a scratch file, as memory cannot hold it"
+        assert rows(project) == [("4499998500000", "0", "3000000", "6000000", "9000000")]
+        assert "Division by zero" in run(project, f"{script} 0 FROM a", {"big": "in.c-a.big"}).problem.message
+        assert not list(project.database.spill_folder.glob("*packed*"))
 
 
 def test_every_macro_that_unnests_is_known():

@@ -119,7 +119,7 @@ ENDINGS = [
     'SELECT "id", "n" FROM Y',
     "SELECT * FROM Y",
 ]
-PASSES = {"stored", "streamed", "freed", "wrote", "took"}  # the first word of what each says in the log
+PASSES = {"stored", "streamed", "packed", "freed", "wrote", "took"}  # the first word of what each says in the log
 HAS_NO_ORDER = re.compile(r"JOIN|GROUP|DISTINCT| IN ")
 
 

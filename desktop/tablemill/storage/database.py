@@ -26,6 +26,7 @@ Cursor = duckdb.DuckDBPyConnection
 
 _IDLE_SECONDS = 0.5  # Storage stays attached this long after work, so that scrolling does not reopen it
 _RETRY_SECONDS = 0.05
+_SPILL = "spill"
 _ANSWER_SECONDS = 0.3  # another process that takes longer to answer is being waited for
 _LARGEST_LOG = "2MB"  # a larger change goes straight into the file, where the detaching would write it a second time
 _SESSION_SETTINGS = ["search_path", "TimeZone", "enable_progress_bar", "enable_progress_bar_print"]
@@ -199,6 +200,11 @@ class Database:
     def folder(self) -> Path:
         return self._file.parent
 
+    @property
+    def spill_folder(self) -> Path:
+        """The only folder in which the instance may make files."""
+        return self.scratch / _SPILL
+
     def size(self) -> int:
         """Bytes on disk, the write-ahead log included."""
         return sum(size for _, size, _ in filter(None, self.fingerprint()))
@@ -310,7 +316,7 @@ class _Asking(NamedTuple):
 
 
 def _locked_instance(file: Path, scratch: Path) -> Cursor:
-    root = start_instance(scratch / "spill", ieee_floating_point_ops=False, errors_as_json=True)  # or 1/0 is inf
+    root = start_instance(scratch / _SPILL, ieee_floating_point_ops=False, errors_as_json=True)  # or 1/0 is inf
     own_files = [str(log_path(file, suffix)) for suffix in ("", ".wal", ".wal.checkpoint", ".wal.recovery")]
     root.execute(f"""
         SET checkpoint_threshold = '{_LARGEST_LOG}';

@@ -1,7 +1,7 @@
 """Makes a job quicker without changing its tables, its errors or the row counts in its log.
 
 `optimiser` runs the statements, and `script` knows what becomes of each table. The passes are `reuse`, `drafts`,
-`streaming`, `pruning` and `freeing`. This module only says when they are worth loading, since every job imports it.
+`streaming`, `pruning`, `packing` and `freeing`. Every job imports this module, which says when they are worth loading.
 """
 
 import os

@@ -23,7 +23,7 @@ class Drafts:
         cursor, task, self._has_written = self._job.staging.cursor, self._job.task, True
         with transaction(cursor, task), task.watching(cursor, self._job.document.query_timeout), explained():
             [(rows,)] = cursor.execute(f"CREATE OR REPLACE TABLE {draft} AS FROM {table.empty.rows}").fetchall()
-        return StandIn(draft, rows, f"wrote {table.empty.name} once, straight into Storage")
+        return StandIn(draft, rows, (f"wrote {table.empty.name} once, straight into Storage",))
 
     def discard(self) -> None:
         """Drops those that were not published."""

@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 
 from tablemill.engine.optimiser.script import Script, StandIn
-from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.runner import Runner
-from tablemill.model.quoting import quote_name
 from tablemill.sql.plan.statements import Verb
 
 
 class Freeing:
-    def __init__(self, script: Script, staging: Staging, runner: Runner) -> None:
-        self._staging, self._runner = staging, runner
+    def __init__(self, script: Script, runner: Runner) -> None:
+        self._runner = runner
         self._writes = {write.table.lower(): write for each in script.statements for write in each.writes}
         self._last_use = {
             name: at
@@ -28,11 +26,11 @@ class Freeing:
         notes = []
         for name in sorted(name for name, last in self._last_use.items() if last == at):
             stand_in, write = stand_ins.get(name), self._writes[name]
-            if stand_in and not stand_in.storage:  # it holds no rows
+            if stand_in and not stand_in.free:  # it holds no rows
                 continue
             self._runner.forget({name})
-            if stand_in and stand_in.storage:
-                self._staging.execute_own(f"DROP TABLE {quote_name(*stand_in.storage)}")
+            if stand_in and stand_in.free:
+                stand_in.free()
             if write.verb not in (Verb.DROP, Verb.RENAME):
                 notes.append(f"freed {write.table}, as no later code reads it")
         return notes

@@ -4,23 +4,23 @@ The passes make sure that whatever fails as written also fails here, but not tha
 then. So after a failure the job starts again as written.
 """
 
+from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Protocol
 
-from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax import commands
 from tablemill.engine.executors.executor import JobContext
 from tablemill.engine.mappings.inputs import Input
 from tablemill.engine.optimiser import RunAsWritten
 from tablemill.engine.optimiser.drafts import Drafts
 from tablemill.engine.optimiser.freeing import Freeing
+from tablemill.engine.optimiser.packing import Packing
 from tablemill.engine.optimiser.pruning import Pruning
 from tablemill.engine.optimiser.reuse import Reuse
 from tablemill.engine.optimiser.script import NewTable, Script, StandIn
 from tablemill.engine.optimiser.streaming import Streaming
 from tablemill.engine.staging.runner import Outcome, Runner, run_part
 from tablemill.model.errors import SqlError, TimedOut
-from tablemill.model.mappings import covers
-from tablemill.model.tables import Table
 from tablemill.sql.plan.script import Plan
 
 
@@ -33,10 +33,12 @@ class Optimiser:
     def __init__(self, job: JobContext, plan: Plan, runner: Runner, inputs: list[Input], is_large: bool) -> None:
         """A job that is not large only takes over what a preview has computed."""
         self._staging, self._recorder, self._plan, self._runner = job.staging, job.recorder, plan, runner
-        self._script = script = Script(job.document, plan, runner, _sources(job, plan, inputs))
-        self._drafts, self._freeing = Drafts(script, job), Freeing(script, job.staging, runner)
-        self._streaming = Streaming(script, job.staging, self._freeing)
-        self._passes: list[_Pass] = [self._drafts, self._streaming, Pruning(script, job.staging)] if is_large else []
+        self._script = script = Script(job, plan, runner, inputs)
+        self._drafts, self._freeing = Drafts(script, job), Freeing(script, runner)
+        self._streaming, self._packing = Streaming(script, job.staging, self._freeing), Packing(script, job)
+        self._passes: list[_Pass] = []
+        if is_large:
+            self._passes += [self._drafts, self._streaming, Pruning(script, job.staging, self._packing), self._packing]
         self._stand_ins: dict[str, StandIn] = {}
         self._reuse = Reuse(script, job, inputs)
         self._is_large = is_large
@@ -53,15 +55,16 @@ class Optimiser:
                 outcome = done
             elif outcome.table and outcome.table.lower() in statement.written:  # it was dropped
                 outcome = Outcome(outcome.table, self._staging.row_count(self._runner.stored_name(outcome.table)))
-            for note in self._freeing.free_after(at, self._stand_ins) if self._is_large else ():
-                self._log(note)
+            if done.table and done.rows is not None:
+                self._script.row_counts[done.table.lower()] = done.rows
+            if self._is_large:
+                self._log(self._freeing.free_after(at, self._stand_ins))
         return outcome
 
     def close(self) -> None:
-        try:
-            self._drafts.discard()
-        finally:
-            self._reuse.give_back()
+        with ExitStack() as tidying:
+            for step in (self._reuse.give_back, self._packing.discard, self._drafts.discard):
+                tidying.callback(step)
 
     def _run_statement(self, at: int) -> Outcome:
         statement, table = self._script.statements[at], self._script.new_tables.get(at)
@@ -86,14 +89,15 @@ class Optimiser:
             if stand_in := each.stand_in(table):
                 self._staging.replace_by_view(table.empty.stored, stand_in.relation, stand_in.rows)
                 self._stand_ins[table.name] = stand_in
-                self._log(stand_in.note)
+                self._log(stand_in.notes)
                 return Outcome(table.empty.name, stand_in.rows)
         if table.is_started:
             self._runner.forget({table.name})
         return None
 
-    def _log(self, note: str) -> None:
-        self._recorder.log(f"Optimised: {note}")
+    def _log(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            self._recorder.log(f"Optimised: {note}")
 
 
 def optimiser_for(job: JobContext, plan: Plan, runner: Runner, inputs: list[Input], is_large: bool) -> Optimiser | None:
@@ -103,17 +107,3 @@ def optimiser_for(job: JobContext, plan: Plan, runner: Runner, inputs: list[Inpu
         return None
     optimiser = Optimiser(job, plan, runner, inputs, is_large)
     return optimiser if optimiser.has_work else None
-
-
-def _sources(job: JobContext, plan: Plan, inputs: list[Input]) -> dict[str, bool]:
-    """The tables that come from Storage, and whether reading a column of each can fail."""
-
-    def overflows(table: Table) -> bool:  # a warehouse's numbers have a digit less
-        return not dialect_of(plan.language).is_native and any("HUGEINT" in column.type for column in table.columns)
-
-    def is_converted(name: str) -> bool:
-        return any(mapping.column_types and covers(mapping.destination, name) for mapping in job.document.inputs)
-
-    named = [(plan.full_name(str(table.id)), overflows(table)) for table in plan.storage_tables(job.catalog)]
-    named += [(each.name.lower(), is_converted(each.name) or overflows(each.table)) for each in inputs]
-    return dict(sorted(named))  # of two with one name, one that can fail comes last

@@ -6,45 +6,54 @@ the job runs as written and gives no wrong answer.
 """
 
 from collections import defaultdict
+from functools import partial
 
 from msgspec.structs import replace
 
 from tablemill.dialects.syntax import commands, tree
+from tablemill.engine.optimiser.packing import Packing
 from tablemill.engine.optimiser.script import NewTable, Script, StandIn, is_among, spellings, walk
 from tablemill.engine.staging.database import Staging
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import ColumnKind
 from tablemill.model.wording import counted
 from tablemill.sql.plan.statements import Volatility
+from tablemill.storage.selection import names_of
 
 Names = frozenset[str] | None  # of columns, in lower case; None stands for all
 _READ_BY_NAME = (tree.Query, commands.Insert, commands.Update, commands.Delete, commands.Assign)
 
 
 class Pruning:
-    def __init__(self, script: Script, staging: Staging) -> None:
-        self._staging, self._needed = staging, _needed_columns(script)
+    def __init__(self, script: Script, staging: Staging, packing: Packing) -> None:
+        self._staging, self._packing, self._needed = staging, packing, _needed_columns(script)
 
     def stand_in(self, table: NewTable) -> StandIn | None:
         if (needed := self._needed.get(table.name)) is None:
             return None
         columns = table.empty.columns
         # Even a copy of a list can fail: BigQuery stores none with a NULL in it.
-        unread = [c.name for c in columns if not is_among(c.name, needed) and c.kind is not ColumnKind.NESTED]
-        hashed = [name for name in unread if table.select is None or is_among(name, table.computed)]
+        unread = {c.name for c in columns if not is_among(c.name, needed) and c.kind is not ColumnKind.NESTED}
+        hashed = [name for name in sorted(unread) if table.select is None or is_among(name, table.computed)]
         if len(unread) <= bool(hashed):
             return None
-        kept = [quote_name(column.name) for column in columns if column.name not in unread]
-        values = [*kept, hash_of(hashed)] if hashed else kept or ["true"]
-        path = self._staging.store_temporary(f"SELECT {', '.join(values)} FROM {table.empty.rows}")
-        [(rows,)] = self._staging.execute_own(f"SELECT system.main.count_star() FROM {quote_name(*path)}")
+        kept = [column for column in columns if column.name not in unread]
+        values = filter(None, [names_of(kept), hash_of(hashed) if hashed else ""])
+        query = f"SELECT {', '.join(values) or 'true'} FROM {table.empty.rows}"
+        stored = self._packing.packed(table, kept, query) or self._in_memory(query)
         shown = (
             f"CAST(system.main.error('Not stored.') AS {column.type}) AS " * (column.name in unread)
             + quote_name(column.name)
             for column in columns
         )
         note = f"stored {len(kept)} of {counted(len(columns), 'column')} of {table.empty.name}, as no code reads more"
-        return StandIn(f"(SELECT {', '.join(shown)} FROM {quote_name(*path)})", rows, note, path)
+        relation = f"(SELECT {', '.join(shown)} FROM {stored.relation})"
+        return stored._replace(relation=relation, notes=(note, *stored.notes))
+
+    def _in_memory(self, query: str) -> StandIn:
+        table, execute = quote_name(*self._staging.store_temporary(query)), self._staging.execute_own
+        [(rows,)] = execute(f"SELECT system.main.count_star() FROM {table}")
+        return StandIn(table, rows, (), partial(execute, f"DROP TABLE {table}"))
 
 
 def hash_of(columns: list[str]) -> str:

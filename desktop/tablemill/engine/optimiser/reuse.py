@@ -32,7 +32,7 @@ class Reuse:
     def stand_in(self, table: NewTable) -> StandIn | None:
         if table.at not in self._warm:
             return None
-        return StandIn(*self._warm[table.at], f"took {table.empty.name} over from the preview")
+        return StandIn(*self._warm[table.at], (f"took {table.empty.name} over from the preview",))
 
     def give_back(self) -> None:
         self._loans.close()

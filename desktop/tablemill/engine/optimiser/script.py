@@ -1,15 +1,18 @@
 """What becomes of each table of a script: which statement makes it, which read it, and whether it must stay whole."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax import commands, tree
+from tablemill.engine.executors.executor import JobContext
+from tablemill.engine.mappings.inputs import Input
 from tablemill.engine.staging.runner import EmptyTable, Runner
 from tablemill.model.mappings import covers
+from tablemill.model.tables import Table
 from tablemill.model.transformation import Transformation
 from tablemill.sql.plan.parsing import parse_code
 from tablemill.sql.plan.script import Plan
@@ -29,8 +32,7 @@ class NewTable:
     node: commands.CreateTable
     readers: list[int]
     select: tree.Select | None  # its query, if that only picks and joins rows of stored tables
-    # The columns that may fail to compute. With a `select` all others are copies, and without one it means nothing.
-    computed: frozenset[str]
+    computed: frozenset[str]  # the columns of `select` that are not mere copies, and so may fail
     runner: Runner
 
     @cached_property
@@ -48,14 +50,16 @@ class StandIn(NamedTuple):
 
     relation: str  # with the same columns
     rows: int
-    note: str  # for the job's log
-    storage: tuple[str, ...] | None = None  # a table in the staging that serves nothing else
+    notes: tuple[str, ...]  # for the job's log
+    free: Callable[[], object] | None = None  # gives up the rows, if they were stored for it alone
 
 
 class Script:
-    def __init__(self, document: Transformation, plan: Plan, runner: Runner, inputs: dict[str, bool]) -> None:
-        """`inputs` has the tables that come from Storage, and whether reading a column of each can fail."""
-        self.dialect, self.outputs = dialect_of(plan.language), document.outputs
+    def __init__(self, job: JobContext, plan: Plan, runner: Runner, inputs: list[Input]) -> None:
+        self.dialect, self.outputs = dialect_of(plan.language), job.document.outputs
+        stored = [(plan.full_name(str(table.id)), table) for table in plan.storage_tables(job.catalog)]
+        stored += [(each.name.lower(), each.table) for each in inputs]
+        self.row_counts = {name: table.row_count for name, table in stored}  # at most; the run adds its own tables
         self.statements = statements = [statement for _, statement in plan.statements]
         views = [each for each in statements if each.kind is commands.CreateView]
         functions = [each for each in statements if each.affects_later]
@@ -65,7 +69,9 @@ class Script:
         self.pinned.update(name for each in statements if "rowid" in each.columns for name in each.reads)
         filters = (each for mapping in self.outputs for rule in mapping.delete_rules for each in rule.where_filters)
         self.pinned.update(each.values_from_workspace.table.lower() for each in filters if each.values_from_workspace)
-        self._may_fail = {name for name, may_fail in inputs.items() if may_fail}.union(*(v.written for v in views))
+        # Even to copy a column of these may fail, since it is computed when it is read.
+        self._may_fail = {name for name, table in stored if self._is_converted(name, table, job.document)}
+        self._may_fail.update(name for view in views for name in view.written)
 
         readers, writers = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
         for at, statement in enumerate(statements):
@@ -78,7 +84,7 @@ class Script:
         self.new_tables = {
             at: self._new_table(name, at, readers[name], runner)
             for name, (at, *others) in writers.items()
-            if statements[at].only_fills_new_table and not (others or name in inputs or name in self.pinned)
+            if statements[at].only_fills_new_table and not (others or name in self.row_counts or name in self.pinned)
         }
 
     def is_output(self, name: str) -> bool:
@@ -86,6 +92,11 @@ class Script:
 
     def tree_of(self, at: int) -> tree.Node:
         return parse_code(self.statements[at].text, self.dialect)[0].node
+
+    def _is_converted(self, name: str, table: Table, document: Transformation) -> bool:
+        """By its mapping, or because a warehouse's numbers have a digit less than DuckDB's largest."""
+        overflows = not self.dialect.is_native and any("HUGEINT" in column.type for column in table.columns)
+        return overflows or any(each.column_types and covers(each.destination, name) for each in document.inputs)
 
     def _new_table(self, name: str, at: int, readers: list[int], runner: Runner) -> NewTable:
         statement, node = self.statements[at], self.tree_of(at)

@@ -62,7 +62,8 @@ class Streaming:
             return None
         self.streams[table.name] = _Stream(sources, rows, is_quick)
         self._freeing.keep_until(at, sources)
-        return StandIn(table.empty.rows, rows, f"streamed {table.empty.name} into its only reader, without storing it")
+        note = f"streamed {table.empty.name} into its only reader, without storing it"
+        return StandIn(table.empty.rows, rows, (note,))
 
     def _may_wait(self, table: NewTable, reader: int, sources: frozenset[str]) -> bool:
         """Whether its query gives the same rows when the reader runs."""
