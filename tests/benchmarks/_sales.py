@@ -1,6 +1,7 @@
 """Tables shaped like TPC-H's, and six steps over them. `{edit}` in the last stands for a number."""
 
 TABLES = {name: f"in.c-tpch.{name}" for name in ("lineitem", "orders", "customer")}
+SUMMARIES = ["by_month", "by_customer", "by_shipping"]
 STEPS = {
     "clean": "SELECT *, (price * (1 - discount))::DECIMAL(18, 4) AS net FROM lineitem WHERE quantity > 0",
     "sales": "FROM clean JOIN orders USING (orderkey) JOIN customer USING (custkey)",

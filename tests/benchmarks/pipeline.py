@@ -12,11 +12,10 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from tablemill.api import Project
-from tests.benchmarks._sales import TABLES, sources, statements
+from tests.benchmarks._sales import SUMMARIES, TABLES, sources, statements
 from tests.benchmarks.measure import ratio, report, seconds
 from tests.support import TABLEMILL, create, run
 
-SUMMARIES = ["by_month", "by_customer", "by_shipping"]
 SCRIPTS = {"wide": "".join(statements()), "summaries": "".join(statements()[:-1])}
 WIDE = SCRIPTS["wide"]
 OUTPUTS = {"wide": [*SUMMARIES, "wide"], "summaries": SUMMARIES}
@@ -70,7 +69,7 @@ def ten_times(lines, ours_before, bare_before):
         peaks = []
         ours = seconds(lambda: peaks.append(job(folder, "wide", TABLEMILL_MEMORY_LIMIT="2GB")))
         theirs = seconds(partial(bare, folder, WIDE, "SET memory_limit = '1.4GB';"))  # DuckDB's share of our cap
-    report(f"{10 * lines:,} rows under a 2 GB cap, against a tenth with no cap", ours / ours_before, 15)
+    report(f"{10 * lines:,} rows under a 2 GB cap, against a tenth with no cap", ours / ours_before, 14)
     report("Its peak memory", peaks[0], 2, "GB")
     print(
         f"The bare script grows {theirs / bare_before:.1f} times, and the job takes {ours / theirs:.2f} times as long"
@@ -79,4 +78,4 @@ def ten_times(lines, ours_before, bare_before):
 
 if __name__ == "__main__":
     against_bare(60_000, {"wide": 1.7})
-    ten_times(6_000_000, *against_bare(6_000_000, {"wide": 1.1, "summaries": 0.7, "nothing changed": 0.1}))
+    ten_times(6_000_000, *against_bare(6_000_000, {"wide": 0.8, "summaries": 0.45, "nothing changed": 0.1}))

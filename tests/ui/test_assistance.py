@@ -5,7 +5,7 @@ from PySide6.QtGui import QHelpEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from tablemill.model.languages import Language
-from tests.support import ENDLESS, RESULT, create, table_ids
+from tests.support import ENDLESS, RESULT, create, rows, table_ids, upload
 
 IN = {"eggs": "in.c-farm.eggs"}
 SCRIPT = """/* = CODE: Sums = */
@@ -80,6 +80,17 @@ def test_preview_of_a_code_and_of_its_cte(analyst, farm, language):
     analyst.click("Preview this code", within=analyst.find("Sums"))
     assert analyst.cells(grid) == [("a", "7"), ("b", "5")]
     assert RESULT not in table_ids(farm)
+
+
+def test_a_run_takes_over_the_tables_of_the_preview(analyst, farm, language):
+    open_script(analyst, farm, language=language)
+    for eggs, best in (None, "1"), ("hen,n\na,6\nb,7\n", "2"):
+        analyst.press("Ctrl+Return")
+        if eggs:
+            upload(farm, IN["eggs"], eggs)
+        analyst.press("F5")
+        taken = [line.text for line in farm.jobs.history(limit=1)[0].log if "from the preview" in line.text]
+        assert (len(taken), rows(farm)) == (0 if eggs else 2, [(best,)])
 
 
 def test_an_edit_puts_the_codes_that_follow_from_it_out_of_date(analyst, farm):

@@ -202,7 +202,7 @@ class Database:
 
     @property
     def spill_folder(self) -> Path:
-        """The only folder in which the instance may make files."""
+        """The one folder that the instance may read and write."""
         return self.scratch / _SPILL
 
     def size(self) -> int:

@@ -13,8 +13,8 @@ class Reuse:
     def __init__(self, script: Script, job: JobContext, inputs: list[Input]) -> None:
         self._loans = ExitStack()
         self._warm: dict[int, tuple[str, int]] = {}  # a relation and its number of rows, by the statement's place
-        if not job.previewers or any("KBC_RUNID" in each.text.upper() for each in script.statements):
-            return  # a run has another id than its preview
+        if not job.previewers or any("KBC_" in each.text.upper() for each in script.statements):
+            return  # Keboola's preset variables, such as the id of the run, are in no signature
         signed = SignedScript.of(job.document, inputs, list(job.catalog)).statements
         signatures = [each.signature for each in signed if each.code_index != INPUT]
         # DuckDB's temporary tables belong to the preview's own connection.

@@ -51,11 +51,6 @@ class Plan(NamedTuple):
     def refers_to(self, column: str) -> bool:
         return any(column in each.columns for _, each in self.statements)
 
-    def is_read_by_definition(self, table: str) -> bool:
-        """Whether a view or a function reads the table, which it may then do at any time."""
-        definitions = (each for _, each in self.statements if each.affects_later or each.kind is commands.CreateView)
-        return any(each.is_opaque or table.lower() in each.reads for each in definitions)
-
     def full_names(self) -> set[str]:
         """All by which it may read a table of Storage. A run can read no other, so these are its dependencies.
 

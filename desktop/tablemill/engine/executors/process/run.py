@@ -38,7 +38,7 @@ class ScriptRun:
         self._program, self._document, self._task = program, program.document, task
         self._packages = consent_of(database).packages(self._document).folder
         self._keeps_text = ProjectFolder(database.folder).text_uploads
-        root = database.scratch / "spill"  # the one folder that Storage's instance may read and write
+        root = database.spill_folder
         root.mkdir(exist_ok=True)
         self._control = Path(mkdtemp(prefix="script-", dir=root))
         self.data = self._control / "data"
