@@ -26,16 +26,13 @@ class Pipeline:
     def __init__(self, parser: Parser, first: Query) -> None:
         self._parser, self._at, self._start = parser, first.at, first.at
         self._ctes, self._recursive = first.ctes, first.recursive
-        body, first = first.body, replace(first, ctes=(), recursive=False)
-        self._rows: Node = Source(first.at, first)
-        if isinstance(body, Select) and body.source and first == Query(first.at, whole_rows(body.at, body.source)):
-            self._rows = body.source  # whose aliases stay visible
+        self._rows: Node = _as_rows(replace(first, ctes=(), recursive=False))
 
     def read(self) -> Query:
         parser = self._parser
         while parser.accept("|>"):
             self._at = parser.at
-            self._rows = self._operator()
+            self._rows = _piped(self._operator())
         return replace(self._query(), at=self._start, ctes=self._ctes, recursive=self._recursive)
 
     def _operator(self) -> Node:
@@ -63,10 +60,7 @@ class Pipeline:
         if word := parser.accept(*readers):
             return readers[word]()
         if parser.word() in ("ORDER", "LIMIT"):
-            order = parser.order_by()
-            if order and parser.sees("|> LIMIT"):  # in one query, DuckDB sorts only the rows that it keeps
-                parser.take()
-            return Source(at, Query(at, self._all(), (), False, order, *parser.limit_and_offset()))
+            return Source(at, Query(at, self._all(), (), False, parser.order_by(), *parser.limit_and_offset()))
         if parser.peek().name is None:
             raise parser.unexpected("a pipe operator")
         raise unsupported(
@@ -143,7 +137,7 @@ class Pipeline:
             return _column_number(keys[-1][0].value.at, len(keys) - 1)
 
         opening = parser.accept("GROUP BY", "GROUP AND ORDER BY")
-        group = self._listed(group_key) if opening else ()
+        group = self._listed(group_key) if opening else (tree.Grouping(at, ""),)
         columns, ordered_keys = [*keys, *sums], len(keys) * ("ORDER" in opening)
         order = tuple(
             (ordering or Ordering(item.value))._replace(key=_column_number(item.value.at, index))
@@ -156,6 +150,26 @@ class Pipeline:
     def _sorted_item(self) -> tuple[Item, Ordering | None]:
         item = self._parser.item()
         return item, self._parser.ordering(item.value) if self._parser.word() in ("ASC", "DESC", "NULLS") else None
+
+
+def _as_rows(first: Query) -> Node:
+    """The query before the first operator, as a FROM clause."""
+    at, body = first.at, first.body
+    is_bare = first == Query(at, body)
+    if is_bare and isinstance(body, Query):
+        return _as_rows(body)
+    if is_bare and isinstance(body, Select) and body.source and body == whole_rows(body.at, body.source):
+        return body.source  # whose aliases stay visible
+    if not isinstance(body, Select):  # only a SELECT passes its order on
+        inner = body if isinstance(body, Query) else Query(at, body)
+        first = replace(first, body=whole_rows(at, _piped(Source(at, inner))))
+    return _piped(Source(at, first))
+
+
+def _piped(rows: Node) -> Node:
+    if isinstance(rows, Source) and isinstance(rows.of, Query) and isinstance(rows.of.body, Select):
+        return replace(rows, of=replace(rows.of, is_piped=True))
+    return rows
 
 
 def _column_number(at: int, index: int) -> Node:

@@ -214,6 +214,7 @@ class Query(Node, frozen=True):
     order: tuple[Ordering, ...] = ()
     limit: Node | None = None
     offset: Node | None = None
+    is_piped: bool = False  # the query that reads its rows is a pipe operator, which may keep their order
 
 
 def nodes_in(value: object) -> Iterator[Node]:

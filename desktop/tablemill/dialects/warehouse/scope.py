@@ -26,12 +26,19 @@ class NamedValue(NamedTuple):
     value: Value
 
 
+class SortKey(NamedTuple):
+    value: Value
+    direction: str
+
+
 class TranslatedQuery(NamedTuple):
     sql: str
     fields: tuple[StoredField, ...]
     literals: tuple[Value | None, ...] = ()  # for each field that is one, the literal
     is_value: bool = False  # each row is one value: SELECT AS STRUCT
-    kept: tuple["FromTable", ...] = ()  # after a pipe operator. Their SQL is only the name of a further column.
+    # What a pipe operator passes on. The SQL of each value there is only the name of a column.
+    kept: tuple["FromTable", ...] = ()
+    order: tuple[SortKey, ...] = ()
 
     def columns(self, alias: str) -> list[NamedValue]:
         return [NamedValue(each.name, Value(quote_name(alias, each.stored), each.type)) for each in self.fields]
@@ -81,6 +88,7 @@ class NameScope:
     aggregates: list[str] = field(default_factory=list)  # the aggregates and window functions translated so far
     early_windows: list[str] = field(default_factory=list)  # those that another window reads, so a subquery has them
     source: str = ""  # the SQL of the FROM clause, once it is whole
+    order: tuple[SortKey, ...] = ()  # of the rows that a pipe operator gets
     row_filter: str = ""  # for the aggregates of a PIVOT
     taken: frozenset[str] = frozenset()  # the DuckDB aliases of this scope and all around it
     # By the id of each list of columns that was searched: the list, to keep its id in use, and its values by name.

@@ -181,7 +181,7 @@ class QueryTracer:
         scope.rows.append(self.value(node.where, before_where))
         made = [list(self._selected(item, scope, sees_aliases)) for item in node.items]
         scope.aliases = columns = [column for each in made for column in each]
-        is_picking = around.limit or node.top or node.distinct_on
+        is_picking = around.limit or around.is_piped or node.top or node.distinct_on
         keys = [*node.group, *node.distinct_on, *(each.key for each in around.order if is_picking)]
         for key in tree.plain_keys(keys):
             if isinstance(key, tree.Literal) and key.kind is Kind.DECIMAL and key.text.isdigit():

@@ -1,7 +1,7 @@
 """Translates a whole query: its CTEs, set operations, SELECTs, order and limit."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -10,6 +10,7 @@ from msgspec import structs
 from tablemill.dialects.syntax import tree, types
 from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.casts import coerce
+from tablemill.dialects.warehouse.queries.piping import PassedOn, earlier_order, struct_row
 from tablemill.dialects.warehouse.queries.sources import renamed, translate_source
 from tablemill.dialects.warehouse.queries.translator import Translator, direction, early_column, row_keys
 from tablemill.dialects.warehouse.refusals import placed, unsupported
@@ -17,6 +18,7 @@ from tablemill.dialects.warehouse.scope import (
     FromTable,
     NamedValue,
     NameScope,
+    SortKey,
     TranslatedCte,
     TranslatedQuery,
     fields_for,
@@ -64,7 +66,8 @@ def _arranged(node: tree.Query, translator: Translator) -> TranslatedQuery:
     alias = scope.free_alias("combined")
     columns = relation.columns(alias)
     translator = translator.within(scope.inner().with_table(FromTable(None, alias, columns)))
-    clauses = _order_and_limit(node, columns, translator)
+    numbered = _Numbering(columns, is_kept=True)
+    clauses = _order_and_limit(node, _sort_keys(node, numbered, translator), numbered, translator)
     return relation._replace(sql=f"SELECT * FROM ({relation.sql}) AS {quote_name(alias)} {clauses}".strip())
 
 
@@ -179,7 +182,7 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
     # Lateral aliases are seen everywhere, but a column goes first. Others are seen late, and go before columns.
     aliased = replace(scope, aliases=tuple(aliases), aliases_first=not is_lateral)
     early, late = translator.within(aliased if is_lateral else scope), translator.within(aliased)
-    row = packed(columns) if node.packing == "STRUCT" else _struct_row(scope) if node.packing == "UNCHANGED" else None
+    row = packed(columns) if node.packing == "STRUCT" else struct_row(scope) if node.packing == "UNCHANGED" else None
     numbered = _Numbering(columns, is_kept=row is None)
     clauses = {
         "FROM": source,
@@ -189,9 +192,8 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
         "QUALIFY": node.qualify and late.condition(node.qualify),
     }
     ordering = translator.within(replace(aliased, aliases_first=True))
-    arranged = _order_and_limit(
-        structs.replace(query, limit=query.limit or node.top), columns, ordering, numbered.is_kept
-    )
+    keys = _sort_keys(query, numbered, ordering) or earlier_order(node, scope)
+    arranged = _order_and_limit(structs.replace(query, limit=query.limit or node.top), keys, numbered, ordering)
     if node.distinct:
         with placed(node.at):
             for _, value in columns:
@@ -205,8 +207,9 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
     if node.packing == "VALUE" and len(shown) != 1:
         raise SqlError("SELECT AS VALUE must give one column.", node.at)
     fields, values = fields_for((name, value.type) for name, value in shown), [value for _, value in shown]
-    kept, further = _kept_tables(node, scope, dict(zip(values, fields, strict=True)))
-    listed = select_list([*values, *further], [*fields, *further.values()])
+    passed = PassedOn(dict(zip(values, fields, strict=True)))
+    kept, order = passed.tables(node, scope), passed.order(keys) if query.is_piped else ()
+    listed = select_list([*values, *passed.further], [*fields, *passed.further.values()])
     head = f"SELECT {f'{_distinct(values)} ' * node.distinct}{listed}"
     grouped = partial(_of_any_row, keys=numbered.zoned_keys, aggregates=scope.aggregates)
     lines = [f"{keyword} {sql}" for keyword, sql in clauses.items() if sql]
@@ -215,45 +218,21 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
     for key in numbered.hidden_keys:
         sql = sql.replace(f"grouping({key})", f"grouping(coalesce({key}))")
     literals = tuple(value if value.is_literal else None for value in values)
-    return TranslatedQuery(sql, fields, literals, bool(row) or node.packing == "VALUE", kept)
+    return TranslatedQuery(sql, fields, literals, bool(row) or node.packing == "VALUE", kept, order)
 
 
-def _struct_row(scope: NameScope) -> Value | None:
-    """The struct that each row is, if the columns are just the fields of one."""
-    shown = list(scope.columns)
-    rows = (table.element for table in scope.tables if table.element and list(table.columns) == shown)
-    return next((row for row in rows if row.type.kind is Kind.STRUCT), None)
-
-
-def _kept_tables(
-    node: tree.Select, scope: NameScope, shown: Mapping[Value, StoredField]
-) -> tuple[tuple[FromTable, ...], dict[Value, StoredField]]:
-    """The tables that stay visible after a pipe operator, and the further columns that it must give for them."""
-    further: dict[Value, StoredField] = {}
-
-    def carried(value: Value) -> Value:
-        if value not in shown and value not in further:
-            [further[value]] = fields_for([("kept", value.type)], [*shown.values(), *further.values()])
-        return Value((shown.get(value) or further[value]).stored, value.type)
-
-    names = list(tree.new_names(node))
-    tables = (table for table in scope.tables if node.keeps_aliases and (table.name or table.element))
-    kept = [table for table in tables if not any(scope.same(name, table.name) for name in names)]
-    for at, table in enumerate(kept):
-        if node.distinct and any(value not in shown for _, value in table.columns):  # those would tell rows apart
-            kept[at] = FromTable(table.name, "", [column for column in table.columns if column.value in shown])
-    return tuple(table.mapped("", carried) for table in kept), further
-
-
-def _order_and_limit(
-    query: tree.Query, columns: Sequence[NamedValue], translator: Translator, by_number: bool = True
-) -> str:
-    numbered, context, keys = _Numbering(columns, by_number), translator.context, []
-    for ordering in _spelled_out(query.order, columns):
+def _sort_keys(query: tree.Query, numbered: "_Numbering", translator: Translator) -> list[SortKey]:
+    keys = []
+    for ordering in _spelled_out(query.order, numbered.columns):
         with placed(ordering.key.at):
-            value = numbered.value(ordering.key, translator, by_name=True)
-            keys += [f"{numbered.key(value, key)} {direction(ordering, context)}" for key in row_keys(value, context)]
-    clauses = [f"ORDER BY {', '.join(keys)}"] if keys else []
+            value, way = numbered.value(ordering.key, translator, by_name=True), direction(ordering, translator.context)
+            keys += [SortKey(value._replace(sql=sql), way) for sql in row_keys(value, translator.context)]
+    return keys
+
+
+def _order_and_limit(query: tree.Query, keys: Sequence[SortKey], numbered: "_Numbering", translator: Translator) -> str:
+    order = ", ".join(f"{numbered.key(value, value.sql)} {way}" for value, way in keys)
+    clauses = [f"ORDER BY {order}"] if keys and (query.limit or not query.is_piped) else []
     for keyword, node in (("LIMIT", query.limit), ("OFFSET", query.offset)):
         if node is None:
             continue
@@ -276,21 +255,21 @@ class _Numbering:
     """GROUP BY 2 and ORDER BY 2: from the user's numbers to values, and from values to DuckDB's numbers."""
 
     def __init__(self, columns: Sequence[NamedValue], is_kept: bool) -> None:
-        self._columns, self.is_kept = columns, is_kept
+        self.columns, self.is_kept = columns, is_kept
         self.zoned_keys: list[str] = []
         self.hidden_keys: set[str] = set()  # written otherwise than in the select list, so that DuckDB tells them apart
 
     def value(self, node: tree.Node, translator: Translator, by_name: bool) -> Value:
         if isinstance(node, tree.Literal) and node.kind is Kind.DECIMAL and node.text.isdigit():
-            if not 0 < float(node.text) <= len(self._columns):
+            if not 0 < float(node.text) <= len(self.columns):
                 raise SqlError(f"The query has no column number {node.text}.", node.at)
-            return self._columns[int(node.text) - 1].value
+            return self.columns[int(node.text) - 1].value
         if by_name and isinstance(node, tree.Name) and len(node.parts) == 1:
-            return translator.scope.find(node.parts[0], self._columns) or translator.value(node)
+            return translator.scope.find(node.parts[0], self.columns) or translator.value(node)
         return translator.value(node)
 
     def unaggregated(self, aggregates: Sequence[str]) -> str:
-        plain = (value for _, value in self._columns if not any(sql in value.sql for sql in aggregates))
+        plain = (value for _, value in self.columns if not any(sql in value.sql for sql in aggregates))
         return ", ".join(self.grouped_by(value) for value in plain if '"' in value.sql and not value.is_literal)
 
     def grouped_by(self, value: Value) -> str:
@@ -300,12 +279,12 @@ class _Numbering:
     def unshown(self, value: Value) -> str:
         """The SQL of a value without those of its parts that are columns of the query."""
         shown = sorted(
-            (column.value.sql for column in self._columns if not column.value.is_literal), key=len, reverse=True
+            (column.value.sql for column in self.columns if not column.value.is_literal), key=len, reverse=True
         )
         return reduce(lambda sql, part: sql.replace(part, ""), shown, value.sql)
 
     def key(self, value: Value, sql: str) -> str:
-        shown = [column.value.sql for column in self._columns]
+        shown = [column.value.sql for column in self.columns]
         if self.is_kept and sql in shown:
             return str(shown.index(sql) + 1)
         return f"coalesce({sql})" if value.is_literal or value.constant is not None else sql

@@ -82,14 +82,22 @@ def _single(node: tree.Source, translator: Translator) -> tuple[str, NameScope]:
     if node.sample:
         relation = _sampled(relation, node.sample, translator)
     sql, columns = f"{relation.sql} AS {quote_name(alias)}", translator.as_table(relation).columns(alias)
-    for table in relation.kept:
-        scope = scope.with_table(table.mapped(alias, lambda kept: Value(quote_name(alias, kept.sql), kept.type)), ())
+    scope = _with_passed_on(relation, alias, scope)
     if not relation.is_value:
         translator = translator.within(scope)
         return sql, translator.with_table(node, FromTable(name, alias, columns))
     element, offset = columns[0].value, [NamedValue(node.offset_alias, columns[1].value)] if node.offset_alias else []
     shown = members_of(element) or [NamedValue(name or "", element)]
     return sql, scope.with_table(FromTable(name, alias, shown, element), [*shown, *offset])
+
+
+def _with_passed_on(relation: TranslatedQuery, alias: str, scope: NameScope) -> NameScope:
+    def qualified(value: Value) -> Value:
+        return Value(quote_name(alias, value.sql), value.type)
+
+    for table in relation.kept:
+        scope = scope.with_table(table.mapped(alias, qualified), ())
+    return replace(scope, order=tuple(key._replace(value=qualified(key.value)) for key in relation.order))
 
 
 def _sampled(relation: TranslatedQuery, sample: tree.Sample, translator: Translator) -> TranslatedQuery:
