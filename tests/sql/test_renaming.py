@@ -17,6 +17,12 @@ from tests.support import EGGS, RESULT, create, draft, rows
 
 DUCKDB, SNOWFLAKE, BIGQUERY = Language.DUCKDB, Language.SNOWFLAKE, Language.BIGQUERY
 CASES = [
+    (
+        SNOWFLAKE,
+        'EXECUTE IMMEDIATE $$ SELECT 1 FROM "in.c-a"."s"$$',
+        'EXECUTE IMMEDIATE $$ SELECT 1 FROM "in.c-a"."new"$$',
+    ),
+    (SNOWFLAKE, 'SELECT $$ FROM "in.c-a"."s" $$', None),
     (DUCKDB, 'FROM "in.c-a".s', 'FROM "in.c-a".new'),
     (DUCKDB, 'CREATE TABLE s AS FROM "in.c-a"."s"', 'CREATE TABLE s AS FROM "in.c-a"."new"'),
     (DUCKDB, 'SELECT s.id FROM "in.c-a".s WHERE {{ x }}', 'SELECT s.id FROM "in.c-a".new AS s WHERE {{ x }}'),

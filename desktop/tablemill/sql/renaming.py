@@ -56,7 +56,7 @@ def renamed_sql(sql: str, language: Language, renamed: dict[str, str]) -> str:
     renames = _Renames(renamed, dialect)
     if not renames.may_touch(sql):
         return sql
-    statements = groupby(code_tokens(sql, language), lambda token: token.word == ";")
+    statements = groupby(_with_bodies(code_tokens(sql, language), dialect), lambda token: token.word == ";")
     edits = [edit for _, tokens in statements for edit in _Statement(sql, list(tokens), renames, dialect).edits()]
     for start, end, text in reversed(edits):
         sql = sql[:start] + text + sql[end:]
@@ -227,6 +227,18 @@ class _Statement:
 
 def _full_name(parts: list[_Part]) -> _FullName:
     return _FullName(parts[-2].name, parts[-1].name)
+
+
+def _with_bodies(tokens: list[Token], dialect: Dialect) -> Iterator[Token]:
+    """The tokens, with those of the SQL between the $$ of a procedure, a function or an EXECUTE IMMEDIATE."""
+    for before, token in zip([None, *tokens], tokens, strict=False):
+        is_body = dialect.function_bodies_are_strings and before and before.word in ("AS", "IMMEDIATE")
+        if is_body and token.text.startswith("$$"):
+            inside = code_tokens(token.text[2:].removesuffix("$$"), dialect.language)
+            yield Token(TokenKind.SYMBOL, ";", token.start)
+            yield from (each._replace(start=token.start + 2 + each.start) for each in inside)
+        else:
+            yield token
 
 
 def _dotted_names(tokens: list[Token], dialect: Dialect) -> Iterator[_DottedName]:
