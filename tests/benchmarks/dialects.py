@@ -1,9 +1,10 @@
-"""The café outlook on five million text rows: each warehouse's script against the same codes in DuckDB SQL."""
+"""Each warehouse's SQL against DuckDB's: the café outlook on five million text rows, and a long list of VALUES."""
 
 import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 from tablemill.api import Project
 from tablemill.api.examples import find_example
@@ -61,6 +62,14 @@ def outlook(project, document):
     return rows(project, OUTLOOK)
 
 
+def insert_values(project, language):
+    stamps = (", ".join(f"'2025-01-0{day} 10:{n % 60:02}:{n // 60 % 60:02}'" for day in "12345") for n in range(10_000))
+    table = ", ".join(f"{name} TIMESTAMP" for name in "abcde")
+    # Each run has a comment of its own, so that it is parsed again.
+    script = f"CREATE TABLE result ({table}); INSERT INTO result VALUES ({'), ('.join(stamps)}) -- {uuid4()}"
+    assert run(project, script, language=language).problem is None
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, Project.create(Path(folder), "cafe") as project:
         for file in (project.path / "data").glob("*.csv"):
@@ -75,6 +84,8 @@ def main():
             translated = partial(outlook, project, replace(by_hand, language=language, blocks=parse_script(script)))
             assert translated() == expected
             report(f"{language.label} SQL", ratio(translated, baseline, pairs=9), 1.5)
+            inserts = (partial(insert_values, project, each) for each in (language, Language.DUCKDB))
+            report(f"10,000 rows of VALUES in {language.label} SQL", ratio(*inserts), 3)
 
 
 if __name__ == "__main__":

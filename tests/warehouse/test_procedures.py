@@ -133,3 +133,9 @@ def test_a_hierarchy_is_formatted_clause_by_clause():
 
 def test_a_script_knows_its_own_id(project):
     assert result_of(project, "CREATE TABLE result AS SELECT $KBC_CONFIGID AS id", language=SNOWFLAKE) == [("t",)]
+
+
+def test_a_variable_that_is_null_only_without_rows_is_no_problem(farm):
+    script = 'SET n = (SELECT MAX("n") FROM "eggs"); CREATE TABLE result AS SELECT SEQ4() s FROM TABLE(GENERATOR({}))'
+    checked = (draft(farm, script.format(f"ROWCOUNT => {n}"), INPUTS, language=SNOWFLAKE) for n in ("$n", "NULL"))
+    assert [len(farm.checker.check(each, [], Task()).findings) for each in checked] == [0, 1]

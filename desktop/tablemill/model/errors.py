@@ -54,6 +54,7 @@ class SqlError(TablemillError):
     """A statement failed. `offset` counts characters into its SQL, where the place is known."""
 
     code = "sql_error"
+    is_about_values = False  # so with other rows the statement might work
 
     def __init__(self, message: str, offset: int | None = None, missing_table: str | None = None) -> None:
         super().__init__(message)

@@ -99,7 +99,7 @@ def _is_certain(error: SqlError, statement: StatementPlan, binding: Binding) -> 
     cause: BaseException | None = error
     while cause and not isinstance(cause, _ABOUT_VALUES):
         cause = cause.__cause__
-    if cause:
+    if cause or error.is_about_values:
         return False
     if isinstance(error, Refused) or "syntax error" in str(error).lower():
         return True

@@ -17,8 +17,10 @@ from tablemill.dialects.snowflake.functions import (
 )
 from tablemill.dialects.warehouse.functions.table import FunctionTable
 
-_MODULES = [aggregates, arrays, conversions, dates, encodings, logic, numbers, objects, patterns, text, windows]
-_MODULES += [session]
+_MODULES = [
+    *(aggregates, arrays, conversions, dates, encodings, logic),
+    *(numbers, objects, patterns, session, text, windows),
+]
 
 FUNCTIONS = FunctionTable(
     [module.topic for module in _MODULES],

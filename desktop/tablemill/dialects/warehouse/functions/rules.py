@@ -86,7 +86,9 @@ class Call:
             return default
         node, place = self.node.arguments[index], f"argument {index + 1}"
         if (text := self.known(self.typed(index, type), node, place)) is None:
-            raise self._not_constant(node, place)
+            refusal = self._not_constant(node, place)
+            refusal.is_about_values = not self[index].is_literal  # as with a variable that was set from rows
+            raise refusal
         return text
 
     def known(self, value: Value, node: tree.Node, place: str) -> str | None:
