@@ -16,6 +16,11 @@ def names_of(columns: Iterable[Column]) -> str:
     return ", ".join(quote_name(column.name) for column in columns)
 
 
+def null_if(value: str, *words: str) -> str:
+    """SQL for a text that is NULL in place of these words. DuckDB plans many calls of `nullif` in quadratic time."""
+    return f"CASE {value} {' '.join(f'WHEN {quote_text(word)} THEN NULL' for word in words)} ELSE {value} END"
+
+
 def changed(comparison: str, moment: str) -> str:
     """A condition on the time at which a row was written. The moment is as a mapping writes it."""
     return f"{CHANGED_AT} {comparison} {moment_sql(parse_moment(moment, datetime.now(UTC)))}"
@@ -45,7 +50,7 @@ def converted(column: Column, wanted: ColumnType, owner: str) -> str:
     value, is_text = quote_name(column.name), column.kind is ColumnKind.TEXT
     place = quote_text(f'The column "{column.name}" of {owner} has ')
     if wanted.convert_empty_values_to_null and is_text:
-        value = f"nullif({value}::VARCHAR, '')"
+        value = null_if(f"{value}::VARCHAR", "")
     failures = [] if wanted.nullable else [f"WHEN {value} IS NULL THEN error({place} || 'an empty cell.')"]
     if wanted.type:
         target = Column(column.name, duckdb_type(wanted.type, wanted.length))

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from tablemill.model.quoting import quote_name, quote_text
+from tablemill.model.quoting import quote_name
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
+from tablemill.storage.selection import null_if
 
 _WHOLE = r"-?(0|[1-9][0-9]{0,14})"  # with a leading zero or more digits, it is a code
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
@@ -24,13 +25,13 @@ _SAMPLE_ROWS = 1000
 def typed(cursor: Cursor, table: str, text_columns: Collection[str], empty_word: str = "") -> str:
     """The relation with the type that every value of a column proves. An empty cell is NULL."""
     names = {quote_name(column.name): column.name.lower() in text_columns for column in columns_of(cursor, table)}
-    cells = {n: f"nullif(nullif({n}, ''), {quote_text(empty_word)})" for n, is_text in names.items() if not is_text}
+    cells = {n: null_if(n, "", empty_word) for n, is_text in names.items() if not is_text}
     types = _types(cursor, table, list(cells.values()))
 
     def value(name: str) -> str:
         if name not in cells:
             return name
-        return f"CAST({cells[name]} AS {types[cells[name]]})" if cells[name] in types else f"nullif({name}, '')"
+        return f"CAST({cells[name]} AS {types[cells[name]]})" if cells[name] in types else null_if(name, "")
 
     return f"(SELECT {', '.join(f'{value(name)} AS {name}' for name in names)} FROM {table})"
 
