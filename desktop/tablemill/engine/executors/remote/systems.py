@@ -13,7 +13,7 @@ from tablemill.dialects.syntax.statements import Statement
 from tablemill.engine.executors.remote.site import SCRATCH_NAME, Destination, Site
 from tablemill.engine.executors.remote.sql_site import Insertion, SqlSite
 from tablemill.model.connections import ServerError, System
-from tablemill.model.errors import InvalidInput
+from tablemill.model.errors import InvalidInput, SqlError
 from tablemill.model.tables import Column, ColumnKind
 
 
@@ -50,6 +50,8 @@ class PostgreSql(_LockingSite):
         self.execute(f"ANALYZE {self.relation(name)}")
 
     def run(self, statement: Statement) -> int | None:
+        if statement.word(0) == "COPY" and any(token.word in ("STDIN", "STDOUT") for token in statement.tokens):
+            raise SqlError("A script has no STDIN or STDOUT. Map the table as an input or an output.", statement.start)
         if statement.word(0) == "DO":  # its body is not looked into, so there a plain name must not lead outside
             [(path,)] = self.rows("SHOW search_path")
             self.execute(f"SET search_path = {self.scratch}")
