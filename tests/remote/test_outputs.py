@@ -7,7 +7,7 @@ import pytest
 from tablemill.model.checks import Check
 from tablemill.model.mappings import DeleteFilter, DeleteRule, OtherTable, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.task import Task
-from tests.remote.places import SOURCE
+from tests.remote.places import SOURCE, place_of
 from tests.support import RESULT, rows, table_ids, upload
 
 COPY = "CREATE TABLE result AS SELECT * FROM eggs"
@@ -143,6 +143,17 @@ def test_rows_that_another_table_refers_to_are_not_lost(server):
     script = "CREATE TABLE result AS SELECT 'z' AS \"HEN\", 8 AS n"
     assert server.write(script, ServerOutput("result", "stock", replace=True)) is None
     assert server.rows("sold") == [("z",)] and server.rows("stock") == [("z", 8, "old")]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", pytest.param("mariadb", marks=pytest.mark.slow)])
+def test_a_large_update_by_key_asks_for_an_index_instead_of_taking_hours(request, project, kind):
+    place = place_of(request, project, kind)
+    few = "(WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 99) SELECT i FROM n)"
+    place.sql(f"CREATE TABLE many AS SELECT a.i * 100 + b.i AS id, 0 AS n FROM {few} a, {few} b")
+    script, output = "CREATE TABLE result AS SELECT id, 1 AS n FROM many", ServerOutput("result", "many", True, ("id",))
+    assert "give it an index on id" in place.write(script, output)
+    place.sql("CREATE INDEX by_id ON many (id)")
+    assert place.write(script, output) is None and place.sql("SELECT sum(n) FROM many") == [(10_000,)]
 
 
 def test_a_refusal_at_the_servers_commit_leaves_storage_alone(pg):

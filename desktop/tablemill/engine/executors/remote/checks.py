@@ -60,21 +60,24 @@ def _offenders(site: Site, check: Check, table: Destination, relations: Mapping[
     rows = relations[table]
     present = site.columns(rows)
     columns = [column_named(present, name, str(table)) for name in check.columns]
+    names = ", ".join(site.quoted(column.name) for column in present)
     is_filled = f"NOT ({' AND '.join(is_empty(site, column) for column in columns)})"
     if check.type == "unique":
         key = ", ".join(comparable(site, column, column, "a") for column in columns)
         counted = f"SELECT a.*, count(*) OVER (PARTITION BY {key}) AS times_ FROM {rows} a WHERE {is_filled}"
-        return f"SELECT {', '.join(site.quoted(c.name) for c in present)} FROM ({counted}) b WHERE times_ > 1"
+        return f"SELECT {names} FROM ({counted}) b WHERE times_ > 1"
     if check.type == "exists_in":
         other = _other_table(site, check.table, relations)
         theirs = [column_named(site.columns(other), name, check.table) for name in check.table_columns or check.columns]
-        pairs = list(zip(columns, theirs, strict=True))
-        same = [(comparable(site, a, b, "a"), comparable(site, b, a, "b")) for a, b in pairs]
-        equal = " AND ".join(f"{a} = {b}" for a, b in same)
-        alike = " AND ".join(f"({a} = {b} OR ({a} IS NULL AND {b} IS NULL))" for a, b in same)
-        # The first test is the one that servers can do quickly. The second sees only the rows that it leaves.
-        tests = (f"NOT EXISTS (SELECT 1 FROM {other} b WHERE {test})" for test in [equal, alike][: len(pairs)])
-        return f"SELECT * FROM {rows} a WHERE {is_filled} AND {' AND '.join(tests)}"
+        pairs, nulls = list(enumerate(zip(columns, theirs, strict=True))), ", ".join(["NULL"] * len(present))
+        own_keys = ", ".join(f"{comparable(site, a, b, 'a')} AS key_{at}_" for at, (a, b) in pairs)
+        other_keys = ", ".join(comparable(site, b, a, "b") for _, (a, b) in pairs)
+        # Both tables are sorted together. For a join, some servers would compare each row with each.
+        both = f"SELECT a.*, {own_keys}, 0 AS side_ FROM {rows} a WHERE {is_filled}"
+        both += f" UNION ALL SELECT {nulls}, {other_keys}, 1 FROM {other} b"
+        key = ", ".join(f"key_{at}_" for at, _ in pairs)
+        counted = f"SELECT c.*, sum(side_) OVER (PARTITION BY {key}) AS times_ FROM ({both}) c"
+        return f"SELECT {names} FROM ({counted}) d WHERE times_ = 0"
     return f"SELECT * FROM {rows} WHERE {' OR '.join(_offends(site, check, column) for column in columns)}"
 
 

@@ -17,6 +17,8 @@ from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.names import match_name
 from tablemill.model.tables import ColumnKind
 
+_MOST_PAIRS = 20_000_000  # of rows that may be compared for want of an index
+
 
 def publish(site: SqlSite, destinations: Sequence[Destination]) -> list[int]:
     """A table that exists only gets other rows, so it keeps its keys and grants."""
@@ -84,6 +86,8 @@ class _Load:
                 self._references = references_to(site.session, old) if old else []
             if self._mapping.incremental:
                 self._merge_key = key
+                if old and key and not site.has_hash_joins and set(old.key[:1]).isdisjoint(key):
+                    self._refuse_slow_merge()
             elif old and self._references and set(old.key) <= set(names.values()):  # so those rows stay in place
                 self._merge_key = old.key
 
@@ -125,14 +129,27 @@ class _Load:
                     delete_others(site.session, target, source, self._merge_key, self._references)
         for column, place in places.items():
             if column.type != place.type and place.kind in (ColumnKind.DECIMAL, ColumnKind.TIMESTAMP):
-                self._refuse_changed_values(column.name)
+                self._refuse_changed_values(place)
 
-    def _refuse_changed_values(self, column: str) -> None:
+    def _refuse_slow_merge(self) -> None:
+        site, table = self._site, self.destination
+        with site.working():
+            indexes = sa.inspect(site.session).get_indexes(table.table, table.schema, include_auto_indexes=True)
+        if not any(index["column_names"][0] in self._merge_key for index in indexes):
+            old, new = (site.count(f"SELECT * FROM {relation}") for relation in (self.target, self._source))
+            if old * new > _MOST_PAIRS:
+                raise InvalidInput(f"To update so many rows, give it an index on {', '.join(self._merge_key)}.")
+
+    def _refuse_changed_values(self, column: SiteColumn) -> None:
         """A server rounds a number or cuts off a time without a word, if the column's type is narrower."""
-        site, name = self._site, self._site.quoted(column)
-        lost = f"a.{name} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {self.target} b WHERE b.{name} = a.{name})"
-        for (value,) in site.rows(site.limited(f"SELECT a.{name} FROM {self._source} a WHERE {lost}", 1)):
-            raise InvalidInput(f'Its column "{column}" cannot hold {value} exactly. Round or cast it in the SQL.')
+        site, name = self._site, self._site.quoted(column.name)
+        stored = f"{name} + 0.0" if column.kind is ColumnKind.DECIMAL else name  # or both could become short floats
+        both = (
+            f"SELECT {name} AS value_, 0 AS side_ FROM {self._source} UNION ALL SELECT {stored}, 1 FROM {self.target}"
+        )
+        lost = f"SELECT value_ FROM ({both}) b WHERE value_ IS NOT NULL GROUP BY value_ HAVING max(side_) = 0"
+        for (value,) in site.rows(site.limited(lost, 1)):
+            raise InvalidInput(f'Its column "{column.name}" cannot hold {value} exactly. Round or cast it in the SQL.')
 
     def _key(self) -> list[str]:
         return [column_named(self._columns, name, self.destination.source).name for name in self._mapping.primary_key]

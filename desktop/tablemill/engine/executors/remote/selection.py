@@ -38,7 +38,8 @@ def _delete_filter(site: Site, each: DeleteFilter, target: str) -> str:
         raise NotFound(f'Its rule for deleting names "{other.table}", but no code created that.')
     theirs = column_named(site.columns(site.relation(table)), other.column or each.column, table)
     ours, value = comparable(site, own, theirs, target), comparable(site, theirs, own, "b")
-    found = f"{ours} IS NOT NULL AND {ours} IN (SELECT {value} FROM {site.relation(table)} b WHERE {value} IS NOT NULL)"
+    values = f"SELECT DISTINCT {value} AS value_ FROM {site.relation(table)} b WHERE {value} IS NOT NULL"
+    found = f"{ours} IS NOT NULL AND {ours} IN (SELECT value_ FROM ({values}) c)"  # MariaDB indexes only such a table
     return f"NOT ({found})" if is_negated else found
 
 
@@ -71,4 +72,4 @@ def is_empty(site: Site, column: SiteColumn) -> str:
 def comparable(site: Site, column: SiteColumn, other: SiteColumn, table: str) -> str:
     """The column of `table`, ready to be compared with `other`. If either may be text, both are."""
     value = f"{table}.{site.quoted(column.name)}"
-    return site.as_text(value) if {column.kind, other.kind} & {ColumnKind.TEXT, ColumnKind.OTHER} else value
+    return site.as_key(value) if {column.kind, other.kind} & {ColumnKind.TEXT, ColumnKind.OTHER} else value

@@ -119,6 +119,10 @@ class Site(ABC):
         """SQL for a value as a text that equals only the very same text."""
         return f"CAST({value} AS VARCHAR)"
 
+    def as_key(self, value: str) -> str:
+        """The same, for where it is only compared with other such keys, and may be a digest."""
+        return self.as_text(value)
+
     def limited(self, query: str, rows: int) -> str:
         return f"SELECT * FROM (\n{query}\n) q LIMIT {rows}"
 

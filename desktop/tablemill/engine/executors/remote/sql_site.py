@@ -43,6 +43,7 @@ class SqlSite(Site):
     qualified: Sequence[Use] = (Use.DROP, Use.DROP_OTHER)
     has_read_only_views = True  # if they select from a subquery
     has_transactional_ddl = False
+    has_hash_joins = True  # without them, an update by a key that has no index compares each row with each
 
     def __init__(self, server: Server, job: JobContext) -> None:
         super().__init__(server, job)

@@ -143,6 +143,7 @@ class MySql(_LockingSite):
     drop_scratch = ("DROP DATABASE IF EXISTS {}",)
     needed_rights = "The account needs this: GRANT ALL ON `tablemill\\_%`.* TO …"
     qualified = ()  # a plain name is looked for nowhere else
+    has_hash_joins = False
 
     def run(self, statement: Statement) -> int | None:
         """MySQL has no search path, so a table of the account's own database is linked when a statement reads it."""
@@ -162,6 +163,9 @@ class MySql(_LockingSite):
 
     def as_text(self, value: str) -> str:
         return f"CAST(CONVERT({value} USING utf8mb4) AS BINARY)"  # a collation would take a for A
+
+    def as_key(self, value: str) -> str:
+        return f"UNHEX(SHA2({self.as_text(value)}, 256))"  # long text cannot be looked up, and sorts by its start only
 
     def add_key(self, destination: Destination, columns: Sequence[str]) -> None:
         """A key cannot have a column of unlimited text."""
@@ -207,6 +211,7 @@ class Sqlite(_FileSite):
     """Its scratch schema is the session's own `temp`, which ends with the session and never touches the file."""
 
     qualified = (Use.CREATE, Use.DROP, Use.DROP_OTHER)
+    has_hash_joins = False
 
     def open(self) -> None:
         self.scratch = "temp"
