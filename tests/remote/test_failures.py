@@ -1,5 +1,6 @@
 """Cancel, timeouts, lost connections and crashes."""
 
+import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -95,3 +96,10 @@ def test_the_next_run_removes_what_a_crash_left_but_not_what_a_running_job_uses(
         wait_until(lambda: not sleepers(server))
         assert len(neighbour.result(MAKE)) == 3 and server.tables() == []
     assert project.jobs.history("t")[0].status is Status.INTERRUPTED
+
+
+def test_without_locks_on_the_server_only_this_projects_leftovers_are_removed(request, project):
+    place = place_of(request, project, "duckdb")
+    [name] = re.findall(r"tablemill_\w+", place.run(MAKE).log[0].text)
+    place.sql(f"CREATE SCHEMA {name}; CREATE TABLE {name}.work (a int); CREATE SCHEMA tablemill_00000000_00000000")
+    assert len(place.result(MAKE)) == 3 and place.tables() == ["tablemill_00000000_00000000"]

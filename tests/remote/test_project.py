@@ -80,7 +80,7 @@ def test_the_checker_finds_no_false_problem_and_offers_the_tables(away):
     document = add(away, "a", script, inputs=EGGS, outputs=KEPT, server_inputs=(ServerInput("orders", "o"),))
     reader = create(away, "CREATE TABLE r AS SELECT whatever FROM made", {"made": RESULT}, {"r": "out.c-farm.r"})
     assert problems(away, document) == problems(away, reader) == []
-    assert set(away.catalog.check(document, Task()).binding.tables) == {"eggs", "o", "result"}
+    assert set(away.catalog.check(document, Task()).known_before(1).tables) == {"eggs", "o", "result"}
     assert "no Storage table" in problems(away, replace(document, inputs=(InputMapping("in.c-farm.gone", "eggs"),)))[0]
 
 

@@ -152,6 +152,8 @@ def test_postgresql_keeps_its_own_quoting_and_routines(pg):
         CREATE TABLE result AS SELECT shout('a\') AS s, E'\';' AS e, twice(one())::text AS ";"
     """
     assert pg.result(script) == [("A\\;", "';", "2")] and pg.tables() == ["kept"]
+    assert pg.run("SELECT * FROM").problem.message == "syntax error at end of input"
+    assert pg.run("SELECT hen, hen FROM eggs").codes[0].rows == 3
     assert "no STDIN or STDOUT" in pg.run("COPY eggs TO STDOUT").problem.message
     assert "division by zero" in pg.run("SELECT 1 / (n - 4), hen, hen FROM eggs").problem.message
     problem = pg.run("DO $$ BEGIN PERFORM '{{ v }}'; END $$", variables={"v": "'; DROP TABLE public.kept; --"}).problem

@@ -72,7 +72,9 @@ class Checker:
         unready = {problem.place.index if problem.place else -1 for problem in resolved.problems}
         own = (each for each in binding.problems if (each.place.index if each.place else -1) not in unready)
         binding.problems = [*resolved.problems, *map(resolved.traced, own)]
-        report = Report(document, [], binding, stored_relations(catalog, document.language))
+        report = Report(
+            document, [], binding, {} if document.connection else stored_relations(catalog, document.language)
+        )
         try:
             check_mappings(resolved.document.inputs, resolved.document.outputs)
         except InvalidInput as error:

@@ -16,6 +16,8 @@ from tablemill.model.connections import ServerError, System
 from tablemill.model.errors import InvalidInput, SqlError
 from tablemill.model.tables import Column, ColumnKind
 
+_ONLY_COUNTING = "EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) "  # PostgreSQL works out every value, and sends none
+
 
 class _LockingSite(SqlSite):
     """A job holds a lock on the server that ends with its session, so a job from any computer can tell that it died."""
@@ -112,8 +114,7 @@ class PostgreSql(_LockingSite):
     def _insertions(self, statement: Statement) -> Iterator[Insertion]:
         yield from super()._insertions(statement)
         if is_query(statement):
-            yield statement.start, "SELECT count(q.*) AS rows_ FROM ("  # every value is worked out, and none is sent
-            yield statement.tokens[-1].end, ") q"
+            yield statement.start, _ONLY_COUNTING
 
     def _send(self, text: str) -> int | None:
         driver: Any = self.session.connection.driver_connection
@@ -124,8 +125,8 @@ class PostgreSql(_LockingSite):
         finally:
             if not (self.in_transaction or driver.closed):
                 driver.autocommit = False
-        if result.returns_rows and list(result.keys()) == ["rows_"]:
-            return int(result.scalar_one())
+        if text.startswith(_ONLY_COUNTING):
+            return int(result.scalar_one()[0]["Plan"]["Actual Rows"])
         return result.rowcount if result.rowcount >= 0 else None
 
     def _explained(self, error: sa.exc.DBAPIError) -> tuple[str, int | None]:
