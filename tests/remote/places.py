@@ -12,7 +12,7 @@ from tests import support
 from tests.servers import ServerDatabase
 
 SOURCE = "in.c-farm.eggs"
-EVERYWHERE = ["postgresql", "sqlite", "duckdb", pytest.param("mariadb", marks=pytest.mark.slow)]
+EVERYWHERE = ["postgresql", "sqlite", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("duckdb", "mariadb"))]
 SERVERS = ["postgresql", pytest.param("mariadb", marks=pytest.mark.slow)]
 
 

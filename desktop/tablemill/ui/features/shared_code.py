@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QListWidget, QWidget
 
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model import edits
-from tablemill.model.shared_code import holding, link_to, linked_id, snippet_sql, users_of
+from tablemill.model.shared_code import fits, holding, link_to, linked_id, snippet_sql, users_of
 from tablemill.model.transformation import Code, Transformation
 from tablemill.model.wording import counted
 from tablemill.ui.components.documents.script_document import OpenScripts, ScriptDocument
@@ -115,7 +115,7 @@ class SharedCodeFeature(ScriptFeature):
 
     def _ask_to_insert(self, page: ScriptPage, block_key: int) -> None:
         language = page.document.value.language
-        if snippets := [snippet for snippet in self.documents.current() if snippet.language is language]:
+        if snippets := [snippet for snippet in self.documents.current() if fits(snippet, page.document.value)]:
             InsertSnippetDialog(page, page.document, block_key, snippets).open()
         else:
             self._session.tell(f"There is no shared code for {language.label} yet. A code's ⋯ menu makes some.")

@@ -74,7 +74,11 @@ class ConnectionFeature(DocumentFeature[Connection, OpenDocument[Connection]]):
         self._ask_for_details(document.value, lambda _: None)
 
     def _deletion_effect(self, document: Connection) -> str:
-        return "The database and the tables loaded from it stay, but those can no longer be refreshed."
+        users = [
+            each.name for each in self._session.transformations.listing.documents if each.connection == document.id
+        ]
+        stopped = f" These run on it, and will fail: {', '.join(users)}." if users else ""
+        return f"The database and the tables loaded from it stay, but those can no longer be refreshed.{stopped}"
 
     def _test(self, connection: Connection) -> None:
         session = self._session
