@@ -12,6 +12,7 @@ from tablemill.api import Project
 from tablemill.api.operations.files import UploadFiles
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.runners import runner_for
+from tablemill.model.errors import SqlError
 from tablemill.model.imports import ImportOptions, Upload
 from tablemill.model.jobs import Status
 from tablemill.model.languages import Language
@@ -184,3 +185,13 @@ def test_a_runner_lists_its_tables_and_keeps_the_last_result(database, language,
         assert runner.result() is None
         runner.run("SELECT n || 'b' AS n FROM v")
         assert staging.cursor.execute(f"FROM {runner.result()}").fetchall() == [("ab",)]
+
+
+def test_a_statement_that_timed_out_takes_no_macro_from_the_next(database):
+    endless = "SELECT MAX(UPPER(SEQ8())) FROM TABLE(GENERATOR(ROWCOUNT => 9000000000))"
+    with closing(Staging(database, Task(), timeout=0.2)) as staging:
+        runner = runner_for(SNOWFLAKE, staging)
+        with pytest.raises(SqlError, match="timeout"):
+            runner.run(endless)
+        staging.work_for(Task(), 30)
+        assert runner.run("SELECT UPPER('a')").rows == 1

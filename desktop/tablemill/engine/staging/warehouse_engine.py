@@ -64,13 +64,15 @@ class StagingEngine:
         drops = [f"DROP TABLE IF EXISTS {self._released.pop()}" for _ in range(len(self._released))]
         try:
             return self._staging.execute_own(";".join([*drops, *self._definitions(sql), sql]))
-        except SqlError as error:
-            self._macros.clear()  # a rollback may have taken some away
-            raise _as_warehouse_error(error) from error
+        except BaseException as error:
+            self._macros.clear()  # the rollback may have taken some away, also after Cancel or a timeout
+            if isinstance(error, SqlError):
+                raise _as_warehouse_error(error) from error
+            raise
 
     def prepare(self, sql: str) -> None:
         if definitions := self._definitions(sql):
-            self._staging.execute_own(";".join(definitions))
+            self.fetch(";".join(definitions))
 
     def begin(self) -> None:
         self._staging.begin()
