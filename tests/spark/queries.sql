@@ -53,3 +53,13 @@ SELECT id, (SELECT max(length(label)) FROM u WHERE u.k = t.k AND t.p / 2 > 0) AS
 SELECT id, unnest(string_split(s, '.')) AS part FROM t
 SELECT id, part FROM t, unnest(string_split(s, '.')) AS parts(part)
 SELECT * FROM range(3), generate_series(5, 1, -2) AS g(n), (VALUES (1, 'a')) AS v(x, y)
+try_cast(i || 'd' AS double), try_cast(n || ' ' AS float), try_cast('inf' AS double), try_cast(s AS boolean), try_cast('yes' AS boolean), try_cast(w || ' 10:00' AS timestamp), try_cast('' AS int)
+CASE WHEN b THEN i ELSE p END, coalesce(p, f), coalesce(d, ts), CASE WHEN b THEN s END, i::bigint * 3000000000, i % -2, -7 // 2, f % 2, NOT i = 3, -i ^ 2, p = 2.5, i IN (3, NULL)
+strftime(tz, '%H'), tz::date, hour(tz), date_diff('day', tz, ts), ts > tz, d BETWEEN '2026-01-01' AND '2026-12-31', split_part(s, 'b', 1), lpad(i::text, 3, '0'), repeat(s, i)
+count(DISTINCT (k, b)), min(b), sum(i) // 2, sum(i) % 3, round(avg(f), 1), round(sum(p) / 7, 2), sum(i)::text, max(f)::int, string_agg(k, ',' ORDER BY id) FILTER (b), any_value(1), stddev(i) FILTER (id = 1)
+SELECT k, count(*) AS n FROM t GROUP BY 1 ORDER BY n DESC, 1 LIMIT 2 OFFSET 1
+SELECT k, b, sum(i) AS s, grouping(k) AS g FROM t GROUP BY GROUPING SETS ((k, b), ())
+SELECT id, sum(i) OVER (ORDER BY d RANGE BETWEEN INTERVAL 400 DAYS PRECEDING AND CURRENT ROW) AS s FROM t WHERE d IS NOT NULL
+SELECT a.id, b.label FROM t a NATURAL LEFT JOIN u b WHERE a.id NOT IN (SELECT i FROM t WHERE i > 0)
+SELECT k, total FROM u, LATERAL (SELECT sum(p) / 2 AS total FROM t WHERE t.k = u.k)
+SELECT id, CASE WHEN i > 0 THEN 'up' END AS trend FROM t WHERE trend = 'up' GROUP BY id, trend

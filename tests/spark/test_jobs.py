@@ -1,5 +1,6 @@
 """Transformations in Spark SQL and in Python on a real cluster."""
 
+import socket
 import subprocess
 import threading
 import time
@@ -10,6 +11,7 @@ import pytest
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model.checks import Check
 from tablemill.model.connections import PasswordRefused, ServerError, ServerTable
+from tablemill.model.errors import Cancelled
 from tablemill.model.jobs import Status
 from tablemill.model.languages import Language
 from tablemill.model.mappings import ServerInput, ServerOutput
@@ -41,6 +43,21 @@ def test_a_cluster_that_is_down_or_refuses_the_token_says_so(project, cluster, m
         with pytest.raises(PasswordRefused, match="refused the token") as refusal:
             connect(project, cluster.url, "cluster").version(Task())
         assert "not-the-token" not in str(refusal.value)
+
+
+def test_cancel_ends_the_wait_for_an_address_that_never_answers(project, thin_client):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        server, task = connect(project, f"sc://127.0.0.1:{silent.getsockname()[1]}"), Task()
+        threading.Thread(target=lambda: (silent.accept(), task.cancel())).start()
+        with pytest.raises(Cancelled):
+            server.version(task)
+
+
+def test_a_sorted_table_of_many_files_keeps_its_order(project, sql):
+    script = """SET spark.sql.adaptive.enabled = false; SET spark.sql.shuffle.partitions = 5;
+        CREATE TABLE result AS SELECT id, repeat(md5(string(id)), int(id)) AS pad FROM range(50) ORDER BY id"""
+    succeeds(project, on_spark(project, script))
+    assert [int(row[0]) for row in rows(project)] == list(range(50))
 
 
 def test_values_go_there_and_come_back_exactly(project, sql):

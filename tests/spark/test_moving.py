@@ -55,17 +55,24 @@ def test_a_difference_is_shown_and_the_move_refused(farm, sql):
 def test_statements_that_spark_lacks_are_made_of_others_and_a_preview_moves_nothing(farm, sql):
     script = """
         CREATE MACRO part(x, of := 3) AS x / of;
-        CREATE TEMP TABLE result (hen TEXT, n INT, noise DOUBLE);
+        CREATE TABLE result (hen TEXT, n INT, noise DOUBLE);
         INSERT INTO result BY NAME SELECT part(n) AS n, hen FROM eggs WHERE n IN ({{ sizes }});
-        INSERT INTO result VALUES ('z', 2.5, NULL);
+        INSERT INTO result VALUES ('z', 2.5, NULL), ('gone', 0, 1);
+        DELETE FROM result WHERE noise > 0;
+        UPDATE eggs SET n = n / 2, hen = upper(hen) WHERE n > 3;
+        ALTER TABLE eggs ADD COLUMN spare INT;
+        ALTER TABLE eggs DROP COLUMN hen;
+        ALTER TABLE eggs RENAME COLUMN n TO halved;
+        ALTER TABLE eggs RENAME TO changed;
         CREATE OR REPLACE VIEW tenths AS SELECT sum(range / 10) AS noise FROM range(10000);
-        CREATE OR REPLACE TEMP TABLE result AS SELECT hen, part(n, of := 2), tenths.noise FROM result, tenths;
+        CREATE OR REPLACE TABLE result AS SELECT hen, part(n, of := 2), tenths.noise, changed.*
+        FROM result, tenths, changed;
         DROP VIEW tenths;
-        SET VARIABLE ABORT_TRANSFORMATION = (SELECT CASE WHEN count(*) = 3 THEN '' ELSE 'lost' END FROM result);
+        SET VARIABLE ABORT_TRANSFORMATION = (SELECT CASE WHEN count(*) = 9 THEN '' ELSE 'lost' END FROM result);
     """
-    local = create(farm, script.replace("TEMP ", ""), EGGS, variables={"sizes": "3, 5"})
+    local = create(farm, script, EGGS, variables={"sizes": "3, 5"})
     (table,) = farm.preview(MoveToSpark("t", "cluster")).result.tables
-    assert table.difference.unchanged == 3 and farm.transformations.get("t") == local
+    assert table.difference.unchanged == 9 and farm.transformations.get("t") == local
 
 
 @pytest.mark.slow

@@ -49,6 +49,7 @@ def translated(local, script, tables="tu", **variables):
         ("regexp_replace(s, '(a)$', '\\1')", r"regexp_replace(s, '\\A((?s:.*?))((a)\\z)', '$1$3')"),
         ("'it''s \\' AS \"a b\"", r"'it\'s \\' AS `a b`"),
         ("{{ n }} / 2, '{{ n }}'", "CAST({{ n }} AS DOUBLE) / 2, '{{ n }}'"),
+        ("i IS NOT NULL", "i IS NOT NULL"),
         ("i AS a, a + 1", "i AS a, i + 1"),
     ],
 )
@@ -65,7 +66,8 @@ def test_a_rule_mends_what_spark_would_do_otherwise(local, value, on_spark):
         ("CREATE TABLE r AS FROM t LIMIT 2", "LIMIT without an order", "2"),
         ("SELECT ts - ts FROM t", "Use date_diff()", "ts - ts"),
         ("SELECT strptime(s, '%y') FROM t", "The date format %y", "strptime"),
-        ("SELECT 1; UPDATE t SET i = 1", "cannot be changed in place", "UPDATE"),
+        ("SELECT 1; UPDATE t SET i = 1 FROM u", "Make a new table", "UPDATE"),
+        ('SELECT 1 AS "\ue000; DROP SCHEMA x"', "U+E000", "\ue000"),
         ("FROM t ASOF JOIN u USING (k)", "ASOF JOIN", "u USING"),
         ("FROM read_csv('x.csv')", "read_csv() in FROM", "read_csv"),
         ('FROM "in.c-a".b', "Map the table as an input", '"in'),

@@ -13,11 +13,12 @@ from pyspark.sql.connect.session import SparkSession
 
 from tablemill.databases.spark.client import SETTINGS, Address, connect, message_of
 from tablemill.dialects import dialect_of
-from tablemill.model.connections import Connection, PasswordRefused, ServerError, ServerTable, hide_password
-from tablemill.model.errors import SqlError
+from tablemill.model.connections import Connection, PasswordRefused, ServerError, ServerTable, System, hide_password
+from tablemill.model.errors import SqlError, TimedOut
 from tablemill.model.languages import Language
 from tablemill.model.task import Task
 
+_CONNECT_SECONDS = 60  # a cluster takes its time over the first session after its start
 _LOST_SESSION = "INVALID_HANDLE"
 
 
@@ -35,13 +36,16 @@ class Session:
         self.address = Address(connection.url, token, str(id))
         self.timeout = math.inf  # seconds for each piece of work
         self._is_reached = self._is_lost = False
-        with self._explained():
+        try:
             self.spark: SparkSession = connect(self.address)
-            self.spark.registerProgressHandler(self._note_progress)
-            for name, value in SETTINGS.items():
-                task.check()
-                self.spark.conf.set(name, value)
-        self._is_reached = True
+        except (PySparkException, ValueError):
+            raise ServerError(f"The address of {connection.name} should look like {System.SPARK.example}.") from None
+        try:
+            self._greet()
+        except BaseException:
+            self._is_lost = True
+            self.close()
+            raise
 
     def close(self) -> None:
         self.spark.release_session_on_close = not self._is_lost
@@ -105,11 +109,22 @@ class Session:
         return [ServerTable("" if is_temporary else schema, name, name in views) for _, name, is_temporary in listed]
 
     def interrupt(self) -> None:
+        """A cluster that has not answered yet would not answer this either, so then the line is closed."""
         with suppress(PySparkException):
-            self.spark.interruptAll()
+            self.spark.interruptAll() if self._is_reached else self.spark.client.close()
 
     def query_progress(self) -> float:
         return self._percent
+
+    def _greet(self) -> None:
+        self.spark.registerProgressHandler(self._note_progress)
+        try:
+            with self.task.watching(self, _CONNECT_SECONDS), self._explained():
+                for name, value in SETTINGS.items():
+                    self.spark.conf.set(name, value)
+        except TimedOut:
+            raise ServerError(f"Could not connect to {self._connection.name}: it does not answer.") from None
+        self._is_reached = True
 
     def _note_progress(self, stages: Any, **_: object) -> None:
         tasks = sum(stage.num_tasks for stage in stages or ())
@@ -127,7 +142,8 @@ class Session:
                 advice = f"Enter it as the connection's password, or set {self._connection.password_variable}."
                 raise PasswordRefused(f"{name} {problem}. {advice}") from None
             if not self._is_reached:
-                raise ServerError(f"Could not connect to {name}: {said}") from None
+                advice = " A token is sent only over TLS, or to localhost." * bool(self.address.token and "SSL" in said)
+                raise ServerError(f"Could not connect to {name}: {said}{advice}") from None
             opening = f"The connection to {name} was lost" if self._is_lost else f"{name} says"
             raise ServerError(f"{opening}: {said}") from None
 

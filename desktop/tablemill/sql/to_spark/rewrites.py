@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from tablemill.sql.to_spark.reading import VARIABLE_MARK, Binder, Untranslatable
+from tablemill.sql.to_spark.reading import VARIABLE_MARK, Binder, Untranslatable, as_duckdb
 
 _DEEPEST_MACRO = 20
+_MAKE_A_TABLE = "Make a new table with CREATE TABLE … AS SELECT."
 
 
 class Macro(NamedTuple):
@@ -63,6 +64,33 @@ def name_columns(query: exp.Expr, names: list[str], binder: Binder) -> None:
             value, exp.Alias | exp.Column
         ):
             value.replace(exp.alias_(value.unalias().copy(), name, quoted=True))
+
+
+def as_query(change: exp.Expr, binder: Binder) -> str:
+    """The rows that a table has after an UPDATE, a DELETE or an ALTER."""
+    table, where, actions = as_duckdb(change.this), change.args.get("where"), change.args.get("actions") or [None]
+    test = f"({as_duckdb(where.this)})" if where else "TRUE"
+    if any(change.args.get(key) for key in ("from_", "using", "returning", "with_")) or len(actions) > 1:
+        raise Untranslatable.of(f"This {change.key.upper()}", advice=_MAKE_A_TABLE)
+    match change if actions[0] is None else actions[0]:
+        case exp.Delete():
+            return f"FROM {table} WHERE {test} IS NOT TRUE"
+        case exp.Update() if all(isinstance(each.this, exp.Column) for each in change.expressions):
+            types, values = {c.name.lower(): c.type for c in binder.described(f"FROM {table}")}, []
+            for each in change.expressions:
+                name = as_duckdb(each.this)
+                value = f"CAST({as_duckdb(each.expression)} AS {types.get(each.this.name.lower(), 'VARCHAR')})"
+                values.append(
+                    f"CASE WHEN {test} THEN {value} ELSE {name} END AS {name}" if where else f"{value} AS {name}"
+                )
+            return f"SELECT * REPLACE ({', '.join(values)}) FROM {table}"
+        case exp.ColumnDef() as new if new.kind and not new.constraints:
+            return f"SELECT *, CAST(NULL AS {as_duckdb(new.kind)}) AS {as_duckdb(new.this)} FROM {table}"
+        case exp.RenameColumn() as rename:
+            return f"SELECT * RENAME ({as_duckdb(rename.this)} AS {as_duckdb(rename.args['to'])}) FROM {table}"
+        case exp.Drop() as drop if drop.kind == "COLUMN":
+            return f"SELECT * EXCLUDE ({as_duckdb(drop.args['tables'][0])}) FROM {table}"
+    raise Untranslatable.of(f"This {change.key.upper()}", advice=_MAKE_A_TABLE)
 
 
 def enclosed(value: exp.Expr) -> exp.Expr:

@@ -10,17 +10,18 @@ from tablemill.dialects.abort import ABORT_VARIABLE
 from tablemill.dialects.syntax.statements import Statement, split_statements
 from tablemill.dialects.syntax.tokens import TokenKind, tokenize
 from tablemill.model.languages import Language
-from tablemill.model.names import unused_name
+from tablemill.model.names import one_line, unused_name
 from tablemill.model.tables import Column
 from tablemill.model.variables import PLACEHOLDER, Values
 from tablemill.sql.editor.formatting import format_sql
-from tablemill.sql.to_spark.reading import Binder, Untranslatable, as_duckdb, parse
-from tablemill.sql.to_spark.rewrites import Macro, inline_macros, name_columns, plain_query
+from tablemill.sql.to_spark.reading import VARIABLE_MARK, Binder, Untranslatable, as_duckdb, parse
+from tablemill.sql.to_spark.rewrites import Macro, as_query, inline_macros, name_columns, plain_query
 from tablemill.sql.to_spark.values import quoted, spark_type
 from tablemill.sql.to_spark.writer import SparkWriter
 
 _PLAIN_VALUES = re.compile(r"""(\s*(-?[0-9.]+|\w+|'[^'\\]*')\s*(,|$))+""")  # which mean the same in both dialects
-_CHANGES_NO_ROWS = "Spark's tables cannot be changed in place. Make a new table with CREATE TABLE … AS SELECT."
+_MACRO = re.compile(r"CREATE (OR REPLACE )?(TEMP |TEMPORARY )?(MACRO|FUNCTION) ")
+_OPENINGS = set("CREATE INSERT UPDATE DELETE ALTER DROP SET SELECT FROM WITH (".split())
 
 
 class Translator:
@@ -33,7 +34,6 @@ class Translator:
         self.notes: set[str] = set()  # about what will behave otherwise from now on
         for name, columns in tables.items():
             self._binder.put(name, columns)
-        self._inputs = set(self._binder.tables)
 
     def columns(self, table: str) -> tuple[Column, ...]:
         """Of a table that the SQL so far has made, with the types that it has in DuckDB."""
@@ -60,6 +60,10 @@ class Translator:
 
     def _with_marks(self, script: str) -> str:
         """Makes the placeholders that stand outside quotes into words."""
+        if VARIABLE_MARK in script:
+            raise Untranslatable(
+                f"The character U+{ord(VARIABLE_MARK):X} cannot be translated.", script.index(VARIABLE_MARK)
+            )
         braces = {token.start for token in tokenize(script) if token.kind is TokenKind.SYMBOL}
 
         def mark(found: re.Match[str]) -> str:
@@ -74,17 +78,17 @@ class Translator:
 
     def _statement(self, statement: Statement) -> str:
         words = [token.word for token in statement.tokens]
-        if words[0] == "CREATE" and (kind := next((at for at in range(5) if statement.word(at) == "MACRO"), 0)):
-            return self._macro(statement, kind + 1)
-        if words[0] in ("UPDATE", "DELETE", "MERGE", "ALTER", "TRUNCATE"):
-            raise Untranslatable.of(words[0], advice=_CHANGES_NO_ROWS)
-        if words[0] not in ("CREATE", "INSERT", "DROP", "SET", "SELECT", "FROM", "WITH", "VALUES", "("):
+        if opening := _MACRO.match(" ".join(words)):
+            return self._macro(statement, len(opening[0].split()))
+        if words[0] not in _OPENINGS:
             raise Untranslatable.of(words[0])
         match tree := parse(statement.text):
             case exp.Create() if tree.kind in ("TABLE", "VIEW"):
                 return self._create(tree, statement)
             case exp.Insert() if not (tree.args.get("conflict") or tree.args.get("alternative") or tree.ctes):
                 return self._insert(tree)
+            case exp.Update() | exp.Delete() | exp.Alter():
+                return self._remade(tree)
             case exp.Drop() if tree.kind in ("TABLE", "VIEW"):
                 return ";\n".join(self._drop(table) for table in tree.args["tables"])
             case exp.Set() if (found := tree.find(exp.EQ)) and found.this.name.upper() == ABORT_VARIABLE:
@@ -108,15 +112,13 @@ class Translator:
             raise Untranslatable.of("A macro that gives a table")
         self._binder.run(statement.text)
         self._macros[heading.name.lower()] = Macro(parameters, parse(body))
-        return f"-- The macro {heading.name} is written out where it is used."
+        return f"-- The macro {one_line(heading.name)} is written out where it is used."
 
     def _create(self, tree: exp.Create, statement: Statement) -> str:
         table, listed = _table_of(tree.this), tree.this.expressions
         key, name = self._binder.key(table.name), SparkWriter(self._binder, tree).sql(table)
         if key in self._binder.tables and tree.args.get("exists"):
-            return f"-- {name} exists already."
-        if key in self._inputs:
-            raise Untranslatable.of(f"Replacing the input {name}", table, "Give the new table another name.")
+            return f"-- {one_line(name)} exists already."
         if tree.expression:
             columns = list(self._binder.described(_after_as(statement)))
             columns[: len(listed)] = (Column(new.name, c.type) for new, c in zip(listed, columns, strict=False))
@@ -141,8 +143,6 @@ class Translator:
         """Spark would cut a fraction off on its way into a column of whole numbers."""
         table, is_by_name = _table_of(tree.this), bool(tree.args.get("by_name"))
         own = {column.name.lower(): column for column in self._binder.tables.get(self._binder.key(table.name), ())}
-        if self._binder.key(table.name) in self._inputs:
-            raise Untranslatable.of("Changing an input", table, "Make a new table from it first.")
         inline_macros(tree, self._macros)
         given = self._binder.columns_of(tree.expression)
         names = [each.name.lower() for each in (given if is_by_name else tree.this.expressions)] or list(own)
@@ -161,10 +161,21 @@ class Translator:
         target = f"{SparkWriter(self._binder, tree).sql(table)} ({', '.join(quoted(each.name) for each in columns)})"
         return f"INSERT INTO {target} {self._written(tree.expression, tree)}"
 
+    def _remade(self, change: exp.Expr) -> str:
+        """Spark's tables cannot be changed in place, so a new one takes the place of the old."""
+        table = as_duckdb(_table_of(change.this).this)
+        if isinstance(rename := change.find(exp.AlterRename), exp.AlterRename):
+            script = f"CREATE TABLE {as_duckdb(rename.this)} AS FROM {table}; DROP TABLE {table}"
+        else:
+            script = f"CREATE OR REPLACE TABLE {table} AS {as_query(change, self._binder)}"
+        try:
+            return ";\n".join(map(self._statement, split_statements(script)))
+        except Untranslatable as refusal:
+            refusal.offset = 0  # it counts into a text that the user did not write
+            raise
+
     def _drop(self, table: exp.Table) -> str:
         key, name = self._binder.key(table.name), SparkWriter(self._binder, table).sql(table)
-        if key in self._inputs:
-            raise Untranslatable.of("Dropping an input", table)
         self._binder.drop(table.name)
         return f"DROP {'VIEW' if key in self._views else 'TABLE'} IF EXISTS {name}"
 

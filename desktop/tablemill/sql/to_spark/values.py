@@ -118,6 +118,8 @@ class Value:
                 ColumnKind.DECIMAL: f"round({sql})",
                 ColumnKind.TEXT: f"round({verb}({sql} AS DECIMAL(38,18)))",
             }.get(self.kind, sql)
+        elif to.kind is ColumnKind.FLOAT and self.kind is ColumnKind.TEXT:
+            sql = f"regexp_replace({sql}, '[0-9.][dDfF] *$', '$0 (no number)')"  # Java reads 12d as 12
         elif to.kind in MOMENTS and self.kind is ColumnKind.TEXT and not _PLAIN_DATE.fullmatch(sql):
             sql = f"regexp_replace(replace({sql}, '/', '-'), '^ *[0-9]+(-[0-9]+)? *$', '$0 (no day)')"
         return f"{verb}({sql} AS {type})"

@@ -18,7 +18,7 @@ from tablemill.sql.to_spark.values import MOMENTS, Value, literal, quoted
 _SAME_MEANING = {
     getattr(exp, name)
     for name in """Select From Where Group Having Qualify Order Ordered Distinct With CTE Union Except Intersect
-        Subquery Values Tuple TableAlias Alias Column Star Dot Paren Null Boolean Var Case And Or Not Neg Exists
+        Subquery Values Tuple TableAlias Alias Column Star Dot Paren Null Boolean Var Case And Or Neg Exists
         WindowSpec Rollup Cube GroupingSets Offset CurrentDate CurrentTimestamp Mul Mod""".split()
 }
 _COMPARISONS = {exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.Between}
@@ -139,6 +139,11 @@ class SparkWriter(Generator):
     def _write_is(self, node: exp.Is) -> str:
         return f"{self._value(node.this)} IS {'NOT ' * bool(node.args.get('negate'))}{self.sql(node.expression)}"
 
+    def _write_not(self, node: exp.Not) -> str:
+        if isinstance(test := node.this, exp.Is) and not test.args.get("negate") and not test.comments:
+            return f"{self._value(test.this)} IS NOT {self.sql(test.expression)}"
+        return self._as_usual(node)
+
     def _write_cast(self, node: exp.Cast) -> str:
         (to,) = self._binder.described(f"SELECT NULL::{as_duckdb(node.to)}")
         return self._value(node.this).cast(to, "TRY_CAST" if isinstance(node, exp.TryCast) else "CAST")
@@ -202,9 +207,9 @@ class SparkWriter(Generator):
     def _write_interval(self, node: exp.Interval) -> str:
         if not (unit := _UNITS.get(node.text("unit").upper().removesuffix("S"))):
             raise Untranslatable.of(as_duckdb(node), node, "Add one unit at a time, like INTERVAL 3 DAY.")
-        is_plain = isinstance(node.this, exp.Literal) and re.fullmatch(r"-?[0-9]+|\{\{.*\}\}", node.name)
+        is_plain = isinstance(node.this, exp.Literal) and re.fullmatch(r"-?[0-9]+", node.name)
         if is_plain and unit.isalpha():
-            return f"INTERVAL {node.name if node.name[0] != '{' else literal(node.name)} {unit}"
+            return f"INTERVAL {node.name} {unit}"
         count = node.name if is_plain else self._value(node.this).cast(Column("", "INTEGER"))
         return f"({count} * INTERVAL {'1 ' * unit.isalpha()}{unit})"
 

@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import UUID
 
+from tablemill.databases.server import Server
 from tablemill.databases.spark.cluster import SparkCluster
 from tablemill.databases.spark.loading import TableLoad, swap_in, tidy
 from tablemill.databases.spark.rows import duckdb_type, receive, send
 from tablemill.databases.spark.session import Session
+from tablemill.dialects.server.statements import Use, table_names
 from tablemill.dialects.syntax.statements import Statement
+from tablemill.engine.executors.executor import JobContext
 from tablemill.engine.executors.remote.checks import enforce_checks
 from tablemill.engine.executors.remote.selection import deleted_rows
 from tablemill.engine.executors.remote.site import Destination, Site, SiteColumn
@@ -23,6 +27,8 @@ from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
 
+# Spark reads a table's files largest first, which would undo the ORDER BY that made it.
+_AS_WRITTEN = " ORDER BY _metadata.file_name, _metadata.file_block_start, monotonically_increasing_id()"
 _OUTPUT_SCHEMAS = "tablemill.outputs"  # a property of the scratch schema, for whoever tidies up after a crash
 _KINDS = {ColumnKind.TEXT: ColumnKind.TEXT} | dict.fromkeys(
     (ColumnKind.DATE, ColumnKind.TIMESTAMP), ColumnKind.TIMESTAMP
@@ -33,8 +39,12 @@ _KINDS |= {kind: ColumnKind.DECIMAL for kind in ColumnKind if kind.is_number}
 class SparkSite(Site):
     server: SparkCluster
     session: Session
-    _is_claimed = False
-    _temporary: frozenset[str] = frozenset()  # the script's temporary views, when the tables were last listed
+
+    def __init__(self, server: Server, job: JobContext) -> None:
+        super().__init__(server, job)
+        self._is_claimed = False
+        self._temporary = frozenset[str]()  # the script's temporary views, when the tables were last listed
+        self._sorted: set[str] = set()  # the tables that were made with an ORDER BY, in lower case
 
     def open(self) -> None:
         self.session = self._resources.enter_context(closing(self._session_of(self.scratch, self._job.task)))
@@ -73,6 +83,10 @@ class SparkSite(Site):
             self.session.run(statement.text)
         except SqlError as error:
             raise SqlError(self.without_scratch(str(error)), statement.start + (error.offset or 0)) from None
+        written = {each.use: each.key for each in table_names(statement) if each.use is not Use.READ}
+        is_sorted = _makes_sorted_table(statement) or written.get(Use.CHANGE) in self._sorted
+        self._sorted -= set(written.values())
+        self._sorted |= {key for use, key in written.items() if is_sorted and use in (Use.CREATE, Use.RENAME_TO)}
 
     def without_scratch(self, message: str) -> str:
         return re.sub(rf"(`?\w+`?\.)?`?{self.scratch}`?\.", "", message)
@@ -96,7 +110,8 @@ class SparkSite(Site):
         job, session = self._job, self.session
         with TemporaryDirectory(dir=job.database.scratch) as folder:
             with session.working():
-                frame = session.spark.sql(query)
+                is_sorted = any(query == f"SELECT * FROM {self.relation(name)}" for name in self._sorted)
+                frame = session.spark.sql(query + _AS_WRITTEN * is_sorted)
                 rows = receive(session, frame.limit(limit) if limit else frame, Path(folder, "rows"), "from Spark")
             for note in rows.notes:
                 job.recorder.log(note.text)
@@ -154,3 +169,9 @@ class SparkSite(Site):
         found = re.search(rf"{_OUTPUT_SCHEMAS},([^)]*)", str(session.rows(f"DESCRIBE SCHEMA EXTENDED {scratch}")))
         tidy(session, scratch, found[1].split() if found else [])
         session.rows(f"DROP SCHEMA {scratch} CASCADE")
+
+
+def _makes_sorted_table(statement: Statement) -> bool:
+    depths = accumulate((token.word == "(") - (token.word == ")") for token in statement.tokens)
+    outer = [token.word for token, depth in zip(statement.tokens, depths, strict=True) if not depth]
+    return outer[:2] == ["CREATE", "TABLE"] and "ORDER" in outer

@@ -24,7 +24,7 @@ from tablemill.ui.kit.dialogs import Dialog
 from tablemill.ui.kit.fields import Choice
 from tablemill.ui.kit.switcher import SegmentedControl
 from tablemill.ui.kit.theme import colour
-from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, ProgressBar, column, configured, label, panel, row
+from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, ProgressBar, column, configured, label, row
 
 _HINT = (
     "Both versions run on today's rows, and nothing is published. The inputs are sent to the cluster for that. "
@@ -54,7 +54,7 @@ class MoveDialog(Dialog):
         self.footer.insertWidget(1, self._status, 4)
         for widget in (self._switch, self._notes, self._bar):
             widget.hide()
-        self.resize(min(1080, parent.window().width() - 40), min(660, parent.window().height() - 40))
+        self.resize(min(1280, parent.window().width() - 40), min(660, parent.window().height() - 40))
         self.ok.setEnabled(False)
         self._status.setText("Translating…")
         session.background.activity_changed.connect(self._show_progress)
@@ -126,7 +126,7 @@ class _Codes(QWidget):
         self._caption = label(role="muted")
         layout = row(column(label("Codes", "muted"), self._list, spacing=4), spacing=10)
         for caption, viewer in ((label("DuckDB SQL", "muted"), self.before), (self._caption, self.after)):
-            layout.addLayout(column(caption, panel(row(viewer, margins=(1, 1, 1, 1)), "card"), spacing=4), 1)
+            layout.addLayout(column(caption, viewer, spacing=4), 1)
         self.setLayout(layout)
 
     @property
