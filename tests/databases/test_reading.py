@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 import pytest
 
 from tablemill.model.connections import ServerError
-from tablemill.model.errors import InvalidInput, NotFound
-from tablemill.model.transfers import Watermark
-from tests.databases.transfers import SYSTEMS, read
+from tablemill.model.errors import Cancelled, InvalidInput, NotFound
+from tablemill.model.task import Task
+from tablemill.model.transfers import Source, Watermark
+from tests.databases.transfers import SYSTEMS, connected, read
 
 ZONED, TEXT = "TIMESTAMP WITH TIME ZONE", "VARCHAR"
 AWKWARD = ["\ufeffmark", "", r"\N", "a\tb\nc\r\\n\\", '"', "\\.", " \b\f\v ", "žluťoučký 🐔"]
@@ -120,6 +121,26 @@ def test_mariadb_values(project, mariadb):
         "c3": ("FLOAT", "0.1", "1.2345678"),
         "c2": ("DECIMAL(18,2)", None, "1.50"),
     }
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_mariadb_is_cancelled_or_lost_halfway(project, mariadb):
+    server, source = connected(project, mariadb), Source(query="SELECT seq FROM seq_1_to_9999999999")
+    cancelled = Task(lambda progress: cancelled.cancel() if "rows" in progress.text else None)
+    with pytest.raises(Cancelled), server.reading(source, project.database.scratch, cancelled):
+        pass
+
+    def drop(progress):
+        readers = mariadb.sql("SELECT max(id) FROM information_schema.processlist WHERE info LIKE 'SELECT seq%'")
+        if "rows" in progress.text and readers[0][0]:
+            mariadb.sql(f"KILL {readers[0][0]}")
+
+    with (
+        pytest.raises(ServerError, match=r"connection to maria was lost: \w"),
+        server.reading(source, project.database.scratch, Task(drop)),
+    ):
+        pass
 
 
 def test_sqlite_values(project, sqlite):

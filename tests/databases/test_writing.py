@@ -71,11 +71,11 @@ def test_each_mode_with_odd_names(project, database):
     assert len(connected(project, database).tables(connected(project, database).schemas(Task())[0], Task())) == 1
 
 
-def test_a_chosen_key_counts_before_the_tables_own_and_that_before_the_fallback(project, sqlite):
-    write(project, sqlite, pairs((1, "a")), fallback_key=("id",))
-    write(project, sqlite, pairs((1, "b")), mode=UPSERT, fallback_key=("n",))
-    write(project, sqlite, pairs((2, "b")), mode=UPSERT, key=("n",))
-    assert sqlite.sql("SELECT * FROM t") == [(2, "b")]
+def test_a_chosen_key_counts_before_the_tables_own_and_that_before_the_fallback(project, database):
+    write(project, database, pairs((1, "a")), fallback_key=("id",))
+    write(project, database, pairs((1, "b")), mode=UPSERT, fallback_key=("n",))
+    write(project, database, pairs((2, "b")), mode=UPSERT, key=("n",))
+    assert database.sql("SELECT * FROM t") == [(2, "b")]
 
 
 def test_a_failed_write_leaves_all_as_it_was(project, database):

@@ -1,7 +1,8 @@
 """Rows from any driver, a batch at a time. The declared type of a column is a proposal, and its values decide."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -11,8 +12,9 @@ import msgspec
 import sqlalchemy as sa
 
 from tablemill.databases.spool import Field, Spool
-from tablemill.databases.sql_text import run
+from tablemill.databases.sql_text import run, system_of
 from tablemill.databases.values import ESCAPES, MOMENTS, NULL, SIZED_DECIMAL, TEXT, TIMESTAMPTZ, scale_of
+from tablemill.model.connections import System
 from tablemill.model.errors import InvalidInput
 
 _BATCH_BYTES, _FIRST_BATCH, _LARGEST_BATCH = 1 << 20, 8, 5000
@@ -52,7 +54,7 @@ def fetch(
     session: sa.Connection, query: str, declared: Mapping[str, str], spool: Spool, limit: int | None
 ) -> list[Field]:
     """`declared` has the DuckDB types that stand for the columns' own, by name in small letters, where known."""
-    with run(session, query, stream_results=True) as result:
+    with _streaming(session, query) as result:
         names = [column[0] for column in result.cursor.description]
         seen: list[set[type]] = [set() for _ in names]
         size, left = _FIRST_BATCH, sys.maxsize if limit is None else limit
@@ -63,6 +65,20 @@ def fetch(
             spool.add(lines, len(names))
             size = min(_LARGEST_BATCH, 4 * size, 1 + _BATCH_BYTES * len(rows) // len(lines))
     return [_field(name, declared.get(name.lower(), ""), kinds) for name, kinds in zip(names, seen, strict=True)]
+
+
+@contextmanager
+def _streaming(session: sa.Connection, query: str) -> Iterator[sa.CursorResult[Any]]:
+    """PyMySQL would wait for all the other rows when it is closed, so after a failure its connection is dropped."""
+    with run(session, query, stream_results=True) as result:
+        stream = getattr(result.cursor, "_result", None) if system_of(session.dialect) is System.MYSQL else None
+        try:
+            yield result
+        except BaseException:
+            if stream and stream.unbuffered_active:
+                stream.unbuffered_active = False
+                session.invalidate()
+            raise
 
 
 def _cells(name: str, values: Sequence[object], seen: set[type]) -> list[str]:

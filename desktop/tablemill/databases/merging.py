@@ -14,7 +14,13 @@ _MERGES_AT_ONCE = (System.ORACLE, System.EXASOL, System.TERADATA, System.BIGQUER
 _ALWAYS = sa.literal_column("1", sa.Integer) == sa.literal_column("1")  # Oracle has no TRUE
 
 
-def merge(session: sa.Connection, table: sa.TableClause, staging: sa.TableClause, key: Sequence[str]) -> None:
+def merge(
+    session: sa.Connection,
+    table: sa.TableClause,
+    staging: sa.TableClause,
+    key: Sequence[str],
+    may_empty_staging: bool = False,
+) -> None:
     """Updates the rows whose key comes again, and adds the others. Keys are equal if the database says so."""
     if system_of(session.dialect) in _MERGES_AT_ONCE:
         merge_at_once(session, table, staging, key, replaces=False)
@@ -23,7 +29,11 @@ def merge(session: sa.Connection, table: sa.TableClause, staging: sa.TableClause
     same = _same_key(table, staging, key)
     if changed := {column: staging.c[column.name] for column in table.c if column.name not in key}:
         session.execute(sa.update(table).where(same).values(changed))
-    new_rows = sa.select(*(staging.c[column.name] for column in table.c)).where(~sa.exists().where(same))
+    new_rows = sa.select(*(staging.c[column.name] for column in table.c))
+    if may_empty_staging and system_of(session.dialect) is System.MYSQL:  # then the table itself needs no index
+        session.execute(sa.delete(staging).where(same))
+    else:  # SQLite makes an index for a join, but not for NOT EXISTS
+        new_rows = new_rows.select_from(staging.outerjoin(table, same)).where(table.c[key[0]].is_(None))
     session.execute(sa.insert(table).from_select(list(table.c), new_rows))
 
 
@@ -37,7 +47,9 @@ def delete_others(
     """Deletes the rows whose key `staging` lacks, or all without it. It stops before a deletion could cascade."""
 
     def goes(rows: sa.FromClause) -> sa.ColumnElement[bool]:
-        return _ALWAYS if staging is None else ~sa.exists().where(_same_key(rows, staging, key))
+        if staging is None:
+            return _ALWAYS
+        return ~sa.exists().where(_same_key(rows, staging, key))
 
     for schema, name, constraint in references:
         own, referred = constraint["constrained_columns"], constraint["referred_columns"]

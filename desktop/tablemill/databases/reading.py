@@ -95,6 +95,7 @@ def _fetched(
         names = (spelled(dialect, table_in(dialect, "", name)) for name in types)
         values = {name: form or "{0}" for name, form in zip(names, forms, strict=True)}
     listed = ", ".join(f"{form.format(name)} AS {name}" for name, form in values.items())
+    listed = listed if set(values.values()) - {"{0}"} else ""
     is_as_written = query and not (where or listed) and (limit is None or system is System.MSSQL)
     sql = query if is_as_written else limited(dialect, listed or "*", f"{relation} q {where}", limit)
     return fetch(session, sql, declared, spool, limit)

@@ -140,6 +140,11 @@ def fine_time_as_text(type: ServerType, system: System) -> str:
     return ""
 
 
+def is_long(type: SqlType) -> bool:
+    """Whether it is one of MySQL's types of text or bytes whose values may be too long for an index."""
+    return _class_name(type).endswith(("TEXT", "BLOB")) or (getattr(type, "length", None) or 0) > 255
+
+
 def types_for(column: Column, system: System, is_key: bool) -> list[SqlType]:
     """For the column in a new table, the best first. The last ones are text."""
     for_key, *texts = _TEXTS.get(system, (sa.Text(),) * 2)

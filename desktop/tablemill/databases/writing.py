@@ -3,20 +3,18 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC
 from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 from sqlalchemy.schema import CreateTable
 from sqlalchemy.types import NullType
 
-from tablemill.databases.fitting import Fit, fit, misfits
+from tablemill.databases.fitting import fit, misfits
 from tablemill.databases.merging import delete_others, merge, merge_at_once
 from tablemill.databases.reflection import Reflected, ServerType, references_to, reflect
-from tablemill.databases.server_types import SqlType, types_for
-from tablemill.databases.spool import Rows
+from tablemill.databases.sending import RowSender
+from tablemill.databases.server_types import SqlType, is_long, types_for
 from tablemill.databases.sql_text import exact_name, quoted, run, spelled, system_of, table_in
-from tablemill.databases.values import NULL, TEXT, TIMESTAMPTZ, escaped
 from tablemill.model.connections import System
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.names import match_name
@@ -28,13 +26,8 @@ from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
 
-_BATCH_BYTES, _FIRST_BATCH, _LARGEST_BATCH = 1 << 20, 8, 4096
 _ROLLS_BACK_DDL = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System.REDSHIFT, System.MSSQL, System.EXASOL)
 _HAS_TEMPORARY_TABLES = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System.REDSHIFT, System.MYSQL)
-_SENDS_ROW_BY_ROW = (System.BIGQUERY, System.REDSHIFT)  # so they get statements with many rows
-_MOST_PARAMETERS = 9000
-# Oracle's driver would send a DATE, which has whole seconds.
-_PARAMETER_TYPES = {(System.ORACLE, name): sa.TIMESTAMP() for name in ("TIMESTAMP", TIMESTAMPTZ)}
 _POSTGRESQL_NAME_BYTES = 63  # it cuts a longer name off, and so might reach another table
 _MYSQL_ENGINE = """SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
     WHERE table_schema = coalesce(:schema, database()) AND table_name = :name AND transactions <> 'YES'"""
@@ -89,7 +82,8 @@ class TableWriter:
             key = self._to.key or self._to.fallback_key
             self._key = [find_column(self._columns, name, "For its key, the table").name for name in key]
             self._types, notes = (self._existing_types(old), []) if old else self._new_types()
-        self._fits = [fit(c, type, self._system) for c, type in zip(self._columns, self._types.values(), strict=True)]
+        sent = list(zip(self._columns, self._types.values(), strict=True))
+        self._sender = RowSender(session, self._cursor, self._query, count, sent, task)
         self._table = table_in(self._dialect, self._to.schema, old.name if old else self._to.table, *self._types)
         names = dict(zip((column.name for column in self._columns), self._types, strict=True))
         own_key = old.key if old and set(old.key) <= self._types.keys() else ()
@@ -101,19 +95,14 @@ class TableWriter:
 
     def prepare(self) -> None:
         """All that defines tables, which some systems commit at once."""
+        self._task.step(f"Writing {self._to}", 0, 1)
         if self._merges or (self._old and self._system is System.BIGQUERY):
-            self._staging = staging = self._new_staging()
-            name = f"{'TEMPORARY ' * (self._system in _HAS_TEMPORARY_TABLES)}TABLE {spelled(self._dialect, staging)}"
-            shape = spelled(self._dialect, sa.select(self._table).where(sa.literal_column("1") == 0))
-            statement = {
-                System.MSSQL: f"SELECT * INTO {spelled(self._dialect, staging)} FROM ({shape} UNION ALL {shape}) q",
-                System.TERADATA: f"CREATE MULTISET {name} AS ({shape}) WITH NO DATA",
-            }
-            run(self._session, statement.get(self._system, f"CREATE {name} AS {shape}"))
+            self._staging = self._new_staging()
+            run(self._session, self._definition_like_table(self._staging))
         elif not self._old and self._system is System.MYSQL:  # one statement, so that it is whole or absent
             self._staging = self._new_staging()
             self._create(self._staging, "TEMPORARY")
-            self._send(self._staging)
+            self._sender.send(self._staging)
             key = f"(PRIMARY KEY ({', '.join(quoted(self._dialect, name) for name in self._key)}))" * bool(self._key)
             table, staging_name = (spelled(self._dialect, each) for each in (self._table, self._staging))
             run(self._session, f"CREATE TABLE {table} {key} SELECT * FROM {staging_name}")
@@ -125,22 +114,26 @@ class TableWriter:
 
     def write(self) -> None:
         """It changes only rows, so that all of it can be rolled back."""
+        self._task.step(f"Writing {self._to}", 0, 1)
         session, table, staging = self._session, self._table, self._staging if self._merges else None
         replaces = self._old and self._to.mode is WriteMode.REPLACE
         if self._system is System.BIGQUERY and self._staging is not None:
-            self._send(self._staging)
+            self._sender.send(self._staging)
             merge_at_once(session, table, self._staging, self.written.key, bool(replaces))
             return
         if (replaces or self._merges) and self._system is System.POSTGRESQL:  # or two at once would double the rows
             run(session, f"LOCK TABLE {spelled(self._dialect, table)} IN SHARE ROW EXCLUSIVE MODE")
         if staging is not None:
-            self._send(staging)
-            with self._strict():
-                merge(session, table, staging, self._key)
+            self._sender.send(staging)
+            if self._system is System.SQLITE:
+                key = ", ".join(quoted(self._dialect, name) for name in self._key)
+                run(session, f"CREATE INDEX {staging.name}_key ON {staging.name} ({key})")
+            with self._sender.strict():
+                merge(session, table, staging, self._key, may_empty_staging=not replaces)
         if replaces:  # a row that another table refers to was updated in its place
             delete_others(session, table, staging, self._key, self._references)
         if self._staging is None:
-            self._send(table)
+            self._sender.send(table)
 
     def undo(self) -> None:
         """The failure that led here matters more than one on the way."""
@@ -201,7 +194,9 @@ class TableWriter:
         return types, list(notes.values())
 
     def _misfit(self, name: str, type: ServerType, value: str) -> InvalidInput:
-        label = type if isinstance(type, str) else type.compile(self._dialect)
+        label = (
+            "untyped" if isinstance(type, NullType) else type if isinstance(type, str) else type.compile(self._dialect)
+        )
         return InvalidInput(
             f'The column "{name}" of {self._to} is {label}, which cannot hold "{value}" exactly. Nothing was written.'
         )
@@ -211,6 +206,18 @@ class TableWriter:
         return table_in(
             self._dialect, "" if is_own else self._to.schema, f"tablemill_{secrets.token_hex(6)}", *self._types
         )
+
+    def _definition_like_table(self, staging: sa.TableClause) -> str:
+        name = spelled(self._dialect, staging)
+        shape = spelled(self._dialect, sa.select(self._table).where(sa.literal_column("1") == 0))
+        if self._system is System.MSSQL:  # the union keeps it from copying an identity column as such
+            return f"SELECT * INTO {name} FROM ({shape} UNION ALL {shape}) q"
+        if self._system is System.TERADATA:
+            return f"CREATE MULTISET TABLE {name} AS ({shape}) WITH NO DATA"
+        if self._system is System.MYSQL:  # it joins quickly only by an index, which takes the start of a long value
+            parts = (quoted(self._dialect, n) + "(100)" * is_long(cast(SqlType, self._types[n])) for n in self._key)
+            name += f" (INDEX ({', '.join(parts)}))"
+        return f"CREATE {'TEMPORARY ' * (self._system in _HAS_TEMPORARY_TABLES)}TABLE {name} AS {shape}"
 
     def _create(self, table: sa.TableClause, *prefixes: str) -> None:
         key = [exact_name(self._dialect, name) for name in self._key if self._system is not System.BIGQUERY]
@@ -227,77 +234,3 @@ class TableWriter:
         if key:
             definition.append_constraint(sa.PrimaryKeyConstraint(*key))
         self._session.execute(CreateTable(definition))
-
-    def _send(self, table: sa.TableClause) -> None:
-        self._task.step(f"Writing {self._to}", 0, 1)
-        name, columns = spelled(self._dialect, table), [spelled(self._dialect, sa.table(c.name)) for c in table.c]
-        if self._system is System.DUCKDB:
-            driver: Any = self._session.connection.driver_connection
-            values = ", ".join(f"{own.value} AS c{at}" for at, own in enumerate(self._fits))
-            run(self._session, "SET TimeZone = 'UTC'")
-            driver.register("tablemill_rows", Rows(self._cursor, f"SELECT {values} FROM ({self._query})", ()))
-            run(self._session, f"INSERT INTO {name} ({', '.join(columns)}) FROM tablemill_rows")
-        elif self._system is System.POSTGRESQL:
-            from tablemill.databases.postgresql import copy_in
-
-            line = f"concat_ws(chr(9), {', '.join(map(_cell, self._fits))}) || chr(10)"
-            copy_in(self._session, name, columns, ("".join([row[0] for row in rows]) for rows in self._batches([line])))
-        else:
-            with self._strict():
-                self._insert(table)
-
-    def _insert(self, table: sa.TableClause) -> None:
-        """A parameter named after its column could have signs that a driver misreads."""
-        prefix, width = f"p{secrets.token_hex(2)}_", len(self._fits)
-        names = [f"{prefix}{at}" for at in range(width)]
-        types = [
-            cast(SqlType, type) if self._system is System.BIGQUERY else _PARAMETER_TYPES.get((self._system, own.type))
-            for type, own in zip(self._types.values(), self._fits, strict=True)
-        ]
-        zoned = [at for at, own in enumerate(self._fits) if own.type == TIMESTAMPTZ]
-        one_row = sa.insert(table).values(
-            {c: sa.bindparam(n, type_=t) for c, n, t in zip(table.c, names, types, strict=True)}
-        )
-        if zoned and self._system is System.ORACLE:  # its driver leaves the zone out
-            run(self._session, "ALTER SESSION SET TIME_ZONE = '+00:00'")
-        for rows in self._batches([own.value for own in self._fits]):
-            if zoned:
-                rows = [[v.replace(tzinfo=UTC) if v and at in zoned else v for at, v in enumerate(row)] for row in rows]
-            if self._system not in _SENDS_ROW_BY_ROW:
-                self._session.execute(one_row, [dict(zip(names, row, strict=True)) for row in rows])
-                continue
-            for start in range(0, len(rows), step := max(1, _MOST_PARAMETERS // width)):
-                values = [
-                    tuple(sa.bindparam(f"{names[at]}_{line}", v, types[at] or NullType()) for at, v in enumerate(row))
-                    for line, row in enumerate(rows[start : start + step])
-                ]
-                self._session.execute(sa.insert(table).values(values))
-
-    @contextmanager
-    def _strict(self) -> Iterator[None]:
-        """MySQL may be set to cut values off, and would read a TIMESTAMP in the session's zone."""
-        if self._system is not System.MYSQL:
-            yield
-            return
-        zone = "'+00:00'" if any(own.type == TIMESTAMPTZ for own in self._fits) else "@@time_zone"
-        mode = "CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')"
-        run(self._session, "SET @tablemill_mode = @@sql_mode, @tablemill_zone = @@time_zone")
-        run(self._session, f"SET sql_mode = {mode}, time_zone = {zone}")
-        yield
-        run(self._session, "SET sql_mode = @tablemill_mode, time_zone = @tablemill_zone")
-
-    def _batches(self, values: Sequence[str]) -> Iterator[list[Any]]:
-        """Of about a megabyte each, judged by a few of their rows."""
-        size, done = _FIRST_BATCH, 0
-        with explained():
-            result = self._cursor.execute(f"SELECT {', '.join(values)} FROM ({self._query})")
-            while rows := result.fetchmany(size):
-                self._task.check()
-                yield rows
-                self._task.advance((done := done + len(rows)) / self.written.row_count)
-                longest = max(len(str(row)) for row in rows[:: 1 + len(rows) // 8])
-                size = min(_LARGEST_BATCH, 4 * size, 1 + _BATCH_BYTES // longest)
-
-
-def _cell(own: Fit) -> str:
-    return f"coalesce({escaped(own.value) if own.type == TEXT else own.value}, '{NULL}')"
