@@ -1,4 +1,4 @@
-"""A large job writes its last table as a draft, and must end as a small job does."""
+"""A large job writes its outputs as drafts, and must end as a small job does."""
 
 import subprocess
 import sys
@@ -17,6 +17,7 @@ from tests.support import ENDLESS, RESULT, create, draft, rows, table_ids
 
 IN = {"eggs": "in.c-farm.eggs"}
 COPY = "CREATE TABLE result AS FROM eggs"
+SIX_COPIES = f"{COPY};" + "".join(f"CREATE TABLE r{at} AS FROM result WHERE n > {at};" for at in range(1, 6))
 ITS_OWN_HENS = DeleteRule(where_filters=(DeleteFilter("hen", values_from_workspace=OtherTable("result")),))
 DIE_BEFORE_PUBLISHING = """
 import os, sys
@@ -60,6 +61,8 @@ def outcome(project, document):
         (f"CREATE TABLE log AS SELECT 1; {COPY}", [output("log", "out.c-t.log", write_always=True), output("absent")]),
         (f"{COPY}; CREATE OR REPLACE TABLE result AS FROM result WHERE n > 3", [output()]),
         (f"{COPY}; {COPY}", [output()]),
+        (SIX_COPIES, [output("r*", "out.c-t.*")]),
+        (f"{SIX_COPIES} SELECT hen::INT FROM r5", [output("r*", "out.c-t.*")]),
         (f"BEGIN; {COPY}", [output()]),
         (f"{COPY} WITH NO DATA", [output()]),
         ('CREATE TEMP TABLE "Result" AS SELECT n, n, NULL AS "as" FROM eggs ORDER BY 1 DESC -- last', [output()]),

@@ -14,8 +14,8 @@ from tablemill.storage.layout import DRAFTS, drop_drafts
 class Drafts:
     def __init__(self, script: Script, job: JobContext) -> None:
         self._job, self._has_written = job, False
-        tables = sorted(filter(self._is_loaded_as_it_is, script.new_tables.values()), key=_likely_size, reverse=True)
-        self._drafts = {table.name: draft for table, draft in zip(tables, DRAFTS, strict=False)}
+        names = (table.name for table in reversed(script.new_tables.values()) if self._suits(table))
+        self._drafts = dict(zip(names, DRAFTS, strict=False))
 
     def stand_in(self, table: NewTable) -> StandIn | None:
         if not (draft := self._drafts.get(table.name)) or not table.empty.fits_storage:
@@ -32,11 +32,8 @@ class Drafts:
             with self._job.database.cursor() as cursor:  # the staging's may have been interrupted
                 drop_drafts(cursor)
 
-    def _is_loaded_as_it_is(self, table: NewTable) -> bool:
+    def _suits(self, table: NewTable) -> bool:
+        """Whether it is loaded once, as it is. For a summary, a second commit would cost more than the copy."""
         mappings = [mapping for mapping in self._job.document.outputs if covers(mapping.source, table.name)]
         is_one_load = len(mappings) == 1 and not (mappings[0].reshapes or mappings[0].write_always)
-        return is_one_load and not self._job.task.is_preview  # which commits nothing
-
-
-def _likely_size(table: NewTable) -> tuple[bool, bool, int]:
-    return bool(table.statement.reads), not table.statement.is_grouped, table.at
+        return is_one_load and not (table.is_summary or self._job.task.is_preview)  # a dry run commits nothing

@@ -53,8 +53,8 @@ class Packing:
             self._delete(name)
 
     def _is_shared(self, table: NewTable) -> bool:
-        """Whether it has several readers and is no summary, whose size nothing foretells."""
-        is_shared = len(table.readers) > 1 and not (table.statement.is_grouped or self._script.is_output(table.name))
+        """Whether it has several readers and is no summary, whose size its sources do not foretell."""
+        is_shared = len(table.readers) > 1 and not (table.is_summary or self._script.is_output(table.name))
         return is_shared and can_have_log(self._job.database.spill_folder)
 
     @cached_property

@@ -79,9 +79,9 @@ def _needed_columns(script: Script) -> dict[str, Names]:
 
 
 def _may_be_pruned(table: NewTable, script: Script) -> bool:
-    """Ties in a sort could fall another way with fewer columns, and a table of groups is seldom worth it."""
+    """Ties in a sort could fall another way with fewer columns."""
     statement = table.statement
-    is_careful = statement.volatility is not Volatility.NEVER or statement.is_ordered or statement.is_grouped
+    is_careful = statement.volatility is not Volatility.NEVER or statement.is_ordered or table.is_summary
     return bool(statement.reads) and not (is_careful or script.is_output(table.name))
 
 

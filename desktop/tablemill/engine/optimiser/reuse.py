@@ -5,8 +5,6 @@ from contextlib import ExitStack
 from tablemill.engine.executors.executor import JobContext
 from tablemill.engine.mappings.inputs import Input
 from tablemill.engine.optimiser.script import NewTable, Script, StandIn
-from tablemill.engine.staging.signatures import INPUT
-from tablemill.engine.staging.warm import SignedScript
 
 
 class Reuse:
@@ -15,8 +13,10 @@ class Reuse:
         self._warm: dict[int, tuple[str, int]] = {}  # a relation and its number of rows, by the statement's place
         if not job.previewers or any("KBC_" in each.text.upper() for each in script.statements):
             return  # Keboola's preset variables, such as the id of the run, are in no signature
-        signed = SignedScript.of(job.document, inputs, list(job.catalog)).statements
-        signatures = [each.signature for each in signed if each.code_index != INPUT]
+        from tablemill.engine.staging.warm import SignedScript  # only a process with previews loads it
+
+        signed = SignedScript.of(job.document, inputs, list(job.catalog))
+        signatures = [each.signature for each in signed.statements[len(signed.inputs) :]]
         # DuckDB's temporary tables belong to the preview's own connection.
         wanted = [at for at, t in script.new_tables.items() if not (script.dialect.is_native and t.node.is_temporary)]
         for previewer in job.previewers:

@@ -34,15 +34,18 @@ class NewTable:
     select: tree.Select | None  # its query, if that only picks and joins rows of stored tables
     computed: frozenset[str]  # the columns of `select` that are not mere copies, and so may fail
     runner: Runner
+    is_started: bool = False  # a pass has asked for `empty`
 
     @cached_property
     def empty(self) -> EmptyTable:
         """Runs its statement without rows, through all the guards that any other passes."""
+        self.is_started = True
         return self.runner.run_without_rows(self.statement)
 
     @property
-    def is_started(self) -> bool:
-        return "empty" in vars(self)
+    def is_summary(self) -> bool:
+        """Its last step is a GROUP BY, so it is most likely small."""
+        return bool(self.node.query and isinstance(body := self.node.query.body, tree.Select) and body.group)
 
 
 class StandIn(NamedTuple):

@@ -10,7 +10,7 @@ from tablemill.dialects.abort import ABORT_VARIABLE, aborted
 from tablemill.dialects.syntax import commands
 from tablemill.dialects.syntax.tokens import code_tokens
 from tablemill.engine.staging.database import Staging, query_of, without_rows
-from tablemill.engine.staging.runner import EmptyTable, Outcome, run_part
+from tablemill.engine.staging.runner import EmptyTable, Outcome
 from tablemill.model.errors import SqlError, TimedOut
 from tablemill.model.languages import Language
 from tablemill.model.quoting import quote_name
@@ -57,7 +57,7 @@ class DuckDbRunner:
         return self._staging.materialize_output(name)
 
     def run_without_rows(self, statement: StatementPlan) -> EmptyTable:
-        run_part(self, without_rows(statement), statement.start)
+        self._staging.execute(replace(statement, text=without_rows(statement)))
         name = statement.writes[0].table
         columns = columns_of(self._staging.cursor, quote_name(name))
         rows = f"(FROM (\n{query_of(statement)}\n) AS made({names_of(columns)}))"
