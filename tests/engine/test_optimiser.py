@@ -191,10 +191,14 @@ def test_a_large_job_is_optimised_and_keeps_its_order(project):
         CREATE TABLE a AS FROM big WHERE id % 3 > 0;
         CREATE TABLE b AS SELECT *, id + 1 AS next FROM a WHERE id > 5;
         CREATE TABLE kept AS SELECT id FROM b;
-        CREATE TABLE sorted AS SELECT id FROM big ORDER BY -id
+        CREATE TABLE sorted AS SELECT id FROM big ORDER BY -id;
+        CREATE TABLE few AS FROM big WHERE id < 9 AND md5(h::TEXT) > '';
+        CREATE TABLE fewer AS FROM few WHERE id < 5;
+        SELECT max(x) FROM fewer
     """
     job = run(project, script, {"big": "out.c-farm.result"}, {"kept": "out.c-a.kept", "sorted": "out.c-a.sorted"})
-    assert [note.split()[0] for note in notes_of(job)] == ["stored", "streamed", "wrote", "freed", "wrote"]
+    done = ["stored", "streamed", "wrote", "freed", "wrote", "stored", "stored", "freed", "freed"]
+    assert [note.split()[0] for note in notes_of(job)] == done
     for table, sign in ("kept", "<"), ("sorted", ">"):
         pairs = f'SELECT id, lag(id) OVER () AS before FROM "out.c-a".{table}'
         run(project, f"CREATE TABLE result AS SELECT bool_and(before {sign} id) FROM ({pairs})")

@@ -11,7 +11,9 @@ from enum import StrEnum
 from tablemill.model.tables import Table
 
 SHORTCUTS_VARIABLE = "TABLEMILL_SHORTCUTS"
-_LARGE = 3_000_000  # cells that a job reads; with fewer, the passes cost more than they save
+# With less than this, the passes cost more than they save:
+MANY_ROWS = 100_000  # in a table
+_MANY_CELLS = 3_000_000  # in all such tables that a job reads
 
 
 class Mode(StrEnum):
@@ -27,7 +29,7 @@ class Mode(StrEnum):
 
 
 def is_large(read: Iterable[Table]) -> bool:
-    return sum(table.row_count * len(table.columns) for table in read) >= _LARGE
+    return sum(table.row_count * len(table.columns) for table in read if table.row_count >= MANY_ROWS) >= _MANY_CELLS
 
 
 class RunAsWritten(Exception):

@@ -4,7 +4,7 @@ In the staging it would be written twice, and spill to disk on the way.
 """
 
 from tablemill.engine.executors.executor import JobContext
-from tablemill.engine.optimiser.script import NewTable, Script, StandIn
+from tablemill.engine.optimiser.script import NewTable, StandIn
 from tablemill.model.mappings import covers
 from tablemill.storage.changes import transaction
 from tablemill.storage.failures import explained
@@ -12,23 +12,21 @@ from tablemill.storage.layout import DRAFTS, drop_drafts
 
 
 class Drafts:
-    def __init__(self, script: Script, job: JobContext) -> None:
-        self._job, self._has_written = job, False
-        names = (table.name for table in reversed(script.new_tables.values()) if self._suits(table))
-        self._drafts = dict(zip(names, DRAFTS, strict=False))
+    def __init__(self, job: JobContext) -> None:
+        self._job, self._used = job, 0
 
     def stand_in(self, table: NewTable) -> StandIn | None:
-        if not (draft := self._drafts.get(table.name)) or not table.empty.fits_storage:
+        if self._used == len(DRAFTS) or not (self._suits(table) and table.empty.fits_storage):
             return None
-        cursor, task, self._has_written = self._job.staging.cursor, self._job.task, True
+        draft, cursor, task = DRAFTS[self._used], self._job.staging.cursor, self._job.task
+        self._used += 1
         with transaction(cursor, task), task.watching(cursor, self._job.document.query_timeout), explained():
             [(rows,)] = cursor.execute(f"CREATE OR REPLACE TABLE {draft} AS FROM {table.empty.rows}").fetchall()
         return StandIn(draft, rows, (f"wrote {table.empty.name} once, straight into Storage",))
 
     def discard(self) -> None:
         """Drops those that were not published."""
-        if self._has_written:
-            self._has_written = False
+        if self._used:
             with self._job.database.cursor() as cursor:  # the staging's may have been interrupted
                 drop_drafts(cursor)
 

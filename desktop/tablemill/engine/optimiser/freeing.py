@@ -9,7 +9,7 @@ from tablemill.sql.plan.statements import Verb
 
 class Freeing:
     def __init__(self, script: Script, runner: Runner) -> None:
-        self._runner = runner
+        self._script, self._runner = script, runner
         self._writes = {write.table.lower(): write for each in script.statements for write in each.writes}
         self._last_use = {
             name: at
@@ -26,7 +26,7 @@ class Freeing:
         notes = []
         for name in sorted(name for name, last in self._last_use.items() if last == at):
             stand_in, write = stand_ins.get(name), self._writes[name]
-            if stand_in and not stand_in.free:  # it holds no rows
+            if not (stand_in.free if stand_in else self._script.has_many_rows(name)):  # it holds little or nothing
                 continue
             self._runner.forget({name})
             if stand_in and stand_in.free:

@@ -34,11 +34,9 @@ class Optimiser:
         """A job that is not large only takes over what a preview has computed."""
         self._staging, self._recorder, self._plan, self._runner = job.staging, job.recorder, plan, runner
         self._script = script = Script(job, plan, runner, inputs)
-        self._drafts, self._freeing = Drafts(script, job), Freeing(script, runner)
+        self._drafts, self._freeing = Drafts(job), Freeing(script, runner)
         self._streaming, self._packing = Streaming(script, job.staging, self._freeing), Packing(script, job)
-        self._passes: list[_Pass] = []
-        if is_large:
-            self._passes += [self._drafts, self._streaming, Pruning(script, job.staging, self._packing), self._packing]
+        self._pruning = Pruning(script, job.staging, self._packing)
         self._stand_ins: dict[str, StandIn] = {}
         self._reuse = Reuse(script, job, inputs)
         self._is_large = is_large
@@ -85,7 +83,7 @@ class Optimiser:
             raise
 
     def _replace(self, table: NewTable) -> Outcome | None:
-        for each in (self._reuse, *self._passes):
+        for each in self._passes_for(table):
             if stand_in := each.stand_in(table):
                 self._staging.replace_by_view(table.empty.stored, stand_in.relation, stand_in.rows)
                 self._stand_ins[table.name] = stand_in
@@ -94,6 +92,14 @@ class Optimiser:
         if table.is_started:
             self._runner.forget({table.name})
         return None
+
+    def _passes_for(self, table: NewTable) -> tuple[_Pass, ...]:
+        reads = table.statement.reads
+        if self._is_large and (self._script.is_forced or any(map(self._script.has_many_rows, reads))):
+            return self._reuse, self._drafts, self._streaming, self._pruning, self._packing
+        if self._is_large and not reads.isdisjoint(self._stand_ins):  # which may lack columns that it would copy
+            return self._reuse, self._pruning
+        return (self._reuse,)
 
     def _log(self, notes: Iterable[str]) -> None:
         for note in notes:

@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 
 from tablemill.engine.executors.executor import JobContext
-from tablemill.engine.optimiser import Mode
 from tablemill.engine.optimiser.script import NewTable, Script, StandIn
 from tablemill.model.quoting import quote_text
 from tablemill.model.tables import Column
@@ -60,7 +59,7 @@ class Packing:
     @cached_property
     def _fewest_bytes(self) -> int:
         limit = "SELECT system.main.parse_formatted_bytes(system.main.current_setting('memory_limit'))"
-        return 0 if Mode.chosen() is Mode.ALWAYS else _TIMES_MEMORY * int(self._job.staging.execute_own(limit)[0][0])
+        return 0 if self._script.is_forced else _TIMES_MEMORY * int(self._job.staging.execute_own(limit)[0][0])
 
     def _delete(self, name: str) -> None:
         with self._job.database.cursor() as cursor, explained():

@@ -6,7 +6,7 @@ the job runs as written and gives no wrong answer.
 """
 
 from collections import defaultdict
-from functools import partial
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
@@ -26,7 +26,7 @@ _READ_BY_NAME = (tree.Query, commands.Insert, commands.Update, commands.Delete, 
 
 class Pruning:
     def __init__(self, script: Script, staging: Staging, packing: Packing) -> None:
-        self._staging, self._packing, self._needed = staging, packing, _needed_columns(script)
+        self._script, self._staging, self._packing = script, staging, packing
 
     def stand_in(self, table: NewTable) -> StandIn | None:
         if (needed := self._needed.get(table.name)) is None:
@@ -49,6 +49,10 @@ class Pruning:
         note = f"stored {len(kept)} of {counted(len(columns), 'column')} of {table.empty.name}, as no code reads more"
         relation = f"(SELECT {', '.join(shown)} FROM {stored.relation})"
         return stored._replace(relation=relation, notes=(note, *stored.notes))
+
+    @cached_property
+    def _needed(self) -> dict[str, Names]:
+        return _needed_columns(self._script)
 
     def _in_memory(self, query: str) -> StandIn:
         table, execute = quote_name(*self._staging.store_temporary(query)), self._staging.execute_own

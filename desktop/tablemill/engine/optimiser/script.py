@@ -10,6 +10,7 @@ from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax import commands, tree
 from tablemill.engine.executors.executor import JobContext
 from tablemill.engine.mappings.inputs import Input
+from tablemill.engine.optimiser import MANY_ROWS, Mode
 from tablemill.engine.staging.runner import EmptyTable, Runner
 from tablemill.model.mappings import covers
 from tablemill.model.tables import Table
@@ -60,6 +61,7 @@ class StandIn(NamedTuple):
 class Script:
     def __init__(self, job: JobContext, plan: Plan, runner: Runner, inputs: list[Input]) -> None:
         self.dialect, self.outputs = dialect_of(plan.language), job.document.outputs
+        self.is_forced = Mode.chosen() is Mode.ALWAYS
         stored = [(plan.full_name(str(table.id)), table) for table in plan.storage_tables(job.catalog)]
         stored += [(each.name.lower(), each.table) for each in inputs]
         self.row_counts = {name: table.row_count for name, table in stored}  # at most; the run adds its own tables
@@ -92,6 +94,10 @@ class Script:
 
     def is_output(self, name: str) -> bool:
         return any(covers(mapping.source, name) for mapping in self.outputs)
+
+    def has_many_rows(self, name: str) -> bool:
+        """Or may have, as a view."""
+        return self.is_forced or self.row_counts.get(name, MANY_ROWS) >= MANY_ROWS
 
     def tree_of(self, at: int) -> tree.Node:
         return parse_code(self.statements[at].text, self.dialect)[0].node
