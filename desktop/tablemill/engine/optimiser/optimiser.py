@@ -85,7 +85,7 @@ class Optimiser:
     def _replace(self, table: NewTable) -> Outcome | None:
         for each in self._passes_for(table):
             if stand_in := each.stand_in(table):
-                self._staging.replace_by_view(table.empty.stored, stand_in.relation, stand_in.rows)
+                self._staging.replace_by_view(table.empty.stored, table.empty.columns, stand_in.relation, stand_in.rows)
                 self._stand_ins[table.name] = stand_in
                 self._log(stand_in.notes)
                 return Outcome(table.empty.name, stand_in.rows)

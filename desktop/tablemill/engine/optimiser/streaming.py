@@ -29,6 +29,7 @@ _WIDE_NUMBER = re.compile(r"HUGEINT|DECIMAL\((19|[23]\d)")
 
 class _Stream(NamedTuple):
     sources: frozenset[str] = frozenset()  # all that its rows come through
+    columns: tuple[Column, ...] = ()
     rows: int = 0
     is_quick: bool = True  # to compute again
 
@@ -45,8 +46,8 @@ class Streaming:
         before = self.streams.get(source, _Stream())
         if not self._may_wait(table, at, sources := before.sources | {source}):
             return None
-        found = table.runner.tables({source}).values()
-        numbers = {column.name.lower() for columns in found for column in columns if _is_short(column)}
+        given = before.columns or next(iter(table.runner.tables({source}).values()), ())
+        numbers = {column.name.lower() for column in given if _is_short(column)}
         if select.where and not _is_quick(select.where, numbers):
             return None
         is_quick = before.is_quick and all(_is_quick(value, numbers) for value, _ in computed_items(select))
@@ -60,7 +61,7 @@ class Streaming:
             reader.computed |= {column.name.lower() for column in computed}
         elif not is_quick or not self._suits_joins(table, at, rows := self._count(table, computed)):
             return None
-        self.streams[table.name] = _Stream(sources, rows, is_quick)
+        self.streams[table.name] = _Stream(sources, columns, rows, is_quick)
         self._freeing.keep_until(at, sources)
         note = f"streamed {table.empty.name} into its only reader, without storing it"
         return StandIn(table.empty.rows, rows, (note,))

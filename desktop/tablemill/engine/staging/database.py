@@ -16,6 +16,7 @@ from tablemill.engine.staging.guard import refuse_other_types, refuse_unsafe
 from tablemill.model.errors import SqlError, TimedOut
 from tablemill.model.names import TableId, match_name
 from tablemill.model.quoting import quote_name, quote_text
+from tablemill.model.tables import Column
 from tablemill.model.task import Task
 from tablemill.sql.plan.statements import ANY, StatementPlan, Verb
 from tablemill.storage.catalog import columns_of
@@ -77,12 +78,12 @@ class Staging:
             self.cursor.execute(f"CREATE VIEW {quote_name(name)} AS {query}")
         self._links[name.lower()] = name
 
-    def replace_by_view(self, table: str, relation: str, rows: int) -> None:
-        """Lets a relation with the same columns stand in for a table, which may then only be read or dropped."""
+    def replace_by_view(self, table: str, columns: tuple[Column, ...], relation: str, rows: int) -> None:
+        """Lets a relation stand in for a table with these columns, which may then only be read or dropped."""
         with explained():
-            if columns_of(self.cursor, relation) != columns_of(self.cursor, quote_name(table)):
+            if columns_of(self.cursor, relation) != columns:  # a file may store a type as another
                 raise SqlError(f"{relation} does not have the columns of {table}.")
-        self.drop({table.lower()})
+            self.cursor.execute(f"DROP TABLE {quote_name(table)}")
         self.stage_input_view(table, f"FROM {relation}")
         self._stand_ins[table.lower()] = relation, rows
 
