@@ -15,6 +15,7 @@ from tablemill.api.operations.transfers import LoadTable
 from tablemill.api.operations.transformations import (
     CreateSharedCode,
     CreateTransformation,
+    EditSharedCode,
     EditTransformation,
     InsertSharedCode,
 )
@@ -144,10 +145,10 @@ def test_one_update_brings_an_output_on_the_server_through_its_linked_table_to_i
 def test_sql_from_elsewhere_is_asked_about_and_the_users_own_is_not(pg):
     project, asked = pg.project, []
     project.scripts.ask_with(lambda question, _: asked.append(question))
-    project.apply(CreateSharedCode("Make", "CREATE TABLE result AS SELECT 7 / 2 AS half"))
+    project.apply(CreateSharedCode("Make", "CREATE TABLE result AS SELECT 1"))
     add(project, "a", "SELECT 1", "pg", server_outputs=(ServerOutput("result", "halves"),))
     project.apply(InsertSharedCode("a", "make"))
-    project.apply(TrustScript("a"))
+    project.apply(EditSharedCode("make", "CREATE TABLE result AS SELECT 7 / 2 AS half"))
     project.apply(EditTransformation("a", outputs=KEPT, server_outputs=(ServerOutput("result", "other"),)))
     assert project.apply(RunTransformation("a")).result.problem is None and not asked and rows(project) == [("3",)]
     pg.sql("CREATE TABLE orders AS SELECT 1 AS half")
@@ -155,3 +156,4 @@ def test_sql_from_elsewhere_is_asked_about_and_the_users_own_is_not(pg):
     settings.write_text(settings.read_text().replace('destination = "other"', 'destination = "orders"\nreplace = true'))
     assert "not trusted" in project.apply(RunTransformation("a")).result.problem.message
     assert '"destination":"orders"' in asked[0].script and pg.rows("orders") == [(1,)]
+    assert "orders" in project.apply(TrustScript("a")).result and project.run("a") and pg.rows("orders") == [(3,)]

@@ -116,7 +116,9 @@ class Project(Services):
 
 
 def _may_need_trust(change: DocumentChange) -> bool:
-    return change.kind == "flow" or (isinstance(change.after, Transformation) and not change.after.is_local_sql)
+    """Any shared code may be linked from a transformation that runs on a server."""
+    is_code = isinstance(change.after, Transformation) and not change.after.is_local_sql
+    return is_code or change.kind in ("flow", "shared code")
 
 
 class _ArrowStream:

@@ -24,7 +24,7 @@ def trust_own_edit(project: Services, change: DocumentChange, is_whole_script: b
     with TrustedScripts(project.folder).changing() as trusted:
         trusted.note_foreign(_settings(before))
         trusted.settings |= _settings(after).difference(_settings(before), trusted.foreign)
-        if not isinstance(after, Transformation) or after.is_local_sql:
+        if not isinstance(after, Transformation) or (after.is_local_sql and change.kind != "shared code"):
             return
         before = before if isinstance(before, Transformation) else Transformation(after.id, after.name)
         snippets = project.shared_code.listing().documents
@@ -33,7 +33,8 @@ def trust_own_edit(project: Services, change: DocumentChange, is_whole_script: b
         edits = [(linked(before, earlier), linked(after, snippets))]
         if change.kind == "shared code":
             scripts = [*project.transformations.listing().documents, *project.workspaces.listing().documents]
-            edits += [(linked(user, earlier), linked(user, snippets)) for user in users_of(after.id, scripts)]
+            users = (user for user in users_of(after.id, scripts) if not user.is_local_sql)
+            edits += [(linked(user, earlier), linked(user, snippets)) for user in users]
         if is_whole_script:  # the links in it still lead to code that the user did not give
             trusted.add_script(after)
             edits[0] = (after, edits[0][1])
