@@ -1,9 +1,7 @@
 """The rules for a transformation that names a connection: its language, and its mappings to tables there."""
 
-import json
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 import msgspec
 
@@ -11,10 +9,11 @@ from tablemill.model.connections import Connection, System
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
 from tablemill.model.mappings import ServerInput, ServerOutput, check_mapping, is_pattern
-from tablemill.model.storage_json import tidied
+from tablemill.model.storage_json import take_lists, tidied
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import placeholders_in
 
+ServerMappings = tuple[tuple[ServerInput, ...], tuple[ServerOutput, ...]]
 _ROW_OPTIONS = {"columns", "where_column", "where_operator", "where_values", "limit"}
 _LOAD_OPTIONS = {"replace", "incremental", "primary_key", "write_always", "checks", "delete_where"}
 _LOAD_OPTIONS |= {"delete_where_column", "delete_where_operator", "delete_where_values"}
@@ -88,17 +87,6 @@ def _check_output(mapping: ServerOutput) -> None:
             raise InvalidInput("On the server, rows are deleted by listed values, or by those of a table in the code.")
 
 
-def split_server_tables(text: str) -> tuple[str, tuple[tuple[ServerInput, ...], tuple[ServerOutput, ...]]]:
+def split_server_tables(text: str) -> tuple[str, ServerMappings]:
     """Takes the lists `server_tables` out of a `storage` object, and returns the rest with them."""
-    try:
-        storage = json.loads(text, parse_float=str)
-        inputs = msgspec.convert(_taken(storage, "input"), tuple[ServerInput, ...], strict=False)
-        outputs = msgspec.convert(_taken(storage, "output"), tuple[ServerOutput, ...], strict=False)
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
-        raise InvalidInput(f"The mappings cannot be read: {error}") from error
-    return json.dumps(storage), (inputs, outputs)
-
-
-def _taken(storage: Any, side: str) -> Any:
-    lists = storage.get(side) if isinstance(storage, dict) else None
-    return tidied(lists.pop("server_tables", None) if isinstance(lists, dict) else None) or []
+    return take_lists(text, "server_tables", ServerMappings, tidied)

@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections.abc import Callable
 from itertools import chain
 from typing import Any
+
+import msgspec
 
 from tablemill.model.column_types import duckdb_type
 from tablemill.model.errors import InvalidInput
@@ -33,6 +36,22 @@ def plain_storage(storage: Any) -> Any:
             if isinstance(listed, list):
                 listed[:] = [_plain_output(shared | t, bucket) if isinstance(t, dict) else t for t in listed]
     return storage
+
+
+def take_lists(text: str, key: str, shape: Any, plain: Callable[[Any], Any]) -> tuple[str, Any]:
+    """Takes the input's and the output's list `key` out of a `storage` object, and returns the rest with the two.
+
+    `shape` is the type of that pair, and `plain` brings one of their entries to our form.
+    """
+    try:
+        storage, pair = json.loads(text, parse_float=str), []
+        for side in ("input", "output"):
+            lists = storage.get(side) if isinstance(storage, dict) else None
+            taken = (lists.pop(key, None) if isinstance(lists, dict) else None) or []
+            pair.append(list(map(plain, taken)) if isinstance(taken, list) else taken)
+        return json.dumps(storage), msgspec.convert(pair, shape, strict=False)
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        raise InvalidInput(f"The mappings cannot be read: {error}") from error
 
 
 def options_without_effect(value: Any) -> list[str]:

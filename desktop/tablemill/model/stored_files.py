@@ -1,13 +1,11 @@
 """Files in Storage, and which of them a script reads and writes. Options have Keboola's names."""
 
-import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
-from tablemill.model.errors import InvalidInput
+from tablemill.model.storage_json import take_lists
 from tablemill.model.strict import Strict
 
 
@@ -64,19 +62,7 @@ _WITHOUT_EFFECT = {"is_public", "is_encrypted", "notify", "overwrite", "processe
 
 def split_storage_json(text: str) -> tuple[str, FileMappings]:
     """Takes the file mappings out of Keboola's `storage` object, and returns the rest with them."""
-    try:
-        storage = json.loads(text, parse_float=str)
-        inputs = msgspec.convert(_taken(storage, "input"), tuple[FileInput, ...], strict=False)
-        outputs = msgspec.convert(_taken(storage, "output"), tuple[FileOutput, ...], strict=False)
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
-        raise InvalidInput(f"The mappings cannot be read: {error}") from error
-    return json.dumps(storage), (inputs, outputs)
-
-
-def _taken(storage: Any, side: str) -> Any:
-    lists = storage.get(side) if isinstance(storage, dict) else None
-    files = (lists.pop("files", None) if isinstance(lists, dict) else None) or []
-    return list(map(_plain, files)) if isinstance(files, list) else files
+    return take_lists(text, "files", FileMappings, _plain)
 
 
 def _plain(mapping: Any) -> Any:

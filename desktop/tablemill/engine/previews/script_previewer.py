@@ -12,10 +12,10 @@ from tablemill.engine.executors.process.program import Listener, Program
 from tablemill.engine.executors.process.run import ScriptRun
 from tablemill.engine.mappings.inputs import plan_inputs
 from tablemill.engine.mappings.outputs import Output
+from tablemill.engine.previews.fresh_previewer import FreshPreviewer
 from tablemill.engine.previews.previewer import Preview, Spot
 from tablemill.engine.previews.publishing import refusal_of
 from tablemill.engine.resolving import resolve
-from tablemill.engine.sheets.shared_cursor import SharedCursor
 from tablemill.engine.sheets.sheet import Sheet
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.diagnosis import DISABLED
@@ -25,19 +25,13 @@ from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import transaction
-from tablemill.storage.database import Database
-from tablemill.storage.failures import explained
 from tablemill.storage.workspace_tables import WorkspaceTables
 
 _MOST_PRINTED = 1000  # lines
 
 
-class ScriptPreviewer:
+class ScriptPreviewer(FreshPreviewer):
     """Each try is a new process that runs from the top, so it never depends on an earlier one."""
-
-    def __init__(self, database: Database) -> None:
-        self._database, self._cursor = database, SharedCursor()
-        self._staging: Staging | None = None
 
     def preview(self, document: Transformation, spot: Spot, task: Task) -> Preview:
         """The table that was written last by the end of that code, else what was printed."""
@@ -55,15 +49,6 @@ class ScriptPreviewer:
                     WorkspaceTables(staging.cursor, document.id).put(name, relation)
 
         return self._try(document, spots[-1].code_index, task, lay_out, keep)
-
-    def close(self) -> None:
-        with self._cursor.changing(Task()):
-            self._close_staging()
-
-    def _close_staging(self) -> None:
-        if staging := self._staging:
-            self._staging = None
-            staging.close()
 
     def _lay_out_inputs(self, run: ScriptRun, staging: Staging, document: Transformation) -> None:
         run.lay_out(plan_inputs(document, Catalog(staging.cursor)))
@@ -83,21 +68,21 @@ class ScriptPreviewer:
             return Preview([], problem=problem)
         consent_of(self._database).obtain(resolved, task, is_preview=True)
         started, watch, program = time.perf_counter(), _Watch(), Program(resolved.document, last)
-        with self._cursor.changing(task), self._database.holding(task), explained():
-            self._close_staging()
-            self._staging = staging = Staging(self._database, task, written.query_timeout)
-            with closing(ScriptRun(self._database, staging, program, task)) as run:
-                lay_out(run, staging, resolved.document)
-                try:
-                    run.execute(Listener(watch.enter, watch.print))
-                except ProblemError as error:
-                    return Preview(watch.ended(Status.ERROR), problem=resolved.traced(error.problem))
-                codes, tables = watch.ended(Status.SUCCESS), run.tables()
-                if keep:
-                    keep(staging, tables)
-                elif last == written.enabled_codes()[-1][0]:
-                    problem = refusal_of(resolved.document, partial(_products, run), staging.cursor, task)
-                sheet = self._sheet(staging, tables, watch.printed)
+        with (
+            self._new_staging(task, written.query_timeout) as staging,
+            closing(ScriptRun(self._database, staging, program, task)) as run,
+        ):
+            lay_out(run, staging, resolved.document)
+            try:
+                run.execute(Listener(watch.enter, watch.print))
+            except ProblemError as error:
+                return Preview(watch.ended(Status.ERROR), problem=resolved.traced(error.problem))
+            codes, tables = watch.ended(Status.SUCCESS), run.tables()
+            if keep:
+                keep(staging, tables)
+            elif last == written.enabled_codes()[-1][0]:
+                problem = refusal_of(resolved.document, partial(_products, run), staging.cursor, task)
+            sheet = self._sheet(staging, tables, watch.printed)
         return Preview(codes, sheet, problem, time.perf_counter() - started)
 
     def _sheet(self, staging: Staging, tables: dict[str, str], printed: list[str]) -> Sheet | None:

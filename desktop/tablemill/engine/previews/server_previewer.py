@@ -10,10 +10,9 @@ from tablemill.engine.executors import executor_for
 from tablemill.engine.executors.executor import JobContext
 from tablemill.engine.executors.recorder import Recorder
 from tablemill.engine.mappings.inputs import plan_inputs
+from tablemill.engine.previews.fresh_previewer import FreshPreviewer
 from tablemill.engine.previews.previewer import Preview, Spot
 from tablemill.engine.resolving import resolve
-from tablemill.engine.sheets.shared_cursor import SharedCursor
-from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.diagnosis import DISABLED
 from tablemill.model import edits
 from tablemill.model.jobs import Job, Problem, ProblemError, Status
@@ -21,18 +20,12 @@ from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.sql.editor.cursor import probe_at
 from tablemill.storage.catalog import Catalog
-from tablemill.storage.database import Database
-from tablemill.storage.failures import explained
 
 MOST_ROWS = 10_000
 
 
-class ServerPreviewer:
+class ServerPreviewer(FreshPreviewer):
     """Each try runs from the top, in a scratch schema of its own."""
-
-    def __init__(self, database: Database) -> None:
-        self._database, self._cursor = database, SharedCursor()
-        self._staging: Staging | None = None
 
     def preview(self, written: Transformation, spot: Spot, task: Task) -> Preview:
         from tablemill.engine.executors.remote.executor import RemoteExecutor  # it loads the drivers
@@ -48,9 +41,7 @@ class ServerPreviewer:
         spot = spot._replace(span=resolved.span_as_run(*spot))
         document, query = _up_to(resolved.for_preview(*spot), spot)
         started, recorder = time.perf_counter(), Recorder(Job(0, "", "", 0, datetime.now(UTC)), lambda _: None)
-        with self._cursor.changing(task), self._database.holding(task), explained():
-            self._close_staging()
-            self._staging = staging = Staging(self._database, task, written.query_timeout)
+        with self._new_staging(task, written.query_timeout) as staging:
             job = JobContext(document, self._database, staging, Catalog(staging.cursor), recorder, task)
             with closing(executor_type(job)) as executor:
                 executor.stage(plan_inputs(document, job.catalog))
@@ -65,15 +56,6 @@ class ServerPreviewer:
         is_cut = sheet is not None and sheet.row_count == MOST_ROWS
         note = f"only the first {MOST_ROWS:,} rows" * is_cut
         return Preview(list(recorder.job.codes), sheet, seconds=time.perf_counter() - started, note=note)
-
-    def close(self) -> None:
-        with self._cursor.changing(Task()):
-            self._close_staging()
-
-    def _close_staging(self) -> None:
-        if staging := self._staging:
-            self._staging = None
-            staging.close()
 
 
 def _up_to(document: Transformation, spot: Spot) -> tuple[Transformation, str]:
