@@ -55,6 +55,7 @@ class Cells:
     is_empty_null: bool = False  # no cell is '', which saves a test of each
     layout: Layout | None = None
     formats: dict[int, DisplayFormat] = field(default_factory=dict)  # of a workbook's cells, by column
+    lists: str = ""  # the same rows with one list `cells`, where they are kept so. Blank lines are not among them
     numbers: Sequence[int] = ()  # of the columns in the table, where empty ones were left out between them
     has_apostrophes: bool = False  # text that looks like a formula has an apostrophe in front
 
@@ -73,9 +74,10 @@ def spool(rows: Iterable[Sequence[str | None]], path: Path, task: Task) -> None:
             file.write(encoder.encode_lines(batch))
 
 
-def spooled(path: Path, width: int) -> str:
-    """The relation for `Cells.source`. A row that is shorter than `width` ends in NULLs."""
-    cells = ", ".join(f"cells[{at + 1}] AS c{at}" for at in range(width))
-    return f"""(SELECT {cells} FROM read_json(
+def spooled(path: Path, width: int) -> tuple[str, str]:
+    """The relations for `Cells.source` and `Cells.lists`. A row that is shorter than `width` ends in NULLs."""
+    rows = f"""read_json(
         {file_literal(path)}, columns = {{cells: 'VARCHAR[]'}}, records = false, format = 'newline_delimited',
-        maximum_object_size = {2 * MAX_ROW_BYTES}, hive_partitioning = false))"""
+        maximum_object_size = {2 * MAX_ROW_BYTES}, hive_partitioning = false)"""
+    cells = ", ".join(f"cells[{at + 1}] AS c{at}" for at in range(width))
+    return f"(SELECT {cells} FROM {rows})", f"(SELECT list_resize(cells, {width}) AS cells FROM {rows})"

@@ -82,9 +82,9 @@ class Conversion:
         self._trials: dict[int, ColumnTrial] = {}
         self._trials = self._open_trials()
         self._untidy = set()  # trimming every cell is slow, so it waits for a cell that needs it
-        rows = f"(FROM {cells.source} LIMIT {_HASTY_ROWS})" if is_hasty else cells.source
-        if len(self._all) > _WIDE:
-            rows = self._one_below_another(rows)
+        rows = self._lists() if len(self._all) > _WIDE else cells.source
+        rows = f"(FROM {rows} LIMIT {_HASTY_ROWS})" if is_hasty else rows
+        rows = self._one_below_another(rows) if len(self._all) > _WIDE else rows
         while self._run_pass(rows):
             pass
         marks = {mark for trial in self._trials.values() if (mark := trial.proved_mark)}
@@ -101,7 +101,8 @@ class Conversion:
     def query(self) -> str:
         values = ", ".join(f"{self._value(at)} AS {quote_name(self._names[at])}" for at in self._kept)
         cells = ", ".join(map(self._trimmed, self._all))
-        is_kept = f"coalesce({cells}) IS NOT NULL" if self._cells.has_empty_rows else "true"
+        may_be_empty = self._cells.has_empty_rows and (self._untidy or not self._cells.lists)
+        is_kept = f"coalesce({cells}) IS NOT NULL" if may_be_empty else "true"
         if objections := " OR ".join(filter(None, self._objections)):
             is_kept = f"CASE WHEN {objections} THEN error('A row differs from the first ones') ELSE {is_kept} END"
         return f"SELECT {values} FROM {self._source(self._cells.source, self._all)} WHERE {is_kept}"
@@ -154,8 +155,8 @@ class Conversion:
         raise Unreadable(f'has no column "{name}" to give a type. Its columns are: {", ".join(self._names)}.')
 
     def _open_trials(self) -> dict[int, ColumnTrial]:
-        cells = f"list_transform({self._listed()}, lambda c0: {self._unless_empty(0)})"
-        query = f"SELECT {cells} FROM (FROM {self._cells.source} LIMIT {_SAMPLE_ROWS})"
+        cells = f"list_transform(cells, lambda c0: {self._unless_empty(0)})"
+        query = f"SELECT {cells} FROM (FROM {self._lists()} LIMIT {_SAMPLE_ROWS})"
         rows = [row for (row,) in self._connection.execute(query).fetchall()]
         trials = {}
         for at, name in enumerate(self._names):
@@ -203,16 +204,18 @@ class Conversion:
             answers |= {at: own for at, *own in self._connection.execute(query).fetchall()}
         return answers
 
-    def _one_below_another(self, rows: str) -> str:
+    def _one_below_another(self, lists: str) -> str:
         """A table with a row for each cell, and one more with NULL for each column, so that none is missing."""
         places = f"unnest(range({len(self._all)}))::SMALLINT AS place"
         self._connection.execute(f"""
-            CREATE OR REPLACE TEMP TABLE cells AS
-            SELECT {places}, unnest({self._listed()}) AS cell FROM {rows} UNION ALL SELECT {places}, NULL""")
-        return "cells"
+            CREATE OR REPLACE TEMP TABLE placed AS
+            SELECT {places}, unnest(cells) AS cell FROM {lists} UNION ALL SELECT {places}, NULL""")
+        return "placed"
 
-    def _listed(self) -> str:
-        return f"[{', '.join(f'c{at}' for at in self._all)}]"
+    def _lists(self) -> str:
+        """The rows, each as one list."""
+        names = ", ".join(f"c{at}" for at in self._all)
+        return self._cells.lists or f"(SELECT [{names}] AS cells FROM {self._cells.source})"
 
     def _survey(self, at: int) -> list[str]:
         """Whether tidying changes the column, and whether it has a value. Only a column with no name needs one."""

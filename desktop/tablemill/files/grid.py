@@ -83,7 +83,8 @@ class _Grid:
         between = {row.line for row in head if first_row < row.line} - {row.line for row in header.data}
         layout = Layout(header.lines, first_row, options.last_row, frozenset(left_out | between))
         found = replace(options, header_row=header.line, footer_rows=len(footer))
-        return Cells(spooled(self._path, len(header.names)), header.names, found, notes, layout=layout)
+        source, lists = spooled(self._path, len(header.names))
+        return Cells(source, header.names, found, notes, layout=layout, lists=lists)
 
     def _unruled(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Without rules and the rows that the user struck out. A rule sets a remark apart, as an empty row does."""

@@ -177,8 +177,8 @@ def _from_objects(records: Iterable[Any], options: ImportOptions, folder: Path, 
     if not types:
         raise Empty("is empty: it has no rows with keys.")
     conventions = {at: _convention(held - {type(None)}) for at, held in enumerate(types.values())}
-    source = spooled(folder / "cells.jsonl", len(types))
-    return Cells(source, list(types), options, conventions=conventions, has_empty_rows=False)
+    source, lists = spooled(folder / "cells.jsonl", len(types))
+    return Cells(source, list(types), options, conventions=conventions, has_empty_rows=False, lists=lists)
 
 
 def _convention(types: set[type]) -> Convention:
