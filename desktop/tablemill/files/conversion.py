@@ -84,7 +84,9 @@ class Conversion:
         self._untidy = set()  # trimming every cell is slow, so it waits for a cell that needs it
         rows = self._lists() if len(self._all) > _WIDE else cells.source
         rows = f"(FROM {rows} LIMIT {_HASTY_ROWS})" if is_hasty else rows
-        rows = self._one_below_another(rows) if len(self._all) > _WIDE else rows
+        if len(self._all) > _WIDE:
+            connection.execute("PRAGMA disable_optimizer")  # several of its passes are quadratic too
+            rows = self._one_below_another(rows)
         while self._run_pass(rows):
             pass
         marks = {mark for trial in self._trials.values() if (mark := trial.proved_mark)}

@@ -26,6 +26,7 @@ from tablemill.model.quoting import quote_text
 from tablemill.model.task import Task
 
 _HEAD_CHARACTERS = 1 << 18
+_BYTES_A_COLUMN = 2000  # with fewer, DuckDB takes longer to plan the reading of a wide file than Python to read it
 _USUAL_DELIMITERS = "\t;|│,"  # in a tie the first wins, since a comma is the likeliest to be part of a value
 _NO_CELL = "\x1e\x1e"  # text that no cell holds
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
@@ -65,6 +66,8 @@ class DelimitedFile:
         if not head or (options.header_row or 0) > head[-1].line or any(is_rule(row.cells) for row in head):
             return None
         header = find_header(head, options.header_row, options.header_rows)
+        if self._path.stat().st_size < _BYTES_A_COLUMN * len(header.names):
+            return None
         is_footer_open = options.footer_rows is None and len(header.names) > 1
         if not header.data or not self._delimiter.isascii():
             return None
