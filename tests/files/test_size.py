@@ -38,6 +38,17 @@ def test_a_wide_file_gets_the_types_that_its_columns_would_get_alone(load, monke
     assert load(text, table="wide", header_row=1) == narrow
 
 
+def test_a_wide_file_that_is_read_in_place_is_proved_to_its_last_row(load, monkeypatch):
+    monkeypatch.setattr(conversion, "_WIDE", 2)
+    lines = ["id,price,name", *(f"{n},{n % 90},name {n}" for n in range(25_000)), ",,", "25000,0.5, last "]
+    table = load("\n".join(lines))
+    assert (len(table.rows), table.rows[1], table.rows[-1]) == (
+        25_001,
+        ("1", "1.0", "name 1"),
+        ("25000", "0.5", "last"),
+    )
+
+
 def test_thousands_of_equal_and_blank_names_are_told_apart():
     names = column_names(["a", "A_3", *["a", ""] * 8000])
     assert names[:6] + names[-2:] == ["a", "A_3", "a_2", "column_4", "a_4", "column_6", "a_8002", "column_16002"]

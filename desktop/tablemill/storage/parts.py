@@ -87,8 +87,8 @@ class PartWriter:
         if (draft := query.removeprefix("FROM ")) in DRAFTS and number >= 0:
             sql = f"ALTER TABLE {draft} RENAME TO rows_{number}; SELECT count(*) FROM {numbered(number)}"
         [(row_count,)] = self.cursor.execute(sql).fetchall()
-        described = self.cursor.execute(f"DESCRIBE FROM {numbered(number)}").fetchall()
-        columns = tuple(Column(name, type) for name, type, *_ in described)
+        described = self.cursor.execute(f"SELECT name, type FROM system.main.pragma_table_info('{numbered(number)}')")
+        columns = tuple(Column(*each) for each in described.fetchall())  # DESCRIBE takes quadratic time
         if number < 0 and any(column.kind in (ColumnKind.NESTED, ColumnKind.OTHER) for column in columns):
             self._try_types(number)
         return Written(number, columns, row_count)
