@@ -21,13 +21,19 @@ def main() -> None:
         start_ahead(2)  # for Storage and for parsing, while the command line loads
         from tablemill.cli.app import run
 
-        run(_open_window)
+        run(_open_window, _serve_mcp)
 
 
 def _open_window(project: Path | None) -> None:
     from tablemill.ui.application import run
 
     sys.exit(run(project))
+
+
+def _serve_mcp(project: Path, allowed: list[str], with_values: bool) -> None:
+    from tablemill.mcp.server import serve
+
+    serve(project, allowed, with_values)
 
 
 if __name__ == "__main__":

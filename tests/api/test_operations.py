@@ -108,6 +108,7 @@ ACCEPTED = [
     storage.DeleteSnapshot(SNAPSHOT),
     storage.Undo(),
     storage.Redo(),
+    storage.ReverseChanges(()),
     storage.ReclaimSpace(forget_history=True),
     typed_tables.CreateTypedTable("in.c-farm.coops", (TypedColumn("coop"),), (("north",),)),
     typed_tables.SetTypedCell(TYPED, 1, "hen", "b"),
@@ -139,6 +140,7 @@ ACCEPTED = [
     flows.RunFlow("night"),
     flows.RunDueFlows(datetime(2999, 1, 1, tzinfo=UTC)),
     reports.CreateReport("Week"),
+    reports.EditReport("pack", (TablePart(id="table", table=EGGS, limit=2),), remove_parts=("text",)),
     reports.AddReportPart("pack", TablePart(table=EGGS, totals=("n",)), "table"),
     reports.MoveReportPart("pack", "table"),
     reports.RemoveReportPart("pack", "text"),
@@ -317,6 +319,7 @@ def test_a_request_is_json_with_a_schema(operation):
 @pytest.mark.parametrize("operation", ACCEPTED, ids=name_of)
 def test_a_preview_changes_nothing_and_foretells_the_change(sample, operation):
     numbers = {"snapshot_id": sample.storage.snapshots()[0].id, "file_id": sample.scripts.files(Task())[0].id}
+    numbers["change_ids"] = tuple(change.id for change in sample.storage.history.changes()[1:3])
     operation = msgspec.structs.replace(operation, **{k: v for k, v in numbers.items() if hasattr(operation, k)})
     before = state_of(sample)
     preview = sample.preview(operation)

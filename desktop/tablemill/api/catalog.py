@@ -81,6 +81,11 @@ class StepCatalog:
             linked(document, self._shared_code.listing().documents), self._linked_transformations(), task
         )
 
+    def check_as_written(self, document: Transformation, task: Task) -> "Report":
+        """Takes the SQL of steps as it stands. So it reads no rows, and nothing in its report can come from a cell."""
+        document = linked(document, self._shared_code.listing().documents)
+        return self.checker.check_as_written(document, self._linked_transformations(), task)
+
     def ready_to_run(self, resolved: Resolved, values: Values | None, task: Task) -> Resolved:
         """Returns it with the SQL of its steps generated for the tables as they are now."""
         written = resolved.written

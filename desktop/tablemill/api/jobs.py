@@ -76,7 +76,9 @@ class Jobs:
             self._storage.reset_bookmarks(document.id, task, with_receipt=True)
             self._records.note_bookmarks_removed(document.id)
         job = self._records.start(document, version, partial(self._last_job_in_storage, task))
-        on_change(job := replace(job, variables=variables, definition=definition.digest))
+        on_change(
+            job := replace(job, variables=variables, definition=definition.digest, by_assistant=task.is_assistant)
+        )
         resolved = self._catalog.ready_to_run(resolved, values, task)
         return JobRun(job, resolved, task, record, definition, mode, tuple(self.previewers)).run(self._database)
 

@@ -37,11 +37,12 @@ class Lineage:
         task: Task | None = None,
         documents: Sequence[Transformation] | None = None,
         snippets: Sequence[Transformation] | None = None,
+        with_files: bool = True,  # else it looks at no linked file, and reports have no state
     ) -> None:
         """A caller that has listed the transformations and the shared code can pass them."""
         documents = project.transformations.listing().documents if documents is None else documents
         self._snippets = project.shared_code.listing().documents if snippets is None else snippets
-        survey = project.updates.survey(task, documents, self._snippets)
+        survey = project.updates.survey(task, documents, self._snippets, with_files)
         self._graph, self.states = survey.graph, survey.states
         self.documents = {document.id: document for document in documents}
         self.tables = {str(table.id): table for table in project.storage.tables(task)}
@@ -54,7 +55,7 @@ class Lineage:
             earlier = (w for w in self._graph.server_writers.get(id, ()) if w in self._graph.needs[id])
             self.links += [(Item(TRANSFORMATION, w), Item(TRANSFORMATION, id)) for w in earlier]
         self._reports = reports = project.reports.listing().documents
-        self.reports = project.deliveries.states(reports, list(self.tables.values())) if reports else {}
+        self.reports = project.deliveries.states(reports, list(self.tables.values())) if reports and with_files else {}
         for report in reports:
             shown = dict.fromkeys(match_name(id, self.tables) or id for id in report.table_ids)
             self.links += [(Item(TABLE, table_id), Item(REPORT, report.id)) for table_id in shown]
@@ -81,6 +82,17 @@ class Lineage:
     def related(self, item: Item) -> set[Item]:
         """The item, all that it is made from, and all that is made from it."""
         return self._beyond([item], is_onward=False) | self._beyond([item], is_onward=True)
+
+    def sources(self, around: Item | None = None) -> dict[Item, list[str]]:
+        """Each item, or each that is related to `around`, with the ids of those that it is made from."""
+        items = [*(Item(TRANSFORMATION, id) for id in self.states), *(Item(TABLE, id) for id in self.table_ids)]
+        items += [Item(REPORT, report.id) for report in self._reports]
+        related = self.related(around) if around else set(items)
+        sources: dict[Item, list[str]] = {item: [] for item in items if item in related}
+        for source, target in self.links:
+            if target in related:
+                sources[target].append(source.id)
+        return sources
 
     def table_id(self, wanted: str) -> str:
         if found := match_name(wanted, self.table_ids):

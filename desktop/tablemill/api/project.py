@@ -52,7 +52,7 @@ class Project(Services):
         task = (task or Task()).for_operation(is_preview=False)
         self._finish_renames(task.for_operation(is_preview=False))
         outcome = Outcome(operation.perform(self, task), task.changes)
-        if operation.is_users_own and not task.is_preview:
+        if operation.is_users_own and not (task.is_preview or task.is_assistant):
             for change in filter(_may_need_trust, task.changes.documents):
                 from tablemill.api.trust import trust_own_edit
 

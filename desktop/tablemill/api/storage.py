@@ -163,7 +163,7 @@ class Storage:
             self._database.writing(task),
             self._typed_tables.following(description, task),
             self._database.cursor() as cursor,
-            changing(cursor, Origin(description), task) as change,
+            changing(cursor, Origin(description, by_assistant=task.is_assistant), task) as change,
         ):
             yield change
 

@@ -62,11 +62,12 @@ class Updates:
         task: Task | None = None,
         documents: Sequence[Transformation] | None = None,
         snippets: Sequence[Transformation] | None = None,
+        with_files: bool = True,  # else it does not look whether linked files have changed
     ) -> Survey:
         """The state of every transformation. A caller that has listed them and the shared code can pass both."""
         documents = self._transformations.listing().documents if documents is None else documents
         definitions = self.definitions(documents, snippets)
-        return self._survey(definitions, self.evidence(definitions, task or Task()))
+        return self._survey(definitions, self.evidence(definitions, task or Task()), with_files)
 
     def definitions(
         self, documents: Sequence[Transformation], snippets: Sequence[Transformation] | None = None
@@ -85,10 +86,10 @@ class Updates:
             catalog.put(key_of(receipt), None)
         return Evidence(catalog, self._records.latest(definitions), undone, files)
 
-    def _survey(self, definitions: dict[str, Definition], evidence: Evidence) -> Survey:
+    def _survey(self, definitions: dict[str, Definition], evidence: Evidence, with_files: bool = True) -> Survey:
         with self._planning:  # a second survey waits and finds the plans cached, instead of parsing all SQL too
             graph = graph_of(definitions, evidence)
-        changed = [str(table.id) for table in self._files.changed(evidence.catalog)]
+        changed = [str(table.id) for table in self._files.changed(evidence.catalog if with_files else ())]
         loaded = [str(table.id) for table in evidence.catalog if table.database and table.database.linked]
         return Survey(graph, Judge(graph, definitions, evidence).states(changed), changed, loaded)
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from tablemill.api import Project
-from tablemill.cli.console import WaitNotice, console
+from tablemill.cli.console import HERE, ProjectOption, WaitNotice, console
 from tablemill.model.errors import InvalidInput, TablemillError, explain
 from tablemill.model.task import wait_listeners
 
@@ -33,7 +33,7 @@ _NOUNS = {
 }
 
 
-def run(open_window: Callable[[Path | None], None]) -> None:
+def run(open_window: Callable[[Path | None], None], serve_mcp: Callable[[Path, list[str], bool], None]) -> None:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_options)
     app.command()(init)
@@ -42,6 +42,15 @@ def run(open_window: Callable[[Path | None], None]) -> None:
     def open_project(folder: Path) -> None:
         """Open a project in the window."""
         open_window(folder)
+
+    @app.command()
+    def mcp(
+        allow: Annotated[list[str] | None, typer.Option(help="Apply this tool's changes without asking.")] = None,
+        values: Annotated[bool, typer.Option(help="Let the client see the values in cells.")] = True,
+        folder: ProjectOption = HERE,
+    ) -> None:
+        """Serve the project to an assistant, by MCP on standard input and output."""
+        serve_mcp(folder, allow or [], values)
 
     asked = next((argument for argument in sys.argv[1:] if argument != "--json"), "")
     for name in [asked] if asked in _NOUNS else _NOUNS:  # a command does not wait for the other nouns to load

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from tablemill.api.lineage import REPORT, TABLE, TRANSFORMATION, Item, Lineage
+from tablemill.api.lineage import TABLE, Item, Lineage
 from tablemill.cli.console import HERE, ProjectOption, aligned, console, opened
 from tablemill.model.errors import InvalidInput
 from tablemill.model.lineage import ROWS, ColumnLineage, Hop
@@ -27,13 +27,7 @@ def lineage(
             traced = found.column(table_id, column or ROWS, task)
             console.answer(traced, _text(traced))
             return
-    items = [*(Item(TRANSFORMATION, id) for id in found.states), *(Item(TABLE, id) for id in found.table_ids)]
-    items += [Item(REPORT, id) for id in found.reports]
-    related = found.related(Item(TABLE, found.table_id(table_id))) if table_id else set(items)
-    sources: dict[Item, list[str]] = {item: [] for item in items if item in related}
-    for source, target in found.links:
-        if target in related:
-            sources[target].append(source.id)
+    sources = found.sources(Item(TABLE, found.table_id(table_id)) if table_id else None)
     data = [{**item._asdict(), "state": found.state(item), "from": ids} for item, ids in sources.items()]
     lines = [(*item, found.state(item), ", ".join(ids)) for item, ids in sources.items()]
     console.answer(data, aligned(["Kind", "Id", "State", "From"], lines, "The project is empty."))

@@ -33,7 +33,7 @@ from tablemill.model.imports import ImportOptions, ReadAs, Upload, parse_range
 from tablemill.model.names import BucketId, TableId
 from tablemill.model.tables import RowFilter, Snapshot, Table, Usage
 from tablemill.model.updates import Choice
-from tablemill.model.wording import counted, file_size
+from tablemill.model.wording import counted, file_size, signed
 
 app = noun("Buckets and tables.")
 app.command()(load_table)
@@ -404,7 +404,13 @@ def history(folder: ProjectOption = HERE) -> None:
     with opened(folder) as (project, task):
         changes, size = project.storage.history.changes(task), project.storage.size()
     rows = [
-        (c.id, f"{c.made_at.astimezone():%F %T}", c.origin.description, c.standing, ", ".join(c.tables))
+        (
+            c.id,
+            f"{c.made_at.astimezone():%F %T}",
+            signed(c.origin.description, c.origin.by_assistant),
+            c.standing,
+            ", ".join(c.tables),
+        )
         for c in changes
     ]
     listing = aligned(["Change", "Made", "By", "State", "Tables"], rows, "No changes.")

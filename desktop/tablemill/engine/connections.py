@@ -17,7 +17,7 @@ def open_server(database: Database, connection_id: str, task: Task) -> Server:
     folder = ProjectFolder(database.folder)
     connection, trusted = read_connection(folder, connection_id), TrustedConnections(folder)
     if not trusted.covers(connection):
-        ask = None if task.is_scheduled else consent_of(database).ask
+        ask = consent_of(database).ask if task.is_attended else None
         question = about_connection(connection, trusted.address_of(connection))
         if not (ask and ask(question, task)):
             command = f"tablemill connection trust --id {connection.id}"

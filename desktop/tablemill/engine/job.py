@@ -22,6 +22,7 @@ from tablemill.model.jobs import Job, Problem, ProblemError, Status, TableRows
 from tablemill.model.mappings import check_mappings
 from tablemill.model.tables import Origin
 from tablemill.model.task import Task
+from tablemill.model.transformation import refuse_server_run
 from tablemill.model.wording import counted
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import changing
@@ -63,6 +64,8 @@ class JobRun:
             return self._recorder.job
         try:
             check_mappings(self._document.inputs, self._document.outputs)
+            if self._task.is_assistant:
+                refuse_server_run(self._document)
             executor_type = executor_for(self._document)
             if not is_allowed:
                 executor_type.ask_permission(self._resolved, database, self._task)
@@ -117,7 +120,7 @@ class JobRun:
     def _publish(self, cursor: Cursor, products: Products, inputs: Sequence[Input] | None = None) -> None:
         """Only a run that has succeeded gives its `inputs`, and leaves bookmarks and a receipt."""
         document, recorder, publication = self._document, self._recorder, None
-        origin = Origin(document.name, document.id, recorder.job.id)
+        origin = Origin(document.name, document.id, recorder.job.id, self._task.is_assistant)
         with changing(cursor, origin, self._task, products.elsewhere) as change:
             if self._definition and inputs is not None:
                 publication = Publication(self._definition, self._mode, change, inputs, products.outputs)

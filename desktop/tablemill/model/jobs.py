@@ -83,6 +83,7 @@ class Job(Struct, frozen=True):
     variables: dict[str, str] = {}  # the values that it ran with
     definition: str = ""  # a digest of all that it ran, from `Resolved.digest`
     written_on_server: tuple[TableRows, ...] = ()  # each as schema.table; no Undo takes these back
+    by_assistant: bool = False
 
 
 class ProblemError(TablemillError):

@@ -69,6 +69,7 @@ class Origin(Struct, frozen=True):
     description: str
     transformation_id: str | None = None
     job_id: int | None = None
+    by_assistant: bool = False
 
 
 class RowFilter(Struct, frozen=True):

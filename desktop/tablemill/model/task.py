@@ -38,7 +38,18 @@ class Task:
         self.is_operation = False  # then it waits for other programs to finish, and never reads what they are replacing
         self.is_preview = False  # then Storage commits nothing for it, and the document stores write nothing
         self.is_scheduled = False  # then nobody is there to be asked, and nobody has just asked for it
+        self.is_assistant = False  # then what it does is marked as the assistant's, and none of it is trusted
         self.changes = Changes()
+
+    @property
+    def is_attended(self) -> bool:
+        """Whether the user began it herself, so that she may be asked to trust a script or a connection."""
+        return not (self.is_scheduled or self.is_assistant)
+
+    def for_assistant(self) -> "Task":
+        task = copy.copy(self)
+        task.is_assistant = True
+        return task
 
     def for_operation(self, is_preview: bool) -> "Task":
         """A task with the same progress and Cancel that collects changes of its own."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from tablemill.model.errors import NotFound
+from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.stored_files import FileInput, FileOutput
@@ -92,6 +92,12 @@ class Transformation:
             for index, (block, code) in enumerate(self.codes())
             if not (block.disabled or code.disabled)
         ]
+
+
+def refuse_server_run(document: Transformation) -> None:
+    """For an assistant: what a transformation does on a server is outside the project, and no Undo takes it back."""
+    if document.connection:
+        raise InvalidInput(f"{document.name} runs on a server, so only the user can change or run it.")
 
 
 def storage_object(document: Transformation) -> dict[str, object]:

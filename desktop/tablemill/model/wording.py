@@ -7,6 +7,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def signed(text: str, by_assistant: bool) -> str:
+    """An entry of a history, with a mark if it is the assistant's."""
+    return f"{text} (assistant)" if by_assistant else text
+
+
 def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{max(1, round(seconds * 1000))} ms"

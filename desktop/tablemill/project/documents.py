@@ -17,6 +17,7 @@ from tablemill.model.documents import D, Deleted, KindName, Listing, Saved, Vers
 from tablemill.model.errors import DamagedFile, InvalidInput, NotFound
 from tablemill.model.names import id_from_name, match_name, one_line, unused_name
 from tablemill.model.task import Task
+from tablemill.model.wording import signed
 from tablemill.project.atomic import write_text
 from tablemill.project.folder import ProjectFolder, fingerprint
 from tablemill.project.history import History
@@ -309,7 +310,7 @@ class DocumentStore(Generic[D]):
             check_size(path, text or "")
         if earlier is None:
             earlier = [NewVersion(kind.to_version(stored))] if stored else []
-        newest = NewVersion(kind.to_version(document), description, typing)
+        newest = NewVersion(kind.to_version(document), signed(description, task.is_assistant), typing)
         if task.is_preview:
             return self._versions.record(id, [*earlier, newest], keep=False)
         if earlier:

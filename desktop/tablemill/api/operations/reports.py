@@ -1,6 +1,7 @@
 """Building reports, and writing them to files."""
 
-from functools import partial
+from collections.abc import Sequence
+from functools import partial, reduce
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,13 +19,36 @@ from tablemill.reports.problems import ReportTables
 
 
 class CreateReport(Operation[Saved[Report]], frozen=True):
-    """Creates an empty report under a name that no other has."""
+    """Creates a report under a name that no other has. It refuses a part that its table cannot show."""
 
     name: str
     description: str = ""
+    parts: tuple[Part, ...] = ()
+    filters: tuple[ReportFilter, ...] = ()
 
     def perform(self, project: Services, task: Task) -> Saved[Report]:
-        return project.reports.create(Report(name=one_line(self.name), description=self.description), task=task)
+        blank = Report(name=one_line(self.name), description=self.description)
+        return project.reports.create(_filled(project, blank, self.parts, self.filters, task), task=task)
+
+
+class EditReport(Operation[Saved[Report]], frozen=True):
+    """Makes several changes to a report as one version. Its linked files stay as they are."""
+
+    id: str
+    parts: tuple[Part, ...] = ()  # each takes the place of the part with its id, or else is added
+    filters: tuple[ReportFilter, ...] = ()  # each in place of any earlier one on its column
+    remove_parts: tuple[str, ...] = ()  # by id
+    remove_filters: tuple[str, ...] = ()  # by column
+    change_description: str = "Edited"
+
+    def perform(self, project: Services, task: Task) -> Saved[Report]:
+        def edit(report: Report) -> Report:
+            report = reduce(reports.remove_part, self.remove_parts, report)
+            report = reduce(reports.remove_filter, self.remove_filters, report)
+            return _filled(project, report, self.parts, self.filters, task)
+
+        with project.database.holding(task):  # before the store's lock
+            return project.reports.edit(self.id, edit, self.change_description, task)
 
 
 class AddReportPart(Operation[Saved[Report]], frozen=True):
@@ -35,10 +59,7 @@ class AddReportPart(Operation[Saved[Report]], frozen=True):
     before: str | None = None  # the id of a part to stand above; by default a figure joins the others
 
     def perform(self, project: Services, task: Task) -> Saved[Report]:
-        part = replace(self.part, title=one_line(self.part.title))
-        if not isinstance(part, TextPart):
-            part = replace(part, table=str(project.storage.table(TableId.parse(part.table), task).id))
-            _check_shown(project, Report(name="", parts=(part,)), task)
+        part = _checked_part(project, self.part, task)
         add = partial(reports.add_part, part=part, before=self.before)
         return project.reports.edit(self.id, add, f"Add a {reports.noun_of(part)}", task)
 
@@ -72,10 +93,7 @@ class SetReportFilter(Operation[Saved[Report]], frozen=True):
     filter: ReportFilter
 
     def perform(self, project: Services, task: Task) -> Saved[Report]:
-        report = project.reports.get(self.id)
-        table, column = ReportTables(report, project.storage.tables(task)).of_filter(self.filter)
-        new = replace(self.filter, column=column.name, table=str(table.id) if self.filter.last else "")
-        _check_shown(project, Report(name="", filters=(new,), parts=(reports.FigurePart(table=str(table.id)),)), task)
+        new = _checked_filter(project, project.reports.get(self.id), self.filter, task)
         return project.reports.edit(self.id, partial(reports.set_filter, new=new), "Filter the report", task)
 
 
@@ -143,6 +161,34 @@ class UnlinkReport(Operation[Saved[Report]], frozen=True):
             return replace(report, links=tuple(link for link in report.links if link.file != file))
 
         return project.reports.edit(self.id, edit, "Unlink a file", task)
+
+
+def _filled(
+    project: Services, report: Report, parts: Sequence[Part], filters: Sequence[ReportFilter], task: Task
+) -> Report:
+    for part in (_checked_part(project, each, task) for each in parts):
+        if any(old.id == part.id for old in report.parts):
+            report = replace(report, parts=tuple(part if old.id == part.id else old for old in report.parts))
+        else:
+            report = reports.add_part(report, part)
+    for each in filters:
+        report = reports.set_filter(report, _checked_filter(project, report, each, task))
+    return report
+
+
+def _checked_part(project: Services, part: Part, task: Task) -> Part:
+    part = replace(part, title=one_line(part.title))
+    if not isinstance(part, TextPart):
+        part = replace(part, table=str(project.storage.table(TableId.parse(part.table), task).id))
+        _check_shown(project, Report(name="", parts=(part,)), task)
+    return part
+
+
+def _checked_filter(project: Services, report: Report, wanted: ReportFilter, task: Task) -> ReportFilter:
+    table, column = ReportTables(report, project.storage.tables(task)).of_filter(wanted)
+    new = replace(wanted, column=column.name, table=str(table.id) if wanted.last else "")
+    _check_shown(project, Report(name="", filters=(new,), parts=(reports.FigurePart(table=str(table.id)),)), task)
+    return new
 
 
 def _check_shown(project: Services, trial: Report, task: Task) -> None:

@@ -1,5 +1,7 @@
 """Changes to buckets, tables and snapshots, and taking any change to Storage back. Each can be undone."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from tablemill.api.operation import Operation
@@ -208,7 +210,7 @@ class Undo(Operation[StorageChange], frozen=True):
 
     def perform(self, project: Services, task: Task) -> StorageChange:
         id = self.change_id if self.job_id is None else project.storage.history.of_job(self.job_id, task).id
-        return _reverse(project, id, False, task, self.with_later_runs)
+        return _reverse(project, [id], False, task, self.with_later_runs)
 
 
 class Redo(Operation[StorageChange], frozen=True):
@@ -217,7 +219,19 @@ class Redo(Operation[StorageChange], frozen=True):
     change_id: int | None = None
 
     def perform(self, project: Services, task: Task) -> StorageChange:
-        return _reverse(project, self.change_id, True, task)
+        return _reverse(project, [self.change_id], True, task)
+
+
+class ReverseChanges(Operation[StorageChange], frozen=True):
+    """Undoes or redoes several changes to Storage in the order given, all or none. It answers with the last."""
+
+    change_ids: tuple[int, ...]
+    is_redo: bool = False
+
+    def perform(self, project: Services, task: Task) -> StorageChange:
+        if not self.change_ids:
+            raise InvalidInput("Name at least one change.")
+        return _reverse(project, self.change_ids, self.is_redo, task)
 
 
 class ReclaimSpace(Operation[int], frozen=True):
@@ -241,19 +255,23 @@ class ReclaimSpace(Operation[int], frozen=True):
 
 
 def _reverse(
-    project: Services, change_id: int | None, is_redo: bool, task: Task, with_later_runs: bool = False
+    project: Services, change_ids: Sequence[int | None], is_redo: bool, task: Task, with_later_runs: bool = False
 ) -> StorageChange:
     description = f"{'Redo' if is_redo else 'Undo'} in Storage"
-    with following_renames(project, task), project.typed_tables.following(description, task):
-        with project.storage.transaction(task) as cursor:
-            ledger = Ledger(cursor)
+    with (
+        following_renames(project, task),
+        project.typed_tables.following(description, task),
+        project.storage.transaction(task) as cursor,
+    ):
+        ledger = Ledger(cursor)
+        for change_id in change_ids:
             change = _change_to_reverse(ledger.changes(), change_id, is_redo)
             if not is_redo:
                 _undo_readers(ledger, change, with_later_runs, task)
             change = ledger.reverse(change)
             tables = table_changes(ledger.edits(change))
-        task.changes.storage.append(change)
-        task.changes.tables += tables if is_redo else [TableChange(after, before) for before, after in tables]
+            task.changes.storage.append(change)
+            task.changes.tables += tables if is_redo else [TableChange(after, before) for before, after in tables]
     return change
 
 

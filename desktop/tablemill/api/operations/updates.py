@@ -34,7 +34,7 @@ from tablemill.storage.parts import rows_of
 class Update(Operation[UpdateReport], frozen=True):
     """Reloads linked files and databases that changed and runs what is out of date, in the project or for one table.
 
-    An update of the project then writes the linked files of reports that are due.
+    An update of the project then writes the linked files of reports that are due, unless it is an assistant's.
     A failure stops only what depends on it, and is in the report. A preview only says what is out of date, and why.
     """
 
@@ -61,7 +61,8 @@ class Update(Operation[UpdateReport], frozen=True):
                     plan = project.updates.plan(update.definitions, table_id, task)._replace(changed_files=[])
                 report.done.extend(update.done.values())
                 failures = {item.id: item.name for item in report.done if not item.went_well} | {i: i for i in damaged}
-                report.done.extend([] if table_id else deliveries.deliver_due(plan.graph, failures))
+                delivers = not (table_id or task.is_assistant)
+                report.done.extend(deliveries.deliver_due(plan.graph, failures) if delivers else [])
         report.done.extend([] if table_id else deliveries.damaged)
         report.done.extend(UpdateItem(id, id, UpdateOutcome.FAILED, why) for id, why in damaged.items() if not table_id)
         return report

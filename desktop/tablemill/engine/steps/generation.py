@@ -57,6 +57,9 @@ class StepChecker(Checker):
         rest = [finding for finding in report.findings if not follows_from_failure(finding.problem)]
         return report._replace(findings=[*own, *rest])
 
+    def check_as_written(self, document: Transformation, others: Sequence[Transformation], task: Task) -> Report:
+        return super().check(document, others, task)
+
     def generate(
         self, document: Transformation, others: Sequence[Transformation], task: Task, is_for_check: bool = False
     ) -> tuple[Report, dict[int, TablemillError]]:

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStackedWidget, QTreeWidgetItem
 
 from tablemill.model.jobs import Job
-from tablemill.model.wording import counted, duration, moment
+from tablemill.model.wording import counted, duration, moment, signed
 from tablemill.ui.components.failed_checks import FailedChecks
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.statuses import LOOKS
@@ -94,7 +94,8 @@ class JobHistory(QStackedWidget):
 def _item(job: Job) -> QTreeWidgetItem:
     look, written = LOOKS[job.status], (*job.written, *job.written_on_server)
     rows = sum(table.rows for table in written)
-    facts = [look.word, job.id, job.transformation_name, job.version, moment(job.started_at), duration(job.seconds)]
+    number = signed(str(job.id), job.by_assistant)
+    facts = [look.word, number, job.transformation_name, job.version, moment(job.started_at), duration(job.seconds)]
     item = QTreeWidgetItem([*(f"{fact}  " for fact in facts), counted(rows, "row") if written else ""])
     item.setIcon(0, icon(look.icon, look.colour))
     return item

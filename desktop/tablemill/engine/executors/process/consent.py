@@ -29,9 +29,9 @@ class Consent:
         return Packages(self._packages, document)
 
     def obtain(self, resolved: Resolved, task: Task, is_preview: bool = False) -> None:
-        """Raises unless the script may run, with its packages in place. A schedule has nobody to ask."""
-        document, ask = resolved.document, None if task.is_scheduled else self.ask
-        needs_trust = ask or is_preview or task.is_scheduled
+        """Raises unless the script may run, with its packages in place. Schedules and assistants ask nobody."""
+        document, ask = resolved.document, self.ask if task.is_attended else None
+        needs_trust = ask or is_preview or not task.is_attended
         if needs_trust and not self.trust.covers(resolved.written, resolved.values):
             if not (ask and ask(_about_trust(document), task)):
                 command = f"tablemill transformation trust --config-id {document.id}"

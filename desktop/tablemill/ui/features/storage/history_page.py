@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QStackedWidget, QTreeWidgetItem
 from tablemill.api.operations.storage import DeleteSnapshot
 from tablemill.model.changes import StorageChange, UndoState
 from tablemill.model.tables import Snapshot
-from tablemill.model.wording import file_size, moment
+from tablemill.model.wording import file_size, moment, signed
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.storage_work import change_storage, reverse_change
 from tablemill.ui.components.tabs import Page
@@ -102,7 +102,7 @@ class _HistoryList(QStackedWidget):
 
 def _change_item(change: StorageChange) -> QTreeWidgetItem:
     by = change.origin
-    what = f"{by.description}, job {by.job_id}" if by.job_id else by.description
+    what = signed(f"{by.description}, job {by.job_id}" if by.job_id else by.description, by.by_assistant)
     item = QTreeWidgetItem([what, moment(change.made_at), _UNDO_STATES[change.standing], ", ".join(change.tables)])
     item.setIcon(0, icon("play" if by.job_id else "pencil-simple"))
     for at in range(change.standing is UndoState.DONE, item.columnCount()):
