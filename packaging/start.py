@@ -3,7 +3,7 @@
 python3 packaging/start.py            the window
 python3 packaging/start.py test ...   ruff, mypy, import-linter and the tests; the rest goes to pytest
 python3 packaging/start.py slow ...   the tests on heavy programs, which they set up themselves
-python3 packaging/start.py spark      a Spark cluster on this computer for a trial, and the client for it
+python3 packaging/start.py trial ...  postgresql, mariadb or spark on this computer, to try a connection
 python3 packaging/start.py bundle     a desktop bundle that needs no Python, in dist/
 python3 packaging/start.py job ...    anything else goes to the command line
 """
@@ -44,12 +44,11 @@ QT_LIBRARIES = {
     "xcb-xfixes": ("libxcb-xfixes0", "libxcb"),
     "xcb-xkb": ("libxcb-xkb1", "libxcb"),
 }
-# The tests drive a real mouse on a virtual screen, and run real R and a real PostgreSQL.
+# The tests drive a real mouse on a virtual screen, and run real R.
 TEST_PROGRAMS = {
     "Xvfb": ("xvfb", "xorg-x11-server-Xvfb"),
     "xdotool": ("xdotool", "xdotool"),
     "Rscript": ("r-base-core", "R-core"),
-    "pg_ctlcluster" if shutil.which("apt-get") else "pg_ctl": ("postgresql", "postgresql-server"),
 }
 CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
 
@@ -57,10 +56,10 @@ CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imp
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script runs before anything has checked the version
         sys.exit("Tablemill needs Python 3.11 or newer.")
-    if arguments == ["spark"]:
-        make_environment(".[spark]")
+    if arguments[:1] == ["trial"]:
+        make_environment(".[dev,spark]" if "spark" in arguments else ".[dev]")
         os.chdir(ROOT)
-        os.execv(PROGRAMS / "python", [str(PROGRAMS / "python"), "-m", "tests.spark.cluster"])
+        os.execv(PROGRAMS / "python", [str(PROGRAMS / "python"), "-m", "tests.trial", *arguments[1:]])
     testing, bundling = arguments[:1] in (["test"], ["slow"]), arguments == ["bundle"]
     make_environment(".[dev]" if testing else ".[bundle]" if bundling else ".")
     has_screen = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")

@@ -31,13 +31,13 @@ class ServerDatabase:
             return list(cursor.fetchall()) if cursor.description else []
 
 
-def _postgresql_database(port, name):
+def postgresql_database(port, name):
     login = {"host": "127.0.0.1", "port": port, "user": USER, "password": PASSWORD, "dbname": name}
     url = f"postgresql://{USER}@127.0.0.1:{port}/{name}"
     return ServerDatabase(url, lambda: psycopg.connect(**login, autocommit=True))
 
 
-def _mariadb_database(port, name):
+def mariadb_database(port, name):
     login = {"host": "127.0.0.1", "port": port, "user": USER, "password": PASSWORD, "database": name}
     url = f"mysql://{USER}@127.0.0.1:{port}/{name}"
     return ServerDatabase(url, lambda: pymysql.connect(**login, autocommit=True))
@@ -46,7 +46,10 @@ def _mariadb_database(port, name):
 @contextmanager
 def running_postgresql():
     """Yields its port. PostgreSQL refuses to run as root."""
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None) or Path(shutil.which("initdb")).parent
+    if not (initdb := shutil.which("initdb")):  # Debian keeps it off the PATH
+        debian_program("pg_ctlcluster", "postgresql")
+        initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs = Path(initdb).parent
     with tempfile.TemporaryDirectory() as home:
         owner, port = {"user": "postgres"} if os.geteuid() == 0 else {}, free_port()
         if owner:
@@ -81,7 +84,7 @@ def running_mariadb():
             try:
                 while process.poll() is None:
                     with suppress(pymysql.OperationalError):
-                        _mariadb_database(port, "mysql").sql("SELECT 1")
+                        mariadb_database(port, "mysql").sql("SELECT 1")
                         break
                     time.sleep(0.1)
                 yield port
@@ -105,13 +108,13 @@ def mariadb_port():
 def postgresql(postgresql_port, monkeypatch):
     """An empty database. A connection named "pg" finds its password in the environment."""
     monkeypatch.setenv("TABLEMILL_PASSWORD_PG", PASSWORD)
-    _postgresql_database(postgresql_port, "postgres").sql(f"CREATE DATABASE {(name := f'test_{next(_numbers)}')}")
-    return _postgresql_database(postgresql_port, name)
+    postgresql_database(postgresql_port, "postgres").sql(f"CREATE DATABASE {(name := f'test_{next(_numbers)}')}")
+    return postgresql_database(postgresql_port, name)
 
 
 @pytest.fixture
 def mariadb(mariadb_port, monkeypatch):
     """An empty database, for slow tests. A connection named "maria" finds its password in the environment."""
     monkeypatch.setenv("TABLEMILL_PASSWORD_MARIA", PASSWORD)
-    _mariadb_database(mariadb_port, "mysql").sql(f"CREATE DATABASE {(name := f'test_{next(_numbers)}')}")
-    return _mariadb_database(mariadb_port, name)
+    mariadb_database(mariadb_port, "mysql").sql(f"CREATE DATABASE {(name := f'test_{next(_numbers)}')}")
+    return mariadb_database(mariadb_port, name)

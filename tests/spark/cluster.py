@@ -1,4 +1,4 @@
-"""A Spark master with two workers on loopback. `python -m tests.spark.cluster` starts one for a trial."""
+"""A Spark master with two workers on loopback."""
 
 import os
 import signal
@@ -88,10 +88,3 @@ def _answers(port):
     with suppress(ConnectionRefusedError), socket.create_connection((_HOST, port)):
         return True
     return False
-
-
-if __name__ == "__main__":
-    print("Starting Spark. The first start downloads it, which takes 800 MB.", flush=True)
-    with suppress(KeyboardInterrupt), running_cluster(15002) as cluster:
-        print(f"Add a connection to {cluster.url}. Ctrl+C stops the cluster and removes its tables.", flush=True)
-        signal.pause()
