@@ -69,5 +69,5 @@ def test_no_token_or_comment_is_ever_lost(script, language):
 
 
 def test_each_pipe_operator_starts_a_line():
-    lines = ["FROM t", "|> WHERE a | b > 1", "|> LEFT JOIN u USING (a)", "|> AGGREGATE MAX(b) GROUP AND ORDER BY a"]
+    lines = ["FROM t", "|> WHERE a | b > 1", "|> LEFT JOIN u USING (a)", "|> AGGREGATE MAX(b) GROUP BY a"]
     assert format_sql(" ".join(lines), Language.BIGQUERY) == "\n".join(lines)

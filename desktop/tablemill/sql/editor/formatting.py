@@ -115,7 +115,7 @@ def _opens_clause(pieces: list[_Piece], at: int) -> bool:
     if word in _JOIN_WORDS or word == "JOIN":
         return before not in _JOIN_WORDS and (word == "JOIN" or after in _JOIN_WORDS | {"JOIN"})
     if word in ("GROUP", "ORDER"):
-        return after == "BY" and before != "AND"
+        return after == "BY" and ("|", ">") not in pairwise(piece.word for piece in pieces[:at])
     if (word, after) in (("START", "WITH"), ("CONNECT", "BY")):
         return True
     if word == "WITH":

@@ -24,7 +24,7 @@ from tablemill.model.errors import SqlError
 
 topic = Topic("Numbers")
 
-_NAN = "CAST('nan' AS DOUBLE)"
+NAN = "CAST('nan' AS DOUBLE)"
 _FLOAT_MACROS = {"+": "tm_sum", "-": "tm_difference", "*": "tm_product", "/": "tm_quotient"}
 
 # BigQuery lets an infinite operand through, but fails when finite ones overflow.
@@ -35,15 +35,13 @@ for _operator, _name in _FLOAT_MACROS.items():
 # Scaling a wide decimal down is slow. So floats make a guess, and it is taken if it is within half of the last place.
 _GUESS = "TRY_CAST(CAST($0 AS DOUBLE) {} CAST($1 AS DOUBLE) AS DECIMAL(18, 9))"
 _IS_NEAREST = {"*": "abs($0 * $1 - {}) < 0.0000000005", "/": "abs($0 - {} * $1) < abs($1) * 0.0000000005"}
+_CIRCULAR = {name: f"{name.lower()}($0)" for name in ("SIN", "COS", "TAN", "COT")}
+_CIRCULAR |= {"CSC": "1 / sin($0)", "SEC": "1 / cos($0)"}
 _FLOAT_FUNCTIONS = {
-    **{name: f"{name.lower()}($0)" for name in "ASIN ACOS ATAN SINH COSH TANH ASINH ACOSH ATANH CBRT".split()},
-    **{
-        name: f"CASE WHEN isinf($0) THEN {_NAN} ELSE {sql} END"
-        for name, sql in {"SIN": "sin($0)", "COS": "cos($0)", "TAN": "tan($0)", "COT": "cot($0)"}.items()
-    },
-    **{"CSC": f"CASE WHEN isinf($0) THEN {_NAN} ELSE 1 / sin($0) END", "CSCH": "1 / sinh($0)", "COTH": "1 / tanh($0)"},
-    **{"SEC": f"CASE WHEN isinf($0) THEN {_NAN} ELSE 1 / cos($0) END", "SECH": "1 / cosh($0)"},
+    name: f"{name.lower()}($0)" for name in "ASIN ACOS ATAN SINH COSH TANH ASINH ACOSH ATANH CBRT".split()
 }
+_FLOAT_FUNCTIONS |= {"CSCH": "1 / sinh($0)", "SECH": "1 / cosh($0)", "COTH": "1 / tanh($0)"}
+_FLOAT_FUNCTIONS |= {name: f"CASE WHEN isinf($0) THEN {NAN} ELSE {sql} END" for name, sql in _CIRCULAR.items()}
 
 macro("""tm_real(result, x, name) AS
     CASE WHEN isfinite(x) AND NOT isfinite(result) THEN tm_fail(name || '(' || x || ') overflows, or has no value.')
@@ -210,7 +208,7 @@ def _real(call: Call) -> Value:
     """These are worked out as floats, but give a NUMERIC when they are given one."""
     power = "CASE WHEN isfinite($0) AND isfinite($1) THEN tm_power($0, $1) ELSE pow($0, $1) END"
     templates = {"EXP": "tm_real(exp($0), $0, 'EXP')", "POW": power, "POWER": power}
-    templates["LOG"] = f"CASE WHEN isinf($1) THEN $0 * {_NAN} ELSE log($1, $0) END" if len(call) == 2 else "ln($0)"
+    templates["LOG"] = f"CASE WHEN isinf($1) THEN $0 * {NAN} ELSE log($1, $0) END" if len(call) == 2 else "ln($0)"
     operands = [call.typed(at, FLOAT) for at in range(len(call))]
     result = Value(fill(templates.get(call.name, f"{call.name.lower()}($0)"), *operands), FLOAT)
     kinds = {value.type.kind for value in call.values() if not value.is_literal}

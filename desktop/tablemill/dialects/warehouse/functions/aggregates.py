@@ -12,7 +12,7 @@ from tablemill.model.errors import SqlError
 topic = Topic("Aggregates")
 
 COUNT = types.number(18)
-_STATISTICS = {"STDDEV": "stddev_samp", "VARIANCE": "var_samp"}  # those that DuckDB calls otherwise
+STATISTICS = {"STDDEV": "stddev_samp", "VARIANCE": "var_samp"}  # those that DuckDB calls otherwise
 
 
 @topic.rule("MIN, MAX", "value", Role.AGGREGATE)
@@ -59,7 +59,7 @@ def at_extreme(call: Call) -> Value:
 def statistic(call: Call, function: str = "") -> Value:
     """Of one or two floats. DuckDB's `function` is needed where it has another name."""
     operands = [call.typed(at, FLOAT).sql for at in range(len(call))]
-    sql = call.aggregate(function or _STATISTICS.get(call.name, call.name.lower()), *operands)
+    sql = call.aggregate(function or STATISTICS.get(call.name, call.name.lower()), *operands)
     return Value(f"nullif({sql}, 'nan')" if len(call) == 2 else sql, FLOAT)
 
 
