@@ -10,14 +10,15 @@ from tests.warehouse.harness import outcome
 
 FORMULAS = {
     "a * b": lambda a, b: rounded(a * b),
+    "ROUND(a, 1) + ROUND(a * b, 2) - ROUND(b)": lambda a, b: rounded(a, 1) + rounded(rounded(a * b), 2) - rounded(b, 0),
     "a / b": lambda a, b: rounded(a / b),
     "(a - 1.25) * (b + 1) * b": lambda a, b: rounded(rounded((a - Decimal("1.25")) * (b + 1)) * b),
     "-3 * a / (b * b + 1) - a": lambda a, b: rounded(-3 * a / (rounded(b * b) + 1)) - a,
 }
 
 
-def rounded(number):
-    return number.quantize(Decimal("1e-9"), ROUND_HALF_UP)
+def rounded(number, places=9):
+    return number.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
 
 
 def any_number(chance, whole, scale):

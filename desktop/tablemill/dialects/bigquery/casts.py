@@ -74,7 +74,9 @@ macro(f"tm_stamp_zone(x) AS nullif(regexp_extract(x, '{_STAMP}', 2), '')")
 macro("""tm_float_text(x) AS
     CASE WHEN isnan(x) THEN 'nan' WHEN x = 0 THEN '0' WHEN CAST(printf('%.15g', x) AS DOUBLE) = x
         THEN printf('%.15g', x) ELSE printf('%.17g', x) END""")
-macro(r"tm_clock_text(t, format) AS regexp_replace(strftime(t, format || '.%f'), '\.0{6}$|(\.\d{3})000$', '\1')")
+macro(r"""tm_clock_text(t, format) AS
+    CASE WHEN microsecond(t) % 1000000 = 0 THEN strftime(t, format)
+        ELSE regexp_replace(strftime(t, format || '.%f'), '000$', '') END""")
 macro("tm_short_offset(minutes) AS regexp_replace(tm_offset(minutes, ':'), ':00$', '')")
 macro("tm_months_in(i) AS year(i) * 12 + month(i)")
 macro("tm_micros_in(i) AS (hour(i) * 60 + minute(i)) * 60000000 + microsecond(i)")

@@ -39,6 +39,13 @@ class BigQueryTranslator(Translator):
     def interval(self, node: tree.Interval) -> Value:
         return interval_literal(self.value(node.amount), node.unit, self.context)
 
+    def frame_distance(self, node: tree.Node) -> str:
+        """So long a one would reach the float that stands for minus infinity in the window's order."""
+        distance = super().frame_distance(node)
+        if float(self.value(node).constant or 0) > 1e290:
+            raise unsupported("A window frame longer than 1e290", "Write UNBOUNDED.", node.at)
+        return distance
+
     def before_source(self, node: tree.Source) -> tree.Source:
         path = node.of.parts if isinstance(node.of, tree.Name) else ()
         if len(path) > 1 and self.scope.table_named(path[0]):  # an array in an earlier table

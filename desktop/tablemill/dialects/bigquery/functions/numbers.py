@@ -221,7 +221,20 @@ def _real(call: Call) -> Value:
 def _round(call: Call) -> Value:
     value, function = call.number(0, beside_exact=call.has(1)), call.name.lower()
     if value.type.kind is Kind.DECIMAL:
-        return round_exactly(call, value, function, lambda _: types.numeric(value.type))
+        type = types.numeric(value.type)
+        if function == "round" and len(call) < 3 and (len(call) == 1 or (call[1].constant or "").isdigit()):
+            return _rounded_numeric(value.unwidened, call.integer(1, 0), type)
+        return round_exactly(call, value, function, lambda _: type)
     rounds_to_even(call, value)  # refuses a mode for a float
     number, places = call.typed(0, FLOAT), call.optional(1, INT64)
     return Value(fill(f"tm_{function}_float($0, $1)", number, places) if places else f"{function}({number.sql})", FLOAT)
+
+
+def _rounded_numeric(value: Value, places: int, type: Type) -> Value:
+    """Most values fit 18 digits, in which DuckDB rounds many times faster."""
+    scale = value.type.scale
+    short, long = (
+        f"CAST(round(CAST($0 AS DECIMAL({n}, {scale})), {min(places, scale)}) AS {type.sql})" for n in (18, 38)
+    )
+    template = f"CASE WHEN abs($0) < {10 ** (17 - scale)} THEN {short} ELSE {long} END" if scale < 17 else long
+    return Value(fill(template, value), type)
