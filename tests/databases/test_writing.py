@@ -37,6 +37,15 @@ VALUES = [  # each comes back from a new table as DuckDB prints it here
     "'007'",
     "NULL::INTEGER",
 ]
+ONLY_IN_POSTGRESQL = [  # a type, a value that it holds, and some that it does not
+    ("NUMERIC(4,1)[]", "[1.5, NULL]", ["[1.25]", "'{1.25}'"]),
+    ("VARCHAR(2)[]", "'{ab}'", ["['ab ']"]),
+    ("MONEY", "1.5", ["1.005"]),
+    ("price", "1.5", ["1.005"]),
+    ("code", "'ab'", ["'ab '"]),
+    ("INTERVAL DAY", "INTERVAL 2 DAY", ["INTERVAL '1 day 2 hours'"]),
+    ("BYTEA", "'abc'", []),
+]
 
 
 def pairs(*rows):
@@ -111,6 +120,8 @@ def test_a_failed_write_leaves_all_as_it_was(project, database):
 @pytest.mark.parametrize("system", ["duck", "postgresql", MARIADB])
 def test_nothing_is_rounded_or_cut(project, system, request):
     database = request.getfixturevalue(system)
+    if system == "postgresql":
+        database.sql("CREATE DOMAIN price AS NUMERIC(5, 2); CREATE DOMAIN code AS VARCHAR(2)")
     moment = "DATETIME" if system == "mariadb" else "TIMESTAMP(0)"
     cases = [  # a type, a value that it holds, and some that it does not
         ("INTEGER", "2.0", ["2.5", "'2.5'", "'007'", "0.1::DOUBLE"]),
@@ -124,7 +135,7 @@ def test_nothing_is_rounded_or_cut(project, system, request):
             ["TIMESTAMP '2024-01-02 10:00:00.6'", "'2024-01-02 10:00:00+02'"],
         ),
         *[("VARCHAR(3)", "'žlu'", ["'abcd'", "'abc '"])] * (system != "duck"),
-        *[("NUMERIC(4,1)[]", "[1.5, NULL]", ["[1.25]"]), ("MONEY", "1.5", ["1.005"])] * (system == "postgresql"),
+        *ONLY_IN_POSTGRESQL * (system == "postgresql"),
     ]
     database.sql(f"CREATE TABLE t ({', '.join(f'c{at} {type}' for at, (type, _, _) in enumerate(cases))})")
     for at, (_, _, misfits) in enumerate(cases):

@@ -45,10 +45,12 @@ def fit(column: Column, type: ServerType, system: System) -> Fit:
         return _in_duckdb(column, type)
     if system is System.SQLITE:
         return _in_sqlite(column, type)
-    if isinstance(type, postgresql.DOMAIN):
-        return fit(column, type.data_type, system)
     if isinstance(type, sa.ARRAY) and column.type.endswith("]"):
         return _as_array(name, column.type, type.item_type)
+    if isinstance(type, sa.ARRAY) and _has_limit(type.item_type):  # the elements of the text could be rounded or cut
+        text = _text_of(name, column.type)
+        own = _as_array(converted(text, f"{TEXT}[]"), f"{TEXT}[]", type.item_type)
+        return own._replace(conditions=(holds(text, f"{TEXT}[]"), *own.conditions))
     own = _as_scalar(name, column.type, type, system)
     if system is System.POSTGRESQL:
         return own._replace(value=_postgresql_text(own), type=TEXT if own.type in ("JSON", "BLOB") else own.type)
@@ -72,6 +74,10 @@ def misfits(cursor: Cursor, query: str, fits: Sequence[tuple[Column, Fit]]) -> l
     if set(found) <= {"NULL"}:
         return [None] * len(fits)
     return list(cursor.execute(f"SELECT {', '.join(found)} FROM ({query})").fetchall()[0])
+
+
+def _has_limit(type: SqlType) -> bool:
+    return decimals_of(type, System.POSTGRESQL) is not None or bool(getattr(type, "length", None))
 
 
 def _text_of(value: str, type: str) -> str:
@@ -98,6 +104,9 @@ def _as_scalar(value: str, own_type: str, type: SqlType, system: System) -> Fit:
         conditions.append(f"length({text}) <= {length}")
     if isinstance(type, sa.Enum):
         conditions.append(f"{text} IN ({', '.join(map(quote_text, type.enums)) or 'NULL'})")
+    if isinstance(type, postgresql.INTERVAL) and type.fields and "second" not in type.fields.lower():
+        interval = converted(text, "INTERVAL", "TRY_CAST")
+        conditions.append(f"date_trunc({quote_text(type.fields.split()[-1])}, {interval}) = {interval}")
     if isinstance(type, mysql.YEAR):  # it would make 2024 of 24
         conditions.append(f"length({text}) = 4")
     if isinstance(type, sa.BINARY) and type.length:  # it would be filled up with zeros

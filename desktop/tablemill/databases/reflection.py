@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import DOMAIN, TIME, TIMESTAMP
 from sqlalchemy.engine.interfaces import ReflectedForeignKeyConstraint
 
 from tablemill.databases.sql_text import spelled, system_of, table_in
@@ -17,6 +18,9 @@ ServerType = sa.types.TypeEngine[Any] | str  # DuckDB's are its own names for th
 
 _DUCKDB_TABLES = """SELECT table_schema, table_name FROM information_schema.tables
     WHERE table_catalog = current_database() AND lower(table_schema) = lower(coalesce(:schema, current_schema()))"""
+_LIMITS = """SELECT column_name, character_maximum_length, numeric_precision, numeric_scale, datetime_precision
+    FROM information_schema.columns JOIN pg_namespace n ON nspname = table_schema
+    JOIN pg_class c ON relnamespace = n.oid AND relname = table_name WHERE c.oid = CAST(:spelled AS regclass)"""
 _REFERRING = {  # the tables that have a foreign key to a table; asking each one would take long
     System.POSTGRESQL: """SELECT DISTINCT nspname, relname FROM pg_constraint JOIN pg_class c ON c.oid = conrelid
         JOIN pg_namespace n ON n.oid = relnamespace WHERE confrelid = CAST(:spelled AS regclass)""",
@@ -49,6 +53,10 @@ def reflect(session: sa.Connection, schema: str, name: str) -> Reflected | None:
             return None
         types: dict[str, ServerType] = {c["name"]: c["type"] for c in inspector.get_columns(name, schema or None)}
         key = inspector.get_pk_constraint(name, schema or None).get("constrained_columns")
+    if any(isinstance(type, DOMAIN) for type in types.values()):
+        table = spelled(session.dialect, table_in(session.dialect, schema, name))
+        for column, *limits in session.execute(sa.text(_LIMITS), {"spelled": table}):
+            types[column] = _under_domain(types[column], *limits)
     return Reflected(schema, name, types, tuple(key or ()))
 
 
@@ -79,6 +87,17 @@ def references_to(session: sa.Connection, table: Reflected) -> list[Reference]:
             return []
     own = (Reference(at[0] or "", at[1], key) for at, found in keys.items() for key in found)
     return [each for each in own if each.constraint["referred_table"].lower() == table.name.lower()]
+
+
+def _under_domain(type: ServerType, length: int, digits: int, scale: int, second_decimals: int) -> ServerType:
+    """SQLAlchemy gives the type that a PostgreSQL domain stands for without its limits."""
+    if not isinstance(type, DOMAIN):
+        return type
+    if isinstance(base := _under_domain(type.data_type, length, digits, scale, second_decimals), sa.Numeric):
+        return sa.Numeric(digits, scale)
+    if isinstance(base, TIMESTAMP | TIME):
+        return base.__class__(base.timezone, second_decimals)
+    return sa.String(length) if isinstance(base, sa.String) and length else base
 
 
 @contextmanager

@@ -96,8 +96,6 @@ def duckdb_type(type: ServerType, system: System) -> str:
     """The nearest one. It is text for a type that DuckDB does not have."""
     if isinstance(type, str):
         return type
-    if isinstance(type, postgresql.DOMAIN):
-        return duckdb_type(type.data_type, system)
     if isinstance(type, sa.Integer):
         return "UBIGINT" if isinstance(type, sa.BIGINT) and getattr(type, "unsigned", False) else "BIGINT"
     if isinstance(type, sa.Float):

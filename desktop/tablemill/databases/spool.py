@@ -17,7 +17,7 @@ from tablemill.model.task import Task
 from tablemill.model.wording import counted
 from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
-from tablemill.storage.instances import start_instance
+from tablemill.storage.instances import start_file_instance
 
 _SECONDS_BETWEEN_REPORTS = 0.25
 _SMALLEST_BUFFER = 4 << 20
@@ -65,14 +65,15 @@ class Spool:
     def rows(self, fields: Sequence[Field], as_text: Collection[str]) -> Rows:
         """`as_text` names columns in small letters."""
         fields = [f._replace(types=(), is_sure=False) if f.name.lower() in as_text else f for f in fields]
-        relation, cells = self._relation(fields), [f"c{at}" for at in range(len(fields))]
-        texts = [unescaped(cell) for cell in cells]
+        relation = self._relation(fields)
         with self._task.watching(self._connection), explained():
-            proven = self._proven(fields, texts, relation)
+            proven = self._proven(fields, relation)
         names, notes = storage_names([field.name for field in fields])
         values = []
-        for field, name, cell, text, (type, misfit) in zip(fields, names, cells, texts, proven, strict=True):
-            values.append(f"{cell if _is_parsed(field) else converted(text, type)} AS {quote_name(name)}")
+        for at, (field, name, (type, misfit)) in enumerate(zip(fields, names, proven, strict=True)):
+            values.append(
+                f"{f'c{at}' if _is_parsed(field) else converted(_text(at, type), type)} AS {quote_name(name)}"
+            )
             if misfit is not None or field.is_mixed:
                 why = "its cells are of several kinds" if field.is_mixed else f'no other type holds "{misfit}" exactly'
                 notes.append(Note(f'The column "{name}" is text, since {why}.', name))
@@ -88,13 +89,13 @@ class Spool:
             header = false, delim = '\t', new_line = '\n', quote = '', escape = '', nullstr = '{NULL}',
             hive_partitioning = false, max_line_size = {size}, buffer_size = {size})"""
 
-    def _proven(self, fields: Sequence[Field], texts: Sequence[str], relation: str) -> list[tuple[str, str | None]]:
+    def _proven(self, fields: Sequence[Field], relation: str) -> list[tuple[str, str | None]]:
         """Each field's type, with a value that made it text. A scan tries the next type of all that are open."""
         open_types = {at: list(field.types) for at, field in enumerate(fields) if field.types and not field.is_sure}
         found: list[tuple[str, str | None]] = [((*field.types, TEXT)[0], None) for field in fields]
         while open_types:
             tried = {at: types.pop(0) for at, types in open_types.items()}
-            plain = ", ".join(f"{texts[at]} AS t{at}" for at in tried)
+            plain = ", ".join(f"{_text(at, type)} AS t{at}" for at, type in tried.items())
             proofs = ", ".join(_proof(f"t{at}", type) for at, type in tried.items())
             [answers] = self._connection.execute(f"SELECT {proofs} FROM (SELECT {plain} FROM {relation})").fetchall()
             for (at, type), answer in zip(tried.items(), answers, strict=True):
@@ -109,7 +110,7 @@ class Spool:
 def spooling(scratch: Path, label: str, task: Task) -> Iterator[Spool]:
     with (
         TemporaryDirectory(dir=scratch) as folder,
-        start_instance(Path(folder, "spill"), arrow_lossless_conversion=True) as connection,
+        start_file_instance(Path(folder, "spill"), arrow_lossless_conversion=True) as connection,
     ):
         yield Spool(Path(folder), connection, label, task)
 
@@ -127,7 +128,15 @@ def storage_names(names: Sequence[str]) -> tuple[list[str], list[Note]]:
 
 def _is_parsed(field: Field) -> bool:
     """Whether the reader of the file converts it, which is quickest."""
-    return field.is_sure and field.types[0] not in (TEXT, "BLOB", "JSON")
+    return field.is_sure and not _has_escapes(field.types[0])
+
+
+def _has_escapes(type: str) -> bool:
+    return type in (TEXT, "BLOB", "JSON") or type.endswith("]")
+
+
+def _text(at: int, type: str) -> str:
+    return unescaped(f"c{at}") if _has_escapes(type) else f"c{at}"
 
 
 def _proof(text: str, type: str) -> str:

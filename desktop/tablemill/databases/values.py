@@ -73,7 +73,7 @@ def converted(text: str, type: str, cast: str = "CAST") -> str:
     if type.endswith("[]"):
         return f"list_transform({_elements(text)}, lambda e: {converted('e', type[:-2], cast)})"
     if type == "BLOB":
-        return f"from_hex({text}[3:])"
+        return f"from_hex(({text})[3:])"
     if type in MOMENTS:
         text = rf"regexp_replace({text}, '^(\S+)(.*) BC$', '\1 (BC)\2')"
         text = rf"regexp_replace({text}, '([ T]\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?({_ZONE})$', '\1\2\3')"
@@ -116,4 +116,4 @@ def _elements(text: str) -> str:
     """Those of an array with one dimension, as a list of texts."""
     unquoted = r"regexp_replace(cell[2:-2], '(?s)\\(.)', '\1', 'g')"
     element = f"CASE WHEN starts_with(cell, '\"') THEN {unquoted} ELSE nullif(cell, 'NULL') END"
-    return f"list_transform(regexp_extract_all({text}[2:-2], '(?s){_ELEMENT}'), lambda cell: {element})"
+    return f"list_transform(regexp_extract_all(({text})[2:-2], '(?s){_ELEMENT}'), lambda cell: {element})"
