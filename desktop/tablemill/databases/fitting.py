@@ -19,6 +19,7 @@ from tablemill.databases.values import (
     holds,
     is_integer,
     is_number,
+    one_value,
     scale_of,
 )
 from tablemill.model.connections import System
@@ -66,7 +67,7 @@ def fit(column: Column, type: ServerType, system: System) -> Fit:
 def misfits(cursor: Cursor, query: str, fits: Sequence[tuple[Column, Fit]]) -> list[str | None]:
     """For each column, one of its values that does not fit."""
     found = [
-        f"min(left({quote_name(column.name)}::VARCHAR, 60)) FILTER (({' AND '.join(own.conditions)}) IS NOT true)"
+        one_value(f"{quote_name(column.name)}::VARCHAR", unless=" AND ".join(own.conditions))
         if own.conditions
         else "NULL"
         for column, own in fits

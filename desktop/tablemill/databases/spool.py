@@ -8,7 +8,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from tablemill.databases.values import NULL, SIZED_DECIMAL, TEXT, converted, decimals, holds, is_number, unescaped
+from tablemill.databases.values import (
+    NULL,
+    SIZED_DECIMAL,
+    TEXT,
+    converted,
+    decimals,
+    holds,
+    is_number,
+    one_value,
+    unescaped,
+)
 from tablemill.model.imports import Note
 from tablemill.model.names import CHANGE_TIME, unused_name
 from tablemill.model.quoting import quote_name, quote_text
@@ -142,9 +152,9 @@ def _text(at: int, type: str) -> str:
 def _proof(text: str, type: str) -> str:
     """An aggregate with a value that does not fit, or with what `_sized` needs."""
     if type != SIZED_DECIMAL:
-        return f"min(left({text}, 60)) FILTER ({text} IS NOT NULL AND NOT {holds(text, type)})"
+        return one_value(text, unless=holds(text, type))
     whole, written = (rf"length(regexp_extract({text}, '{digits}', 1))" for digits in (r"^-?0*(\d*)", r"\.(\d*)"))
-    other = f"min(left({text}, 60)) FILTER (NOT {is_number(text)} OR contains(lower({text}), 'e'))"
+    other = one_value(text, unless=f"{is_number(text)} AND NOT contains(lower({text}), 'e')")
     longest = f"arg_max(left({text}, 60), length({text}))"
     return f"(coalesce(max({whole}), 0), coalesce(max({written}), 0), max({decimals(text)}), {other}, {longest})"
 

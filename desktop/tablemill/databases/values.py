@@ -82,6 +82,11 @@ def converted(text: str, type: str, cast: str = "CAST") -> str:
     return text if type == TEXT else f"{cast}({text} AS {type})"
 
 
+def one_value(text: str, unless: str) -> str:
+    """An aggregate with the start of a value that fails the condition. FILTER is quadratic in the columns."""
+    return f"min(CASE WHEN ({unless}) IS NOT true THEN left({text}, 60) END)"
+
+
 def is_number(text: str) -> str:
     return f"regexp_full_match({text}, '{_NUMBER}')"
 
