@@ -24,7 +24,7 @@ analysis = Analysis(
         (str(root / "resources/tablemill_resources"), "tablemill_resources"),
         (str(root / "projects/tablemill_examples"), "tablemill_examples"),
         *(file for package in ("tablemill", "chardet", "pip", "qtawesome") for file in collect_data_files(package)),
-        *(file for package in ("tablemill", "duckdb", "duckdb-engine", "polars", "PySide6-Essentials") for file in copy_metadata(package)),
+        *(file for package in ("tablemill", "duckdb", "duckdb-engine", "mcp", "polars", "PySide6-Essentials") for file in copy_metadata(package)),
     ],
     # These load parts of themselves by name.
     hiddenimports=[

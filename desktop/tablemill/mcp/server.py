@@ -102,7 +102,7 @@ async def _list_tools(_: ServerRequestContext, __: types.PaginatedRequestParams 
             name=tool.name,
             description=tool.description,
             input_schema=tool.schema,
-            annotations=types.ToolAnnotations(read_only_hint=tool.only_reads, open_world_hint=False),
+            annotations=types.ToolAnnotations(read_only_hint=tool.only_reads, open_world_hint=not tool.only_reads),
         )
         for tool in TOOLS.values()
     ]

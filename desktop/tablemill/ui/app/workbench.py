@@ -21,6 +21,7 @@ from tablemill.ui.features.flows import FlowFeature
 from tablemill.ui.features.interop import InteropFeature
 from tablemill.ui.features.jobs import JobsFeature
 from tablemill.ui.features.lineage import LineageFeature
+from tablemill.ui.features.mcp_settings import McpSettingsFeature
 from tablemill.ui.features.python_and_r import PythonAndRFeature
 from tablemill.ui.features.reports import ReportFeature
 from tablemill.ui.features.shared_code import SharedCodeFeature
@@ -72,6 +73,7 @@ class ProjectWorkbench(QWidget):
             search,
             JobsFeature(session, tabs),
             TrashFeature(session, tabs),
+            McpSettingsFeature(session, tabs),
         ]
 
         self.navigator = Navigator(session, self._features, search.find)
