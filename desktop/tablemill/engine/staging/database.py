@@ -45,6 +45,7 @@ class Staging:
         self.result = f"{self._private}.result"  # the rows of the last bare query
         self._links: dict[str, str] = {}  # inputs that are still views of Storage, by lower-case name
         self._links_at_begin: dict[str, str] = {}
+        self._fixed_tables: dict[str, bool] | None = None
         self._stand_ins: dict[str, tuple[str, int]] = {}  # links in place of tables: the relation, and its rows
         self._kept: list[tuple[str, ...]] = []
         self._buckets: set[str] = set()
@@ -172,7 +173,16 @@ class Staging:
 
     def tables(self) -> dict[str, bool]:
         """The names that SQL can use unqualified, and whether each is a view. An input that is not copied is one."""
-        return {name: is_view for _, name, is_view in self._listing()}
+        return self._fixed_tables or {name: is_view for _, name, is_view in self._listing()}
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """No table comes or goes inside, so they are listed only once. DuckDB goes through all of Storage's for it."""
+        self._fixed_tables = self.tables()
+        try:
+            yield
+        finally:
+            self._fixed_tables = None
 
     def is_input(self, name: str) -> bool:
         return name.lower() in self._links

@@ -52,7 +52,8 @@ class LocalExecutor(Executor):
         if self._staging.in_transaction:
             raise ProblemError(Problem(OPEN_TRANSACTION))
         self._job.task.step(f"{document.name}: writing to Storage", len(self._codes), len(self._codes) + 1)
-        return Products(collect_outputs(document.outputs, self._made_tables(), self._runner.output))
+        with self._staging.unchanging():
+            return Products(collect_outputs(document.outputs, self._made_tables(), self._runner.output))
 
     def salvage(self) -> list[Output]:
         if not (always := [mapping for mapping in self._document.outputs if mapping.write_always]):
