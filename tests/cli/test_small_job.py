@@ -45,6 +45,13 @@ def test_it_imports_only_what_it_needs(farm, arguments, needless):
     assert among(modules, [*SLOW_STANDARD_MODULES, *(f"tablemill.{p}" for p in (*NEEDLESS_PARTS, *needless))]) == []
 
 
+def test_the_processes_of_a_script_load_nothing_of_the_engine():
+    child = "tablemill.engine.executors.process.child"
+    script = f"import sys, {child}.keeper, {child}.runner; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert among(modules, ["duckdb", "msgspec", "polars", "tablemill.model"]) == []
+
+
 def test_more_codes_do_not_wait_for_the_disk_more_often(project, monkeypatch):
     def transactions(codes):
         document = create(project, "/* ===== CODE: A ===== */\nSELECT 1;\n" * codes, outputs={}, name=f"t{codes}")

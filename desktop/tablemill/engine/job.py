@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from tablemill.engine.executors import executor_for
+from tablemill.engine.executors.choice import executor_for
 from tablemill.engine.executors.executor import Executor, JobContext, Products
 from tablemill.engine.executors.recorder import Recorder, table_rows
 from tablemill.engine.mappings.inputs import Input, plan_inputs

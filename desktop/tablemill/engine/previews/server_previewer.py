@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from tablemill.dialects.server.statements import is_query, server_statements
-from tablemill.engine.executors import executor_for
+from tablemill.engine.executors.choice import executor_for
 from tablemill.engine.executors.executor import JobContext
 from tablemill.engine.executors.recorder import Recorder
 from tablemill.engine.mappings.inputs import plan_inputs
