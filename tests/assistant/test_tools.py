@@ -202,6 +202,8 @@ def test_only_new_errors_make_a_proposal_unsound(farm, assistant):
     create(farm, TOTALS.replace("hen", "hens"), {"eggs": EGGS})
     renamed = assistant.ask("edit_transformation", config_id="t", name="U")
     assert renamed.is_sound and renamed.problems
+    assistant.do("edit_transformation", config_id="t", script=TOTALS)
+    assert assistant.ask("undo").is_sound and assistant.ask("restore_version", config_id="t", version=1).is_sound
 
 
 def test_text_cannot_hide_a_part_of_the_question(farm, assistant):

@@ -1,6 +1,6 @@
 """The tools that propose a change to a transformation or a report."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -39,7 +39,7 @@ class CreateTransformation(Changing, frozen=True):
 
     def propose(self, project: Project, task: Task) -> Proposal:
         fields: dict[str, Any] = structs.asdict(self) | {"language": Language(self.language)}
-        return propose_edit(project, transformations.CreateTransformation(**fields), task)
+        return _checked_edit(project, transformations.CreateTransformation(**fields), task)
 
 
 class EditTransformation(Changing, frozen=True):
@@ -58,7 +58,7 @@ class EditTransformation(Changing, frozen=True):
 
     def propose(self, project: Project, task: Task) -> Proposal:
         fields = structs.asdict(self)
-        return propose_edit(project, transformations.EditTransformation(fields.pop("config_id"), **fields), task)
+        return _checked_edit(project, transformations.EditTransformation(fields.pop("config_id"), **fields), task)
 
 
 class SetChecks(Changing, frozen=True):
@@ -69,7 +69,7 @@ class SetChecks(Changing, frozen=True):
     checks: tuple[Check, ...]
 
     def propose(self, project: Project, task: Task) -> Proposal:
-        return propose_edit(project, transformations.SetChecks(self.config_id, self.table_id, self.checks), task)
+        return _checked_edit(project, transformations.SetChecks(self.config_id, self.table_id, self.checks), task)
 
 
 class CreateReport(Changing, frozen=True):
@@ -109,15 +109,15 @@ class RestoreVersion(Changing, frozen=True):
     kind: Literal["transformation", "report"] = "transformation"
 
     def propose(self, project: Project, task: Task) -> Proposal:
-        return propose_edit(project, documents.RollBackDocument(self.kind, self.config_id, self.version), task)
+        operation = documents.RollBackDocument(self.kind, self.config_id, self.version)
+        return replace(_checked_edit(project, operation, task), is_sound=True)  # another try would not mend it
 
 
 def propose_edit(project: Project, operation: Operation[Any], task: Task, reads_rows: bool = False) -> Proposal:
     """For an operation that changes one document. The errors of one that `reads_rows` may quote them."""
 
     def basis(task: Task) -> list[DocumentChange]:
-        care: AbstractContextManager[None] = nullcontext() if reads_rows else reading_no_rows()
-        with care:
+        with nullcontext() if reads_rows else reading_no_rows():
             return project.preview(operation, task).changes.documents
 
     if not (changes := basis(task)):
@@ -126,7 +126,7 @@ def propose_edit(project: Project, operation: Operation[Any], task: Task, reads_
     _refuse_reach_outside(change)
     name = next(side.name for side in (change.before, change.after) if side)
     verb = "Change" if change.before and change.after else "Create" if change.after else "Delete"
-    proposal = Proposal(
+    return Proposal(
         summary=f'{verb} the {change.kind} "{name}".',
         documents=changes,
         difference=difference_in(project, changes),
@@ -135,10 +135,12 @@ def propose_edit(project: Project, operation: Operation[Any], task: Task, reads_
         seen=changes,
         report=_saved,
     )
-    return _with_findings(project, proposal, change, task)
 
 
-def _with_findings(project: Project, proposal: Proposal, change: DocumentChange, task: Task) -> Proposal:
+def _checked_edit(project: Project, operation: Operation[Any], task: Task) -> Proposal:
+    """The proposal of a transformation also has its problems, and the rows that a run would change."""
+    proposal = propose_edit(project, operation, task)
+    (change,) = proposal.documents
     if not isinstance(document := change.after, Transformation):
         return proposal
     report = checked(project, document, task)

@@ -169,7 +169,7 @@ def _check_may_run(project: Project, document: Transformation, values: Values) -
     """The job refuses the same, but the user need not be asked first."""
     refuse_server_run(document)
     if not (document.is_local_sql or project.scripts.trust.covers(document, values)):
-        raise Refusal(f"{document.name} is a script that the user has not trusted. She can run it once in the window.")
+        raise Refusal(f"{document.name} is not trusted. The user must first run this script in the window.")
 
 
 def _step(project: Project, document: Transformation, why: str) -> str:
@@ -177,7 +177,7 @@ def _step(project: Project, document: Transformation, why: str) -> str:
         with reading_no_rows():
             _check_may_run(project, document, document.variables)
     except Refusal as refusal:
-        return f"{refusal} The update stops there."
+        return f"{refusal} It does not run, and nor does what depends on it."
     written = ", ".join(mapping.destination for mapping in resolve(document).document.outputs)
     return f'Run "{document.name}" ({why})' + (f", which writes {written}." if written else ".")
 

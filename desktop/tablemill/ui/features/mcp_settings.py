@@ -31,8 +31,9 @@ class McpSettingsDialog(Dialog):
     def __init__(self, parent: QWidget, project: Path, tell: Callable[[str], object]) -> None:
         super().__init__(parent, "Connect an MCP client", "Copy", self._copy)
         self._project, self._tell = project, tell
-        self._snippet = styled(configured(QPlainTextEdit(), readOnly=True, accessibleName="Settings"), "log")
-        self._snippet.setMinimumSize(560, 300)
+        self._snippet = styled(configured(QPlainTextEdit(), readOnly=True, accessibleName="Settings"), "editor")
+        self._snippet.setMinimumHeight(270)
+        self.setMinimumWidth(620)
         self._with_values = check_box("Let it see the values in cells", checked=True)
         self._with_values.toggled.connect(self._show_snippet)
         self.add(label(_ADVICE, wrap=True), self._snippet, self._with_values, grow=self._snippet)
