@@ -4,7 +4,7 @@ from hypothesis import settings
 from tablemill.api import Project
 from tests.support import upload
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.servers", "tests.assistant.scripted_server"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -40,15 +40,14 @@ class Proposal:
     report: Callable[[Any], Answer] = field(repr=False)  # tells the model of the operation's result
 
     def text(self, with_values: bool = True) -> str:
-        """All of it in plain text. Characters that could hide or rearrange a part of it are spelled out."""
+        """All of it in plain text."""
         parts = [self.summary, *self.notes, self.difference, self.code]
         if with_values:
             parts += [*(f"Problem: {problem}" for problem in self.problems), *map(_table_text, self.tables)]
             parts += [f"A run would fail. {self.failure}"] * bool(self.failure and not self.problems)
         else:
             parts.append(self.feedback.error(with_values))
-        text = "\n\n".join(filter(None, parts))
-        return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)
+        return spelled_out("\n\n".join(filter(None, parts)))
 
     def apply(self, project: Project, task: Task) -> tuple[Answer, Changes]:
         """No other program can change Storage or these documents between the last look and the change."""
@@ -71,6 +70,11 @@ class Changing(Request, frozen=True):
 
     def propose(self, project: Project, task: Task) -> Proposal:
         raise NotImplementedError
+
+
+def spelled_out(text: str) -> str:
+    """With escapes for the characters that could hide or rearrange a part of it."""
+    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)
 
 
 def difference_in(project: Project, changes: Sequence[DocumentChange]) -> str:

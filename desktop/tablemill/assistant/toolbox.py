@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from tablemill.api import Project
+from tablemill.api.operation import Operation
 from tablemill.assistant import editing, reading, running
 from tablemill.assistant.answers import Answer, Refusal, reading_no_rows
 from tablemill.assistant.proposals import Changing, Proposal
@@ -82,6 +83,10 @@ class Toolbox:
     def call(self, name: str, arguments: Mapping[str, Any], task: Task) -> Answer | Proposal:
         """Changes nothing. A tool that would gives a proposal, for the user to approve."""
         return _answering(partial(self._call, name, arguments), task)
+
+    def propose(self, edit: Operation[Any], as_tool: str, task: Task) -> Answer | Proposal:
+        """For the panel's own edit of one document, which may be of a kind that no tool edits."""
+        return _answering(lambda task: replace(editing.propose_edit(self._project, edit, task), tool=as_tool), task)
 
     def apply(self, proposal: Proposal, task: Task) -> Answer:
         """Does exactly what the user has approved, or nothing if the project has changed under the proposal."""

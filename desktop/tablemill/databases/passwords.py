@@ -16,10 +16,14 @@ def password_of(connection: Connection) -> str:
     """It is empty if there is none."""
     if connection.system.is_file:
         return ""
-    if password := _until_exit.get(connection.url) or os.environ.get(connection.password_variable):
-        return password
+    url = connection.url
+    return _until_exit.get(url) or os.environ.get(connection.password_variable) or stored_password(url)
+
+
+def stored_password(url: str) -> str:
+    """What `store_password` was given for the address, or nothing."""
     with suppress(KeyringError):
-        return keyring.get_password(_SERVICE, connection.url) or ""
+        return _until_exit.get(url) or keyring.get_password(_SERVICE, url) or ""
     return ""
 
 

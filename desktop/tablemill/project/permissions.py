@@ -42,14 +42,14 @@ class Permission:
 
     def _record(self) -> Path:
         project = blake2b(bytes(self._folder.path), digest_size=16).hexdigest()
-        return _user_folder() / "permissions" / f"{project}.{self._name}"
+        return user_folder() / "permissions" / f"{project}.{self._name}"
 
 
 class UserRecord(Generic[S]):
     """The details of a permission, as a struct whose defaults allow nothing."""
 
     def __init__(self, folder: ProjectFolder, name: str, shape: type[S]) -> None:
-        self._path = _user_folder() / name / f"{sha256(bytes(folder.path)).hexdigest()[:32]}.json"
+        self._path = user_folder() / name / f"{sha256(bytes(folder.path)).hexdigest()[:32]}.json"
         self._permission = Permission(folder, name)  # another project that is unpacked in this place has none
         self._lock, self._shape = FileLock(folder.private / f"{name}.settings.lock"), shape
 
@@ -74,7 +74,7 @@ class UserRecord(Generic[S]):
                     self._permission.set(True)
 
 
-def _user_folder() -> Path:
+def user_folder() -> Path:
     import platformdirs  # most commands never ask
 
     return platformdirs.user_config_path("tablemill", appauthor=False)

@@ -14,6 +14,7 @@ from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates
+from tablemill.ui.features.assistant import AssistantFeature
 from tablemill.ui.features.changes import ChangesFeature
 from tablemill.ui.features.connections import ConnectionFeature
 from tablemill.ui.features.editing import EditingFeature
@@ -54,6 +55,7 @@ class ProjectWorkbench(QWidget):
         steps = StepFeature(session, tabs, transformations)
         storage.table_uses |= {"Query this": workspaces.query, "Transform this": steps.transform}
         search = SearchFeature(session, tabs, [transformations, workspaces, shared_code], all_commands)
+        assistant = AssistantFeature(session, tabs, [transformations, workspaces, shared_code], self._save_all)
         self._features: list[Feature] = [  # in the order of their entries within a group of a menu
             transformations,
             workspaces,
@@ -70,6 +72,7 @@ class ProjectWorkbench(QWidget):
             LineageFeature(session, tabs, transformations),
             SparkFeature(session, tabs, transformations),
             ChangesFeature(session, tabs, transformations),
+            assistant,
             search,
             JobsFeature(session, tabs),
             TrashFeature(session, tabs),
@@ -82,7 +85,7 @@ class ProjectWorkbench(QWidget):
         search.wanted.connect(self.navigator.focus_search)
         tabs.current_changed.connect(self.navigator.mark)
         self.status = StatusBar(session)
-        body = splitter(Qt.Orientation.Horizontal, (self.navigator, 270), (tabs, 900), grow=1)
+        body = splitter(Qt.Orientation.Horizontal, (self.navigator, 270), (tabs, 900), (assistant.side, 400), grow=1)
         self.setLayout(column(body, self.status, spacing=0, grow=body))
         tabs.start(
             Message(

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QStackedWidget, QTree
 from tablemill.model.jobs import Job
 from tablemill.model.wording import counted, duration, moment, signed
 from tablemill.ui.components.failed_checks import FailedChecks
+from tablemill.ui.components.help_links import help_links
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.statuses import LOOKS
 from tablemill.ui.kit.switcher import SegmentedControl
@@ -46,11 +47,14 @@ class JobHistory(QStackedWidget):
         self._switch = SegmentedControl("Offending rows", "Log")
         self._switch.chosen.connect(self._shown.setCurrentIndex)
         self._changes = button("Show what it changed", self._open_changes, "link")
-        self._tools = panel(row(self._switch, self._changes, STRETCH, margins=(8, 6, 8, 0)))
+        self._help = panel(
+            row(*help_links(lambda should_fix: session.job_help_wanted.emit(self._chosen(), should_fix)))
+        )
+        self._tools = panel(row(self._switch, self._changes, self._help, STRETCH, margins=(8, 6, 8, 0)))
         details = panel(column(self._tools, self._shown, spacing=0, grow=self._shown))
         self.addWidget(Message("Nothing has run yet. Press F5 in a transformation to run it."))
         self.addWidget(
-            splitter(Qt.Orientation.Horizontal, (self.list, 470 if transformation_id else 620), (details, 500), grow=1)
+            splitter(Qt.Orientation.Horizontal, (self.list, 540 if transformation_id else 690), (details, 500), grow=1)
         )
         session.jobs_changed.connect(self._show_jobs)
         self._show_jobs()
@@ -80,7 +84,8 @@ class JobHistory(QStackedWidget):
         self._switch.choose(0 if failures else 1)
         self._switch.setVisible(bool(failures))
         self._changes.setVisible(bool(job and job.written))
-        self._tools.setVisible(bool(failures or (job and job.written)))
+        self._help.setVisible(bool(job and job.problem))
+        self._tools.setVisible(bool(job and (job.problem or job.written)))
 
     def _open_changes(self) -> None:
         if job := self._chosen():

@@ -56,6 +56,7 @@ class ProjectSession(QObject):
     jobs_changed = Signal()
     noticed = Signal(Notice)
     page_wanted = Signal(object)  # an Address
+    job_help_wanted = Signal(object, bool)  # a failed job for the assistant, and whether to fix it or only explain
 
     def __init__(self, project: Project, parent: QObject) -> None:
         super().__init__(parent)

@@ -30,6 +30,7 @@ class OpenDocument(QObject, Generic[D]):
         super().__init__(session)
         self._session, self._library = session, library
         self.value = self._stored = stored
+        self.kind = library.kind
         self.place = f"{library.kind}/{stored.id}"  # where the window remembers things about it
         self.version = 0  # known after the first sync
         self.save_error = ""

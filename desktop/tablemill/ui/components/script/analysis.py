@@ -35,6 +35,7 @@ class ProblemMark(NamedTuple):
     message: str
     fixes: list[Action]
     is_error: bool = True
+    help_with: "Callable[[ProblemMark, bool], object] | None" = None  # has the assistant explain it, or else fix it
 
 
 class CodeResult(NamedTuple):
@@ -65,6 +66,7 @@ class ScriptAnalysis(QObject):
         super().__init__(parent)
         self._document, self._unchecked, self._choose_input = document, unchecked, choose_input
         self._define_variable = define_variable
+        self.help_with: Callable[[ProblemMark, bool], object] | None = None  # for its marks
         self.report: Report | None = None
         self._ran: dict[int, _PastRun] = {}
         self._failure: tuple[Transformation, Finding] | None = None
@@ -129,11 +131,11 @@ class ScriptAnalysis(QObject):
         if problem.missing_table and not problem.sources:
             fixes.append(Action("Choose a table for it…", partial(self._choose_input, problem.missing_table)))
         if problem.place is None:
-            return ProblemMark(0, None, problem.message, fixes, finding.is_error)
+            return ProblemMark(0, None, problem.message, fixes, finding.is_error, self.help_with)
         code = _codes(document)[problem.place.index]
         is_current = _scripts(self._document.linked).get(code.key) == code.script
         offset = offset_of(code.script, problem.place.line, problem.place.column) if is_current else None
-        return ProblemMark(code.key, offset, problem.message, fixes, finding.is_error)
+        return ProblemMark(code.key, offset, problem.message, fixes, finding.is_error, self.help_with)
 
     def _apply(self, label: str, fix: Callable[[Transformation], Transformation]) -> None:
         self._document.edit(label, fix(self._document.value))

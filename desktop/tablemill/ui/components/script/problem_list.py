@@ -1,9 +1,12 @@
 """The problems of a code, shown under its editor with their fixes."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
+from tablemill.ui.components.help_links import help_links
 from tablemill.ui.components.script.analysis import ProblemMark
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.theme import font
@@ -43,7 +46,8 @@ def problem_line(mark: ProblemMark, *leading: QWidget) -> QWidget:
     message.setMinimumWidth(min(width, _NARROWEST_MESSAGE))  # a long name in it must not widen the page
     glyph = Glyph("warning-circle", "bad") if mark.is_error else Glyph("info", "warning")
     fixes = column(*map(_link, mark.fixes), spacing=0)
-    line = row(glyph, *leading, message, fixes, spacing=6, margins=(6, 2, 0, 0), grow=message)
+    helps = help_links(partial(mark.help_with, mark)) if mark.help_with else []
+    line = row(glyph, *leading, message, fixes, *helps, spacing=6, margins=(6, 2, 0, 0), grow=message)
     line.addStretch(0)
     return panel(line)
 
