@@ -77,5 +77,5 @@ def ten_times(lines, ours_before, bare_before):
 
 
 if __name__ == "__main__":
-    against_bare(60_000, {"wide": 1.3})
+    against_bare(60_000, {"wide": 1.3, "nothing changed": 1})
     ten_times(6_000_000, *against_bare(6_000_000, {"wide": 0.8, "summaries": 0.45, "nothing changed": 0.1}))
