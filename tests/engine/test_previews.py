@@ -145,7 +145,7 @@ def test_a_warm_preview_equals_a_clean_one(farm, language, data):
     ("script", "options", "said"),
     [
         ("CREATE TABLE result AS SELECT (1, 2) AS v", {}, "cannot hold a row of values"),
-        ("CREATE TABLE result AS SELECT [(1, 2)] AS v", {}, "without names"),
+        ("CREATE TABLE result AS SELECT [(1, 2)] AS v", {}, "Give its fields names"),
         ("CREATE TABLE result AS FROM eggs", {"primary_key": ("hen",)}, "same primary key"),
         ("CREATE TABLE result AS FROM eggs", {"column_types": (ColumnType("hen", type="DATE"),)}, "not DATE"),
         ("CREATE TABLE result AS FROM eggs", {"destination": "nowhere"}, "not a table id"),
