@@ -39,6 +39,9 @@ def test_a_transformation_is_moved_to_a_server_and_reads_and_writes_tables_there
     postgresql.sql("UPDATE prices SET price = 1")
     analyst.click("Run")
     assert analyst.cells(output.server.data.grid) == [("a", "7"), ("b", "5")]
+    postgresql.sql("UPDATE prices SET price = 2")
+    analyst.press("F6")
+    assert analyst.cells(output.server.data.grid) == [("a", "14"), ("b", "10")]
 
     monkeypatch.setattr(SqlDatabase, "connect", None)  # from here on, nothing may contact the server
     analyst.page.take_focus()

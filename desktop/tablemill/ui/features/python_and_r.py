@@ -77,6 +77,7 @@ class PythonAndRFeature(Feature):
                 viewer.setPlainText(question.script)
                 dialog.add(viewer, grow=viewer)
                 dialog.setMinimumSize(760, 540)
+                dialog.move(self._tabs.window().geometry().center() - dialog.rect().center())  # it is open already
             dialog.finished.connect(lambda _: closed.set())
 
         self._session.background.post(show)

@@ -40,7 +40,10 @@ class WriteDialog(WorkDialog):
         self._key.offer([column.name for column in table.columns])
         self._form, self._effect = form({**place.fields, "Key": self._key}), label(role="muted", wrap=True)
         self.add(
-            self._form, self._effect, label("All rows are written or none. Undo does not reach a database.", "muted")
+            self._form,
+            self._effect,
+            label("All rows are written or none. Undo does not reach a database.", "muted"),
+            label("It is written this once. To repeat that, give a flow a Write task.", "muted"),
         )
         self.setMinimumWidth(560)
         for signal in (place.listed, place.table.currentTextChanged, place.mode.currentIndexChanged):

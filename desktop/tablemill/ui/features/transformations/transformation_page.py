@@ -147,6 +147,8 @@ class TransformationPage(ScriptPage):
             self._unchecked_run = run if run.job.status is Status.SUCCESS else None
             if self._unchecked_run:
                 self._check()
+            if run.job.written_on_server and self.output.server.table:  # an update or a flow has outdated those rows
+                self.output.read_server()
             if (
                 run.job.written
                 and self.previews.isVisible()
