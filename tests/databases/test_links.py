@@ -13,7 +13,7 @@ from tablemill.api.operations.columns import RenameColumn
 from tablemill.api.operations.connections import EditConnection
 from tablemill.api.operations.files import LinkFile, ReloadTable
 from tablemill.api.operations.storage import RenameTable, Undo
-from tablemill.api.operations.transfers import LoadTable
+from tablemill.api.operations.transfers import LoadTable, WriteTable
 from tablemill.api.operations.updates import Update
 from tablemill.model.errors import Cancelled, InvalidInput
 from tablemill.model.flow_runs import FlowStatus
@@ -21,7 +21,7 @@ from tablemill.model.flows import ReloadTask, RunTask, WriteTask
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.names import TableId
 from tablemill.model.task import Task
-from tablemill.model.transfers import Source, WriteMode
+from tablemill.model.transfers import Destination, Source, WriteMode
 from tablemill.model.updates import Choice, UpdateOutcome
 from tests.databases.transfers import SYSTEMS, connected
 from tests.programs import free_port
@@ -117,6 +117,48 @@ def test_a_column_that_is_text_stays_so_and_one_that_would_become_text_stops_the
     sqlite.sql("INSERT INTO log VALUES (4, 8, 'none')")
     with pytest.raises(InvalidInput, match='column "n"'):
         project.apply(ReloadTable(LOG))
+
+
+def test_a_new_column_reaches_the_rows_before_the_watermark_and_no_reader_gets_them_twice(project, sqlite):
+    sqlite.sql("CREATE TABLE log (id INTEGER PRIMARY KEY, n INTEGER)")
+    sqlite.sql("INSERT INTO log VALUES (1, 1), (2, 2), (3, 3)")
+    load(project, sqlite, watermark="id")
+    document = draft(project, "CREATE TABLE result AS SELECT n FROM log")
+    inputs = (InputMapping(LOG, "log", changed_since="adaptive"),)
+    outputs = (OutputMapping("result", RESULT, incremental=True),)
+    project.transformations.create(replace(document, inputs=inputs, outputs=outputs))
+    updated(project)
+    sqlite.sql("ALTER TABLE log ADD COLUMN tax INTEGER DEFAULT 7")
+    sqlite.sql("DELETE FROM log WHERE id = 1")
+    assert updated(project) == {LOG: UpdateOutcome.RELOADED, "t": UpdateOutcome.NEEDS_CHOICE}
+    assert sorted_rows(project) == [("1", "1", None), ("2", "2", "7"), ("3", "3", "7")]
+    assert sorted_rows(project, RESULT) == [("1",), ("2",), ("3",)]
+
+
+@pytest.mark.parametrize("change", ["ADD COLUMN tax DEFAULT 7", "DROP COLUMN n"])
+def test_columns_that_a_watermark_cannot_follow_ask_for_all_rows(project, sqlite, change):
+    sqlite.sql("CREATE TABLE log AS SELECT 1 AS id, 1 AS n")
+    load(project, sqlite, watermark="id")
+    sqlite.sql(f"ALTER TABLE log {change}")
+    with pytest.raises(InvalidInput, match=r'column,? "(tax|n)".* Reload all rows'):
+        project.apply(ReloadTable(LOG))
+    project.apply(ReloadTable(LOG, Choice.REBUILD))
+    assert sorted_rows(project) == [tuple(map(str, row)) for row in sqlite.sql("SELECT * FROM log")]
+
+
+@pytest.mark.parametrize("watermark", ["", "id"])
+def test_a_source_that_stays_empty_changes_nothing(project, sqlite, watermark):
+    sqlite.sql("CREATE TABLE log (id INTEGER)")
+    load(project, sqlite, watermark=watermark)
+    history = project.storage.history.changes()
+    assert updated(project) == {} and project.storage.history.changes() == history
+
+
+def test_sqlite_finds_a_table_in_any_letter_case(project, sqlite):
+    sqlite.sql("CREATE TABLE Log AS SELECT 1 AS n")
+    load(project, sqlite, "LOG")
+    project.apply(WriteTable(LOG, "file", Destination("log", mode=WriteMode.APPEND)))
+    assert sqlite.sql("SELECT * FROM Log") == [(1,), (1,)]
 
 
 def test_a_server_that_is_down_fails_the_update_and_leaves_the_table(project, postgresql):

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from tablemill.api.services import Services
 from tablemill.model.connections import ServerTable
 from tablemill.model.errors import InvalidInput
 from tablemill.model.imports import Note
-from tablemill.model.names import TableId, match_name
+from tablemill.model.names import NameIndex, TableId, match_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind, Table, TextRow, find_column
 from tablemill.model.task import Task
@@ -71,28 +72,58 @@ def load_table(project: Services, table_id: TableId, link: DatabaseLink, key: Se
 
 def reload_table(project: Services, table: Table, link: DatabaseLink, is_whole: bool, task: Task) -> Table:
     """Rows from elsewhere stay. If the database has nothing new, Storage and its history are left as they are."""
-    server = project.connections.open(link.connection, task)
-    since = _last_watermark(project, table, link, task) if link.watermark and not is_whole else None
-    with (
-        server.reading(link.source, project.database.scratch, task, since=since) as rows,
-        project.storage.changing(f"Reload of {table.id} from {server.name}", task) as change,
-    ):
+    server, scratch = project.connections.open(link.connection, task), project.database.scratch
+    since = _stored_watermark(project, table, link, "max", task) if link.watermark and not is_whole else None
+    with server.reading(link.source, scratch, task, since=since) as rows:
+        if not (since and _has_new_columns(table, link, rows)):
+            return _store(project, table, link, rows, since, task)
+    since = _stored_watermark(project, table, link, "min", task)  # the rows that it has need the new columns too
+    with server.reading(link.source, scratch, task, since=since) as rows:
+        return _store(project, table, link, rows, since, task)
+
+
+def _store(
+    project: Services, table: Table, link: DatabaseLink, rows: "Rows", since: Watermark | None, task: Task
+) -> Table:
+    origin = project.connections.get(link.connection).name
+    with project.storage.changing(f"Reload of {table.id} from {origin}", task) as change:
         before = change.catalog.with_aliases(now := change.catalog.get(table.id))
         if now.database != link or (since and now.version != table.version):
             raise InvalidInput(f"{table.id} was changed while its rows were being read. Reload it again.")
-        relation, load = _arriving(change, rows, link), Load(True, number=link.load, earlier=(link.load,))
+        relation, own = _arriving(change, rows, link), partial(Load, True, number=link.load, earlier=(link.load,))
         if link.watermark:
             _watermark_of(rows, link.watermark)
-        if since:
-            relation, load = _new_rows(change, now, link, relation, since)
+        if not since:
+            load = own(replaces_earlier=True, ignores_order=True)
+        elif _has_new_columns(now, link, rows):
+            load = own(corrects=True)
         else:
-            load = Load(True, number=link.load, earlier=(link.load,), replaces_earlier=True, ignores_order=True)
+            relation, load = _new_rows(change, now, link, relation, since)
         new = change.load(now.id, relation, load, notes=now.notes if since else rows.notes)
-        if new.version != now.version:
+        stays_empty = not (new.row_count or now.row_count) and new.columns == now.columns
+        if new.version != now.version and not stays_empty:
             return new
         for each in before:
             change.put(each)
         return now
+
+
+def _has_new_columns(table: Table, link: DatabaseLink, rows: "Rows") -> bool:
+    """Refuses a change of columns that a reload by watermark cannot follow."""
+    ours, theirs = [column.name for column in table.columns], [link.own_name(column.name) for column in rows.columns]
+    advice = "Reload all rows (--choice rebuild), which also drops those that the database no longer has."
+    if gone := _lacking(theirs, ours):
+        raise InvalidInput(f'The source no longer has the column "{link.source_name(gone[0])}". {advice}')
+    if (added := _lacking(ours, theirs)) and not table.primary_key:
+        raise InvalidInput(
+            f'The source has a new column, "{added[0]}", which only a key could add to old rows. {advice}'
+        )
+    return bool(added)
+
+
+def _lacking(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    index = NameIndex(names)
+    return [name for name in wanted if not index.match(name)]
 
 
 def _key_of(server: "Server", source: Source, task: Task) -> tuple[str, ...]:
@@ -120,7 +151,9 @@ def _own_rows(table: Table, link: DatabaseLink) -> str:
     return f"(FROM {rows_with_origin(table)} WHERE {from_loads([link.load])})"
 
 
-def _last_watermark(project: Services, table: Table, link: DatabaseLink, task: Task) -> Watermark | None:
+def _stored_watermark(
+    project: Services, table: Table, link: DatabaseLink, end: Literal["min", "max"], task: Task
+) -> Watermark | None:
     """It is read from the rows themselves, so it follows an undo."""
     column = table.column(link.own_name(link.watermark))
     is_float, is_moment = column.kind is ColumnKind.FLOAT, column.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)
@@ -128,7 +161,7 @@ def _last_watermark(project: Services, table: Table, link: DatabaseLink, task: T
     usable = f"year({name}) BETWEEN 1 AND 9999" if is_moment else f"isfinite({name})" if is_float else "true"
     with project.database.reading(task) as cursor:
         rows = _own_rows(Catalog(cursor).get(table.id), link)
-        [(text,)] = cursor.execute(f"SELECT max({name})::VARCHAR FROM {rows} WHERE {usable}").fetchall()
+        [(text,)] = cursor.execute(f"SELECT {end}({name})::VARCHAR FROM {rows} WHERE {usable}").fetchall()
     if text is None:
         return None
     texts = frozenset(link.source_name(each.name).lower() for each in table.columns if each.kind is ColumnKind.TEXT)

@@ -98,7 +98,7 @@ class _Update:
             except Cancelled:
                 raise
             except (TablemillError, OSError) as error:
-                self.done[table_id] = item(UpdateOutcome.FAILED, f"Its database cannot be read. {explain(error)}")
+                self.done[table_id] = item(UpdateOutcome.FAILED, f"It was not reloaded. {explain(error)}")
                 continue
             if new.version != old.version:
                 warnings = tuple(column_changes(old, new))
