@@ -2,6 +2,7 @@ import shutil
 import sqlite3
 import subprocess
 import threading
+import time
 from contextlib import closing
 
 import duckdb
@@ -120,6 +121,22 @@ def test_cancel_reaches_the_server(project, request, kind):
     with pytest.raises(Cancelled), server.connect(task) as session:
         threading.Timer(0.1, task.cancel).start()
         session.exec_driver_sql(endless[kind])
+
+
+def test_postgresql_stops_the_statement_of_a_program_that_died(project, postgresql):
+    def wait_for(sleepers):
+        deadline = time.monotonic() + 30
+        while postgresql.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") != [(sleepers,)]:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    with connect(project, postgresql.url).connect(Task()) as session:
+        wire = session.connection.driver_connection.pgconn
+        wire.send_query(b"SELECT pg_sleep(60)")
+        wait_for(1)
+        wire.finish()
+        session.invalidate()
+    wait_for(0)
 
 
 def test_a_dropped_connection_is_named(project, postgresql):

@@ -60,21 +60,42 @@ def test_replacing_and_adding_keep_the_table(place):
         is None
     )
     assert place.rows("stock") == [("a", 5, "new"), ("b", 6, "new"), ("z", 2, "new")]
-    assert "would add the same rows again" in place.write(SUMS, ServerOutput("result", "stock", True))
+
+
+def test_adding_without_a_key_takes_the_tables_own(place):
+    stock(place)
+    for _ in range(2):
+        assert place.write(SUMS, ServerOutput("result", "stock", True)) is None
+    assert place.rows("stock") == [("a", 4, "old"), ("b", 5, "new"), ("z", 1, "old")]
+    place.sql("CREATE TABLE log (hen varchar(5), n int)")
+    for table in ("log", "absent"):
+        assert "would add the same rows again" in place.write(SUMS, ServerOutput("result", table, True))
 
 
 def test_rows_that_do_not_fit_are_refused_by_name(place):
     stock(place)
     replacing, keyed = ServerOutput("result", "stock", replace=True), ServerOutput("result", "stock", True, ("hen",))
     assert "same key: hen = a" in place.write(COPY, keyed)
-    assert "no value in its key" in place.write(
-        "CREATE TABLE result AS SELECT nullif(hen, hen) AS hen FROM eggs", keyed
-    )
+    assert "A row has no key" in place.write("CREATE TABLE result AS SELECT nullif(hen, hen) AS hen FROM eggs", keyed)
     assert "other" in place.write("CREATE TABLE result AS SELECT 'a' AS hen, 1 AS other", replacing)
     if place.kind != "sqlite":  # which stores any number as it is
         assert "cannot hold 2.5" in place.write("CREATE TABLE result AS SELECT 'a' AS hen, 2.5 AS n", replacing)
     assert place.rows("stock") == OLD
     assert place.write("CREATE TABLE result AS SELECT 'a' AS hen, 2 AS n FROM eggs", keyed) is None
+
+
+def test_no_type_of_column_changes_a_value(place):
+    place.sql("CREATE TABLE narrow (price decimal(10, 2), n smallint, day date, share float4)")
+    output, noon = ServerOutput("result", "narrow", replace=True), "TIMESTAMP '2024-01-01 12:00:00'"
+    changed = ["1.005 AS price", "1.5 AS n", f"{noon} AS day", "0.1234567891 AS share"]
+    for value in ["'007' AS n"] if place.kind == "sqlite" else changed:
+        assert "cannot hold" in place.write(f"CREATE TABLE result AS SELECT {value}", output), value
+    script = "CREATE TABLE result AS SELECT 1.500 AS price, 2.0 AS n, 0.5 AS share"
+    assert place.write(script, output) is None and place.rows("narrow") == [(1.5, 2, None, 0.5)]
+
+
+def test_postgresql_does_not_cut_a_long_name_off(pg):
+    assert "63 bytes" in pg.write(SUMS, ServerOutput("result", "x" * 64)) and pg.tables() == []
 
 
 def test_both_sides_are_published_together_or_not_at_all(place):
@@ -146,14 +167,15 @@ def test_rows_that_another_table_refers_to_are_not_lost(server):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", pytest.param("mariadb", marks=pytest.mark.slow)])
-def test_a_large_update_by_key_asks_for_an_index_instead_of_taking_hours(request, project, kind):
+def test_a_large_update_by_key_needs_no_index(request, project, kind):
     place = place_of(request, project, kind)
     few = "(WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 99) SELECT i FROM n)"
     place.sql(f"CREATE TABLE many AS SELECT a.i * 100 + b.i AS id, 0 AS n FROM {few} a, {few} b")
-    script, output = "CREATE TABLE result AS SELECT id, 1 AS n FROM many", ServerOutput("result", "many", True, ("id",))
-    assert "give it an index on id" in place.write(script, output)
-    place.sql("CREATE INDEX by_id ON many (id)")
-    assert place.write(script, output) is None and place.sql("SELECT sum(n) FROM many") == [(10_000,)]
+    script, output = (
+        "CREATE TABLE result AS SELECT id + 5000 AS id, 1 AS n FROM many",
+        ServerOutput("result", "many", True, ("id",)),
+    )
+    assert place.write(script, output) is None and place.sql("SELECT count(*), sum(n) FROM many") == [(15_000, 10_000)]
 
 
 def test_a_refusal_at_the_servers_commit_leaves_storage_alone(pg):

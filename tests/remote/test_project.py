@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tablemill.api.lineage import TRANSFORMATION, Item, Lineage
+from tablemill.api.operations import flows
 from tablemill.api.operations.connections import AddConnection
 from tablemill.api.operations.jobs import RunTransformation, TrustScript
 from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola
@@ -21,6 +22,8 @@ from tablemill.api.operations.transformations import (
 )
 from tablemill.api.operations.updates import Update
 from tablemill.model.errors import InvalidInput
+from tablemill.model.flow_runs import FlowStatus
+from tablemill.model.flows import ReloadTask, RunTask
 from tablemill.model.languages import Language
 from tablemill.model.mappings import InputMapping, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.task import Task
@@ -140,6 +143,22 @@ def test_one_update_brings_an_output_on_the_server_through_its_linked_table_to_i
         pg.sql(f"UPDATE orders SET n = {n}; DROP TABLE twice")
         assert all(item.went_well for item in project.apply(Update(target)).result.done)
         assert rows(project) == [(str(2 * n + 1),)]
+
+
+def test_a_flow_runs_it_and_then_loads_what_it_left_there(pg):
+    project = pg.project
+    pg.sql("CREATE TABLE orders AS SELECT 1 AS n")
+    script = "CREATE TABLE d AS SELECT 2 / n AS n FROM orders"
+    add(project, "a", script, "pg", server_outputs=(ServerOutput("d", "shares"),))
+    project.run("a")
+    project.apply(LoadTable(RESULT, "pg", Source("shares")))
+    project.apply(flows.CreateFlow("Night"))
+    for task in (RunTask(id="", transformation="a"), ReloadTask(id="", table=RESULT)):
+        project.apply(flows.AddFlowTask("night", task))
+    for n, status in [(2, FlowStatus.SUCCESS), (0, FlowStatus.ERROR)]:
+        pg.sql(f"UPDATE orders SET n = {n}")
+        assert project.apply(flows.RunFlow("night")).result.status is status
+        assert rows(project) == [("1",)] and pg.tables() == ["orders", "shares"]
 
 
 def test_sql_from_elsewhere_is_asked_about_and_the_users_own_is_not(pg):

@@ -11,6 +11,7 @@ from tablemill.model.browsing import View
 from tablemill.model.checks import Check
 from tablemill.model.connections import System
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, ServerInput, ServerOutput
+from tablemill.model.names import TableId
 from tablemill.model.task import Task
 from tests.remote.places import SOURCE
 from tests.support import RESULT, rows, table_ids, upload
@@ -187,3 +188,16 @@ def test_a_preview_shows_the_first_rows_at_a_spot_and_publishes_nothing(pg):
     assert shown(1) == ([("1",), ("2",), ("3",)], "only the first 10,000 rows")
     previewer.close()
     assert RESULT not in table_ids(pg.project) and pg.tables() == []
+
+
+def test_a_filter_finds_numbers_however_they_are_spelled(place):
+    place.sql("CREATE TABLE prices (price decimal(10, 2), share float8)")
+    place.sql("INSERT INTO prices VALUES (1.5, 1), (3, 2), (4, 3)")
+    reads = [ServerInput("prices", "a", where_column="price", where_values=("1.500", "3"))]
+    reads += [ServerInput("prices", "b", where_column="share", where_values=("2",))]
+    assert place.result("CREATE TABLE result AS SELECT count(*) AS n FROM a, b", reads=reads) == [("2",)]
+
+
+def test_an_output_without_rows_keeps_its_numbers_numbers(place):
+    assert place.result("CREATE TABLE result AS SELECT n FROM eggs WHERE n < 0") == []
+    assert place.project.storage.table(TableId.parse(RESULT)).columns[0].kind.is_number

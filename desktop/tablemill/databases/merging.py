@@ -1,17 +1,53 @@
-"""Moves rows by their key from a staging table into another table of its database with the same columns."""
+"""Changes the rows of a table that exists. Rows with a key come from a staging table with the same columns."""
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import cast
 
 import sqlalchemy as sa
 
-from tablemill.databases.reflection import Reference
-from tablemill.databases.sql_text import run, spelled, system_of, table_in
+from tablemill.databases.reflection import Reference, ServerType
+from tablemill.databases.server_types import SqlType, is_long
+from tablemill.databases.sql_text import quoted, run, spelled, system_of, table_in
 from tablemill.model.connections import System
 from tablemill.model.errors import InvalidInput
 
+_HAS_TEMPORARY_TABLES = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System.REDSHIFT, System.MYSQL)
 # SQLAlchemy has no UPDATE with a second table for these, and BigQuery's driver has no transactions.
 _MERGES_AT_ONCE = (System.ORACLE, System.EXASOL, System.TERADATA, System.BIGQUERY)
 _ALWAYS = sa.literal_column("1", sa.Integer) == sa.literal_column("1")  # Oracle has no TRUE
+
+
+def lock(session: sa.Connection, table: sa.TableClause) -> None:
+    """Until the transaction ends. In PostgreSQL, two writers at once would otherwise double the rows."""
+    if system_of(session.dialect) is System.POSTGRESQL:
+        run(session, f"LOCK TABLE {spelled(session.dialect, table)} IN SHARE ROW EXCLUSIVE MODE")
+
+
+def staging_for(dialect: sa.Dialect, table: sa.TableClause) -> sa.TableClause:
+    """A name that no table has, with the table's columns."""
+    system, name = system_of(dialect), f"tablemill_{secrets.token_hex(6)}"
+    has_no_schema = system in _HAS_TEMPORARY_TABLES and system is not System.MYSQL
+    return table_in(dialect, "" if has_no_schema else table.schema or "", name, *(column.name for column in table.c))
+
+
+def create_staging(
+    session: sa.Connection, table: sa.TableClause, staging: sa.TableClause, key: Mapping[str, ServerType]
+) -> None:
+    """Empty, with the table's types. MySQL and SQLite join quickly only by an index, so there it gets one."""
+    dialect, system = session.dialect, system_of(session.dialect)
+    name, shape = spelled(dialect, staging), spelled(dialect, sa.select(table).where(sa.literal_column("1") == 0))
+    if system is System.MSSQL:  # the union keeps it from copying an identity column as such
+        run(session, f"SELECT * INTO {name} FROM ({shape} UNION ALL {shape}) q")
+    elif system is System.TERADATA:
+        run(session, f"CREATE MULTISET TABLE {name} AS ({shape}) WITH NO DATA")
+    elif system is System.MYSQL:  # an index takes only the start of a long value
+        parts = (quoted(dialect, column) + "(100)" * is_long(cast(SqlType, type)) for column, type in key.items())
+        run(session, f"CREATE TEMPORARY TABLE {name} (INDEX ({', '.join(parts)})) AS {shape}")
+    else:
+        run(session, f"CREATE {'TEMPORARY ' * (system in _HAS_TEMPORARY_TABLES)}TABLE {name} AS {shape}")
+    if system is System.SQLITE:
+        run(session, f"CREATE INDEX {staging.name}_key ON {name} ({', '.join(quoted(dialect, n) for n in key)})")
 
 
 def merge(
@@ -81,13 +117,19 @@ def merge_at_once(
     run(session, " ".join(filter(None, parts)))
 
 
-def _check_keys(session: sa.Connection, staging: sa.TableClause, key: Sequence[str]) -> None:
-    columns = [staging.c[name] for name in key]
+def key_problem(session: sa.Connection, rows: sa.TableClause, key: Sequence[str]) -> str:
+    """A key that is missing or comes twice, in words, if there is one."""
+    columns = [rows.c[name] for name in key]
     is_bad = sa.or_(sa.func.count() > 1, *(column.is_(None) for column in columns))
     for row in session.execute(sa.select(*columns).group_by(*columns).having(is_bad).limit(1)).all():
         named = ", ".join(f"{name} = {'NULL' if v is None else v}" for name, v in zip(key, row, strict=True))
-        problem = "A row has no key" if None in row else "Several rows have the same key"
-        raise InvalidInput(f"{problem}: {named}. Nothing was written.")
+        return f"{'A row has no key' if None in row else 'Several rows have the same key'}: {named}."
+    return ""
+
+
+def _check_keys(session: sa.Connection, staging: sa.TableClause, key: Sequence[str]) -> None:
+    if problem := key_problem(session, staging, key):
+        raise InvalidInput(f"{problem} Nothing was written.")
 
 
 def _same_key(rows: sa.FromClause, staging: sa.TableClause, key: Sequence[str]) -> sa.ColumnElement[bool]:

@@ -24,7 +24,7 @@ from tablemill.model.task import Task
 from tablemill.model.transfers import Source, Watermark
 
 # By the protocol's number for a type: what it is in DuckDB, and how to ask for it if it would not come exactly.
-_MYSQL_TYPES = {
+MYSQL_TYPES: dict[object, tuple[str, str]] = {
     **dict.fromkeys((1, 2, 3, 8, 9, 13), ("BIGINT", "{0}")),
     4: ("FLOAT", "{0} + 0e0"),  # it is printed with six digits only
     5: ("DOUBLE", "{0}"),
@@ -88,7 +88,7 @@ def _fetched(
     declared, values = {name.lower(): duckdb_type(type, system) for name, type in types.items()}, {}
     if system is System.MYSQL:
         for name, code, *_ in _described(session, relation):
-            type, form = _MYSQL_TYPES.get(code, ("", "{0}"))
+            type, form = MYSQL_TYPES.get(code, ("", "{0}"))
             declared[name.lower()] = type if form != "{0}" else declared.get(name.lower(), type)
             values[quoted(dialect, name)] = form
     elif any(forms := [fine_time_as_text(type, system) for type in types.values()]):

@@ -1,4 +1,4 @@
-"""What a database says about one of its tables."""
+"""What a database says about its schemas and tables."""
 
 import warnings
 from collections.abc import Iterator
@@ -16,8 +16,19 @@ from tablemill.model.names import match_name
 
 ServerType = sa.types.TypeEngine[Any] | str  # DuckDB's are its own names for them
 
-_DUCKDB_TABLES = """SELECT table_schema, table_name FROM information_schema.tables
-    WHERE table_catalog = current_database() AND lower(table_schema) = lower(coalesce(:schema, current_schema()))"""
+# SQLAlchemy would mix in DuckDB's own databases, and leave out PostgreSQL's catalog and foreign tables.
+_SCHEMAS = {
+    System.DUCKDB: "SELECT schema_name FROM duckdb_schemas() WHERE database_name = current_database()",
+    System.POSTGRESQL: "SELECT nspname FROM pg_namespace",
+}
+_TABLES = {
+    System.DUCKDB: """SELECT table_name, table_type = 'VIEW' FROM information_schema.tables
+        WHERE table_catalog = current_database()
+            AND lower(table_schema) = lower(coalesce(:schema, current_schema()))""",
+    System.POSTGRESQL: """SELECT relname, relkind IN ('v', 'm')
+        FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p', 'f', 'v', 'm')
+            AND coalesce(nspname = :schema, nspname = ANY (current_schemas(false)))""",
+}
 _LIMITS = """SELECT column_name, character_maximum_length, numeric_precision, numeric_scale, datetime_precision
     FROM information_schema.columns JOIN pg_namespace n ON nspname = table_schema
     JOIN pg_class c ON relnamespace = n.oid AND relname = table_name WHERE c.oid = CAST(:spelled AS regclass)"""
@@ -44,13 +55,33 @@ class Reference(NamedTuple):
     constraint: ReflectedForeignKeyConstraint
 
 
+def schemas_in(session: sa.Connection) -> list[str]:
+    if query := _SCHEMAS.get(system_of(session.dialect)):
+        return list(session.scalars(sa.text(query)))
+    return sa.inspect(session).get_schema_names()
+
+
+def tables_in(session: sa.Connection, schema: str) -> dict[str, bool]:
+    """The names of the tables and views, and whether each is a view. No schema means the account's own."""
+    if query := _TABLES.get(system_of(session.dialect)):
+        return {name: bool(is_view) for name, is_view in session.execute(sa.text(query), {"schema": schema or None})}
+    inspector = sa.inspect(session)
+    views = inspector.get_view_names(schema or None)
+    with suppress(NotImplementedError):
+        views = [*views, *inspector.get_materialized_view_names(schema or None)]
+    return dict.fromkeys(inspector.get_table_names(schema or None), False) | dict.fromkeys(views, True)
+
+
 def reflect(session: sa.Connection, schema: str, name: str) -> Reflected | None:
     """The table or view of exactly that name, as the database itself matches names."""
-    if system_of(session.dialect) is System.DUCKDB:
+    system = system_of(session.dialect)
+    if system.is_file:  # both ignore the case of English letters, and SQLAlchemy would not
+        name = next((each for each in tables_in(session, schema) if each.encode().lower() == name.encode().lower()), "")
+    if not (name if system.is_file else sa.inspect(session).has_table(name, schema or None)):
+        return None
+    if system is System.DUCKDB:
         return _reflect_duckdb(session, schema, name)
     with _inspecting(session) as inspector:
-        if not inspector.has_table(name, schema or None):
-            return None
         types: dict[str, ServerType] = {c["name"]: c["type"] for c in inspector.get_columns(name, schema or None)}
         key = inspector.get_pk_constraint(name, schema or None).get("constrained_columns")
     if any(isinstance(type, DOMAIN) for type in types.values()):
@@ -64,7 +95,7 @@ def find_table(session: sa.Connection, schema: str, name: str) -> Reflected:
     """Also by a name in another letter case, or by one that begins with its schema."""
     if found := reflect(session, schema, name):
         return found
-    names = _names(session, schema)
+    names = tables_in(session, schema)
     if (alike := match_name(name, names)) and (found := reflect(session, schema, alike)):
         return found
     if not schema and "." in name.strip("."):
@@ -106,21 +137,12 @@ def _inspecting(session: sa.Connection) -> Iterator[sa.Inspector]:
         yield sa.inspect(session)
 
 
-def _names(session: sa.Connection, schema: str) -> list[str]:
-    if system_of(session.dialect) is System.DUCKDB:
-        return [name for _, name in session.execute(sa.text(_DUCKDB_TABLES), {"schema": schema or None})]
-    with _inspecting(session) as inspector:
-        return [*inspector.get_table_names(schema or None), *inspector.get_view_names(schema or None)]
-
-
-def _reflect_duckdb(session: sa.Connection, schema: str, name: str) -> Reflected | None:
+def _reflect_duckdb(session: sa.Connection, schema: str, name: str) -> Reflected:
     """Its dialect asks for parts of PostgreSQL's catalog that DuckDB does not have."""
-    tables = session.execute(sa.text(_DUCKDB_TABLES), {"schema": schema or None})
-    if (at := next((row for row in tables if row[1].lower() == name.lower()), None)) is None:
-        return None
-    place = "database_name = current_database() AND schema_name = :schema AND table_name = :name"
-    values = {"schema": at[0], "name": at[1]}
+    place = """database_name = current_database() AND table_name = :name
+        AND lower(schema_name) = lower(coalesce(:schema, current_schema()))"""
+    values = {"schema": schema or None, "name": name}
     columns = f"SELECT column_name, data_type FROM duckdb_columns() WHERE {place} ORDER BY column_index"
     key = f"SELECT constraint_column_names FROM duckdb_constraints() WHERE {place} AND constraint_type = 'PRIMARY KEY'"
     types = {row.column_name: row.data_type for row in session.execute(sa.text(columns), values)}
-    return Reflected(schema, at[1], types, tuple(session.scalar(sa.text(key), values) or ()))
+    return Reflected(schema, name, types, tuple(session.scalar(sa.text(key), values) or ()))

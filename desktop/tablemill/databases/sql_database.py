@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from tablemill.databases.reading import reading
-from tablemill.databases.reflection import find_table
+from tablemill.databases.reflection import find_table, schemas_in, tables_in
 from tablemill.databases.server import Located, Server
 from tablemill.databases.spool import Rows
 from tablemill.databases.sql_text import spelled, table_in
@@ -57,6 +57,8 @@ _READ_ONLY = {
     System.ORACLE: "SET TRANSACTION READ ONLY",
     System.REDSHIFT: "BEGIN READ ONLY",
 }
+# Without this, the statement of a program that was killed would run on, and keep its locks.
+_END_WITH_CLIENT = "SET client_connection_check_interval = 250"
 _CANCEL_METHODS = {  # of the driver's connection
     System.SQLITE: "interrupt",
     System.DUCKDB: "interrupt",
@@ -91,6 +93,10 @@ class SqlDatabase(Server):
             if self.system is System.TERADATA:  # it has no option for this
                 setattr(session.connection.driver_connection, "autocommit", False)  # noqa: B010
             session.info["stop"] = self._stopper(session)
+            if self.system is System.POSTGRESQL:
+                with suppress(sa.exc.DBAPIError):  # older servers refuse it
+                    session.exec_driver_sql(_END_WITH_CLIENT)
+                    session.commit()
             session.rollback()
             if read_only and self.system in _READ_ONLY:
                 session.exec_driver_sql(_READ_ONLY[self.system])
@@ -135,27 +141,13 @@ class SqlDatabase(Server):
 
     def schemas(self, task: Task) -> list[str]:
         with self.connect(task, read_only=True) as session:
-            if self.system is System.DUCKDB:  # its dialect mixes in the schemas of DuckDB's own databases
-                query = "SELECT schema_name FROM duckdb_schemas() WHERE database_name = current_database()"
-                names = list(session.exec_driver_sql(query).scalars())
-            else:
-                names = sa.inspect(session).get_schema_names()
-            default = session.dialect.default_schema_name or "main"
+            names, default = schemas_in(session), session.dialect.default_schema_name or "main"
         shown = (name for name in names if name == default or not _OWN_SCHEMAS.fullmatch(name))
         return sorted(shown, key=lambda name: (name != default, name.lower()))
 
     def tables(self, schema: str, task: Task) -> list[ServerTable]:
         with self.connect(task, read_only=True) as session:
-            if self.system is System.DUCKDB:
-                query = "SELECT table_name, table_type = 'VIEW' FROM information_schema.tables WHERE table_schema = :s"
-                found = [ServerTable(schema, *row) for row in session.execute(sa.text(query), {"s": schema})]
-            else:
-                inspector = sa.inspect(session)
-                views = inspector.get_view_names(schema)
-                with suppress(NotImplementedError):
-                    views = [*views, *inspector.get_materialized_view_names(schema)]
-                found = [ServerTable(schema, name) for name in inspector.get_table_names(schema)]
-                found += [ServerTable(schema, name, is_view=True) for name in views]
+            found = [ServerTable(schema, *each) for each in tables_in(session, schema).items()]
         return sorted(found, key=lambda table: table.name.lower())
 
     def locate(self, table: ServerTable, task: Task) -> Located:

@@ -1,6 +1,5 @@
 """Rows of DuckDB into tables of a database, all or none. A table that exists keeps its keys, indexes and grants."""
 
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple, cast
@@ -10,10 +9,10 @@ from sqlalchemy.schema import CreateTable
 from sqlalchemy.types import NullType
 
 from tablemill.databases.fitting import fit, misfits
-from tablemill.databases.merging import delete_others, merge, merge_at_once
+from tablemill.databases.merging import create_staging, delete_others, lock, merge, merge_at_once, staging_for
 from tablemill.databases.reflection import Reflected, ServerType, references_to, reflect
 from tablemill.databases.sending import RowSender
-from tablemill.databases.server_types import SqlType, is_long, types_for
+from tablemill.databases.server_types import SqlType, types_for
 from tablemill.databases.sql_text import exact_name, quoted, run, spelled, system_of, table_in
 from tablemill.model.connections import System
 from tablemill.model.errors import InvalidInput, NotFound
@@ -27,7 +26,6 @@ from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
 
 _ROLLS_BACK_DDL = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System.REDSHIFT, System.MSSQL, System.EXASOL)
-_HAS_TEMPORARY_TABLES = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System.REDSHIFT, System.MYSQL)
 _POSTGRESQL_NAME_BYTES = 63  # it cuts a longer name off, and so might reach another table
 _MYSQL_ENGINE = """SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
     WHERE table_schema = coalesce(:schema, database()) AND table_name = :name AND transactions <> 'YES'"""
@@ -63,6 +61,20 @@ def writing(session: sa.Connection, writes: Sequence[TableWrite], task: Task) ->
         writer.drop_staging()
 
 
+def check_names(system: System, names: Sequence[str]) -> None:
+    for name in names:
+        if not name.strip() or "\0" in name:
+            raise InvalidInput("The table to write needs a name.")
+        if system is System.POSTGRESQL and len(name.encode()) > _POSTGRESQL_NAME_BYTES:
+            raise InvalidInput(f'"{name}" is longer than the {_POSTGRESQL_NAME_BYTES} bytes of a PostgreSQL name.')
+
+
+def check_rolls_back(session: sa.Connection, schema: str, name: str) -> None:
+    place = {"schema": schema or None, "name": name}
+    if system_of(session.dialect) is System.MYSQL and (engine := session.scalar(sa.text(_MYSQL_ENGINE), place)):
+        raise InvalidInput(f"{name} is a {engine} table, which cannot take a failed write back. Use InnoDB.")
+
+
 class TableWriter:
     """Making one checks all that can be checked without changing the database."""
 
@@ -72,7 +84,7 @@ class TableWriter:
         self._staging: sa.TableClause | None = None
         self._has_created = False
         task.step(f"Checking the rows for {self._to}")
-        self._check_names([self._to.table, *filter(None, [self._to.schema])])
+        check_names(self._system, [self._to.table, *filter(None, [self._to.schema])])
         self._old = old = reflect(session, self._to.schema, self._to.table)
         if old and self._to.mode is WriteMode.CREATE:
             raise TableExists(f"The table {self._to} exists already, and was left as it is.")
@@ -97,10 +109,10 @@ class TableWriter:
         """All that defines tables, which some systems commit at once."""
         self._task.step(f"Writing {self._to}", 0, 1)
         if self._merges or (self._old and self._system is System.BIGQUERY):
-            self._staging = self._new_staging()
-            run(self._session, self._definition_like_table(self._staging))
+            self._staging = staging_for(self._dialect, self._table)
+            create_staging(self._session, self._table, self._staging, {name: self._types[name] for name in self._key})
         elif not self._old and self._system is System.MYSQL:  # one statement, so that it is whole or absent
-            self._staging = self._new_staging()
+            self._staging = staging_for(self._dialect, self._table)
             self._create(self._staging, "TEMPORARY")
             self._sender.send(self._staging)
             key = f"(PRIMARY KEY ({', '.join(quoted(self._dialect, name) for name in self._key)}))" * bool(self._key)
@@ -121,13 +133,10 @@ class TableWriter:
             self._sender.send(self._staging)
             merge_at_once(session, table, self._staging, self.written.key, bool(replaces))
             return
-        if (replaces or self._merges) and self._system is System.POSTGRESQL:  # or two at once would double the rows
-            run(session, f"LOCK TABLE {spelled(self._dialect, table)} IN SHARE ROW EXCLUSIVE MODE")
+        if replaces or self._merges:
+            lock(session, table)
         if staging is not None:
             self._sender.send(staging)
-            if self._system is System.SQLITE:
-                key = ", ".join(quoted(self._dialect, name) for name in self._key)
-                run(session, f"CREATE INDEX {staging.name}_key ON {staging.name} ({key})")
             with self._sender.strict():
                 merge(session, table, staging, self._key, may_empty_staging=not replaces)
         if replaces:  # a row that another table refers to was updated in its place
@@ -151,18 +160,9 @@ class TableWriter:
                 run(self._session, f"DROP TABLE {spelled(self._dialect, self._staging)}")
                 self._session.commit()
 
-    def _check_names(self, names: Sequence[str]) -> None:
-        for name in names:
-            if not name.strip() or "\0" in name:
-                raise InvalidInput("The table to write needs a name.")
-            if self._system is System.POSTGRESQL and len(name.encode()) > _POSTGRESQL_NAME_BYTES:
-                raise InvalidInput(f'"{name}" is longer than the {_POSTGRESQL_NAME_BYTES} bytes of a PostgreSQL name.')
-
     def _existing_types(self, old: Reflected) -> dict[str, ServerType]:
         """By the table's own names for the columns that are written."""
-        place = {"schema": old.schema or None, "name": old.name}
-        if self._system is System.MYSQL and (engine := self._session.scalar(sa.text(_MYSQL_ENGINE), place)):
-            raise InvalidInput(f"{self._to} is a {engine} table, which cannot take a failed write back. Use InnoDB.")
+        check_rolls_back(self._session, old.schema, old.name)
         types = {}
         for column in self._columns:
             if (name := match_name(column.name, old.types)) is None:
@@ -176,7 +176,7 @@ class TableWriter:
 
     def _new_types(self) -> tuple[dict[str, ServerType], list[str]]:
         """For each column the first type that holds all its values, with a note where that is only text."""
-        self._check_names([column.name for column in self._columns])
+        check_names(self._system, [column.name for column in self._columns])
         if self._system is System.DUCKDB:
             return {column.name: column.type for column in self._columns}, []
         left = {column: types_for(column, self._system, column.name in self._key) for column in self._columns}
@@ -200,24 +200,6 @@ class TableWriter:
         return InvalidInput(
             f'The column "{name}" of {self._to} is {label}, which cannot hold "{value}" exactly. Nothing was written.'
         )
-
-    def _new_staging(self) -> sa.TableClause:
-        is_own = self._system in _HAS_TEMPORARY_TABLES and self._system is not System.MYSQL
-        return table_in(
-            self._dialect, "" if is_own else self._to.schema, f"tablemill_{secrets.token_hex(6)}", *self._types
-        )
-
-    def _definition_like_table(self, staging: sa.TableClause) -> str:
-        name = spelled(self._dialect, staging)
-        shape = spelled(self._dialect, sa.select(self._table).where(sa.literal_column("1") == 0))
-        if self._system is System.MSSQL:  # the union keeps it from copying an identity column as such
-            return f"SELECT * INTO {name} FROM ({shape} UNION ALL {shape}) q"
-        if self._system is System.TERADATA:
-            return f"CREATE MULTISET TABLE {name} AS ({shape}) WITH NO DATA"
-        if self._system is System.MYSQL:  # it joins quickly only by an index, which takes the start of a long value
-            parts = (quoted(self._dialect, n) + "(100)" * is_long(cast(SqlType, self._types[n])) for n in self._key)
-            name += f" (INDEX ({', '.join(parts)}))"
-        return f"CREATE {'TEMPORARY ' * (self._system in _HAS_TEMPORARY_TABLES)}TABLE {name} AS {shape}"
 
     def _create(self, table: sa.TableClause, *prefixes: str) -> None:
         key = [exact_name(self._dialect, name) for name in self._key if self._system is not System.BIGQUERY]

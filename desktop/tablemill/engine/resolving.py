@@ -140,7 +140,10 @@ def _without_server(document: Transformation) -> list[Problem]:
 def _steps_on_server(document: Transformation) -> list[Problem]:
     if not (document.connection and document.language.is_sql) or document.takes_steps:
         return []
-    message = "A step does not run on a server. Turn it into SQL, and make sure that this means the same there."
+    message = (
+        "A step does not run on a server. Choose Turn into SQL on the step, and adapt that SQL to the server. Or move "
+        "the step to a transformation on this computer, before or after this one."
+    )
     return [Problem(message, place_in(document, index, 0)) for index, _, _ in steps_of(document)]
 
 

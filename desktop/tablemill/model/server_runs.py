@@ -77,11 +77,6 @@ def _check_output(mapping: ServerOutput) -> None:
         check.validate(on_server=True)
     if mapping.replace and mapping.incremental:
         raise InvalidInput("It can replace the table's rows or add to them, not both.")
-    if mapping.incremental and not (mapping.primary_key or mapping.delete_rules):
-        raise InvalidInput(
-            "To add to a table on the server, give a key or say which rows to delete first. Otherwise every update "
-            "would add the same rows again."
-        )
     for rule in mapping.delete_where:
         if rule.changed_since or rule.changed_until or any(each.values_from_storage for each in rule.where_filters):
             raise InvalidInput("On the server, rows are deleted by listed values, or by those of a table in the code.")

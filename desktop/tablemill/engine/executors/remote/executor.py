@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from tablemill.databases.server import Server
 from tablemill.dialects.abort import ABORT_VARIABLE, aborted
 from tablemill.dialects.server.statements import Use, server_statements, table_names
@@ -217,7 +219,10 @@ class RemoteExecutor(Executor):
     def _destination(self, mapping: ServerOutput, source: str) -> Destination:
         site = self._site
         schema = site.schema_named(mapping.schema)
-        if not (table := match_name(mapping.destination, tables := site.tables(schema))):
+        table = match_name(mapping.destination, tables := site.tables(schema))
+        if mapping.incremental and not (mapping.primary_key or mapping.delete_rules):
+            mapping = self._with_own_key(mapping, schema, table)
+        if not table:
             name = site.dialect.stored_name(mapping.destination, is_quoted=not mapping.destination.islower())
             return Destination(mapping, source, schema, name, exists=False, is_own=True)
         place = f"{schema}.{table} on {site.server.name}"
@@ -230,6 +235,15 @@ class RemoteExecutor(Executor):
                 "output replace its rows (replace) or add to them (incremental)."
             )
         return Destination(mapping, source, schema, table, exists=True, is_own=is_own)
+
+    def _with_own_key(self, mapping: ServerOutput, schema: str, table: str | None) -> ServerOutput:
+        if key := table and self._site.key_of(table, schema):
+            return replace(mapping, primary_key=key)
+        raise InvalidInput(
+            f"To add to {mapping.table} on {self._site.server.name}, give the output a key or say which rows to delete "
+            "first. Otherwise every update would add the same rows again. To keep the rows of each run, put the time "
+            "of the run in a column, and that in the key."
+        )
 
     def _publish(self, destinations: list[Destination]) -> None:
         site = self._site

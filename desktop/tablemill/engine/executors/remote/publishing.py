@@ -5,9 +5,10 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from tablemill.databases.merging import delete_others, merge
-from tablemill.databases.reflection import Reference, references_to, reflect
+from tablemill.databases.merging import create_staging, delete_others, key_problem, lock, merge, staging_for
+from tablemill.databases.reflection import Reference, ServerType, references_to, reflect
 from tablemill.databases.sql_text import table_in
+from tablemill.databases.writing import check_names, check_rolls_back
 from tablemill.engine.executors.remote.checks import enforce_checks
 from tablemill.engine.executors.remote.selection import deleted_rows
 from tablemill.engine.executors.remote.site import Destination, SiteColumn, column_named
@@ -15,9 +16,6 @@ from tablemill.engine.executors.remote.sql_site import SqlSite
 from tablemill.model.connections import ServerError
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.names import match_name
-from tablemill.model.tables import ColumnKind
-
-_MOST_PAIRS = 20_000_000  # of rows that may be compared for want of an index
 
 
 def publish(site: SqlSite, destinations: Sequence[Destination]) -> list[int]:
@@ -54,6 +52,7 @@ class _Load:
         self._take_source(destination.source)
         self._merge_key: Sequence[str] = ()  # by which the rows that the table has are updated
         self._references: list[Reference] = []
+        self._types: dict[str, ServerType] = {}  # of the table that exists
         self.is_created = False
 
     @contextmanager
@@ -67,27 +66,21 @@ class _Load:
     def prepare(self) -> None:
         """All that can be done in the scratch schema. A view runs now, since it may read a table that will change."""
         site, destination = self._site, self.destination
+        check_names(site.server.system, [destination.table])
         present = [column.name for column in site.columns(self.target)] if destination.exists else []
         names = {column.name: match_name(column.name, present) or column.name for column in self._columns}
         if site.tables()[self._source_name] or list(names) != list(names.values()):
             self._copy(", ".join(f"{site.quoted(old)} AS {site.quoted(new)}" for old, new in names.items()))
-        if key := self._key():
-            if site.count(
-                f"SELECT * FROM {self._source} WHERE {' OR '.join(f'{site.quoted(n)} IS NULL' for n in key)}"
-            ):
-                raise InvalidInput(f"A row has no value in its key, {', '.join(key)}.")
-            if self._repeated_key():  # rows that are the same in every column count as one
-                self._copy("DISTINCT *")
-                if repeated := self._repeated_key():
-                    raise InvalidInput(f"Rows that differ have the same key: {repeated}.")
+        if (key := self._key()) and self._key_problem():
+            self._copy("DISTINCT *")  # rows that are the same in every column count as one
+            if problem := self._key_problem():
+                raise InvalidInput(problem)
         if destination.exists:
             with site.working():
                 old = reflect(site.session, destination.schema, sa.quoted_name(destination.table, quote=True))
-                self._references = references_to(site.session, old) if old else []
+                self._references, self._types = (references_to(site.session, old), old.types) if old else ([], {})
             if self._mapping.incremental:
                 self._merge_key = key
-                if old and key and not site.has_hash_joins and set(old.key[:1]).isdisjoint(key):
-                    self._refuse_slow_merge()
             elif old and self._references and set(old.key) <= set(names.values()):  # so those rows stay in place
                 self._merge_key = old.key
 
@@ -100,7 +93,10 @@ class _Load:
 
     def delete(self) -> None:
         site, destination = self._site, self.destination
-        site.take_destination(destination)
+        with site.working():
+            lock(site.session, self._tables()[0])
+            check_rolls_back(site.session, destination.schema, destination.table)
+        site.check_destination(destination)
         if not destination.exists:
             return
         if not (self._mapping.incremental or self._merge_key):
@@ -122,43 +118,35 @@ class _Load:
         target, source = self._tables()
         with site.working():
             if not self._merge_key:
-                site.session.execute(sa.insert(target).from_select(list(target.c), sa.select(source)))
-            else:
+                _copy_rows(site.session, source, target)
+            elif not self._mapping.incremental:
                 merge(site.session, target, source, self._merge_key)
-                if not self._mapping.incremental:
-                    delete_others(site.session, target, source, self._merge_key, self._references)
-        for column, place in places.items():
-            if column.type != place.type and place.kind in (ColumnKind.DECIMAL, ColumnKind.TIMESTAMP):
-                self._refuse_changed_values(place)
+                delete_others(site.session, target, source, self._merge_key, self._references)
+            elif site.has_hash_joins:
+                merge(site.session, target, source, self._merge_key)
+            else:
+                staging = staging_for(site.session.dialect, target)
+                create_staging(site.session, target, staging, {name: self._types[name] for name in self._merge_key})
+                _copy_rows(site.session, source, staging)
+                merge(site.session, target, staging, self._merge_key, may_empty_staging=True)
+        for column, place in places.items() if self.destination.exists else ():
+            self._refuse_changed_values(column, place)
 
-    def _refuse_slow_merge(self) -> None:
-        site, table = self._site, self.destination
-        with site.working():
-            indexes = sa.inspect(site.session).get_indexes(table.table, table.schema, include_auto_indexes=True)
-        if not any(index["column_names"][0] in self._merge_key for index in indexes):
-            old, new = (site.count(f"SELECT * FROM {relation}") for relation in (self.target, self._source))
-            if old * new > _MOST_PAIRS:
-                raise InvalidInput(f"To update so many rows, give it an index on {', '.join(self._merge_key)}.")
-
-    def _refuse_changed_values(self, column: SiteColumn) -> None:
+    def _refuse_changed_values(self, column: SiteColumn, place: SiteColumn) -> None:
         """A server rounds a number or cuts off a time without a word, if the column's type is narrower."""
-        site, name = self._site, self._site.quoted(column.name)
-        stored = f"{name} + 0.0" if column.kind is ColumnKind.DECIMAL else name  # or both could become short floats
-        both = (
-            f"SELECT {name} AS value_, 0 AS side_ FROM {self._source} UNION ALL SELECT {stored}, 1 FROM {self.target}"
-        )
-        lost = f"SELECT value_ FROM ({both}) b WHERE value_ IS NOT NULL GROUP BY value_ HAVING max(side_) = 0"
-        for (value,) in site.rows(site.limited(lost, 1)):
-            raise InvalidInput(f'Its column "{column.name}" cannot hold {value} exactly. Round or cast it in the SQL.')
+        site = self._site
+        if changed := site.changed_values(self._source, column, self.target, place):
+            for (value,) in site.rows(site.limited(changed, 1)):
+                raise InvalidInput(
+                    f'Its column "{place.name}" cannot hold {value} exactly. Round or cast it in the SQL.'
+                )
 
     def _key(self) -> list[str]:
         return [column_named(self._columns, name, self.destination.source).name for name in self._mapping.primary_key]
 
-    def _repeated_key(self) -> str:
-        site, key = self._site, self._key()
-        names = ", ".join(map(site.quoted, key))
-        rows = site.rows(site.limited(f"SELECT {names} FROM {self._source} GROUP BY {names} HAVING count(*) > 1", 1))
-        return ", ".join(f"{name} = {value}" for row in rows for name, value in zip(key, row, strict=True))
+    def _key_problem(self) -> str:
+        with self._site.working():
+            return key_problem(self._site.session, self._tables()[1], self._key())
 
     def _copy(self, values: str) -> None:
         self._spare_name += "_"
@@ -181,6 +169,10 @@ class _Load:
 
         source = table(self._site.schema_of_own(self._source_name), self._source_name)
         return table(self.destination.schema, self.destination.table), source
+
+
+def _copy_rows(session: sa.Connection, source: sa.TableClause, target: sa.TableClause) -> None:
+    session.execute(sa.insert(target).from_select(list(target.c), sa.select(source)))
 
 
 def _shape(columns: Sequence[SiteColumn]) -> dict[str, object]:

@@ -51,7 +51,7 @@ def matching(site: Site, column: SiteColumn, values: Sequence[str], negated: boo
     else:
         literals = [site.dialect.text_literal(value) for value in values if value]
     if listed := ", ".join(literals):
-        exact = [f"{site.as_text(name)} IN ({listed})"] * (column.kind in (ColumnKind.TEXT, ColumnKind.OTHER))
+        exact = [site.is_among(name, listed)] * (column.kind in (ColumnKind.TEXT, ColumnKind.OTHER))
         plain = [f"{name} IN ({listed})"] * (column.kind is not ColumnKind.OTHER)  # which can use an index
         tests.append(" AND ".join([f"{name} IS NOT NULL", *plain, *exact]))
     found = " OR ".join(f"({test})" for test in tests) or "1 = 0"

@@ -106,6 +106,10 @@ class Site(ABC):
     def publish(self, destinations: Sequence[Destination]) -> list[int]:
         """Writes all of them if their checks hold, or none. Returns how many rows each table then has."""
 
+    def key_of(self, table: str, schema: str) -> tuple[str, ...]:
+        """Its primary key, on a server that has such keys."""
+        return ()
+
     def fetch_table(self, table: str, limit: int | None = None) -> str:
         return self.fetch(f"SELECT * FROM {self.relation(table)}", limit)
 
@@ -122,6 +126,10 @@ class Site(ABC):
     def as_key(self, value: str) -> str:
         """The same, for where it is only compared with other such keys, and may be a digest."""
         return self.as_text(value)
+
+    def is_among(self, value: str, texts: str) -> str:
+        """Whether a value that is text, or of an unknown kind, is one of a list of text literals."""
+        return f"{self.as_text(value)} IN ({texts})"
 
     def limited(self, query: str, rows: int) -> str:
         return f"SELECT * FROM (\n{query}\n) q LIMIT {rows}"

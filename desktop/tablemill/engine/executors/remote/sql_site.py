@@ -9,9 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from tablemill.databases.reading import reading
+from tablemill.databases.reflection import reflect, schemas_in, tables_in
 from tablemill.databases.server import Server
 from tablemill.databases.sql_database import SqlDatabase
-from tablemill.databases.sql_text import run
+from tablemill.databases.sql_text import limited, run
 from tablemill.databases.writing import TableWrite, writing
 from tablemill.dialects.server.statements import Use, begins_transaction, ends_transaction, table_names
 from tablemill.dialects.syntax.statements import Statement
@@ -154,9 +155,17 @@ class SqlSite(Site):
     def relation(self, table: str, schema: str | None = None) -> str:
         return super().relation(table, schema or self.schema_of_own(table))
 
+    def limited(self, query: str, rows: int) -> str:
+        return limited(self.session.dialect, "*", f"(\n{query}\n) q", rows)
+
     def schema_of_own(self, table: str) -> str | None:
         """For a table of the script's. A temporary one has none."""
         return None if table in self._temporary else self.scratch
+
+    def key_of(self, table: str, schema: str) -> tuple[str, ...]:
+        with self.working():
+            found = reflect(self.session, schema, sa.quoted_name(table, quote=True))
+        return tuple(map(self._as_stored, found.key)) if found else ()
 
     def publish(self, destinations: Sequence[Destination]) -> list[int]:
         from tablemill.engine.executors.remote.publishing import publish
@@ -199,8 +208,17 @@ class SqlSite(Site):
                 "a change to them. Drop the table on the server, or choose another name."
             )
 
-    def take_destination(self, destination: Destination) -> None:
-        """Gets a table ready for its rows, or refuses one that cannot be written safely. It exists by now."""
+    def check_destination(self, destination: Destination) -> None:
+        """Refuses a table that cannot be written safely. It exists by now."""
+
+    def changed_values(self, source: str, column: SiteColumn, target: str, place: SiteColumn) -> str | None:
+        """A query for the values of a column that did not arrive as they were, if its place could change any."""
+        if column.type == place.type or place.kind not in (ColumnKind.DECIMAL, ColumnKind.TIMESTAMP):
+            return None
+        name = self.quoted(place.name)
+        stored = f"{name} + 0.0" if place.kind is ColumnKind.DECIMAL else name  # or both could become short floats
+        both = f"SELECT {name} AS value_, 0 AS side_ FROM {source} UNION ALL SELECT {stored}, 1 FROM {target}"
+        return f"SELECT value_ FROM ({both}) b WHERE value_ IS NOT NULL GROUP BY value_ HAVING max(side_) = 0"
 
     def _fetched(self, source: transfers.Source, limit: int | None) -> str:
         job = self._job
@@ -232,13 +250,11 @@ class SqlSite(Site):
 
     def _schemas(self) -> list[str]:
         with self.working():
-            return [self._as_stored(name) for name in sa.inspect(self.session).get_schema_names()]
+            return [self._as_stored(name) for name in schemas_in(self.session)]
 
     def _listed(self, schema: str) -> dict[str, bool]:
         with self.working():
-            inspector = sa.inspect(self.session)
-            kinds = {False: inspector.get_table_names(schema), True: inspector.get_view_names(schema)}
-        return {self._as_stored(name): is_view for is_view, names in kinds.items() for name in names}
+            return {self._as_stored(name): is_view for name, is_view in tables_in(self.session, schema).items()}
 
     def _as_stored(self, name: str) -> str:
         """SQLAlchemy spells a name that the server has folded to upper case in lower case."""

@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
 
+from tablemill.databases.reading import MYSQL_TYPES
 from tablemill.databases.sql_text import run
 from tablemill.dialects.server.statements import Use, is_block, is_query, table_names
 from tablemill.dialects.syntax.statements import Statement
-from tablemill.engine.executors.remote.site import SCRATCH_NAME, Destination, Site
+from tablemill.engine.executors.remote.site import SCRATCH_NAME, Destination, Site, SiteColumn
 from tablemill.engine.executors.remote.sql_site import Insertion, SqlSite
-from tablemill.model.connections import ServerError, System
+from tablemill.model.connections import System
 from tablemill.model.errors import InvalidInput, SqlError
 from tablemill.model.tables import Column, ColumnKind
 
 _ONLY_COUNTING = "EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) "  # PostgreSQL works out every value, and sends none
+_TEMPORARY_TABLES = """SELECT relname, relkind = 'v' FROM pg_class
+    WHERE relnamespace = pg_my_temp_schema() AND relkind IN ('r', 'p', 'v')"""
 
 
 class _LockingSite(SqlSite):
@@ -41,11 +43,6 @@ class PostgreSql(_LockingSite):
     )
     needed_rights = "The account needs this: GRANT CREATE ON DATABASE … TO …"
     has_transactional_ddl = True
-
-    def open(self) -> None:
-        super().open()
-        with suppress(ServerError):  # a statement then ends soon after its client has died; older servers refuse this
-            self.execute("SET client_connection_check_interval = 250")
 
     def put(self, name: str, query: str) -> None:
         super().put(name, query)
@@ -80,11 +77,10 @@ class PostgreSql(_LockingSite):
         ]
         if changes:
             self.execute(f"ALTER TABLE {target} {', '.join(changes)}")
-        self.take_destination(destination)
+        self.check_destination(destination)
 
-    def take_destination(self, destination: Destination) -> None:
+    def check_destination(self, destination: Destination) -> None:
         relation = self.relation(destination.table, destination.schema)
-        self.execute(f"LOCK TABLE {relation} IN SHARE ROW EXCLUSIVE MODE")  # or two runs at once would double the rows
         table = f"{self.dialect.text_literal(relation)}::regclass"
         for (column,) in self.rows(
             f"""SELECT attname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
@@ -100,16 +96,10 @@ class PostgreSql(_LockingSite):
         """)
         return {self.quoted(name): type for name, type in rows}
 
-    def _schemas(self) -> list[str]:
-        return [name for (name,) in self.rows("SELECT nspname FROM pg_namespace")]
-
     def _listed(self, schema: str) -> dict[str, bool]:
-        temporary = " OR n.oid = pg_my_temp_schema()" * (schema == self.scratch)
-        rows = self.rows(f"""
-            SELECT relname, relkind IN ('v', 'm') FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
-            WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND (nspname = {self.dialect.text_literal(schema)}{temporary})
-        """)
-        return {name: bool(is_view) for name, is_view in rows}
+        """A temporary table counts as one of the scratch schema, however it was made."""
+        temporary = self.rows(_TEMPORARY_TABLES) if schema == self.scratch else ()
+        return super()._listed(schema) | {name: bool(is_view) for name, is_view in temporary}
 
     def _insertions(self, statement: Statement) -> Iterator[Insertion]:
         yield from super()._insertions(statement)
@@ -177,20 +167,13 @@ class MySql(_LockingSite):
                 self.execute(f"ALTER TABLE {relation} MODIFY {self.quoted(name)} VARCHAR({length}) COLLATE {collation}")
         super().add_key(destination, columns)
 
-    def take_destination(self, destination: Destination) -> None:
-        schema, table = map(self.dialect.text_literal, (destination.schema, destination.table))
-        for (engine,) in self.rows(f"""
-            SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
-            WHERE table_schema = {schema} AND table_name = {table} AND transactions <> 'YES'
-        """):
-            raise InvalidInput(f"Its engine, {engine}, could not take back a load that fails. Use InnoDB.")
-
     def _create_scratch(self) -> None:
         [(collation,)] = self.rows("SELECT @@collation_database")  # its tables are joined with those of that one
         self.execute(f"CREATE DATABASE {self.scratch} COLLATE {collation}")
 
-    def _listed(self, schema: str) -> dict[str, bool]:
-        return {name: kind == "VIEW" for name, kind in self.rows(f"SHOW FULL TABLES FROM {self.quoted(schema)}")}
+    def _kind_of(self, type_code: object) -> ColumnKind:
+        """The driver's own groups of types leave out DECIMAL, SMALLINT, DATE and TIME."""
+        return _kind_like(MYSQL_TYPES[type_code][0]) if type_code in MYSQL_TYPES else super()._kind_of(type_code)
 
 
 class _FileSite(SqlSite):
@@ -219,8 +202,15 @@ class Sqlite(_FileSite):
         self.session = self._resources.enter_context(self.server.connect(self._job.task))
         self.home = self._home()
 
-    def fetch_table(self, table: str, limit: int | None = None) -> str:
-        return Site.fetch_table(self, table, limit)  # SQLAlchemy does not reflect `temp`
+    def is_among(self, value: str, texts: str) -> str:
+        """A column of numbers reads the texts as numbers, so that 2 finds 2.0."""
+        return f"({super().is_among(value, texts)} OR {value} COLLATE BINARY IN ({texts}))"
+
+    def changed_values(self, source: str, column: SiteColumn, target: str, place: SiteColumn) -> str:
+        """Any column takes any value, but most make a number of a text that looks like one, such as 007."""
+        name = self.quoted(place.name)
+        texts = f"SELECT {name} COLLATE BINARY FROM {source} WHERE typeof({name}) = 'text'"
+        return f"{texts} EXCEPT SELECT {self.as_text(name)} FROM {target}"
 
     def add_key(self, destination: Destination, columns: Sequence[str]) -> None:
         index, names = (
@@ -235,33 +225,19 @@ class Sqlite(_FileSite):
     def _schemas(self) -> list[str]:
         return ["main"]
 
-    def _listed(self, schema: str) -> dict[str, bool]:
-        is_table = "type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
-        query = f"SELECT name, type FROM {schema}.sqlite_master WHERE {is_table}"
-        return {name: kind == "view" for name, kind in self.rows(query)}
-
 
 class DuckDb(_FileSite):
     enter_scratch = ("SET search_path = '{},main'",)
 
-    def _schemas(self) -> list[str]:
-        return [
-            name
-            for (name,) in self.rows(
-                "SELECT schema_name FROM duckdb_schemas() WHERE database_name = current_database()"
-            )
-        ]
-
-    def _listed(self, schema: str) -> dict[str, bool]:
-        here = f"table_catalog = current_database() AND table_schema = {self.dialect.text_literal(schema)}"
-        rows = self.rows(f"SELECT table_name, table_type = 'VIEW' FROM information_schema.tables WHERE {here}")
-        return {name: bool(is_view) for name, is_view in rows}
+    def changed_values(self, source: str, column: SiteColumn, target: str, place: SiteColumn) -> str | None:
+        """Beside a FLOAT, DuckDB would make one of a decimal too."""
+        name = self.quoted(place.name)
+        if place.type == ("FLOAT", None, None):
+            target = f"(SELECT {name}::DOUBLE AS {name} FROM {target})"
+        return super().changed_values(source, column, target, place)
 
     def _kind_of(self, type_code: object) -> ColumnKind:
-        kind = Column("", str(type_code)).kind
-        if kind in (ColumnKind.DATE, ColumnKind.TIME, ColumnKind.TIMESTAMP):
-            return ColumnKind.TIMESTAMP
-        return ColumnKind.DECIMAL if kind.is_number else kind if kind is ColumnKind.TEXT else ColumnKind.OTHER
+        return _kind_like(str(type_code))
 
     def _send(self, text: str) -> int | None:
         """DuckDB answers every statement with rows."""
@@ -319,9 +295,6 @@ class SqlServer(SqlSite):
     def as_text(self, value: str) -> str:
         return f"CAST({value} AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2"
 
-    def limited(self, query: str, rows: int) -> str:
-        return f"SELECT TOP {rows} * FROM (\n{query}\n) q"
-
     def _drop(self, schema: str) -> None:
         """There is no CASCADE."""
         for name, is_view in self._listed(schema).items():
@@ -338,9 +311,6 @@ class Oracle(SqlSite):
 
     def as_text(self, value: str) -> str:
         return f"TO_CHAR({value})"
-
-    def limited(self, query: str, rows: int) -> str:
-        return f"SELECT * FROM (\n{query}\n) q FETCH FIRST {rows} ROWS ONLY"
 
     def _insertions(self, statement: Statement) -> Iterator[Insertion]:
         yield from super()._insertions(statement)
@@ -369,8 +339,12 @@ class Teradata(SqlSite):
     def as_text(self, value: str) -> str:
         return f"CAST({value} AS VARCHAR(32000) CHARACTER SET UNICODE CASESPECIFIC)"
 
-    def limited(self, query: str, rows: int) -> str:
-        return f"SELECT TOP {rows} * FROM (\n{query}\n) q"
+
+def _kind_like(duckdb_type: str) -> ColumnKind:
+    kind = Column("", duckdb_type).kind
+    if kind in (ColumnKind.DATE, ColumnKind.TIME, ColumnKind.TIMESTAMP):
+        return ColumnKind.TIMESTAMP
+    return ColumnKind.DECIMAL if kind.is_number else kind if kind is ColumnKind.TEXT else ColumnKind.OTHER
 
 
 SITES: dict[System, type[Site]] = {
