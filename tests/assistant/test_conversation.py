@@ -11,6 +11,7 @@ from tablemill.assistant.settings import ModelServer, allowances_of, choose_serv
 from tablemill.assistant.transcript import EntryKind, EntryState
 from tablemill.assistant.wishes import Intent, Subject, Wish
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.task import Task
 from tests.assistant.benchmark import run_benchmark, totals
 from tests.assistant.scripted_server import ScriptedServer, call, hang, raw
@@ -93,6 +94,14 @@ def test_a_workspace_is_changed_through_a_form_by_any_model(farm, model):
     wish = Wish("Two", Intent.CHANGE, Subject("workspace", document.id, 0))
     ask(farm, wish, model.says({"script": "SELECT 2"}, calls_tools=True), True)
     assert [code.script for _, code in farm.workspaces.get(document.id).codes()] == ["SELECT 2"]
+
+
+def test_a_fixed_script_is_saved_but_neither_run_nor_trusted(farm, model):
+    document = create(farm, "print(1 / 0)", outputs={}, language=Language.PYTHON)
+    wish = Wish("Fix", Intent.FIX, Subject("transformation", document.id, problem="division by zero"))
+    talk = ask(farm, wish, model.says({"script": "print(1)"}), True)
+    assert scripts(farm) == ["print(1)"] and not talk.is_waiting
+    assert not farm.scripts.trust.covers(farm.transformations.get(document.id), {})
 
 
 def test_each_change_of_a_model_with_tools_is_asked_for_whatever_the_data_says(farm, model):
@@ -185,6 +194,7 @@ def test_a_key_goes_only_to_its_address_and_nothing_comes_from_the_environment(f
         (raw(200, 'data: {"choices": [{"delta": {"content": "{"}}]}\n\n'), "broke off"),
         (raw(401, '{"error": {"message": "Who?"}}'), "401: Who?. Check the API key"),
         (lambda out: out.stream([{"content": "la" * 150_000}], None), "would not stop"),
+        ("\ud800", "does not answer as"),
         ("I like turtles", "not the JSON"),
     ],
 )

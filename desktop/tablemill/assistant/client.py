@@ -190,4 +190,6 @@ class _GrowingAnswer:
             raise ServerFailed("The server broke off in the middle of its answer.")
         if self.end == "length":
             raise UnusableAnswer("The model ran out of room before its answer was complete.")
-        return Message("assistant", self.text, tuple(self.calls.values()))
+        message = Message("assistant", self.text, tuple(self.calls.values()))
+        msgspec.json.encode(message)  # refuses half a character, which could not be stored
+        return message

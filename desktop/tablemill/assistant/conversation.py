@@ -301,6 +301,8 @@ class Conversation:
     def _reply(self, messages: list[Message], on_text: Callable[[str], object], **options: Any) -> Message:
         from tablemill.assistant.client import ModelClient
 
+        if self._with_values and not self._allowances.read().lets_values_go_to(self._server):
+            raise InvalidInput("The server may no longer get cell values, so this request has ended. Ask again.")
         self._task.step(f"Waiting for the model at {self._server.host}")
         return ModelClient(self._server, self._server.key()).reply(messages, self._task, on_text, **options)
 
@@ -327,8 +329,10 @@ class Conversation:
             return None
         try:
             answer = self._tools.apply(proposal, self._task)
+            if not answer.applied:  # a job that is cancelled still answers
+                self._task.check()
         except Cancelled:
-            self._change(number, state=EntryState.FAILED)
+            self._change(number, state=EntryState.STOPPED)
             raise
         self._retries = 0  # the next change has tries of its own
         if answer.applied:

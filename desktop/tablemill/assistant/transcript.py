@@ -37,6 +37,7 @@ class EntryState(StrEnum):
     REJECTED = "rejected"
     UNANSWERED = "not answered"
     FAILED = "failed"
+    STOPPED = "stopped"
     UNDONE = "undone"
 
 

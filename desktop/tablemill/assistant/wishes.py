@@ -65,7 +65,8 @@ class Surroundings:
         if (subject := wish.subject) and subject.id:
             self.document = document = project.documents(subject.kind).get(subject.id)
             report = checked(project, document, task)
-            self.code = next((code for at, (_, code) in enumerate(document.codes()) if at == subject.code_index), None)
+            codes = [code for _, code in document.codes()]
+            self.code = next((c for at, c in enumerate(codes) if at == subject.code_index or len(codes) == 1), None)
             known = report.known_before(subject.code_index or 0).tables
             self.own = {table.name: table.columns for key, table in known.items() if key not in report.storage}
             self._checkers_messages = [finding.problem.message for finding in report.findings]

@@ -1,6 +1,6 @@
 """The status bar: the project on the left, the work in progress on the right."""
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QWidget
 
 from tablemill.model.wording import file_size
 from tablemill.ui.components.session import ProjectSession
@@ -9,7 +9,7 @@ from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, ProgressBar, button, 
 
 
 class StatusBar(QFrame):
-    def __init__(self, session: ProjectSession) -> None:
+    def __init__(self, session: ProjectSession, tool: QWidget) -> None:
         super().__init__()
         self._session = session
         self._project = ElidedLabel(session.project.name, "muted")
@@ -17,7 +17,7 @@ class StatusBar(QFrame):
         self._bar = ProgressBar()
         self._cancel = button("Cancel", self._cancel_work, "link")
         self._busy = panel(row(self.activity, self._bar, self._cancel, spacing=10))
-        styled(self, "chrome").setLayout(row(self._project, STRETCH, self._busy, margins=(14, 0, 20, 0)))
+        styled(self, "chrome").setLayout(row(self._project, STRETCH, self._busy, tool, margins=(14, 0, 14, 0)))
         self.setFixedHeight(28)
         self._busy.hide()
         session.tables_changed.connect(self._show_project)

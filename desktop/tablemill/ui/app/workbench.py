@@ -84,8 +84,8 @@ class ProjectWorkbench(QWidget):
         self.navigator.files_dropped.connect(storage.import_files)
         search.wanted.connect(self.navigator.focus_search)
         tabs.current_changed.connect(self.navigator.mark)
-        self.status = StatusBar(session)
-        body = splitter(Qt.Orientation.Horizontal, (self.navigator, 270), (tabs, 900), (assistant.side, 400), grow=1)
+        self.status = StatusBar(session, assistant.switch)
+        body = splitter(Qt.Orientation.Horizontal, (self.navigator, 270), (tabs, 900), (assistant.side, 370), grow=1)
         self.setLayout(column(body, self.status, spacing=0, grow=body))
         tabs.start(
             Message(

@@ -47,9 +47,7 @@ class JobHistory(QStackedWidget):
         self._switch = SegmentedControl("Offending rows", "Log")
         self._switch.chosen.connect(self._shown.setCurrentIndex)
         self._changes = button("Show what it changed", self._open_changes, "link")
-        self._help = panel(
-            row(*help_links(lambda should_fix: session.job_help_wanted.emit(self._chosen(), should_fix)))
-        )
+        self._help = help_links(lambda should_fix: session.job_help_wanted.emit(self._chosen(), should_fix))
         self._tools = panel(row(self._switch, self._changes, self._help, STRETCH, margins=(8, 6, 8, 0)))
         details = panel(column(self._tools, self._shown, spacing=0, grow=self._shown))
         self.addWidget(Message("Nothing has run yet. Press F5 in a transformation to run it."))

@@ -46,8 +46,9 @@ def problem_line(mark: ProblemMark, *leading: QWidget) -> QWidget:
     message.setMinimumWidth(min(width, _NARROWEST_MESSAGE))  # a long name in it must not widen the page
     glyph = Glyph("warning-circle", "bad") if mark.is_error else Glyph("info", "warning")
     fixes = column(*map(_link, mark.fixes), spacing=0)
-    helps = help_links(partial(mark.help_with, mark)) if mark.help_with else []
-    line = row(glyph, *leading, message, fixes, *helps, spacing=6, margins=(6, 2, 0, 0), grow=message)
+    if mark.help_with:
+        fixes.addWidget(help_links(partial(mark.help_with, mark)))
+    line = row(glyph, *leading, message, fixes, spacing=6, margins=(6, 2, 0, 0), grow=message)
     line.addStretch(0)
     return panel(line)
 

@@ -15,7 +15,8 @@ from tablemill.ui.components.script.script_page import ScriptPage, script_in_fro
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.kit.actions import Action
-from tablemill.ui.kit.widgets import column, panel
+from tablemill.ui.kit.theme import icon
+from tablemill.ui.kit.widgets import button, column, panel
 
 if TYPE_CHECKING:
     from tablemill.assistant.wishes import Subject
@@ -31,8 +32,10 @@ class AssistantFeature(Feature):
         super().__init__(session, tabs)
         self._save_all = save_all
         self._holder = column()
-        self.side = panel(self._holder)  # for the window to place
+        self.side = panel(self._holder)  # the window places this and the switch
         self.side.hide()
+        self.switch = button("Assistant", self._toggle, "quiet", "Show or hide the assistant")
+        self.switch.setIcon(icon("chat-circle-dots"))
         self._panel: AssistantPanel | None = None
         for feature in scripts:
             feature.page_made.connect(self._extend_page)
@@ -102,4 +105,4 @@ def _subject(document: ScriptDocument, key: int) -> "Subject":
     from tablemill.assistant.wishes import Subject
 
     keys = [code.key for _, code in document.value.codes()]
-    return Subject(document.kind, document.value.id, keys.index(key) if key in keys else 0 if len(keys) == 1 else None)
+    return Subject(document.kind, document.value.id, keys.index(key) if key in keys else None)

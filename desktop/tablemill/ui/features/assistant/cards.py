@@ -1,9 +1,10 @@
 """How each entry of a conversation looks. All of it is plain text, so no link or picture in it is ever loaded."""
 
+import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QTextCharFormat
+from PySide6.QtGui import QResizeEvent, QTextCharFormat
 from PySide6.QtWidgets import QLabel, QPlainTextEdit, QSizePolicy, QTableWidgetItem, QWidget
 
 from tablemill.assistant.transcript import Entry, EntryKind, EntryState, ShownRows
@@ -14,7 +15,8 @@ from tablemill.ui.components.preview_table import PreviewTable
 from tablemill.ui.kit.theme import colour
 from tablemill.ui.kit.widgets import STRETCH, Glyph, column, configured, label, panel, plain_tip, row, styled
 
-_MOST_LINES, _MOST_ROWS, _WIDEST_COLUMN = 24, 6, 180  # in view
+_MOST_LINES, _MOST_ROWS, _WIDEST_COLUMN = 60, 6, 180  # in view
+_BOLD = re.compile(r"\*\*(\S.*?)\*\*")  # which models write even when asked not to
 _GLYPHS = {
     EntryKind.FAILURE: ("warning-circle", "bad"),
     EntryKind.ROWS: ("table", "accent"),
@@ -67,13 +69,12 @@ class CodeBox(QPlainTextEdit):
         self.setStyleSheet("QPlainTextEdit { font-size: 12px; }")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._highlighter = (_DifferenceHighlighter if is_difference else Highlighter)(self)
-        self.setPlainText(text.split("\n", 2)[2] if is_difference and text.startswith("--- ") else text.strip())
-        self.document().documentLayout().documentSizeChanged.connect(self._fit)
-        self._fit()
+        self.setPlainText(re.sub(r"\A--- .*\n.*\n@@.*\n", "", text).rstrip())
 
-    def _fit(self) -> None:
-        lines = min(self.document().lineCount(), _MOST_LINES)
-        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 14)
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        lines = map(self.document().findBlockByNumber, range(min(self.blockCount(), _MOST_LINES)))
+        self.setFixedHeight(round(sum(self.blockBoundingRect(line).height() for line in lines)) + 10)
 
 
 class _DifferenceHighlighter(Highlighter):
@@ -89,7 +90,10 @@ class _DifferenceHighlighter(Highlighter):
 def _prose_and_code(text: str) -> list[QWidget]:
     """Every other part stands between Markdown's fences, with the name of its language on the first line."""
     parts = [(at % 2, part) for at, part in enumerate(text.split("```")) if part.strip()]
-    return [CodeBox(part.split("\n", 1)[-1]) if is_code else text_label(part.strip()) for is_code, part in parts]
+    return [
+        CodeBox(part.split("\n", 1)[-1]) if is_code else text_label(_BOLD.sub(r"\1", part.strip()))
+        for is_code, part in parts
+    ]
 
 
 def _rows(shown: ShownRows) -> list[QWidget]:

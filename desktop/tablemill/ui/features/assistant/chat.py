@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QStackedWidget, QWidget
+from shiboken6 import isValid
 
 from tablemill.assistant import settings
 from tablemill.assistant.conversation import Conversation
@@ -34,6 +36,7 @@ from tablemill.ui.kit.widgets import (
     styled,
 )
 
+T = TypeVar("T")
 _INTENTS = {  # each with its name and an example
     Intent.ANYTHING: ("Anything", "Ask about your tables, or say what to build"),
     Intent.TRANSFORMATION: ("Transformation", "Describe the table to make, such as: each month with its total sales"),
@@ -62,10 +65,8 @@ class AssistantPanel(QFrame):
         """`selected` gives the code that has the cursor. `save_all` says why any document could not be saved."""
         super().__init__()
         self._session, self._selected, self._save_all = session, selected, save_all
-        post = session.background.post
-        self._conversation = Conversation(
-            session.project, lambda e: post(partial(self._take, e)), lambda text: post(partial(self._stream, text))
-        )
+        on_entry, on_text = partial(self._post, self._take), partial(self._post, self._stream)
+        self._conversation = Conversation(session.project, on_entry, on_text)
         self._task: Task | None = None
         self._next: Callable[[], object] | None = None  # it waits for the task to stop
         self._shown: dict[int, tuple[Entry, bool, QWidget]] = {}  # each entry, whether it has Undo, and its card
@@ -188,6 +189,10 @@ class AssistantPanel(QFrame):
             self._is_following = True
             self._task = self._session.background.run(work)
             self._show_state()
+
+    def _post(self, take: Callable[[T], object], news: T) -> None:
+        if isValid(self):  # a question that was left open lapses after the window has gone
+            self._session.background.post(partial(take, news))
 
     def _notice_end(self) -> None:
         """However the work ends, even by a bug."""

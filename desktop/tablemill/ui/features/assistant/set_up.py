@@ -16,6 +16,8 @@ from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import LineEdit, check_box, offer, open_choice
 from tablemill.ui.kit.widgets import STRETCH, button, column, label, plain_tip, row, rule
 
+_SPARE_HEIGHT = 20  # for a second line in the result of a test
+
 
 class SetUpDialog(Dialog):
     def __init__(self, parent: QWidget, session: ProjectSession, then: Callable[[], object]) -> None:
@@ -67,7 +69,7 @@ class SetUpDialog(Dialog):
             tools.addWidget(box, *divmod(at, 3))
         heading = label("Approved in advance, in this project", "heading")
         self.add(fields, self._result, rule(), self._where, self._values, rule(), heading, tools)
-        self.setMinimumSize(580, 540)
+        self.setMinimumWidth(580)
 
     def _server(self) -> ModelServer:
         address = self._address.text().strip().rstrip("/")
@@ -90,6 +92,11 @@ class SetUpDialog(Dialog):
         else:
             self._where.setText(settings.what_goes_where(server, self._values.isChecked()))
             self._values.setVisible(not server.is_on_this_computer)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        """Qt would squeeze the fields to make room for more lines of text."""
+        self.resize(self.width(), max(self.height(), self.heightForWidth(self.width()) + _SPARE_HEIGHT))
 
     def _test(self) -> None:
         """It sends nothing of the project."""
