@@ -39,7 +39,7 @@ class CreateTransformation(Changing, frozen=True):
 
     def propose(self, project: Project, task: Task) -> Proposal:
         fields: dict[str, Any] = structs.asdict(self) | {"language": Language(self.language)}
-        return _checked_edit(project, transformations.CreateTransformation(**fields), task)
+        return checked_edit(project, transformations.CreateTransformation(**fields), task)
 
 
 class EditTransformation(Changing, frozen=True):
@@ -58,7 +58,7 @@ class EditTransformation(Changing, frozen=True):
 
     def propose(self, project: Project, task: Task) -> Proposal:
         fields = structs.asdict(self)
-        return _checked_edit(project, transformations.EditTransformation(fields.pop("config_id"), **fields), task)
+        return checked_edit(project, transformations.EditTransformation(fields.pop("config_id"), **fields), task)
 
 
 class SetChecks(Changing, frozen=True):
@@ -69,7 +69,7 @@ class SetChecks(Changing, frozen=True):
     checks: tuple[Check, ...]
 
     def propose(self, project: Project, task: Task) -> Proposal:
-        return _checked_edit(project, transformations.SetChecks(self.config_id, self.table_id, self.checks), task)
+        return checked_edit(project, transformations.SetChecks(self.config_id, self.table_id, self.checks), task)
 
 
 class CreateReport(Changing, frozen=True):
@@ -110,7 +110,7 @@ class RestoreVersion(Changing, frozen=True):
 
     def propose(self, project: Project, task: Task) -> Proposal:
         operation = documents.RollBackDocument(self.kind, self.config_id, self.version)
-        return replace(_checked_edit(project, operation, task), is_sound=True)  # another try would not mend it
+        return replace(checked_edit(project, operation, task), is_sound=True)  # another try would not mend it
 
 
 def propose_edit(project: Project, operation: Operation[Any], task: Task, reads_rows: bool = False) -> Proposal:
@@ -137,7 +137,7 @@ def propose_edit(project: Project, operation: Operation[Any], task: Task, reads_
     )
 
 
-def _checked_edit(project: Project, operation: Operation[Any], task: Task) -> Proposal:
+def checked_edit(project: Project, operation: Operation[Any], task: Task) -> Proposal:
     """The proposal of a transformation also has its problems, and the rows that a run would change."""
     proposal = propose_edit(project, operation, task)
     (change,) = proposal.documents

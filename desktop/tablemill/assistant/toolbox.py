@@ -86,7 +86,7 @@ class Toolbox:
 
     def propose(self, edit: Operation[Any], as_tool: str, task: Task) -> Answer | Proposal:
         """For the panel's own edit of one document, which may be of a kind that no tool edits."""
-        return _answering(lambda task: replace(editing.propose_edit(self._project, edit, task), tool=as_tool), task)
+        return _answering(lambda task: replace(editing.checked_edit(self._project, edit, task), tool=as_tool), task)
 
     def apply(self, proposal: Proposal, task: Task) -> Answer:
         """Does exactly what the user has approved, or nothing if the project has changed under the proposal."""
