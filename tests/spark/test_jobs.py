@@ -204,4 +204,11 @@ def test_python_has_a_session_with_the_mapped_tables(farm, sql):
 
     job = farm.jobs.run(document, values={"column": "pryce"})
     assert "`pryce` cannot be resolved" in job.problem.message and job.problem.place.line == 7
+    failing = replace(
+        document,
+        blocks=parse_script(
+            PYTHON.replace("text.upper()", "int(text)"),
+        ),
+    )
+    assert "ValueError: invalid literal for int()" in farm.jobs.run(failing).problem.message.splitlines()[0]
     assert not [line for line in job.log if "org.apache" in line.text or "Warning" in line.text]

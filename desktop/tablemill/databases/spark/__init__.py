@@ -3,3 +3,4 @@
 import warnings
 
 warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # of which Tablemill uses nothing
+warnings.filterwarnings("ignore", r"\[RETRIES_EXCEEDED\]")  # the error that follows says why

@@ -4,6 +4,7 @@ Each table is first made whole under another name beside the old one. Only then 
 ones are kept until all have. The names of these tables begin with a token, and tell `tidy` how far the work had come.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -21,7 +22,7 @@ class TableLoad:
 
     def __init__(self, session: Session, token: str, schema: str, table: str, exists: bool, source: str) -> None:
         self._session, self._source, self.exists = session, source, exists
-        self.token, self.schema, self.table = token, schema, table.lower()
+        self._token, self._schema, self._table = token, schema, table.lower()
         self.target, self.new = quoted(schema, table), self._beside("new")
         self._types = session.fields(source)
         self._is_in_place = exists and not _may_be_renamed(session, self.target)
@@ -42,7 +43,8 @@ class TableLoad:
             query = f"SELECT * FROM {self.target} WHERE {kept} UNION ALL {query} FROM {rows}"
         else:  # an updated row keeps its values in the columns that are not written
             names = [quoted(_named(name, old, "its key")) for name in key]
-            merged = (f"if(n.{names[0]} IS NULL, o.{quoted(c)}, {'on'[c in values]}.{quoted(c)})" for c in old)
+            is_old = f"n.{names[0]} IS NULL"
+            merged = (f"if({is_old}, o.{quoted(c)}, n.{quoted(c)})" if c in values else f"o.{quoted(c)}" for c in old)
             query = f"""SELECT {", ".join(merged)} FROM (SELECT * FROM {self.target} WHERE {kept}) o
                 FULL JOIN ({query} FROM {rows}) n ON {" AND ".join(f"o.{name} = n.{name}" for name in names)}"""
         shape = f"AS SELECT * FROM {self.target} LIMIT 0" if self._is_in_place else f"LIKE {self.target}"
@@ -69,7 +71,7 @@ class TableLoad:
         run(f"ALTER TABLE {self.new} RENAME TO {self.target}")
 
     def _beside(self, role: str) -> str:
-        return quoted(self.schema, f"{self.token}_{role}_{self.table}")
+        return quoted(self._schema, f"{self._token}_{role}_{self._table}")
 
     def _unique_rows(self, key: list[str]) -> str:
         """Rows that are the same in every column count as one."""
@@ -124,22 +126,23 @@ def swap_in(session: Session, loads: Sequence[TableLoad]) -> None:
 def tidy(session: Session, token: str, schemas: Sequence[str]) -> None:
     """Removes the tables of that token. If a new one has not taken its place, all the old ones get theirs back."""
     with session.finishing():
-        found = [
-            (table.name.removeprefix(f"{token}_").partition("_"), table)
-            for schema in schemas
-            for table in session.tables(schema)
-            if table.name.startswith(f"{token}_")
+        present = {(t.schema, t.name) for schema in {*schemas} & {*session.schemas()} for t in session.tables(schema)}
+        own = [
+            (schema, *found.groups()) for schema, name in present if (found := re.match(f"{token}_(.+?)_(.+)", name))
         ]
-        is_unfinished = any(role == "new" for (role, _, _), _ in found)
-        for (role, _, name), table in sorted(found, key=lambda each: each[0][0] == "new"):
-            own, target = quoted(table.schema, table.name), quoted(table.schema, name)
+        is_unfinished = any(role == "new" for _, role, _ in own)
+        for schema, role, name in sorted(own, key=lambda each: each[1] == "new"):
+            table, target = quoted(schema, f"{token}_{role}_{name}"), quoted(schema, name)
             if is_unfinished and role == "old":
-                session.rows(f"DROP TABLE IF EXISTS {target}")
-                session.rows(f"ALTER TABLE {own} RENAME TO {target}")
+                if (schema, "new", name) not in own:
+                    session.rows(f"DROP TABLE IF EXISTS {target}")
+                elif (schema, name) in present:  # someone has made it anew since, so both stay
+                    continue
+                session.rows(f"ALTER TABLE {table} RENAME TO {target}")
                 continue
             if is_unfinished and role == "copy":
-                _overwrite(session, target, own)
-            session.rows(f"DROP TABLE {own}")
+                _overwrite(session, target, table)
+            session.rows(f"DROP TABLE {table}")
 
 
 def _overwrite(session: Session, table: str, source: str) -> None:

@@ -24,7 +24,8 @@ from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
 
-_BATCH_ROWS, _UPLOAD_BYTES = 8192, 32 << 20
+_BATCH_ROWS = 8192
+_UPLOAD_BYTES = 8 << 20  # the driver holds several copies of each upload, and by default has only 1 GB
 _KEPT = {"boolean", "tinyint", "smallint", "integer", "bigint", "float", "double", "decimal", "date", "timestamp"}
 _KEPT |= {"timestamp with time zone", "blob"}
 _WIDENED = {"utinyint": "SMALLINT", "usmallint": "INTEGER", "uinteger": "BIGINT", "ubigint": "DECIMAL(20,0)"}

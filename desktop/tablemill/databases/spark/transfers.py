@@ -77,7 +77,7 @@ def write(session: Session, cursor: Cursor, query: str, to: Destination) -> Writ
         return Written(count, old is None, key)
     token = f"tablemill_{secrets.token_hex(6)}"
     try:
-        notes = send(session, cursor, query, sent := quoted(schema, f"{token}_sent"))
+        notes = send(session, cursor, query, sent := quoted(schema, f"{token}_sent_rows"))
         load = TableLoad(session, token, schema, to.table, old is not None, sent)
         try:
             if old and to.mode is not WriteMode.REPLACE and not key:

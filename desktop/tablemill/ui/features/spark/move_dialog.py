@@ -89,7 +89,8 @@ class MoveDialog(Dialog):
     def _moved(self, moved: Moved) -> None:
         rows = counted(sum(table.difference.unchanged for table in moved.tables), "row")
         text = f"{self._document.value.name} now runs on {self._cluster.currentText()}. It gave the same {rows} there."
-        self._session.tell(text, Action("Undo", self._document.undo_stack.undo))
+        edits, at = self._document.undo_stack, self._document.undo_stack.index()
+        self._session.tell(text, Action("Undo", lambda: edits.setIndex(at - 1)))
         self.done(Dialog.DialogCode.Accepted)
 
     def _fail(self, error: Failure) -> None:
@@ -177,3 +178,4 @@ class _Differences(QWidget):
             for line in (line for line, cells in enumerate(rows) if cells.fates[place] is Fate.CHANGED):
                 if item := self.rows.item(line, place):
                     item.setForeground(colour("bad"))
+        self.rows.resizeColumnsToContents()  # a cell that differs holds both values
