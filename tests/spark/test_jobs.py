@@ -43,6 +43,9 @@ def test_a_cluster_that_is_down_or_refuses_the_token_says_so(project, cluster, m
         with pytest.raises(PasswordRefused, match="refused the token") as refusal:
             connect(project, cluster.url, "cluster").version(Task())
         assert "not-the-token" not in str(refusal.value)
+        monkeypatch.setenv("TABLEMILL_PASSWORD_PLAIN", cluster.token)
+        with pytest.raises(ServerError, match="does not use TLS"):
+            connect(project, cluster.url.replace("localhost", "127.0.0.1"), "plain").version(Task())
 
 
 def test_cancel_ends_the_wait_for_an_address_that_never_answers(project, thin_client):

@@ -59,7 +59,6 @@ def test_60_million_rows_are_summarised_where_they_are(project, cluster, sql):
     with wired(project, cluster) as wire:
         succeeds(project, on_spark(project, script, server_inputs=(ServerInput("sales", "sales", schema="shop"),)))
     assert sorted(rows(project)) == [(store, "20000000", "990000000") for store in "012"]
-    print(f"{wire.bytes:,} bytes")
     assert wire.bytes < 1_000_000
 
 

@@ -19,6 +19,7 @@ from tablemill.model.languages import Language
 from tablemill.model.task import Task
 
 _CONNECT_SECONDS = 60  # a cluster takes its time over the first session after its start
+_NO_TLS = "it does not use TLS. Without that, a token is sent only to an address with the name localhost."
 _LOST_SESSION = "INVALID_HANDLE"
 
 
@@ -142,8 +143,8 @@ class Session:
                 advice = f"Enter it as the connection's password, or set {self._connection.password_variable}."
                 raise PasswordRefused(f"{name} {problem}. {advice}") from None
             if not self._is_reached:
-                advice = " A token is sent only over TLS, or to localhost." * bool(self.address.token and "SSL" in said)
-                raise ServerError(f"Could not connect to {name}: {said}{advice}") from None
+                said = _NO_TLS if "WRONG_VERSION_NUMBER" in said else said.removeprefix("UNKNOWN: ")
+                raise ServerError(f"Could not connect to {name}: {said}") from None
             opening = f"The connection to {name} was lost" if self._is_lost else f"{name} says"
             raise ServerError(f"{opening}: {said}") from None
 
