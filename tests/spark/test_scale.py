@@ -8,6 +8,7 @@ import pytest
 
 from tablemill.api.operations.connections import EditConnection
 from tablemill.model.mappings import ServerInput
+from tablemill.model.task import Task
 from tests.spark.cluster import kill
 from tests.spark.support import on_spark, succeeds
 from tests.support import RESULT, rows, table_ids
@@ -77,11 +78,17 @@ def test_a_job_survives_the_loss_of_a_worker(project, cluster, sql):
     if not cluster.workers:
         pytest.skip("The cluster at SPARK_REMOTE is not this test's to damage.")
     script = """
-        CREATE TABLE result AS
-        SELECT id % 2 AS half, sum(id) AS total, count(java_method('java.lang.Thread', 'sleep', id * 0 + 3000)) AS n
-        FROM range(0, 12, 1, 12) GROUP BY 1
+        CREATE TABLE result AS SELECT id % 2 AS half, sum(id) AS total FROM range(0, 12, 1, 12)
+        WHERE java_method('java.lang.Thread', 'sleep', 3000L) IS NOT NULL GROUP BY 1
     """
-    loss = threading.Timer(8, kill, [cluster.workers[0]])  # It has results by then, and is at work on more.
-    succeeds(project, on_spark(project, script), on_change=lambda job: job.codes and not loss.ident and loss.start())
-    assert cluster.workers[0].poll() is not None
-    assert sorted(rows(project)) == [("0", "30", "6"), ("1", "36", "6")]
+    lost_at = []
+
+    def lose_worker(progress):
+        """Once some of the twelve tasks are done, so that it holds results and is at work on more."""
+        if progress.text == "t: code 1 of 1" and progress.fraction > 0.12 and not lost_at:
+            lost_at.append(progress.fraction)
+            kill(cluster.workers[0])
+
+    succeeds(project, on_spark(project, script), task=Task(lose_worker))
+    assert lost_at[0] < 0.4  # the code's share of the job is a half
+    assert sorted(rows(project)) == [("0", "30"), ("1", "36")]
