@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from tablemill.api.operations.transfers import WriteTable
 from tablemill.model.checks import Check
 from tablemill.model.mappings import DeleteFilter, DeleteRule, OtherTable, OutputMapping, ServerInput, ServerOutput
 from tablemill.model.task import Task
+from tablemill.model.transfers import Destination, WriteMode
 from tests.remote.places import SOURCE, place_of
 from tests.support import RESULT, rows, table_ids, upload
 
@@ -92,6 +94,18 @@ def test_no_type_of_column_changes_a_value(place):
         assert "cannot hold" in place.write(f"CREATE TABLE result AS SELECT {value}", output), value
     script = "CREATE TABLE result AS SELECT 1.500 AS price, 2.0 AS n, 0.5 AS share"
     assert place.write(script, output) is None and place.rows("narrow") == [(1.5, 2, None, 0.5)]
+
+
+def test_postgresql_takes_the_values_of_an_identity_column(pg):
+    pg.sql("CREATE TABLE counts (n int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, hen text)")
+    assert pg.write(SUMS, ServerOutput("result", "counts", replace=True)) is None
+    pg.project.apply(WriteTable(SOURCE, "pg", Destination("counts", mode=WriteMode.UPSERT)))
+    assert pg.rows("counts") == [(3, "a"), (4, "a"), (5, "b")]
+
+
+def test_a_repeated_key_is_named_beside_a_type_that_cannot_be_compared(pg):
+    script = "CREATE TABLE result AS SELECT hen, to_json(n) AS n FROM eggs"
+    assert "same key: hen = a" in pg.write(script, ServerOutput("result", "sums", primary_key=("hen",)))
 
 
 def test_postgresql_does_not_cut_a_long_name_off(pg):

@@ -70,7 +70,17 @@ def merge(
         session.execute(sa.delete(staging).where(same))
     else:  # SQLite makes an index for a join, but not for NOT EXISTS
         new_rows = new_rows.select_from(staging.outerjoin(table, same)).where(table.c[key[0]].is_(None))
-    session.execute(sa.insert(table).from_select(list(table.c), new_rows))
+    insert(session, table, new_rows)
+
+
+def insert(session: sa.Connection, table: sa.TableClause, rows: sa.SelectBase) -> None:
+    """PostgreSQL takes values for an identity column only when told to, as its COPY always does."""
+    if system_of(session.dialect) is System.POSTGRESQL:
+        name, query = spelled(session.dialect, table), spelled(session.dialect, rows)
+        columns = ", ".join(quoted(session.dialect, column.name) for column in table.c)
+        run(session, f"INSERT INTO {name} ({columns}) OVERRIDING SYSTEM VALUE {query}")
+    else:
+        session.execute(sa.insert(table).from_select(list(table.c), rows))
 
 
 def delete_others(

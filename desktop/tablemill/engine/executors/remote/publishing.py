@@ -1,11 +1,11 @@
 """Loads the outputs that stay on a server into their tables, in one transaction there."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import sqlalchemy as sa
 
-from tablemill.databases.merging import create_staging, delete_others, key_problem, lock, merge, staging_for
+from tablemill.databases.merging import create_staging, delete_others, insert, key_problem, lock, merge, staging_for
 from tablemill.databases.reflection import Reference, ServerType, references_to, reflect
 from tablemill.databases.sql_text import table_in
 from tablemill.databases.writing import check_names, check_rolls_back
@@ -71,9 +71,11 @@ class _Load:
         names = {column.name: match_name(column.name, present) or column.name for column in self._columns}
         if site.tables()[self._source_name] or list(names) != list(names.values()):
             self._copy(", ".join(f"{site.quoted(old)} AS {site.quoted(new)}" for old, new in names.items()))
-        if (key := self._key()) and self._key_problem():
-            self._copy("DISTINCT *")  # rows that are the same in every column count as one
-            if problem := self._key_problem():
+        if (key := self._key()) and (problem := self._key_problem()):
+            with suppress(ServerError):  # not every type can be compared
+                self._copy("DISTINCT *")  # rows that are the same in every column count as one
+                problem = self._key_problem()
+            if problem:
                 raise InvalidInput(problem)
         if destination.exists:
             with site.working():
@@ -118,7 +120,7 @@ class _Load:
         target, source = self._tables()
         with site.working():
             if not self._merge_key:
-                _copy_rows(site.session, source, target)
+                insert(site.session, target, sa.select(source))
             elif not self._mapping.incremental:
                 merge(site.session, target, source, self._merge_key)
                 delete_others(site.session, target, source, self._merge_key, self._references)
@@ -127,7 +129,7 @@ class _Load:
             else:
                 staging = staging_for(site.session.dialect, target)
                 create_staging(site.session, target, staging, {name: self._types[name] for name in self._merge_key})
-                _copy_rows(site.session, source, staging)
+                insert(site.session, staging, sa.select(source))
                 merge(site.session, target, staging, self._merge_key, may_empty_staging=True)
         for column, place in places.items() if self.destination.exists else ():
             self._refuse_changed_values(column, place)
@@ -142,7 +144,8 @@ class _Load:
                 )
 
     def _key(self) -> list[str]:
-        return [column_named(self._columns, name, self.destination.source).name for name in self._mapping.primary_key]
+        owner = f"{self.destination.source} for the key"
+        return [column_named(self._columns, name, owner).name for name in self._mapping.primary_key]
 
     def _key_problem(self) -> str:
         with self._site.working():
@@ -169,10 +172,6 @@ class _Load:
 
         source = table(self._site.schema_of_own(self._source_name), self._source_name)
         return table(self.destination.schema, self.destination.table), source
-
-
-def _copy_rows(session: sa.Connection, source: sa.TableClause, target: sa.TableClause) -> None:
-    session.execute(sa.insert(target).from_select(list(target.c), sa.select(source)))
 
 
 def _shape(columns: Sequence[SiteColumn]) -> dict[str, object]:
