@@ -108,6 +108,15 @@ def test_a_repeated_key_is_named_beside_a_type_that_cannot_be_compared(pg):
     assert "same key: hen = a" in pg.write(script, ServerOutput("result", "sums", primary_key=("hen",)))
 
 
+def test_postgresql_rounds_neither_money_nor_an_array(pg):
+    pg.sql("CREATE TABLE narrow (price money, shares numeric(4, 1)[])")
+    script = "CREATE TABLE result AS SELECT {} AS price, ARRAY[{}] AS shares"
+    output = ServerOutput("result", "narrow", replace=True)
+    assert '"price" cannot hold' in pg.write(script.format(1.005, 1.2), output)
+    assert '"shares" cannot hold' in pg.write(script.format(1.5, 1.25), output)
+    assert pg.write(script.format(1.5, 1.2), output) is None
+
+
 def test_postgresql_does_not_cut_a_long_name_off(pg):
     assert "63 bytes" in pg.write(SUMS, ServerOutput("result", "x" * 64)) and pg.tables() == []
 

@@ -88,6 +88,15 @@ class PostgreSql(_LockingSite):
         ):
             raise InvalidInput(f'The type of "{column}" is removed with the scratch schema. Cast it to a lasting one.')
 
+    def changed_values(self, source: str, column: SiteColumn, target: str, place: SiteColumn) -> str | None:
+        """Money and arrays of numbers round too, and the driver does not count them as numbers."""
+        name = self.quoted(place.name)
+        type = self._types(target)[name] if place.kind is ColumnKind.OTHER else ""
+        if not re.fullmatch(r"money|(numeric.*|smallint|integer|bigint)\[\]", type):
+            return super().changed_values(source, column, target, place)
+        exact = f"{name}::numeric" + "[]" * (type != "money")
+        return f"SELECT {exact} FROM {source} EXCEPT SELECT {exact} FROM {target}"
+
     def _types(self, relation: str) -> dict[str, str]:
         rows = self.rows(f"""
             SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
