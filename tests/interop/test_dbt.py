@@ -195,3 +195,26 @@ def test_real_dbt_loads_incrementally_as_we_do(farm):
         farm.run("first")
         farm.run("t")
         build_and_compare(farm)
+
+
+@pytest.mark.parametrize(
+    ("language", "script", "cause"),
+    [
+        (
+            Language.BIGQUERY,
+            "CREATE PROCEDURE p() BEGIN CREATE TABLE result AS SELECT 1 n; END; CALL p()",
+            "A procedure",
+        ),
+        (Language.SNOWFLAKE, "CREATE PROCEDURE p() RETURNS INT AS 'BEGIN RETURN 1; END'", "A procedure"),
+        (Language.BIGQUERY, "IF TRUE THEN CREATE TABLE result AS SELECT 1 n; END IF", "IF is scripting"),
+    ],
+)
+def test_procedures_and_scripting_are_refused_by_name(farm, language, script, cause):
+    create(farm, script, language=language)
+    with pytest.raises(InvalidInput, match=f"line 1: {cause}"):
+        export(farm, language)
+
+
+def test_pipe_syntax_keeps_its_text(farm):
+    create(farm, "CREATE TABLE result AS FROM eggs |> SET n = 0 |> DROP hen", EGGS, language=Language.BIGQUERY)
+    assert "FROM eggs |> SET n = 0 |> DROP hen" in export(farm, Language.BIGQUERY)[1]["result.sql"]

@@ -32,6 +32,7 @@ from tablemill.sql.editor.outline import Group, Items, outline, split_at, text_o
 from tablemill.sql.plan.statements import Verb, plan_code
 
 _NOT_IN_MODELS = {"identifier(", "query_table(", "information_schema.", "_session."}
+_SCRIPTING_WORDS = ("BEGIN", "DECLARE", "EXECUTE", "IF", "CASE", "FOR", "WHILE", "LOOP", "REPEAT")
 _TRANSACTION_WORDS = (["BEGIN"], ["BEGIN", "TRANSACTION"], ["COMMIT"], ["COMMIT", "TRANSACTION"])
 
 
@@ -108,6 +109,10 @@ class Planner:
         items = outline(statement.tokens)
         [planned] = plan_code(statement.text, self._language)
         words, write = [item.word for item in items], next(iter(planned.writes), None)
+        if words[0] == "CALL" or (words[0] == "CREATE" and "PROCEDURE" in words[:5]):
+            raise Refused("A procedure cannot be part of a model. Write its statements out.")
+        if words[0] in _SCRIPTING_WORDS and words not in _TRANSACTION_WORDS:
+            raise Refused(f"{words[0]} is scripting, which cannot be part of a model.")
         if planned.kind is commands.CreateFunction:
             self._functions.define(statement, script)
         elif write and planned.kind in (commands.CreateTable, commands.CreateView):
