@@ -145,3 +145,23 @@ def test_the_settings_survive_an_export_in_keboolas_own_words(project, job, tmp_
     with Project.create(tmp_path / "second") as second:
         second.apply(ImportProject("keboola", tmp_path / "kbc"))
         assert second.transformations.get("t") == project.transformations.get("t")
+
+
+def test_a_table_that_only_a_manifest_maps_keeps_one_row_of_a_key(project, bring):
+    manifest = {"destination": RESULT, "primary_key": ["id"]}
+    script = f"""import json, pathlib
+pathlib.Path("out/tables/r.csv").write_text("id,v\\n1,a\\n1,b\\n")
+pathlib.Path("out/tables/r.csv.manifest").write_text(json.dumps({manifest}))"""
+    body = {"parameters": {"blocks": [{"codes": [{"script": [script]}]}]}}
+    report = bring("keboola", {"t.json": {"name": "t", "configuration": body}}, Language.PYTHON, "t.json")
+    assert any("keep_last_in_manifests" in note.text for note in report.notes)
+    project.scripts.trust.add(project.transformations.get("t"), [{}])
+    assert result(project) == [("1", "b")]
+    project.apply(EditTransformation("t", keep_last_in_manifests=False))
+    with pytest.raises(JobFailed, match="key"):
+        project.run("t")
+
+
+def test_a_table_that_is_found_by_metadata_is_refused_by_name(job):
+    with pytest.raises(InvalidInput, match=r"by its metadata \(source_search\)"):
+        job([COPY], source={"source_search": {"key": "role", "value": "eggs"}})

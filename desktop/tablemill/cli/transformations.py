@@ -95,6 +95,7 @@ def edit(
     package: PackageOption = None,
     skip_selects: Annotated[bool | None, Option(help="Pass over statements that begin with SELECT.")] = None,
     literal_braces: Annotated[bool | None, Option(help="{{ name }} is text unless it is a variable.")] = None,
+    keep_last_in_manifests: Annotated[bool | None, Option(help="Of a repeated key, keep one row.")] = None,
     op: Annotated[list[str] | None, Option(help="One of kbagent's edit operations, as JSON.")] = None,
     op_file: Annotated[Path | None, Option(help="A JSON list of operations.")] = None,
     change_description: Annotated[str, Option(help="Kept with the new version.")] = "Edited on the command line",
@@ -104,6 +105,7 @@ def edit(
     """Change a transformation. What is not named stays."""
     settings = _settings(script, storage, package, description=description, query_timeout=query_timeout)
     settings |= {"connection": connection, "skip_selects": skip_selects, "literal_braces": literal_braces}
+    settings["keep_last_in_manifests"] = keep_last_in_manifests
     edits = parse_kbagent_edits([*(op or ()), *([read_text(op_file)] if op_file else ())])
     request = EditTransformation(config_id, name, edits, change_description, language=backend, folder=group, **settings)
     document, version, _ = apply(folder, request, dry_run)
@@ -240,6 +242,7 @@ def _data(document: Transformation) -> dict[str, object]:
         "query_timeout": document.query_timeout,
         "skip_selects": document.skip_selects,
         "literal_braces": document.literal_braces,
+        "keep_last_in_manifests": document.keep_last_in_manifests,
         "packages": document.packages,
         "storage": storage_object(document),
         "blocks": [

@@ -53,6 +53,7 @@ class Transformation:
     bizzflow: bool = False  # its SQL calls the staging `tr`, and a query's `message` column is a check
     skip_selects: bool = False  # as in Keboola, a statement that begins with SELECT does not run
     literal_braces: bool = False  # as in Keboola, `{{ name }}` is text unless there is such a variable
+    keep_last_in_manifests: bool = False  # as in Keboola, a repeated key keeps one row in a table without an output
     connection: str = ""  # the id of the one where it runs; without one, it runs on this computer
     server_inputs: tuple[ServerInput, ...] = ()  # tables there, beside those in Storage
     server_outputs: tuple[ServerOutput, ...] = ()

@@ -34,6 +34,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     bizzflow: bool = False
     skip_selects: bool = False
     literal_braces: bool = False
+    keep_last_in_manifests: bool = False
     packages: tuple[str, ...] = ()
     inputs: tuple[InputMapping, ...] = ()
     outputs: tuple[OutputMapping, ...] = ()

@@ -34,6 +34,7 @@ class _WithSettings(Operation[Saved[Transformation]], frozen=True, kw_only=True)
     query_timeout: int | None = None
     skip_selects: bool | None = None  # a statement that begins with SELECT does not run
     literal_braces: bool | None = None  # {{ name }} is text unless there is such a variable
+    keep_last_in_manifests: bool | None = None  # a repeated key keeps one row in a table without an output
     packages: tuple[str, ...] | None = None
     inputs: tuple[InputMapping, ...] | None = None
     outputs: tuple[OutputMapping, ...] | None = None

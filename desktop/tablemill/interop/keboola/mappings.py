@@ -58,6 +58,8 @@ def _refuse_what_cannot_run(read: _Side, written: _Side, language: Language) -> 
         raise InvalidInput("It maps files, which only Python and R can do here.")
     if any(file.get("query") for file in read.files):
         raise InvalidInput("It finds its files by a query, and here they are found by tags.")
+    if any(table.get("source_search") for table in read.tables):
+        raise InvalidInput("It finds a table by its metadata (source_search). Put the table's id in as the source.")
     if any(table.get("unload_strategy") == "direct-grant" for table in written.tables):
         raise InvalidInput("Its SQL writes straight into Storage (direct-grant), which only a mapping can do here.")
 

@@ -83,7 +83,9 @@ def _without_settings(document: Transformation) -> Transformation:
         structs.replace(m, deduplication_strategy="upsert") if m.deduplication_strategy == "keep_last" else m
         for m in document.outputs
     )
-    return replace(document, inputs=inputs, outputs=outputs, skip_selects=False, literal_braces=False)
+    return replace(
+        document, inputs=inputs, outputs=outputs, skip_selects=False, literal_braces=False, keep_last_in_manifests=False
+    )
 
 
 def _digest(part: Transformation | Flow) -> str:

@@ -129,6 +129,7 @@ class Converter:
             document,
             skip_selects=self._language in WAREHOUSES and any(without_selects(s, self._language) != s for s in scripts),
             literal_braces=bool(used) and not self._body.variables_id,
+            keep_last_in_manifests=not self._language.is_sql and any("manifest" in s.lower() for s in scripts),
         )
         self._note_the_rest(document, used)
         return _outside_container(document, config.subject, self._report)
@@ -149,6 +150,8 @@ class Converter:
             self._note("Keboola finds the types of its inputs (dtypes_infer), so load those tables with their types.")
         if document.skip_selects:
             self._note("A statement that begins with SELECT does not run: skip_selects, in its details.")
+        if document.keep_last_in_manifests:
+            self._note("A repeated key keeps one row in a manifest's table: keep_last_in_manifests, in its details.")
         if texts := [name for name in used if not document.needs_value(name)]:
             self._note(f"It has no variables, so {{{{{texts[0]}}}}} is text: literal_braces, in its details.")
         if unset := [

@@ -17,6 +17,7 @@ from tablemill.model.mappings import OutputMapping, covers, expanded, parse_stor
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_text
 from tablemill.model.stored_files import FileOutput
+from tablemill.model.transformation import Transformation
 
 MANIFEST = ".manifest"
 _NOWHERE = "out.c-none.none"  # the destination of a table that is only previewed
@@ -71,15 +72,17 @@ def manifest_of(path: Path) -> dict[str, Any]:
         raise InvalidInput(f"{manifest.name} cannot be read: {error}") from error
 
 
-def mappings_of(table: Made, mappings: Sequence[OutputMapping]) -> list[OutputMapping]:
+def mappings_of(table: Made, document: Transformation) -> list[OutputMapping]:
     """The mapping wins over the manifest, except where it has only a default. A frame needs a mapping to be kept."""
     manifest = {} if table.is_frame else manifest_of(table.path)
-    own = naming(table.name, mappings)
+    own = naming(table.name, document.outputs)
     if not own and not table.is_frame:
         destination = manifest.get("destination") or table.name.removesuffix(".csv")
         if "." not in str(destination):
             raise NotFound(f"out/tables/{table.name} has no destination. Map it as an output, or give it a manifest.")
-        own = [OutputMapping(table.name, str(destination))]
+        mapping = _with_manifest(OutputMapping(table.name, str(destination)), manifest)
+        keeps_last = document.keep_last_in_manifests and mapping.deduplication_strategy == "upsert"
+        return [msgspec.structs.replace(mapping, deduplication_strategy="keep_last") if keeps_last else mapping]
     return [_with_manifest(mapping, manifest) for mapping in own]
 
 

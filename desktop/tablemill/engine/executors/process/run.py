@@ -83,7 +83,7 @@ class ScriptRun:
     def outputs(self) -> list[Output]:
         """The tables to publish, including those that only a manifest maps."""
         made = results.made_tables(self._control, self.data)
-        mapped = {table: results.mappings_of(table, self._document.outputs) for table in made}
+        mapped = {table: results.mappings_of(table, self._document) for table in made}
         self._refuse_missing([mapping for mappings in mapped.values() for mapping in mappings])
         return self._collected(mapped)
 
@@ -91,7 +91,7 @@ class ScriptRun:
         mapped = {}
         for table in results.made_tables(self._control, self.data):
             with suppress(InvalidInput, NotFound):  # the script may have failed before it wrote the manifest
-                mapped[table] = [m for m in results.mappings_of(table, self._document.outputs) if m.write_always]
+                mapped[table] = [m for m in results.mappings_of(table, self._document) if m.write_always]
         return self._collected({table: mappings for table, mappings in mapped.items() if mappings})
 
     def files(self) -> dict[Path, list[str]]:

@@ -27,6 +27,7 @@ from tablemill.ui.kit.widgets import column, configured
 _IMPORTED_HABITS = {
     "skip_selects": "Skip statements that begin with SELECT",
     "literal_braces": "{{ name }} is text unless it is a variable",
+    "keep_last_in_manifests": "If a key repeats in a manifest's table, keep the last row",
     "bizzflow": "Follow Bizzflow's tr and message checks",
 }
 
@@ -114,6 +115,7 @@ class ScriptFeature(DocumentFeature[Transformation, ScriptDocument]):
                     query_timeout=timeout.value(),
                     skip_selects=habits["skip_selects"].isChecked(),
                     literal_braces=habits["literal_braces"].isChecked(),
+                    keep_last_in_manifests=habits["keep_last_in_manifests"].isChecked(),
                     bizzflow=habits["bizzflow"].isChecked(),
                 )
             )
