@@ -1,10 +1,13 @@
 """BigQuery's NUMERIC arithmetic takes shortcuts, which must never change a digit."""
 
+import math
 import random
 from decimal import ROUND_HALF_UP, Decimal, localcontext
+from fractions import Fraction
 
 import pytest
 
+from tablemill.model.errors import SqlError
 from tablemill.model.languages import Language
 from tests.warehouse.harness import outcome
 
@@ -42,3 +45,25 @@ def test_each_result_is_the_exact_one_rounded_to_nine_places(database, sizes):
     rows = outcome(database, Language.BIGQUERY, script)[1]
     with localcontext(prec=60):
         assert [list(map(Decimal, row)) for row in rows] == [[f(*pair) for f in FORMULAS.values()] for pair in pairs]
+
+
+@pytest.mark.parametrize(("digits", "joined"), [(37, ""), (12, ", (SELECT 1 AS one)")])
+@pytest.mark.parametrize("share", ["0", "0.25", "0.3", "0.9", "1"])
+def test_a_percentile_has_every_digit(database, digits, joined, share):
+    chance = random.Random(digits)
+    groups = [sorted(chance.randrange(-(10**digits), 10**digits) for _ in range(size)) for size in (1, 2, 2, 3, 6, 11)]
+    cells = (f"({at}, NUMERIC '{Decimal(f'{x}e-9'):f}')" for at, group in enumerate(groups) for x in group)
+    rows = f"UNNEST(ARRAY<STRUCT<k INT64, x NUMERIC>>[(0, NULL), {', '.join(cells)}]){joined}"
+    query = (
+        f"SELECT DISTINCT k, CAST(PERCENTILE_CONT(x, {share}) OVER (PARTITION BY k) AS STRING) FROM {rows} ORDER BY k"
+    )
+    for group, (_, text) in zip(groups, outcome(database, Language.BIGQUERY, query)[1], strict=True):
+        place = Fraction(share) * (len(group) - 1)
+        exact = group[math.floor(place)] * (1 - place % 1) + group[math.ceil(place)] * (place % 1)
+        assert Fraction(text) * 10**9 == math.floor(abs(exact) + Fraction(1, 2)) * (-1 if exact < 0 else 1)
+
+
+def test_a_percentile_beside_a_join_is_refused_where_digits_would_be_lost(database):
+    query = "SELECT PERCENTILE_CONT(x, 0.3) OVER () FROM UNNEST([NUMERIC '0', NUMERIC '1e12']) x, (SELECT 1 AS one)"
+    with pytest.raises(SqlError, match="far apart"):
+        outcome(database, Language.BIGQUERY, query)

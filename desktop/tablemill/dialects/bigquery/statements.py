@@ -7,11 +7,12 @@ from tablemill.dialects.bigquery.casts import BigQueryContext
 from tablemill.dialects.bigquery.parser import BigQueryParser
 from tablemill.dialects.bigquery.queries import BigQueryTranslator
 from tablemill.dialects.syntax import commands, tree
+from tablemill.dialects.syntax.statements import split_statements
 from tablemill.dialects.syntax.types import INT64, Kind, Type
 from tablemill.dialects.warehouse.casts import coerce, coerces
 from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.macros import macro
-from tablemill.dialects.warehouse.refusals import WarehouseError
+from tablemill.dialects.warehouse.refusals import Place, WarehouseError
 from tablemill.dialects.warehouse.session import OWN_DATABASE, OWN_SCHEMA, Context, StoredField
 from tablemill.dialects.warehouse.statements.warehouse import Engine, Warehouse
 from tablemill.dialects.warehouse.values import Value, fill, text_value
@@ -47,7 +48,11 @@ class BigQueryWarehouse(Warehouse):
         return variable.upper().startswith(("@@", "KBC_", ABORT_VARIABLE))
 
     def error_variables(self, error: WarehouseError) -> dict[str, Value]:
-        return {"@@error.message": text_value(str(error))}
+        script, at = error.statement or Place("", 0)
+        text = next((each.text for each in split_statements(script[at:], self.dialect.language)), "")
+        line, column = script.count("\n", 0, at) + 1, at - script.rfind("\n", 0, at)
+        about = {"message": str(error), "statement_text": text, "formatted_stack_trace": f"At [{line}:{column}]\n"}
+        return {f"@@error.{name}": text_value(value) for name, value in about.items()}
 
     def configure(self, name: str, value: tree.Node | None) -> bool:
         text = self.constant_of(value).constant if value else None

@@ -9,7 +9,7 @@ from tablemill.dialects.snowflake.settings import setting
 from tablemill.dialects.snowflake.variants import to_variant
 from tablemill.dialects.syntax import types
 from tablemill.dialects.syntax.types import DATETIME, FLOAT, INSTANT, TEXT, Kind, Type
-from tablemill.dialects.warehouse import zones
+from tablemill.dialects.warehouse import fine_times, zones
 from tablemill.dialects.warehouse.casts import (
     DATE_PATTERN,
     HOUR_PATTERN,
@@ -59,7 +59,7 @@ _OUTPUT_FORMATS |= {Kind.INSTANT: "TIMESTAMP_LTZ", Kind.ZONED: "TIMESTAMP_TZ"}
 # The size of a count since 1970 tells its unit.
 macro("""tm_read_epoch(n) AS
     make_timestamp(CASE WHEN abs(n) < 31536000000 THEN n * 1000000 WHEN abs(n) < 31536000000000 THEN n * 1000
-        WHEN abs(n) < 31536000000000000 THEN n ELSE n // 1000 END)""")
+        WHEN abs(n) < 31536000000000000 THEN n ELSE (n - tm_past_thousand(n)) // 1000 END)""")
 macro("""tm_epoch_in(digits) AS
     CASE WHEN contains(digits, '.') THEN make_timestamp(CAST(floor(CAST(digits AS DECIMAL(38, 9)) * 1000000) AS BIGINT))
         ELSE tm_read_epoch(CAST(digits AS BIGINT)) END""")
@@ -87,7 +87,7 @@ macro("""tm_rounded_float_text(x) AS
 
 
 class SnowflakeContext(Context):
-    numbers_have_precision = quotes_keywords = True
+    numbers_have_precision = quotes_keywords = has_nanoseconds = True
     nan_is_unordered = False
 
     @property
@@ -187,13 +187,14 @@ class SnowflakeContext(Context):
     def sort_key(self, value: Value, ordered: bool = True) -> str:
         if value.type.is_json:
             return fill("tm_variant_order($0)" if ordered else "tm_bare_numbers($0)", value)
-        return zones.instant(value, self).sql if value.type.kind is Kind.ZONED else value.sql
+        return zones.instant(value, self).sql if value.type.kind is Kind.ZONED else fine_times.as_stored(value).sql
 
     def check_key(self, type: Type, clause: str) -> None:
         """Snowflake can group by any type."""
 
     def for_storage(self, value: Value) -> Value:
-        """Storage has no offset for each timestamp."""
+        """Storage has no offset for each timestamp, but it has nanoseconds."""
+        value = fine_times.as_stored(value)
         return zones.instant(value, self) if value.type.kind is Kind.ZONED else as_plain_json(value)
 
     def _printed(self, value: Value) -> str | None:
@@ -214,7 +215,7 @@ class SnowflakeContext(Context):
     def _timestamp_in(self, variant: str, type: Type) -> str:
         """A number counts from 1970 to an instant, which is then seen from the session's zone."""
         text, is_number = Value(f"tm_exact_text({variant})", TEXT), f"tm_is_number({variant})"
-        moment = cast(Value(f"CAST(tm_epoch_in({text.sql}) AS TIMESTAMPTZ)", INSTANT), type, self)
+        moment = cast(Value(f"CAST(tm_epoch_in(tm_microseconds({text.sql})) AS TIMESTAMPTZ)", INSTANT), type, self)
         return f"CASE WHEN {is_number} THEN {moment.sql} ELSE {cast(text, type, self).sql} END"
 
     def _beside(self, value: Value, others: Collection[Type]) -> Value:
@@ -238,9 +239,10 @@ class SnowflakeContext(Context):
 
 def from_epoch(count: Value, scale: int, type: Type, context: Context) -> Value:
     """A number of seconds, or of their `scale`-th decimal fractions, since 1970."""
-    exact = f"CAST({count.sql} AS DECIMAL(38, 9))"
-    micros = f"CAST(floor({exact} * {10 ** (MICROSECOND_DIGITS - scale):.3f}) AS BIGINT)"
-    utc = Value(f"make_timestamp({micros})", DATETIME)
+    micros = f"CAST($0 AS DECIMAL(38, 9)) * {10 ** (MICROSECOND_DIGITS - scale):.3f}"
+    if scale + count.type.scale > MICROSECOND_DIGITS:
+        micros = f"CASE WHEN {micros} % 1 <> 0 THEN tm_too_fine($0) ELSE {micros} END"
+    utc = Value(fill(f"make_timestamp(CAST({micros} AS BIGINT))", count), DATETIME)
     has_zone = type.kind in (Kind.INSTANT, Kind.ZONED)
     return cast(Value(f"CAST({utc.sql} AS TIMESTAMPTZ)", INSTANT) if has_zone else utc, type, context)
 

@@ -33,6 +33,7 @@ _PROCEDURE_TRAITS = (
     *("EXECUTE AS CALLER", "EXECUTE AS OWNER", "EXECUTE AS RESTRICTED CALLER", *_SKIPS_NULLS),
 )
 _GIVE_RESULTS = ("EXECUTE", "CALL", "SHOW", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE")  # besides queries
+_LOGS = re.compile(r"SYSTEM\$LOG(_(TRACE|DEBUG|INFO|WARN|ERROR|FATAL))?")
 _DEFAULT_ERROR_CODE = -20000
 _TIGHTEST = max(OPERATORS.values())
 
@@ -316,6 +317,11 @@ class SnowflakeParser(Parser):
             if self._sees_statement():
                 return commands.Capture(at, name, self._enclosed_statement())
             return commands.Assign(at, (name,), self.expression())
+        if self.word() == "WITH" and (self.word(2), self.word(3)) == ("AS", "PROCEDURE"):
+            raise unsupported("WITH ... AS PROCEDURE", "Write CREATE PROCEDURE, and then CALL.", at)
+        if _LOGS.fullmatch(self.word()):  # to an event table, which there is none of
+            self.expression()
+            return commands.NoEffect(at)
         match verb := self.accept("UNSET", "LET", "NULL", "RETURN", "OPEN", "FETCH", "CLOSE", "SHOW VARIABLES"):
             case "UNSET":
                 return commands.Assign(at, self.one_or_list(self.variable), None)

@@ -64,6 +64,7 @@ class Drop(Node, frozen=True):
     kind: str
     name: Name
     if_exists: bool
+    overload: tuple[Type, ...] | None = None  # the parameters of the function or procedure
 
 
 class Alteration(Node, frozen=True):
@@ -201,6 +202,7 @@ class Block(Node, frozen=True):
     body: Body
     handlers: tuple[Handler, ...] = ()
     label: str | None = None
+    declarations: int = 0  # how many statements of the body stand before BEGIN, where its handlers do not reach
 
 
 class Branch(NamedTuple):

@@ -11,7 +11,7 @@ from datetime import datetime
 from functools import reduce
 
 from tablemill.dialects.syntax.types import DATE, DATETIME, TEXT, Kind, Type
-from tablemill.dialects.warehouse import zones
+from tablemill.dialects.warehouse import fine_times, zones
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.session import Context
 from tablemill.dialects.warehouse.values import NULL_VALUE, Value, bind, fill, sharing, text_value
@@ -45,6 +45,8 @@ def cast(value: Value, type: Type, context: Context, safe: bool = False) -> Valu
     if value.type.kind is Kind.TEXT and value.constant and (sql := _plain_constant(value.constant, type, context)):
         return Value(sql, type)
     value = context.before_safe_cast(value, type) if safe else value
+    if type.kind is Kind.DATE or (type.is_timestamp and type.limit is not None and type.limit <= MICROSECOND_DIGITS):
+        value = fine_times.to_microseconds(value)
     if value.type.kind is Kind.TEXT and type.limit is None and (attempt := context.read_text(value, type)):
         return Value(attempt, type) if safe else or_reject(value, type, context, lambda v: context.read_text(v, type))
     if type.limit is not None and (type.is_timestamp or type.kind is Kind.TIME):
@@ -145,7 +147,10 @@ def comparable(values: Sequence[Value], context: Context, ordered: bool = False)
     values = context.before_comparison(values)
     if all(value.type.kind is Kind.INTEGER for value in values):
         return [value.sql for value in values]
-    return [context.sort_key(value, ordered) for value in unify(values, context)]
+    values = unify(values, context)
+    if any(map(fine_times.is_fine, values)):
+        return list(map(fine_times.nanosecond_count, values))
+    return [context.sort_key(value, ordered) for value in values]
 
 
 def _plain_constant(text: str, type: Type, context: Context) -> str | None:

@@ -761,11 +761,13 @@ class Parser(ABC):
     # CREATE, ALTER and DROP. Options that only concern how a warehouse stores a table are stepped over.
 
     def create(self, at: int) -> Node:
-        replaces = self.accept("OR REPLACE")
+        replaces = self.accept("OR REPLACE", "OR ALTER")
         is_temporary = bool({"TEMPORARY", "TEMP", "VOLATILE"} & set(iter(lambda: self.accept(*_VARIETIES), "")))
         if not (kind := self.accept("TABLE FUNCTION", "TABLE", "VIEW", "FUNCTION", "PROCEDURE", "SEQUENCE")):
             advice = "Tables, views, and functions and procedures in SQL can be created."
             raise unsupported(f"CREATE {self.word()}", advice, at)
+        if replaces == "OR ALTER" and kind in ("TABLE", "SEQUENCE"):  # these would keep what they hold
+            raise unsupported(f"CREATE OR ALTER {kind}", "Write CREATE ... IF NOT EXISTS, and ALTER.", at)
         if_exists = "KEEP" if self.accept("IF NOT EXISTS") else "REPLACE" if replaces else "FAIL"
         head = commands.Create(at, self.table_name(), if_exists)
         if kind == "SEQUENCE":
@@ -791,10 +793,9 @@ class Parser(ABC):
         self.accept("MATERIALIZED", "SNAPSHOT")
         kind = self.expect("TABLE FUNCTION", "TABLE", "VIEW", "FUNCTION", "PROCEDURE", "SEQUENCE").split()[-1]
         if_exists, name = bool(self.accept("IF EXISTS")), self.table_name()
-        if kind in ("FUNCTION", "PROCEDURE") and self.word() == "(":
-            self.skip_group()
+        overload = self.enclosed_list(self.type) if kind in ("FUNCTION", "PROCEDURE") and self.word() == "(" else None
         self.accept("CASCADE", "RESTRICT")
-        return commands.Drop(at, kind, name, if_exists)
+        return commands.Drop(at, kind, name, if_exists, overload)
 
     def alter(self, at: int) -> Node:
         if not self.accept("TABLE", "VIEW"):
@@ -1100,12 +1101,14 @@ class Parser(ABC):
 
     def block(self, at: int, declarations: Body, label: str | None = None) -> Node:
         body, handlers = self.body(), self.handlers() if self.accept("EXCEPTION") else ()
-        return commands.Block(at, (*declarations, *body), handlers, self._closing(label, "END"))
+        return commands.Block(at, (*declarations, *body), handlers, self._closing(label, "END"), len(declarations))
 
     @abstractmethod
     def handlers(self) -> tuple[commands.Handler, ...]: ...
 
     def handler(self, names: tuple[str, ...]) -> commands.Handler:
+        if self.word() == "CONTINUE":
+            raise unsupported("A CONTINUE handler", "Give the statement that may fail a block of its own.", self.at)
         self.expect("THEN", "EXIT THEN")
         return commands.Handler(names, self.body())
 

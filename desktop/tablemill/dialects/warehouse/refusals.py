@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from tablemill.model.errors import SqlError
 
@@ -23,8 +24,14 @@ def placed(at: int, always: bool = False) -> Iterator[None]:
         raise
 
 
+class Place(NamedTuple):
+    script: str
+    at: int
+
+
 class WarehouseError(SqlError):
     """An error that the warehouse would raise too. A script may catch these, but never a refusal."""
 
     exception = "EXPRESSION_ERROR"  # the name by which a handler catches it
     number: int | None = None  # of an exception that the script declared
+    statement: Place | None = None  # where the innermost one that failed begins

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tablemill.dialects.syntax import tree
 from tablemill.dialects.syntax.types import Kind, Type
+from tablemill.dialects.warehouse import fine_times
 from tablemill.dialects.warehouse.casts import field_of
 from tablemill.dialects.warehouse.refusals import unsupported
 from tablemill.dialects.warehouse.session import Context, Result, StoredField
@@ -41,7 +42,7 @@ class TranslatedQuery(NamedTuple):
     order: tuple[SortKey, ...] = ()
 
     def columns(self, alias: str) -> list[NamedValue]:
-        return [NamedValue(each.name, Value(quote_name(alias, each.stored), each.type)) for each in self.fields]
+        return [NamedValue(each.name, each.value(quote_name(alias, each.stored))) for each in self.fields]
 
     def values(self, alias: str) -> list[Value]:
         """Its columns, with literals still convertible as literals are."""
@@ -87,6 +88,7 @@ class NameScope:
     windows: Mapping[str, tree.Window] = field(default_factory=dict)
     aggregates: list[str] = field(default_factory=list)  # the aggregates and window functions translated so far
     early_windows: list[str] = field(default_factory=list)  # those that another window reads, so a subquery has them
+    is_one_table: bool = False  # and its rows are not grouped, which early windows need
     source: str = ""  # the SQL of the FROM clause, once it is whole
     order: tuple[SortKey, ...] = ()  # of the rows that a pipe operator gets
     row_filter: str = ""  # for the aggregates of a PIVOT
@@ -213,6 +215,14 @@ def fields_for(columns: Iterable[tuple[str, Type]], beside: Iterable[StoredField
 
 def select_list(values: Iterable[Value], fields: Iterable[StoredField]) -> str:
     return ", ".join(f"{value.sql} AS {quote_name(each.stored)}" for value, each in zip(values, fields, strict=True))
+
+
+def passed_through(
+    values: Sequence[Value], fields: Sequence[StoredField]
+) -> tuple[list[Value], tuple[StoredField, ...]]:
+    """The same columns, where those that only repeat a time with nanoseconds keep them."""
+    marked = (each._replace(is_fine=fine_times.is_fine(value)) for value, each in zip(values, fields, strict=True))
+    return list(map(fine_times.as_stored, values)), tuple(marked)
 
 
 def selected(columns: Sequence[tuple[str, Value]], source: str) -> TranslatedQuery:

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 from tablemill.dialects.syntax.commands import CreateFunction, CreateProcedure, CreateView
 from tablemill.dialects.syntax.tree import Query
 from tablemill.dialects.syntax.types import Type
+from tablemill.dialects.warehouse import fine_times
 from tablemill.dialects.warehouse.dialect import WarehouseDialect
 from tablemill.dialects.warehouse.values import Value
 
@@ -22,6 +23,11 @@ class StoredField(NamedTuple):
     type: Type
     required: bool = False
     default: str = "NULL"  # as DuckDB SQL
+    is_fine: bool = False  # DuckDB may hold it as TIMESTAMP_NS
+
+    def value(self, sql: str) -> Value:
+        """What a script sees, where `sql` reads the column in DuckDB."""
+        return Value(fine_times.checked(sql) if self.is_fine else sql, self.type)
 
 
 class StoredTable(NamedTuple):
@@ -83,6 +89,7 @@ class Context(ABC):
         bool
     ]  # whole and fixed-point numbers are one type, with the digits that each needs
     quotes_keywords: ClassVar[bool]  # a date part may be given as a string or a variable
+    has_nanoseconds: ClassVar[bool] = False  # otherwise the warehouse itself drops them from a table that it loads
     nan_is_unordered: ClassVar[bool]  # it equals nothing and sorts first; otherwise it is the largest, as in DuckDB
 
     @property

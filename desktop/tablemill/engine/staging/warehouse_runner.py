@@ -42,14 +42,14 @@ class WarehouseRunner:
         return self._warehouse.session
 
     def stage(self, name: str, query: str) -> None:
-        fields, rows = _in_held_types(columns_of(self._staging.cursor, f"({query})"), f"({query})")
+        fields, rows = self._in_held_types(columns_of(self._staging.cursor, f"({query})"), f"({query})")
         stored = self._warehouse.free_name(name)
         self._staging.stage_input_view(stored, rows)
         self._warehouse.set_entry("tables", name, StoredTable((stored,), fields))
 
     def expose(self, tables: Iterable[Table]) -> None:
         for table in tables:
-            fields, rows = _in_held_types(table.columns, view_of(table.id))
+            fields, rows = self._in_held_types(table.columns, view_of(table.id))
             exposed = {
                 self._dialect.full_name(table.id): StoredTable(
                     self._staging.store_temporary(rows, as_input=True), fields
@@ -139,9 +139,23 @@ class WarehouseRunner:
         except SqlError as error:
             raise SqlError(macros.failure_message(str(error))) from error
 
+    def _in_held_types(self, columns: Sequence[Column], relation: str) -> tuple[tuple[StoredField, ...], str]:
+        """A table of Storage with the types that stand for the warehouse's."""
+        fields, values = list(fields_for((column.name, from_duckdb(column.type)) for column in columns)), []
+        for at, (column, field) in enumerate(zip(columns, fields, strict=True)):
+            sql = quote_name(column.name)
+            if not self._has_nanoseconds(column, relation):
+                sql = f"CAST({sql} AS {field.type.sql})"
+            elif self._warehouse.context.has_nanoseconds:
+                fields[at] = field._replace(is_fine=True)
+            else:  # DuckDB's cast would round, perhaps into the next day
+                self._engine.prepare(sql := f"tm_last_microsecond({sql})")
+            values.append(Value(sql, field.type))
+        return tuple(fields), f"SELECT {select_list(values, fields)} FROM {relation}"
 
-def _in_held_types(columns: Sequence[Column], relation: str) -> tuple[tuple[StoredField, ...], str]:
-    """A table of Storage with the types that stand for the warehouse's."""
-    fields = fields_for((column.name, from_duckdb(column.type)) for column in columns)
-    values = (Value(f"CAST({quote_name(field.name)} AS {field.type.sql})", field.type) for field in fields)
-    return fields, f"SELECT {select_list(values, fields)} FROM {relation}"
+    def _has_nanoseconds(self, column: Column, relation: str) -> bool:
+        """Most columns of TIMESTAMP_NS, as pandas writes them, have none."""
+        if column.type != "TIMESTAMP_NS" or self._engine.binds_only:
+            return False
+        finer = f"SELECT NULL FROM {relation} WHERE epoch_ns({quote_name(column.name)}) % 1000 <> 0 LIMIT 1"
+        return bool(self._engine.fetch(finer))

@@ -8,7 +8,7 @@ from tablemill.dialects.syntax.types import FLOAT, Kind
 from tablemill.dialects.warehouse.functions.aggregates import STATISTICS, percentile_fraction
 from tablemill.dialects.warehouse.functions.rules import Call, Role, Topic
 from tablemill.dialects.warehouse.refusals import unsupported
-from tablemill.dialects.warehouse.values import Value, fill
+from tablemill.dialects.warehouse.values import Value, bind, fill
 
 topic = Topic("Aggregates")
 
@@ -74,13 +74,44 @@ def _percentile(call: Call) -> Value:
 
 
 def _between_numerics(call: Call, value: Value, share: str) -> Value:
-    """DuckDB goes from one value towards the next in floats, and cuts the result off. More places let it be rounded."""
+    """DuckDB goes from one value towards the next in floats. So this finds the two, and weighs them itself."""
     if float(share) == 0.5:
         low, high = (call.aggregate("quantile_disc", value.sql, half) for half in ("0.5", "-0.5"))
         return Value(fill(f"CAST(($0 + $1) * 0.5 AS {value.type.sql})", low, high), value.type)
-    too_large = _refusal(call, "NUMERICs beyond 1e20")
-    finer = fill("CASE WHEN abs($0) >= 1e20 THEN $1 ELSE CAST($0 AS DECIMAL(38, 18)) END", value, too_large)
-    return Value(f"CAST({call.aggregate('quantile_cont', finer, share)} AS {value.type.sql})", value.type)
+    count, has_count_first = call.aggregate("count", value.sql), call.translator.has_early_windows(value)
+    last = f"greatest({call.translator.early_window(count) if has_count_first else count} - 1, 0)"
+    place = f"(CAST('{share}' AS DECIMAL(10, 9)) * {last})"
+    if has_count_first:
+        ranks = (f"CAST({rounded}({place}) AS BIGINT) + 1" for rounded in ("floor", "ceil"))
+        low, high = (call.aggregate("nth_value", value.sql, rank, order=f"{value.sql} NULLS LAST") for rank in ranks)
+    else:
+        low, high = _estimated_neighbours(call, value, share, last, place)
+    return _weighed(low, high, f"CAST({place} % 1 AS DECIMAL(10, 9))", value.type)
+
+
+def _weighed(low: str, high: str, weight: str, type: types.Type) -> Value:
+    """Whole numbers and fractions are weighed apart, or their products would not fit into 38 digits."""
+    wholes = "CAST(trunc($0) AS DECIMAL(38, 0)) * (1 - $2) + CAST(trunc($1) AS DECIMAL(38, 0)) * $2"
+    fractions = "($0 - trunc($0)) * (1 - $2) + ($1 - trunc($1)) * $2"
+    shift = f"2 * sign({wholes} + CAST({fractions} AS {type.sql}))"  # so that a half is rounded away from zero
+    total = f"CAST({wholes} - {shift} + CAST({fractions} + {shift} AS {type.sql}) AS {type.sql})"
+    return Value(bind([low, high, weight], lambda *sqls: fill(total, *sqls)), type)
+
+
+def _estimated_neighbours(call: Call, value: Value, share: str, last: str, place: str) -> tuple[str, str]:
+    """One is the discrete percentile. The other follows from how far DuckDB went, if a float has the digits."""
+    refusal = _refusal(call, "NUMERICs this large or far apart, beside a join or GROUP BY,")
+    finer = fill("CASE WHEN abs($0) >= 1e20 THEN $1 ELSE CAST($0 AS DECIMAL(38, 18)) END", value, refusal)
+    known, rough = call.aggregate("quantile_disc", finer, share), call.aggregate("quantile_cont", finer, share)
+    gone = f"(CAST({share} AS DOUBLE) * {last} % 1)"
+
+    def neighbour(side: str, part: str) -> str:
+        template = f"""CAST(CASE WHEN $2 % 1 = 0 OR NOT $1 {side} $0 THEN $0
+            WHEN abs($1 - $0) / $3 / $3 >= 1e6 THEN {refusal}
+            ELSE $0 + CAST(($1 - $0) / $3 AS DECIMAL(38, 18)) END AS {value.type.sql})"""
+        return fill(template, known, rough, place, part)
+
+    return neighbour("<", f"(1 - {gone})"), neighbour(">", gone)
 
 
 def _refusal(call: Call, what: str) -> str:

@@ -6,21 +6,26 @@ from tablemill.dialects.snowflake.casts import from_epoch
 from tablemill.dialects.snowflake.formats import SnowflakeFormattedCast
 from tablemill.dialects.syntax import types
 from tablemill.dialects.syntax.types import TEXT, Kind, Type
-from tablemill.dialects.warehouse.casts import cast
+from tablemill.dialects.warehouse import fine_times
+from tablemill.dialects.warehouse.casts import MICROSECOND_DIGITS, cast
 from tablemill.dialects.warehouse.functions.rules import Call, Topic
 from tablemill.dialects.warehouse.macros import macro
 from tablemill.dialects.warehouse.refusals import unsupported
-from tablemill.dialects.warehouse.values import NULL_VALUE, Value, sharing, text_value
+from tablemill.dialects.warehouse.values import NULL_VALUE, Value, fill, sharing, text_value
 from tablemill.model.errors import SqlError
 
 topic = Topic("Conversions")
 
 _TARGETS = "DOUBLE BOOLEAN BINARY DATE TIME TIMESTAMP TIMESTAMP_NTZ TIMESTAMP_LTZ TIMESTAMP_TZ".split()
-TO_MICROSECONDS = "TO MICROSECONDS"  # a call that no script can write
-_FINER_DIGITS = r"(:\d\d?\.\d{6})\d+"
+TO_MICROSECONDS, COLUMN_TO_MICROSECONDS = "TO MICROSECONDS", "COLUMN TO MICROSECONDS"  # calls that no script can write
+_FINER_DIGITS = r"((?::\d\d?|^-?\d+)\.\d{6})\d+"
 _MOST_FORMATS = 50  # in one column
 
-macro(rf"tm_to_microseconds(x) AS regexp_replace(x, '{_FINER_DIGITS}', '\1')")
+macro("tm_cut_count(n) AS n - tm_odd_nanoseconds(n)")
+macro(rf"""tm_to_microseconds(x) AS
+    CASE WHEN regexp_full_match(x, '"?-?\d{{17,19}}"?')
+        THEN replace(x, trim(x, '"'), CAST(tm_cut_count(CAST(trim(x, '"') AS HUGEINT)) AS VARCHAR))
+        ELSE regexp_replace(x, '{_FINER_DIGITS}', '\1') END""")
 
 
 @topic.rule("TO_CHAR, TO_VARCHAR", "value[, format]")
@@ -62,15 +67,26 @@ def _variable(call: Call) -> Value:
     return cast(call.context.session.variables.get(f"${call.constant(0)}", NULL_VALUE), TEXT, call.context)
 
 
-@topic.rule(TO_MICROSECONDS, "value")
+@topic.rule(COLUMN_TO_MICROSECONDS, "value")
+def _column_to_microseconds(call: Call) -> Value:
+    return fine_times.to_microseconds(call[0])
+
+
+@topic.rule(TO_MICROSECONDS, "value[, scale or format]")
 def _to_microseconds(call: Call) -> Value:
-    """Cuts the finer digits off a time that is still a text."""
+    """Cuts the finer digits off a time that is still a text, a count since 1970, or a column with nanoseconds."""
     value = call[0]
-    if value.type.kind is Kind.TEXT and value.constant is not None:
+    if value.type.kind is Kind.TEXT and value.constant is not None and not value.constant.lstrip("-").isdigit():
         return text_value(re.sub(_FINER_DIGITS, r"\1", value.constant))
     if value.type.kind in (Kind.TEXT, Kind.VARIANT):
-        return Value(f"CAST(tm_to_microseconds({value.sql}) AS {value.type.sql})", value.type)
-    return value
+        return Value(fill(f"CAST(tm_to_microseconds($0) AS {value.type.sql})", value), value.type)
+    if not value.type.is_exact:
+        return fine_times.to_microseconds(value)
+    scale = call.integer(1, 0) if call.has(1) and call[1].type.is_number else 0
+    if scale + value.type.scale <= MICROSECOND_DIGITS:  # without a scale, it may be read as a text would be
+        return value if scale or value.type.scale else Value(fill("tm_cut_count($0)", value), value.type)
+    step = f"{10 ** (scale - MICROSECOND_DIGITS):.6f}"
+    return Value(fill(f"($0 - ($0 % {step} + {step}) % {step})", value), value.type)
 
 
 def _converted(call: Call, type: Type) -> Value:

@@ -27,9 +27,9 @@ Piece = Element | str  # a text stands for itself
 macro("tm_offset_hours(minutes) AS CASE WHEN minutes < 0 THEN '-' ELSE '+' END || printf('%02d', abs(minutes) // 60)")
 macro("tm_offset(minutes, colon) AS tm_offset_hours(minutes) || colon || printf('%02d', abs(minutes) % 60)")
 macro(r"""tm_microseconds(x) AS
-    CASE WHEN regexp_matches(x, ':\d\d?\.\d{6}0*[1-9]')
-        THEN tm_fail('Tablemill keeps times to the microsecond, and ''' || x || ''' is finer. '
-            || 'A cast to TIMESTAMP(6) cuts it off.') ELSE x END""")
+    CASE WHEN CASE WHEN contains(x, ':') THEN regexp_matches(x, ':\d\d?\.\d{6}0*[1-9]')
+            ELSE regexp_matches(x, '^-?\d+\.\d{6}0*[1-9]') OR tm_odd_nanoseconds(TRY_CAST(x AS BIGINT)) > 0 END
+        THEN tm_too_fine(x) ELSE x END""")
 
 _TWO = r"\d{1,2}"
 ZONE_PATTERN = r"Z|[-+]\d\d?(?::?\d\d)?"

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from tablemill.dialects.syntax import tree, types
 from tablemill.dialects.syntax.types import Kind, Type
+from tablemill.dialects.warehouse import fine_times
 from tablemill.dialects.warehouse.casts import coerce
 from tablemill.dialects.warehouse.queries.piping import PassedOn, earlier_order, struct_row
 from tablemill.dialects.warehouse.queries.sources import renamed, translate_source
@@ -23,6 +24,7 @@ from tablemill.dialects.warehouse.scope import (
     TranslatedQuery,
     fields_for,
     packed,
+    passed_through,
     select_list,
     selected,
     with_clause,
@@ -93,11 +95,14 @@ def _common_fields(relations: Sequence[TranslatedQuery], scope: NameScope) -> li
         raise SqlError("The queries of a set operation must give the same number of columns.")
     columns = zip(*(relation.values("t") for relation in relations), strict=True)
     pairs = zip(relations[0].fields, columns, strict=True)
-    return [field._replace(type=scope.context.common_type(values)) for field, values in pairs]
+    return [
+        field._replace(type=scope.context.common_type(values), is_fine=all(map(fine_times.is_fine, values)))
+        for field, values in pairs
+    ]
 
 
 def _conformed(relation: TranslatedQuery, fields: Sequence[StoredField], scope: NameScope) -> str:
-    if [field.type.sql for field in relation.fields] == [field.type.sql for field in fields] and not any(
+    if [(f.type.sql, f.is_fine) for f in relation.fields] == [(f.type.sql, f.is_fine) for f in fields] and not any(
         field.type.kind is Kind.NULL for field in relation.fields
     ):
         return relation.sql
@@ -105,6 +110,7 @@ def _conformed(relation: TranslatedQuery, fields: Sequence[StoredField], scope: 
     values = [
         coerce(value, field.type, scope.context) for value, field in zip(relation.values(alias), fields, strict=True)
     ]
+    values = [fine_times.as_stored(value) if f.is_fine else value for value, f in zip(values, fields, strict=True)]
     return f"SELECT {select_list(values, fields)} FROM ({relation.sql}) AS {quote_name(alias)}"
 
 
@@ -177,7 +183,9 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
         assert isinstance(query.body, tree.Select)
         node, translator = query.body, translator.within(replace(scope, items={}, source=source))
     windows = {context.dialect.column_key(name): window for name, window in node.windows}
-    scope = replace(translator.scope, windows=windows)
+    scope = replace(
+        translator.scope, windows=windows, is_one_table=len(translator.scope.tables) == 1 and not node.group
+    )
     columns, aliases = _columns(node, translator.within(scope))
     # Lateral aliases are seen everywhere, but a column goes first. Others are seen late, and go before columns.
     aliased = replace(scope, aliases=tuple(aliases), aliases_first=not is_lateral)
@@ -200,13 +208,14 @@ def _translate_select(node: tree.Select, query: tree.Query, translator: Translat
                 context.check_key(value.type, "DISTINCT")
         _check_distinct_order(_spelled_out(query.order, columns), numbered, ordering)
     if scope.early_windows:
-        if len(scope.tables) != 1 or node.group:
+        if not scope.is_one_table:
             raise unsupported("This window function beside a join or GROUP BY", "Put those in a subquery.", node.at)
         clauses["FROM"] = _with_early_windows(source, str(clauses.pop("WHERE") or "true"), scope)
     shown = [NamedValue("", row)] if row else columns
     if node.packing == "VALUE" and len(shown) != 1:
         raise SqlError("SELECT AS VALUE must give one column.", node.at)
     fields, values = fields_for((name, value.type) for name, value in shown), [value for _, value in shown]
+    values, fields = passed_through(values, fields)
     passed = PassedOn(dict(zip(values, fields, strict=True)))
     kept, order = passed.tables(node, scope), passed.order(keys) if query.is_piped else ()
     listed = select_list([*values, *passed.further], [*fields, *passed.further.values()])
@@ -365,7 +374,7 @@ def _is_zoned(value: Value) -> bool:
 
 
 def _grouping_key(value: Value) -> str:
-    return f"({value.sql}).utc" if _is_zoned(value) else value.sql
+    return f"({value.sql}).utc" if _is_zoned(value) else fine_times.as_stored(value).sql
 
 
 def _distinct(values: Sequence[Value]) -> str:

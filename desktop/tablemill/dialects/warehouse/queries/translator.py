@@ -105,6 +105,10 @@ class Translator(ABC):
         rows = f"SELECT DISTINCT {text.sql} FROM {self.scope.source} WHERE {text.sql} IS NOT NULL LIMIT {limit}"
         return sorted(str(row[0]) for row in self.context.fetch(with_clause(list(self.scope.ctes.values())) + rows))
 
+    def has_early_windows(self, operand: Value) -> bool:
+        """Whether this query can work out a window over the operand before its others."""
+        return self.scope.is_one_table and not any(sql in operand.sql for sql in self.scope.aggregates)
+
     def early_window(self, sql: str) -> str:
         """A column with the value of a window function, for use inside another."""
         if sql not in self.scope.early_windows:
@@ -428,10 +432,10 @@ def _subquery(node: tree.Subquery, translator: Translator) -> Value:
         return _quantified(node, translator.value(node.operand), relation, translator)
     if len(relation.fields) != 1:
         raise SqlError("This subquery must give one column.")
-    type = relation.fields[0].type
+    only, type = relation.fields[0], relation.fields[0].type
     if node.form == "ARRAY" and type.kind is Kind.LIST:
         raise SqlError("An array cannot hold arrays. Put each in a STRUCT.")
-    return Value(f"ARRAY({relation.sql})", list_of(type)) if node.form == "ARRAY" else Value(f"({relation.sql})", type)
+    return Value(f"ARRAY({relation.sql})", list_of(type)) if node.form == "ARRAY" else only.value(f"({relation.sql})")
 
 
 def _quantified(node: tree.Subquery, operand: Value, relation: TranslatedQuery, translator: Translator) -> Value:

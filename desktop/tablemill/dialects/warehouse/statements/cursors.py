@@ -22,10 +22,10 @@ def use(warehouse: Warehouse, node: commands.UseCursor) -> None:
     cursor = _named(warehouse, node.name)
     if node.verb == "OPEN":
         _open(warehouse, node.name, node.using)
+    elif node.verb == "CLOSE" and cursor.source:  # also after a FOR loop, which has closed it already
+        warehouse.set_entry("cursors", node.name, Cursor(cursor.source))
     elif cursor.unread is None:
         raise WarehouseError(f"The cursor {node.name} is not open.")
-    elif node.verb == "CLOSE":
-        warehouse.set_entry("cursors", node.name, Cursor(cursor.source))
     else:  # variables and columns are paired as far as both go, and past the last row all are NULL
         row = next(cursor.unread, [NULL_VALUE] * len(node.into))
         assign_each(warehouse, node.into[: len(row)], row[: len(node.into)])

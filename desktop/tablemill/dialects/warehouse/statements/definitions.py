@@ -11,7 +11,7 @@ from tablemill.dialects.syntax.types import Kind, Type
 from tablemill.dialects.warehouse.queries.sources import renamed, table_rows
 from tablemill.dialects.warehouse.queries.translator import Translator, find_table, writable_name
 from tablemill.dialects.warehouse.refusals import WarehouseError, placed, unsupported
-from tablemill.dialects.warehouse.scope import fields_for, select_list, spread, unknown_column
+from tablemill.dialects.warehouse.scope import fields_for, passed_through, select_list, spread, unknown_column
 from tablemill.dialects.warehouse.session import StoredField, StoredTable
 from tablemill.dialects.warehouse.statements.warehouse import Warehouse
 from tablemill.dialects.warehouse.values import Value
@@ -31,7 +31,12 @@ def create_table(warehouse: Warehouse, node: commands.CreateTable) -> str | None
         relation = spread(warehouse.translator.query(node.query))
         fields = model.fields if model else _declared(warehouse, node.columns, relation.fields)
         _check_width(fields, relation.fields)
-        values = (warehouse.stored_value(*pair) for pair in zip(relation.values("made"), fields, strict=True))
+        given = relation.values("made")
+        if not (model or node.columns):
+            given, fields = passed_through(given, fields)
+        values = (
+            v if f.is_fine and not model else warehouse.stored_value(v, f) for v, f in zip(given, fields, strict=True)
+        )
         rows = f"SELECT {select_list(values, fields)}\nFROM (\n{relation.sql}\n) AS made"
     elif model:
         fields, rows = model.fields, f"SELECT * FROM {model.sql}{'' if node.with_rows else ' LIMIT 0'}"
@@ -75,7 +80,11 @@ def create_sequence(warehouse: Warehouse, node: commands.CreateSequence) -> None
 def drop(warehouse: Warehouse, node: commands.Drop) -> None:
     named = _function_name if node.kind in ("FUNCTION", "PROCEDURE") else writable_name
     name, part = named(node.name, warehouse.translator), _PARTS.get(node.kind, "tables")
-    if (found := getattr(warehouse.session, part).get(name)) is None:
+    found, left = getattr(warehouse.session, part).get(name), None
+    if found and node.overload is not None and warehouse.overloads_functions:
+        left = tuple(each for each in found if _signature(each) != list(map(_overload_kind, node.overload)))
+        found = None if left == found else found
+    if found is None:
         if node.if_exists:
             return
         missing_table = name if part == "tables" else None
@@ -85,7 +94,7 @@ def drop(warehouse: Warehouse, node: commands.Drop) -> None:
     if isinstance(found, StoredTable):
         warehouse.engine.unlink(found.path, with_rows=False)
         warehouse.engine.execute(f"DROP TABLE {quote_name(*found.path)}")
-    warehouse.set_entry(part, name, found.hidden if isinstance(found, StoredTable) else None)
+    warehouse.set_entry(part, name, found.hidden if isinstance(found, StoredTable) else left or None)
 
 
 def _with_constraints(warehouse: Warehouse, field: StoredField, column: ColumnDefinition) -> StoredField:
@@ -147,7 +156,12 @@ def _function_name(name: tree.Name, translator: Translator) -> str:
 
 
 def _signature(function: commands.CreateFunction) -> list[Kind | None]:
-    return [parameter.type.kind if parameter.type else None for parameter in function.parameters]
+    return [_overload_kind(parameter.type) if parameter.type else None for parameter in function.parameters]
+
+
+def _overload_kind(type: Type) -> Kind:
+    """A NUMBER is one type, whatever its digits."""
+    return Kind.DECIMAL if type.is_exact else type.kind
 
 
 def _counter(warehouse: Warehouse, start: int, step: int) -> Value:
@@ -208,7 +222,7 @@ def _altered(
         "TYPE": lambda: field._replace(type=_retyped(warehouse, field, column.type or field.type)),
     }[change.verb]()
     if change.verb in ("REQUIRED", "TYPE"):
-        kept = warehouse.stored_value(Value(stored := quote_name(field.stored), field.type), changed).sql
+        kept = warehouse.stored_value(field.value(stored := quote_name(field.stored)), changed).sql
         warehouse.engine.execute(f"{alter} ALTER COLUMN {stored} TYPE {changed.type.sql} USING {kept}")
     return tuple(changed if each is field else each for each in table.fields)
 

@@ -10,7 +10,7 @@ from msgspec import structs
 from tablemill.dialects.abort import ABORT_VARIABLE, aborted
 from tablemill.dialects.syntax import commands, tree
 from tablemill.dialects.syntax.types import BOOLEAN, INT64, TEXT, Type
-from tablemill.dialects.warehouse.refusals import TOO_DEEP, WarehouseError, placed
+from tablemill.dialects.warehouse.refusals import TOO_DEEP, Place, WarehouseError, placed
 from tablemill.dialects.warehouse.scope import spread
 from tablemill.dialects.warehouse.session import Result
 from tablemill.dialects.warehouse.statements import changes, cursors, definitions, variables
@@ -126,6 +126,7 @@ class Interpreter:
                 is_sql = isinstance(node.value, tree.Subquery)
             if is_sql:
                 failure.exception = "STATEMENT_ERROR"
+            failure.statement = failure.statement or Place(self._script, node.at)
             raise
 
     def _control(self, node: tree.Node) -> Result | None:
@@ -171,8 +172,9 @@ class Interpreter:
         own = (each.variable if isinstance(each, commands.Capture) else each for each in node.body)
         declared = (name for each in own if isinstance(each, commands.Declare) for name in each.names)
         with local_variables(self._warehouse, dict.fromkeys(map(self._key, declared))):
+            self._run_all(node.body[: node.declarations])
             try:
-                self._run_all(node.body)
+                self._run_all(node.body[node.declarations :])
             except WarehouseError as error:
                 fitting = (body for names, body in node.handlers if not names or error.exception in names)
                 if (handler := next(fitting, None)) is None:
