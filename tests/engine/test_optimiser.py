@@ -135,6 +135,12 @@ def test_a_reader_gets_the_columns_that_it_does_not_name(birds, monkeypatch, que
     assert optimised(birds, document_of(birds, [TWICE + query]), monkeypatch).problem is None
 
 
+@pytest.mark.parametrize("table", ["result", "birds"])
+def test_the_row_ids_of_an_input_count_from_zero(birds, table):
+    run(birds, f"CREATE OR REPLACE TABLE {table} AS SELECT rowid AS n FROM birds", BIRDS, {table: "out.c-farm.result"})
+    assert rows(birds) == [(str(n),) for n in range(5)]
+
+
 def test_a_column_that_was_wrongly_left_out_gives_no_wrong_answer(birds, monkeypatch):
     monkeypatch.setattr(pruning, "_names_in", lambda _: frozenset())
     monkeypatch.setenv(SHORTCUTS_VARIABLE, "always")

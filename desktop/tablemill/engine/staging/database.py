@@ -111,6 +111,9 @@ class Staging:
         with explained(statement.text):
             types = [parsed.type for parsed in self.cursor.extract_statements(statement.text)]
         refuse_other_types(types)
+        if "rowid" in statement.columns:  # a copy's rows get their real ids only when it is committed
+            with self._guarded():
+                self._prepare_inputs(statement)
         with self._guarded():
             self._prepare_inputs(statement)
             if not statement.is_query:
