@@ -61,7 +61,7 @@ def _attempt(project, task, server):
     if task.intent is Intent.QUERY:
         results = [entry.tables[0].cells[1:] for entry in conversation.entries if entry.kind is EntryKind.ROWS][-1:]
     else:
-        if subject:
+        if subject and project.transformations.get(subject.id) != document:
             project.jobs.run(project.transformations.get(subject.id))
         results = [rows(project, table_id) for table_id in table_ids(project) if table_id not in inputs.values()]
     expected = "out.c-benchmark.expected"

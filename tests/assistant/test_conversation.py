@@ -89,6 +89,13 @@ def test_a_fix_is_tried_until_the_problem_is_gone_and_maps_what_it_reads(farm, m
     assert rows(farm) == [("5",)] and broken in model.requests[0]["messages"][-1]["content"]
 
 
+def test_a_bare_query_goes_under_the_create_table_that_it_replaces(farm, model):
+    document = create(farm, "-- All hens\nCREATE TABLE result AS\nSELECT henn FROM eggs;", EGGS)
+    wish = Wish("Fix", Intent.FIX, Subject("transformation", document.id, problem="No henn"))
+    ask(farm, wish, model.says({"script": "SELECT hen FROM eggs"}), True)
+    assert scripts(farm) == ["-- All hens\nCREATE TABLE result AS\nSELECT hen FROM eggs"]
+
+
 def test_a_workspace_is_changed_through_a_form_by_any_model(farm, model):
     document = farm.workspaces.create(create(farm, "SELECT 1")).document
     wish = Wish("Two", Intent.CHANGE, Subject("workspace", document.id, 0))

@@ -1,11 +1,16 @@
 """The assistant's panel, against a scripted server."""
 
-from PySide6.QtWidgets import QLabel, QTableWidget
+from PySide6.QtCore import QEvent, QPointF
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel, QTableWidget
 
 from tablemill.assistant.settings import allowances_of, choose_server, chosen_server
 from tests.assistant.scripted_server import call, hang
 from tests.support import create, rows, table_ids
+from tests.ui.analyst import LEFT, NO_KEYS
 
+SECOND_CLICK = (QPointF(5, 5), QPointF(5, 5), LEFT, LEFT, NO_KEYS)
 EGGS = {"eggs": "in.c-farm.eggs"}
 
 
@@ -36,7 +41,10 @@ def test_from_set_up_to_a_transformation_that_is_run_and_undone(analyst, farm, m
     assert "+SELECT hen" in analyst.find("Difference").toPlainText() and analyst.sees("New table of 2 rows")
     assert analyst.find("Preview", QTableWidget).rowCount() == 2 and "Sums" not in analyst.tree()
     analyst.click("Apply")
-    assert analyst.page.document.value.name == "Sums"
+    QApplication.sendEvent(analyst.find("Apply"), QMouseEvent(QEvent.Type.MouseButtonDblClick, *SECOND_CLICK))
+    QTest.mouseRelease(analyst.find("Apply"), LEFT)
+    analyst.settle()
+    assert analyst.page.document.value.name == "Sums" and table_ids(farm) == ["in.c-farm.eggs"]
     analyst.click("Apply")
     assert rows(farm, "out.c-Sums.sums") == [("a", "7"), ("b", "5")]
     analyst.click("Undo all")

@@ -1,5 +1,6 @@
 """For a model that calls no tools. It fills in a small JSON form, and the tool is called for it."""
 
+import re
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -19,9 +20,11 @@ from tablemill.model.names import default_output, one_line, table_name_from, unu
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
 from tablemill.sql.plan.statements import plan_code
 
 SHOWN_ROWS = 100
+_HEAD = re.compile(r"(?i)\s*CREATE\s[^;(]*?\sAS\s+")
 Name = Annotated[str, Meta(max_length=50)]
 
 
@@ -125,7 +128,7 @@ class NewCode(ToolForm, frozen=True):
         before, subject = about.document, about.wish.subject
         assert before and subject
         if about.code:
-            after = edits.change(before, about.code.key, script=self.code)
+            after = edits.change(before, about.code.key, script=_with_head(self.code, about.code.script, before))
         else:
             after = replace(before, blocks=parse_script(self.code))
         if before.is_local_sql and subject.kind != "shared code":
@@ -167,6 +170,16 @@ FORMS: dict[Intent, type[ToolForm]] = {
     Intent.FIX: NewCode,
     Intent.REPORT: NewReport,
 }
+
+
+def _with_head(new: str, old: str, document: Transformation) -> str:
+    """Asked to change one CREATE TABLE ... AS, a small model tends to give only the query."""
+    if not document.is_local_sql:
+        return new
+    match plan_code(old, document.language), plan_code(new, document.language):
+        case [statement], [query] if query.is_query and (head := _HEAD.match(old, statement.start)):
+            return old[: head.end()] + new
+    return new
 
 
 def _read_by(sql: str, language: Language, tables: dict[str, Table]) -> dict[str, Table]:

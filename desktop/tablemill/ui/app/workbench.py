@@ -37,6 +37,8 @@ from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Lane
 from tablemill.ui.kit.widgets import Message, button, column, splitter
 
+_NARROW_NAVIGATOR, _NARROWEST_TABS, _SIDE_WIDTH = 228, 750, 340
+
 
 class ProjectWorkbench(QWidget):
     def __init__(self, project: Project, all_commands: Callable[[], list[Action]]) -> None:
@@ -85,7 +87,9 @@ class ProjectWorkbench(QWidget):
         search.wanted.connect(self.navigator.focus_search)
         tabs.current_changed.connect(self.navigator.mark)
         self.status = StatusBar(session, assistant.switch)
-        body = splitter(Qt.Orientation.Horizontal, (self.navigator, 270), (tabs, 900), (assistant.side, 370), grow=1)
+        body = splitter(Qt.Orientation.Horizontal, (self.navigator, 270), (tabs, 900), (assistant.side, 0), grow=1)
+        self._body, self._navigator_width = body, 0
+        assistant.side_wanted.connect(partial(self._show_side, assistant.side))
         self.setLayout(column(body, self.status, spacing=0, grow=body))
         tabs.start(
             Message(
@@ -111,6 +115,15 @@ class ProjectWorkbench(QWidget):
         if self.session.background.busy_with(Lane.WRITE):
             reasons.append("Work on Storage is still running. Closing cancels it and leaves Storage as it was.")
         return reasons
+
+    def _show_side(self, side: QWidget, is_wanted: bool) -> None:
+        """The navigator gives up what room it can. A page that wants still more is squeezed, to fit a laptop."""
+        if is_wanted:
+            self._navigator_width = self.navigator.width()
+        left, right = (_NARROW_NAVIGATOR, _SIDE_WIDTH) if is_wanted else (self._navigator_width, 0)
+        self.tabs.setMinimumWidth(_NARROWEST_TABS if is_wanted else 0)
+        side.setVisible(is_wanted)
+        self._body.setSizes([left, self._body.width() - left - right, right])
 
     def _save_all(self) -> list[str]:
         return [reason for feature in self._features for reason in feature.save_now()]

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
+
 from tablemill.model.jobs import Job
 from tablemill.model.positions import line_and_column
 from tablemill.ui.components.documents.script_document import ScriptDocument
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 
 class AssistantFeature(Feature):
     """The panel and its tools are loaded when it is first shown."""
+
+    side_wanted = Signal(bool)  # the window shows or hides it
 
     def __init__(
         self, session: ProjectSession, tabs: Tabs, scripts: list[ScriptFeature], save_all: Callable[[], list[str]]
@@ -55,13 +59,14 @@ class AssistantFeature(Feature):
             self._panel = AssistantPanel(self._session, self._selected, self._save_all)
             self._panel.close_wanted.connect(self._toggle)
             self._holder.addWidget(self._panel)
-        self.side.show()
+        if self.side.isHidden():
+            self.side_wanted.emit(True)
         self._panel.take_focus()
         return self._panel
 
     def _toggle(self) -> None:
         if self.side.isVisible():
-            self.side.hide()
+            self.side_wanted.emit(False)
             self._tabs.take_focus()
         else:
             self._shown()

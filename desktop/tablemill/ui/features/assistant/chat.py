@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QStackedWidget, QWidget
 from shiboken6 import isValid
@@ -122,6 +122,10 @@ class AssistantPanel(QFrame):
         if event.key() == Qt.Key.Key_Escape:
             self.stop()
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The second half of a double click must not approve the next card, whose button comes to the same place."""
+        return event.type() == QEvent.Type.MouseButtonDblClick
+
     def _place(self) -> None:
         tools = (
             icon_button("plus", "New conversation", self._ask_to_clear),
@@ -236,6 +240,7 @@ class AssistantPanel(QFrame):
             yes, no = _YES_AND_NO[entry.kind]
             buttons = [button(no, partial(self._answer, number, False))]
             buttons += [button(yes, partial(self._answer, number, True), "primary")]
+            buttons[-1].installEventFilter(self)
         elif can_undo:
             undo = partial(self._start, partial(self._conversation.undo, number))
             buttons = [button("Undo all" if entry.kind is EntryKind.SUMMARY else "Undo", undo)]
