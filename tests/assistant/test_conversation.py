@@ -139,7 +139,7 @@ def test_nothing_changes_before_the_plan_is_approved(farm, model):
     assert talk.entries[-1].kind is EntryKind.PLAN and not scripts(farm)
     reply(talk, True)
     assert scripts(farm)
-    talk = ask(farm, NEW._replace(plan_first=True), model.says({"steps": ["Sum", "Save"]}), False)
+    talk = ask(farm, NEW._replace(plan_first=True), model.says({"steps": ["1. Sum", "Save"]}), False)
     assert talk.entries[-1].text == "1. Sum\n2. Save" and not talk.is_waiting and len(scripts(farm)) == 1
 
 

@@ -234,8 +234,7 @@ class Conversation:
             return
         text = Intent.FIX.value if wish.intent is Intent.FIX else wish.text
         if wish.plan_first:
-            steps = self._filled(Plan, self._prompt(Plan, about, text)).steps
-            plan = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+            plan = self._filled(Plan, self._prompt(Plan, about, text)).numbered
             if not (yield from self._put(Entry(EntryKind.PLAN, plan))):
                 return
             text += f"\nThe plan:\n{plan}"

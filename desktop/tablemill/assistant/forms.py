@@ -58,6 +58,10 @@ class Plan(Form, frozen=True):
     INSTRUCTION = 'Do not write code yet. Reply with JSON: {"steps": the few steps that you will take, in words}.'
     steps: Annotated[tuple[str, ...], Meta(min_length=1, max_length=8)]
 
+    @property
+    def numbered(self) -> str:
+        return "\n".join(f"{at}. {step.removeprefix(f'{at}. ')}" for at, step in enumerate(self.steps, 1))
+
 
 class ToolForm(Form, frozen=True):
     @property
