@@ -72,7 +72,7 @@ def main(arguments: list[str]) -> int:
         return subprocess.call([PROGRAMS / "tablemill", *arguments], env=os.environ | {"TABLEMILL_COMMAND": typed})
     if arguments[0] == "slow":
         return subprocess.call([PROGRAMS / "pytest", "-q", "-m", "slow", *arguments[1:]], cwd=ROOT)
-    commands = [*CHECKS, ["pytest", "-q", "-n", "auto", *arguments[1:]]]
+    commands = [*CHECKS, ["pytest", "-q", "-n", "auto", "--dist", "worksteal", *arguments[1:]]]
     return int(any([subprocess.call([PROGRAMS / name, *rest], cwd=ROOT) for name, *rest in commands]))  # noqa: C419
 
 

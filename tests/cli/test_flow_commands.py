@@ -15,7 +15,7 @@ def cli(farm, monkeypatch, capsys):
     def call(line, *more):
         monkeypatch.setattr(sys, "argv", ["tablemill", "--json", *line.split(), *more, "--project", str(farm.path)])
         with pytest.raises(SystemExit) as stopped:
-            run(print)
+            run(print, print)
         answer = json.loads(capsys.readouterr().out)
         return stopped.value.code, answer["data"] if "data" in answer else answer["error"]["message"]
 
