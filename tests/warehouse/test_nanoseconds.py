@@ -93,3 +93,16 @@ def test_a_job_on_a_parquet_file_keeps_what_its_warehouse_would(project, tmp_pat
     project.apply(UploadFiles((Upload("in.c-farm.times", file),)))
     script = "CREATE TABLE A AS SELECT * FROM T; CREATE TABLE result AS SELECT TS, CAST(TS AS DATE) AS DAY FROM A"
     assert result_of(project, script, {"T": "in.c-farm.times"}, language=language) == [(kept, "1969-12-31")]
+
+
+@pytest.mark.parametrize("language", [Language.SNOWFLAKE, Language.BIGQUERY])
+@pytest.mark.parametrize("shape", ["[{}]", "{{'at': [{}], 'n': 1}}"])
+def test_a_finer_time_inside_a_list_or_struct_is_refused_when_it_is_read(database, language, shape):
+    with closing(Staging(database, Task(), timeout=30)) as staging:
+        runner, value = runner_for(language, staging), shape.format("CAST(x AS TIMESTAMP_NS)")
+        for name, time in (("EVEN", EVEN), ("ODD", ODD)):
+            runner.stage(name, f"SELECT {value} AS NESTED, 1 AS N FROM (VALUES ('{time}')) t(x)")
+        assert runner.run("CREATE TABLE a AS SELECT NESTED FROM EVEN").rows == 1
+        assert runner.run("CREATE TABLE b AS SELECT N FROM ODD").rows == 1
+        with pytest.raises(SqlError, match=f"{ODD}.*is finer"):
+            runner.run("CREATE TABLE c AS SELECT NESTED FROM ODD")

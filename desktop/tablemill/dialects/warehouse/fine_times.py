@@ -29,6 +29,15 @@ def checked(sql: str) -> str:
     return fill("tm_whole_microseconds($0)", sql)
 
 
+def checked_inside(sql: str, type: str) -> str:
+    """A list or struct of that DuckDB type. Reading it fails where a cast would round a time inside it."""
+    coarse = re.sub(r'("(?:[^"]|"")*")|(?<= )TIMESTAMP_NS\b|^TIMESTAMP_NS(?=\[)', lambda m: m[1] or "TIMESTAMP", type)
+    if coarse == type:
+        return sql
+    is_exact = f"CAST(CAST({sql} AS {coarse}) AS {type}) IS NOT DISTINCT FROM {sql}"
+    return f"CASE WHEN {is_exact} THEN {sql} ELSE tm_too_fine(CAST({sql} AS VARCHAR)) END"
+
+
 def is_fine(value: Value) -> bool:
     """Whether it is just such a column."""
     return bool(_CHECKED_COLUMN.fullmatch(value.sql))

@@ -8,6 +8,7 @@ from tablemill.dialects.dialect import Dialect
 from tablemill.dialects.syntax import tree
 from tablemill.dialects.warehouse import macros
 from tablemill.dialects.warehouse.dialect import WarehouseDialect
+from tablemill.dialects.warehouse.fine_times import checked_inside
 from tablemill.dialects.warehouse.queries.sources import table_rows
 from tablemill.dialects.warehouse.scope import TranslatedQuery, fields_for, select_list
 from tablemill.dialects.warehouse.session import Session, StoredField, StoredTable
@@ -145,7 +146,7 @@ class WarehouseRunner:
         for at, (column, field) in enumerate(zip(columns, fields, strict=True)):
             sql = quote_name(column.name)
             if not self._has_nanoseconds(column, relation):
-                sql = f"CAST({sql} AS {field.type.sql})"
+                self._engine.prepare(sql := f"CAST({checked_inside(sql, column.type)} AS {field.type.sql})")
             elif self._warehouse.context.has_nanoseconds:
                 fields[at] = field._replace(is_fine=True)
             else:  # DuckDB's cast would round, perhaps into the next day
