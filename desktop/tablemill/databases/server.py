@@ -49,9 +49,9 @@ class Server(ABC):
     ) -> "AbstractContextManager[Rows]":
         """Exact rows for DuckDB, read without changing the database. With `since`, earlier rows may come too."""
 
+    @abstractmethod
     def write(self, cursor: "Cursor", query: str, destination: Destination, task: Task) -> Written:
         """Writes all the rows of a DuckDB query, or none. A preview only checks them."""
-        raise ServerError(f"Tables cannot be written to {self.system.label}.")
 
     def without_password(self, text: str) -> str:
         return hide_password(text, self._password)
