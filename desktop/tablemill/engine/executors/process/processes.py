@@ -2,7 +2,6 @@
 
 import os
 import queue
-import shutil
 import subprocess
 import sys
 import threading
@@ -10,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from tablemill.model.errors import NotFound
+from tablemill.engine.executors.process import installed
 
 _POLL_SECONDS = 0.05
 _LONGEST_LINE = 4000  # bytes; a longer one comes in pieces
@@ -23,12 +22,7 @@ def python_command(module: str, *arguments: str) -> list[str]:
 
 
 def r_command(*arguments: str) -> list[str]:
-    if not (program := shutil.which("Rscript")):
-        raise NotFound(
-            "R is not installed: there is no Rscript on the PATH. Get it from the R Project's site, "
-            "or on Debian and Ubuntu with: sudo apt-get install r-base-core"
-        )
-    return [program, "--no-save", "--no-restore", *arguments]
+    return [installed.rscript(), "--no-save", "--no-restore", *arguments]
 
 
 def start(command: Sequence[str], folder: Path, variables: Mapping[str, str], output: int) -> "subprocess.Popen[bytes]":
