@@ -14,6 +14,7 @@ from tablemill.model import flow_edits
 from tablemill.model.errors import InvalidInput
 from tablemill.model.flows import ExportTask, Phase, ReloadTask, RunTask, Schedule
 from tablemill.model.imports import ImportOptions, Upload
+from tablemill.model.schedules import next_time
 from tablemill.model.task import Task
 from tests.support import RESULT, create, rows, upload
 
@@ -133,6 +134,22 @@ def test_a_time_that_daylight_saving_skips_or_repeats_fires_once(farm, night):
     assert sum(due(farm, at(night) + timedelta(minutes=10 * n)) for n in range(30)) == 1
 
 
+@pytest.mark.parametrize(
+    ("cron", "first"),
+    [
+        ("@hourly", "2027-02-02T13:00"),
+        ("@daily", "2027-02-03T00:00"),
+        (" @MIDNIGHT ", "2027-02-03T00:00"),
+        ("@Weekly", "2027-02-07T00:00"),
+        ("@monthly", "2027-03-01T00:00"),
+        ("@yearly", "2028-01-01T00:00"),
+        ("@annually", "2028-01-01T00:00"),
+    ],
+)
+def test_a_nickname_fires_as_its_period_begins(cron, first):
+    assert next_time(Schedule(cron, "Europe/Prague"), at("2027-02-02T12:30+01:00")) == at(f"{first}+01:00")
+
+
 def test_missed_times_fire_once_whoever_asks(farm):
     flow = flow_of(farm, [run("ok")], schedules=(DAILY,))
     assert due(farm, at("2027-01-02T12:00Z")) == 0
@@ -159,6 +176,8 @@ def test_a_copy_of_a_project_does_not_fire(farm, tmp_path):
         ([[ExportTask(id="a", table=EGGS, file="tablemill.toml")]], DAILY, "no file to export to"),
         ([], Schedule("61 * * * *", "UTC"), "Bad minute"),
         ([], Schedule("* * * * * *", "UTC"), "five fields"),
+        ([], Schedule("@Reboot", "UTC"), "start of the computer"),
+        ([], Schedule("@dayly", "UTC"), "or @hourly, @daily"),
         ([], Schedule("0 0 * * *", "Europe/Prage"), "Did you mean Europe/Prague"),
         ([], Schedule("0 0 * * *", "../x"), "no time zone"),
     ],

@@ -12,6 +12,15 @@ if TYPE_CHECKING:
     from cronsim import CronSim
 
 _CRON_HELP = "Write minute, hour, day, month and weekday: 30 6 * * 1-5 is 06:30 on working days."
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
 
 
 def next_time(schedule: Schedule, after: datetime) -> datetime:
@@ -34,6 +43,15 @@ def check_schedule(schedule: Schedule) -> None:
     next_time(schedule, datetime.now(UTC))
 
 
+def five_fields(schedule: Schedule) -> str:
+    """Its cron expression, with a nickname such as @daily written out."""
+    word = schedule.cron.strip().lower()
+    if word.startswith("@") and word not in _NICKNAMES:
+        why = "It means the start of the computer, and a flow runs only at set times. " * (word == "@reboot")
+        raise InvalidInput(f'"{schedule.cron}" is not a schedule. {why}Use five fields, or {", ".join(_NICKNAMES)}.')
+    return _NICKNAMES.get(word, schedule.cron)
+
+
 def _times(schedule: Schedule, after: datetime) -> "CronSim":
     from cronsim import CronSim, CronSimError
 
@@ -42,8 +60,8 @@ def _times(schedule: Schedule, after: datetime) -> "CronSim":
     except (ZoneInfoNotFoundError, ValueError, OSError) as error:
         raise InvalidInput(str(NotFound.among("time zone", schedule.timezone, available_timezones()))) from error
     try:
-        if len(schedule.cron.split()) != 5:  # cronsim would take a sixth for seconds
+        if len((cron := five_fields(schedule)).split()) != 5:  # cronsim would take a sixth for seconds
             raise CronSimError("It needs five fields")
-        return CronSim(schedule.cron, after.astimezone(zone))
+        return CronSim(cron, after.astimezone(zone))
     except CronSimError as error:
         raise InvalidInput(f'"{schedule.cron}" is not a schedule. {error}. {_CRON_HELP}') from error

@@ -27,6 +27,7 @@ from tablemill.model.languages import Language
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, expanded, is_pattern
 from tablemill.model.migration import Remark, Report, subject
 from tablemill.model.names import unused_name
+from tablemill.model.schedules import five_fields
 from tablemill.model.shared_code import linked, linked_id, snippet_sql
 from tablemill.model.storage_json import FOR_ALL_OUTPUTS
 from tablemill.model.transformation import DEFAULT_QUERY_TIMEOUT, Block, Code, Transformation
@@ -167,7 +168,7 @@ class _Export:
         for schedule in flow.schedules:
             folder = self._unused_path(f"{path}/schedules", "schedule")
             self._entry(SCHEDULER, folder.removeprefix(f"{path}/"), ("schedulerFor", entry))
-            cron = {"cronTab": schedule.cron, "timezone": schedule.timezone, "state": "enabled"}
+            cron = {"cronTab": five_fields(schedule), "timezone": schedule.timezone, "state": "enabled"}
             self._config(folder, f"Schedule of {flow.name}", {"schedule": cron, "target": {"mode": "run"}})
         keys = {id: key_of(each["componentId"], each["id"]) for id, (each, _) in self._transformations.items()}
         relinked = with_transformation_ids(flow, keys)
