@@ -57,6 +57,12 @@ def test_excel_gets_as_text_what_a_cell_would_change(export):
     ]
 
 
+def test_a_float_reads_back_the_same_from_excel(export):
+    floats = [0.1 + 0.2, 1 / 7, 2.0**53 + 2, 1.7976931348623157e308, -2.2250738585072014e-308, 1e22, 5.0]
+    query = f"SELECT unnest({[repr(each) for each in floats]})::DOUBLE x"
+    assert sheet_rows(export(query, "a.xlsx"))[1:] == [[each] for each in floats]
+
+
 def test_long_integers_keep_their_digits(export):
     query, long = "SELECT sum(9007199254740993) AS n, 0.10 AS d, 'inf'::DOUBLE AS f, {'a': [1]} AS s", 2**53 + 1
     assert duckdb.read_parquet(str(export(query, "a.parquet"))).fetchall()[0][0] == Decimal(long)

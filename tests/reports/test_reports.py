@@ -27,7 +27,7 @@ from tablemill.model.pivots import PivotSpec
 from tablemill.model.reports import ChartPart, FigurePart, PivotPart, ReportFilter, TablePart, TextPart
 from tablemill.model.tables import Sort
 from tablemill.model.task import Task
-from tests.support import RESULT, command, create, upload
+from tests.support import RESULT, command, create, run, upload
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 SALES, PLAN, NET = "in.c-shop.sales", "in.c-shop.plan", Measure("net")
@@ -152,6 +152,13 @@ def test_every_kind_of_chart_is_native(shop, kind):
         "bar-line": ["barChart", "lineChart"],
     }
     assert [each.tagname for each in chart._charts] == drawn.get(kind, ["barChart"])
+
+
+def test_a_float_reads_back_the_same_from_a_workbook(shop):
+    run(shop, "CREATE TABLE result AS SELECT 0.1::DOUBLE + 0.2::DOUBLE AS net", outputs={"result": PLAN})
+    add(shop, TablePart(table=PLAN), FigurePart(table=PLAN, value=NET))
+    numbers = {cell.value for cell in cells_of(export(shop, "pack.xlsx")) if isinstance(cell.value, float)}
+    assert numbers == {0.1 + 0.2}
 
 
 def test_text_stays_text_in_every_file(shop):

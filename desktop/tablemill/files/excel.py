@@ -40,6 +40,14 @@ class SheetSource(NamedTuple):
     name: str | None = None  # by default, Sheet1
 
 
+class ExactNumber(float):
+    """XlsxWriter formats a number with 16 digits, and a float may need 17 to be read back the same."""
+
+    def __format__(self, spec: str) -> str:
+        text = super().__format__(spec)
+        return text if float(text) == self else repr(self)
+
+
 def write_workbook(cursor: Cursor, sources: Iterable[SheetSource], path: Path, folder: Path, task: Task) -> int:
     options = {"constant_memory": True, "tmpdir": str(folder), "use_zip64": True}
     try:
@@ -124,7 +132,7 @@ class _Sheet:
             if isinstance(value, bool):
                 self._sheet.write_boolean(self.rows, at, value)
             elif isinstance(value, int | float | Decimal) and fits_a_cell(value):
-                self._sheet.write_number(self.rows, at, float(value), self._styles[at])
+                self._sheet.write_number(self.rows, at, ExactNumber(value), self._styles[at])
             elif isinstance(value, str) and kind in _MOMENT_PATTERNS and (moment := _moment(value, kind)) is not None:
                 self._sheet.write_datetime(self.rows, at, moment, self._styles[at])
             elif value is not None:

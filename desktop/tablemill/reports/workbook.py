@@ -16,7 +16,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.utility import quote_sheetname
 
-from tablemill.files.excel import FIRST_DAY, MAX_CELL_LENGTH, MAX_ROWS, fits_a_cell, write_text
+from tablemill.files.excel import FIRST_DAY, MAX_CELL_LENGTH, MAX_ROWS, ExactNumber, fits_a_cell, write_text
 from tablemill.model.charts import SERIES_COLOURS, Chart, ChartKind, Series
 from tablemill.model.errors import InvalidInput
 from tablemill.model.formats import DisplayFormat, Value
@@ -85,7 +85,7 @@ class _Sheet:
         """What a cell cannot hold exactly, such as a number of 18 digits, goes in as text."""
         if isinstance(value, int | float | Decimal) and fits_a_cell(value):
             code = "0" if isinstance(value, int) and not shown.is_for_numbers else shown.excel
-            self.raw.write_number(self.row, column, float(value), self.format({**look, "num_format": code}))
+            self.raw.write_number(self.row, column, ExactNumber(value), self.format({**look, "num_format": code}))
         elif isinstance(value, date) and value.toordinal() >= FIRST_DAY.toordinal() and _is_coarse(value):
             plain = DisplayFormat(date="yyyy-mm-dd hh:mm:ss" if isinstance(value, datetime) else "yyyy-mm-dd")
             code = (shown if shown.date else plain).excel
