@@ -6,7 +6,7 @@ from duckdb import StatementType
 
 from tablemill.dialects.syntax.statements import split_statements
 from tablemill.engine.sheets.conditions import all_of, as_text, is_empty
-from tablemill.engine.staging.guard import refuse_unsafe
+from tablemill.engine.staging.guard import refuse_unsafe, type_of_statement
 from tablemill.model.browsing import Filter, FilterTest
 from tablemill.model.checks import Check, FailedCheck
 from tablemill.model.errors import InvalidInput, NotFound, SqlError, TimedOut
@@ -77,7 +77,7 @@ def _own_query(sql: str, named: dict[str, Table], cursor: Cursor) -> str:
     statements = split_statements(sql)
     for statement in statements:
         refuse_unsafe(statement)
-    is_query = [parsed.type for parsed in cursor.extract_statements(sql)] == [StatementType.SELECT]
+    is_query = type_of_statement(sql, cursor) == StatementType.SELECT
     if len(statements) != 1 or not is_query or plan_code(sql, Language.DUCKDB)[0].writes:
         raise InvalidInput("Its SQL must be one query, which selects the offending rows.")
     for name, table in named.items():

@@ -109,8 +109,7 @@ class Staging:
         for words in split_statements(statement.text):
             refuse_unsafe(words, statement)
         with explained(statement.text):
-            types = [parsed.type for parsed in self.cursor.extract_statements(statement.text)]
-        refuse_other_types(types)
+            refuse_other_types(statement.text, self.cursor)
         if "rowid" in statement.columns:  # a copy's rows get their real ids only when it is committed
             with self._guarded():
                 self._prepare_inputs(statement)

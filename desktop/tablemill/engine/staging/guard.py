@@ -8,7 +8,7 @@ refused here. The views that Tablemill makes for inputs are not inspected, and m
 import re
 from collections.abc import Sequence
 
-from duckdb import StatementType
+from duckdb import DuckDBPyConnection, StatementType
 
 from tablemill.dialects.syntax.statements import Statement
 from tablemill.dialects.syntax.tokens import Token, TokenKind, code_tokens
@@ -22,7 +22,7 @@ _USE_FILES = "SQL cannot read or write files. Import a file into Storage, or exp
 _USE_PLAIN_SQL = "Write the statement itself."
 _SETTINGS = "Only SET VARIABLE and SET TimeZone are available."
 _ADVICE = {
-    **dict.fromkeys(["ATTACH", "DETACH", "USE"], _USE_FULL_NAMES),
+    **dict.fromkeys(["ATTACH", "DETACH", "USE", "CONNECT", "DISCONNECT"], _USE_FULL_NAMES),
     **dict.fromkeys(["COPY", "EXPORT", "IMPORT"], _USE_FILES),
     **dict.fromkeys(["INSTALL", "LOAD"], "The JSON, Parquet and time zone functions are built in."),
     **dict.fromkeys(["PREPARE", "EXECUTE", "EXPLAIN"], _USE_PLAIN_SQL),
@@ -80,9 +80,17 @@ def refuse_unsafe(statement: Statement, plan: StatementPlan | None = None) -> No
     _refuse_hidden_reads(statement, plan or plan_code(statement.text, Language.DUCKDB)[0])
 
 
-def refuse_other_types(types: list[StatementType]) -> None:
-    """Refuses a text in which DuckDB's own parser finds a kind of statement that is not allowed."""
-    if len(types) != 1 or types[0] not in _ALLOWED_TYPES:
+def type_of_statement(sql: str, cursor: DuckDBPyConnection) -> StatementType:
+    """As DuckDB's own parser sees it. INVALID unless the text is one statement, of a kind that Python knows."""
+    statements = cursor.extract_statements(sql)
+    try:
+        return statements[0].type if len(statements) == 1 else StatementType.INVALID
+    except ValueError:  # such as UPDATE EXTENSIONS
+        return StatementType.INVALID
+
+
+def refuse_other_types(sql: str, cursor: DuckDBPyConnection) -> None:
+    if type_of_statement(sql, cursor) not in _ALLOWED_TYPES:
         raise Refused("This kind of statement is not available in a transformation.", 0)
 
 
