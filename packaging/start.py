@@ -13,6 +13,7 @@ import hashlib
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -69,6 +70,7 @@ def main(arguments: list[str]) -> int:
         return subprocess.call([PROGRAMS / "python", ROOT / "packaging/bundle.py"])
     if not testing:
         typed = shlex.join([Path(sys.executable).name, sys.argv[0]])  # for advice that names the command
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C reaches Tablemill too, which ends in its own time
         return subprocess.call([PROGRAMS / "tablemill", *arguments], env=os.environ | {"TABLEMILL_COMMAND": typed})
     if arguments[0] == "slow":
         return subprocess.call([PROGRAMS / "pytest", "-q", "-m", "slow", *arguments[1:]], cwd=ROOT)
@@ -114,4 +116,5 @@ def install_system_packages(missing: list[tuple[str, str]]) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback
     sys.exit(main(sys.argv[1:]))

@@ -2,11 +2,13 @@
 
 import atexit
 import gc
+import signal
 import sys
 from pathlib import Path
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until there is work to cancel, Ctrl+C just ends the process
     gc.set_threshold(50_000)  # at the default of 700, the collector keeps searching the modules as they load
     atexit.register(gc.freeze)  # or it searches them all again at the end, for a tenth of a small job's time
     # Each side loads only its own libraries: the window must not wait for typer, nor a script for Qt.

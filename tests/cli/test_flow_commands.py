@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 
 import pytest
@@ -19,7 +20,8 @@ def cli(farm, monkeypatch, capsys):
         answer = json.loads(capsys.readouterr().out)
         return stopped.value.code, answer["data"] if "data" in answer else answer["error"]["message"]
 
-    return call
+    yield call
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a command ignores Ctrl+C after its work
 
 
 def test_update_says_why_and_fails_by_name(cli, tmp_path):

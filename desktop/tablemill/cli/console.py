@@ -3,6 +3,7 @@
 import math
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -79,14 +80,18 @@ def apply(folder: Path, operation: Operation[R], dry_run: bool = False) -> R:
 
 @contextmanager
 def opened(folder: Path) -> Iterator[tuple[Project, Task]]:
-    """The project, and a task that Ctrl+C cancels and that shows its progress on a terminal."""
+    """The project, and a task that Ctrl+C cancels and that shows its progress on a terminal.
+
+    Once the work is over, Ctrl+C comes too late: the command still says what it has done, and ends with its own status.
+    """
     task = Task(_show)
     with Project(folder) as project:
-        previous = signal.signal(signal.SIGINT, lambda *_: task.cancel())
+        # A handler runs in the middle of the main thread's work, which may hold the lock that `cancel` needs.
+        signal.signal(signal.SIGINT, lambda *_: threading.Thread(target=task.cancel).start())
         try:
             yield project, task
         finally:
-            signal.signal(signal.SIGINT, previous)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
             _show(Progress(""))
 
 
