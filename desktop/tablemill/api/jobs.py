@@ -17,7 +17,7 @@ from tablemill.engine.updates.batches import AS_MAPPED, RunMode
 from tablemill.engine.updates.definition import Definition
 from tablemill.model.errors import InvalidInput, NotFound, TablemillError
 from tablemill.model.jobs import Job, LogLine, Problem, Status, TableRows
-from tablemill.model.mappings import check_mappings
+from tablemill.model.mappings import check_destinations, check_mappings
 from tablemill.model.shared_code import linked
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
@@ -127,7 +127,9 @@ class Jobs:
         try:
             check_mappings(resolved.document.inputs, resolved.document.outputs)
             with self._database.reading(task) as cursor:
-                tables = [each.table for each in plan_inputs(resolved.document, Catalog(cursor))]
+                catalog = Catalog(cursor)
+            tables = [each.table for each in plan_inputs(resolved.document, catalog)]
+            check_destinations(resolved.document.outputs, [table.id for table in catalog])
         except (InvalidInput, NotFound) as error:
             return replace(job, status=Status.ERROR, problem=Problem(str(error)))
         read = tuple(dict.fromkeys(TableRows(str(table.id), table.row_count, table.version) for table in tables))

@@ -19,7 +19,7 @@ from tablemill.engine.updates.definition import Definition
 from tablemill.engine.updates.publishing import Publication
 from tablemill.model.errors import Cancelled, HistoryAtRisk, InvalidInput, NotFound, SqlError, TablemillError, explain
 from tablemill.model.jobs import Job, Problem, ProblemError, Status, TableRows
-from tablemill.model.mappings import check_mappings
+from tablemill.model.mappings import check_destinations, check_mappings
 from tablemill.model.tables import Origin
 from tablemill.model.task import Task
 from tablemill.model.transformation import refuse_server_run
@@ -96,6 +96,7 @@ class JobRun:
 
     def _work(self, job: JobContext, executor_type: type[Executor], publish: Publish | None) -> None:
         staging, recorder, inputs = job.staging, job.recorder, plan_inputs(job.document, job.catalog, job.rows)
+        check_destinations(job.document.outputs, [table.id for table in job.catalog])
         with closing(executor_type(job)) as executor:
             executor.stage(inputs)
             recorder.note_read(each.table for each in inputs)

@@ -6,7 +6,7 @@ and the output `out_*` → `out.c-shop.*` publishes every table with that prefix
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Literal, TypeVar
 
@@ -18,7 +18,7 @@ from tablemill.model.checks import Check
 from tablemill.model.column_types import duckdb_type
 from tablemill.model.errors import InvalidInput
 from tablemill.model.moments import parse_moment
-from tablemill.model.names import BucketId, TableId
+from tablemill.model.names import BucketId, TableId, check_new_table
 from tablemill.model.storage_json import plain_storage
 from tablemill.model.strict import Strict
 from tablemill.model.tables import RowFilter
@@ -209,6 +209,13 @@ def check_mappings(inputs: tuple[InputMapping, ...], outputs: tuple[OutputMappin
             check_mapping(mapping)
         except InvalidInput as error:
             raise InvalidInput(f"The mapping {mapping.source} → {mapping.destination} is wrong. {error}") from error
+
+
+def check_destinations(outputs: Iterable[OutputMapping], existing: Collection[TableId]) -> None:
+    """Refuses a name that Storage would refuse only at the end of a run. The mappings have passed `check_mappings`."""
+    for mapping in outputs:
+        if not placeholders_in(mapping):
+            check_new_table(TableId.parse(mapping.destination.replace("*", "x")), existing)
 
 
 def check_mapping(mapping: InputMapping | OutputMapping) -> None:

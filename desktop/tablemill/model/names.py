@@ -68,6 +68,24 @@ class TableId:
         return f"{self.bucket.label}.{self.name}"
 
 
+def check_length(noun: str, name: str) -> None:
+    """For a new name only. One that is in Storage stays usable whatever its length, so that it can be renamed."""
+    if len(name) > MAX_NAME_LENGTH:
+        raise InvalidInput(
+            f'The {noun} name "{name[:30]}…" has {len(name):,} characters. Shorten it to {MAX_NAME_LENGTH} or fewer.'
+        )
+
+
+def check_new_table(table_id: TableId, existing: Iterable[TableId] = ()) -> None:
+    """Refuses a name that is too long, unless one of the `existing` tables or their buckets has it already."""
+    if max(len(table_id.name), len(table_id.bucket.label)) > MAX_NAME_LENGTH:
+        others = list(existing)
+        if table_id.bucket.id.lower() not in (other.bucket.id.lower() for other in others):
+            check_length("bucket", table_id.bucket.label)
+        if table_id.name.lower() not in (other.name.lower() for other in others):
+            check_length("table", table_id.name)
+
+
 def match_name(wanted: str, names: Iterable[str]) -> str | None:
     """The exact name, else the only one that differs from it by case."""
     alike = [name for name in names if name.lower() == wanted.lower()]

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tablemill.model.errors import InvalidInput
 from tablemill.model.imports import Note
-from tablemill.model.names import CHANGE_TIME, TableId, check_column_name, one_line, unused_name
+from tablemill.model.names import CHANGE_TIME, TableId, check_column_name, check_new_table, one_line, unused_name
 from tablemill.model.strict import Strict
 from tablemill.model.tables import Column, find_column
 from tablemill.model.wording import counted
@@ -68,7 +68,7 @@ class StoredColumn(NamedTuple):
 
 
 def check_typed_table(table: TypedTable) -> None:
-    TableId.parse(table.name)
+    check_new_table(TableId.parse(table.name))
     names = [name.lower() for name in table.names]
     if not names:
         raise InvalidInput("A table needs at least one column.")

@@ -15,7 +15,7 @@ from tablemill.model.column_edits import with_column_renamed, with_type_chosen
 from tablemill.model.column_types import duckdb_type
 from tablemill.model.errors import HistoryAtRisk, InvalidInput, NotFound
 from tablemill.model.imports import ColumnReading, ReadAs
-from tablemill.model.names import CHANGE_TIME, BucketId, TableId, check_column_name
+from tablemill.model.names import CHANGE_TIME, BucketId, TableId, check_column_name, check_length, check_new_table
 from tablemill.model.quoting import quote_name
 from tablemill.model.receipts import Receipt, Seen
 from tablemill.model.stored_files import StoredFile
@@ -59,6 +59,7 @@ class Change:
 
     def load(self, table_id: TableId, relation: str, load: Load, **facts: Any) -> Table:
         """Loads the rows of `relation`, making the table and its bucket if need be. `facts` are fields of `Table`."""
+        self._check_name(table_id)
         table_id, version = self.catalog.as_spelled(table_id), self.next_number()
         old = self.catalog.find(table_id) or Table(table_id, (), 0, self._now, self._origin, 0, version)
         old = old if "typed" in facts else _writable(old)
@@ -197,6 +198,10 @@ class Change:
         return self.catalog.as_spelled(table_id)
 
     def put(self, entry: Entry) -> None:
+        if isinstance(entry, Table):
+            self._check_name(entry.id)
+        elif isinstance(entry, Bucket) and not self.catalog.find_bucket(entry.id):
+            check_length("bucket", entry.id.label)
         self.catalog.put(key_of(entry), entry)
 
     def remove(self, entry: Entry) -> None:
@@ -214,6 +219,9 @@ class Change:
         change = StorageChange(self.id, self._now, self._origin, tuple(tables), self._renamed)
         self.freed_rows = Ledger(self.cursor).record(change, edits, self.catalog)
         return change, edits
+
+    def _check_name(self, table_id: TableId) -> None:
+        check_new_table(table_id, (entry.id for entry in self._before.values() if isinstance(entry, Table)))
 
     def _reads_of(self, table: Table) -> list[Seen]:
         """How the last run of each transformation has read it, or one of its aliases."""

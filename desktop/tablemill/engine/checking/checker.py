@@ -17,7 +17,7 @@ from tablemill.engine.resolving import resolve
 from tablemill.engine.staging.warm import WarmStaging
 from tablemill.model.errors import InvalidInput
 from tablemill.model.jobs import Problem
-from tablemill.model.mappings import OutputMapping, check_mappings, covers, expanded, is_pattern
+from tablemill.model.mappings import OutputMapping, check_destinations, check_mappings, covers, expanded, is_pattern
 from tablemill.model.names import TableId
 from tablemill.model.tables import Column, Origin, Table
 from tablemill.model.task import Task
@@ -77,6 +77,7 @@ class Checker:
         )
         try:
             check_mappings(resolved.document.inputs, resolved.document.outputs)
+            check_destinations(resolved.document.outputs, [table.id for table in catalog])
         except InvalidInput as error:
             return report._replace(findings=[Finding(Problem(str(error)))])
         about_mappings = about_outputs(resolved.document, others, binding)

@@ -15,6 +15,7 @@ from tablemill.model.mappings import (
     OutputMapping,
     Strategy,
     TypeSupport,
+    check_destinations,
     check_mappings,
     is_pattern,
 )
@@ -100,6 +101,7 @@ class OutputsCard(ListCard):
         def apply(new: OutputMapping) -> None:
             outputs = (*self._outputs, new) if is_new else tuple(new if m == mapping else m for m in self._outputs)
             check_mappings((), outputs)
+            check_destinations([new], [table.id for table in self._session.tables.values()])
             self._set(f"Map output {new.source}", outputs)
 
         language, propose = self._document.value.language, self._proposal if is_new else None
