@@ -12,7 +12,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.ui.kit.dialogs import Dialog, choose_folder, form
 from tablemill.ui.kit.fields import LineEdit
 from tablemill.ui.kit.paths import typed_path
-from tablemill.ui.kit.theme import RESOURCES
+from tablemill.ui.kit.theme import RESOURCES, scaled
 from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, button, column, label, panel, refill, row, styled
 
 
@@ -43,7 +43,7 @@ class WelcomePage(QWidget):
                 spacing=12,
             )
         )
-        middle.setFixedWidth(660)
+        middle.setFixedWidth(scaled(660))
         styled(self, "canvas").setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH, 60))
 
     def show_recent(self, paths: list[Path]) -> None:
@@ -54,7 +54,7 @@ class WelcomePage(QWidget):
     def _entry(self, path: Path) -> QPushButton:
         entry = button("", partial(self._open_project, path), "row")
         entry.setAccessibleName(path.name)
-        entry.setFixedHeight(36)
+        entry.setFixedHeight(scaled(36))
         entry.setLayout(
             row(ElidedLabel(path.name), STRETCH, ElidedLabel(str(path.parent), "muted"), margins=(10, 0, 10, 0))
         )

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from tablemill.model.folders import ColumnQuestion
 from tablemill.ui.kit.dialogs import Dialog
 from tablemill.ui.kit.fields import Choice
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import Glyph, column, configured, label, panel, refill, row, scrolling
 
 _ROW_HEIGHT, _MOST_ROWS = 36, 3
@@ -38,7 +39,7 @@ class ColumnQuestions(QWidget):
         self._choices = {}
         lines = [self._line(each, answers.get(name, each.proposed)) for name, each in self._questions.items()]
         refill(self._lines, *lines)
-        self.setFixedHeight(_ROW_HEIGHT * min(len(lines), _MOST_ROWS) + 2)
+        self.setFixedHeight(scaled(_ROW_HEIGHT) * min(len(lines), _MOST_ROWS) + 2)
         self.setVisible(bool(lines))
 
     def _line(self, question: ColumnQuestion, answer: str) -> QWidget:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QHeaderView, QTreeWidgetItem, QWidget
 
 from tablemill.model.checks import FailedCheck
 from tablemill.model.names import one_line
-from tablemill.ui.kit.theme import colour, font
+from tablemill.ui.kit.theme import colour, font, scaled
 from tablemill.ui.kit.widgets import Glyph, column, configured, headed_list, label, row
 
 
@@ -19,7 +19,7 @@ class FailedChecks(QWidget):
         self._choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._choice.currentIndexChanged.connect(self._show_rows)
         self.rows = headed_list("Offending rows")
-        self.rows.header().setMaximumSectionSize(360)
+        self.rows.header().setMaximumSectionSize(scaled(360))
         self.rows.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         mark = Glyph("warning-circle-fill", "bad")
         top = row(mark, self._headline, self._choice, margins=(12, 6, 12, 4), grow=self._headline)

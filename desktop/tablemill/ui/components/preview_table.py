@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 from tablemill.model.names import one_line
 from tablemill.model.tables import Column
 from tablemill.ui.components.column_fields import KIND_ICONS
-from tablemill.ui.kit.theme import colour, font, icon
+from tablemill.ui.kit.theme import colour, font, icon, scaled
 from tablemill.ui.kit.widgets import configured
 
 _NARROWEST, _WIDEST = 140, 240
@@ -26,7 +26,7 @@ class PreviewTable(QTableWidget):
         self.setStyleSheet("QTableWidget::item { border: none; padding: 0 6px; }")
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(26)
+        self.verticalHeader().setDefaultSectionSize(scaled(26))
         self.horizontalHeader().setDefaultAlignment(_LEFT)
 
     def show_column(self, place: int, column: Column, texts: Sequence[str | None], is_noted: bool) -> None:

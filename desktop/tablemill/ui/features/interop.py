@@ -26,6 +26,7 @@ from tablemill.ui.kit.cards import ListCard
 from tablemill.ui.kit.dialogs import choose_files, choose_folder, form
 from tablemill.ui.kit.fields import Choice, LineEdit
 from tablemill.ui.kit.paths import accept_files, typed_path
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -232,7 +233,7 @@ def _card(section: Section) -> QWidget:
     card, rows = ListCard(f"{section.title}  {len(section.remarks)}", ""), list[QWidget]()
     for remark in section.remarks[:_MOST_SHOWN]:
         subject, text = ElidedLabel(remark.subject), label(remark.text, "hint", wrap=True)
-        subject.setFixedWidth(280)
+        subject.setFixedWidth(scaled(280))
         rows.append(panel(row(Glyph(*_MARKS[section.title]), subject, text, margins=(7, 4, 7, 4), grow=text)))
     rest = "\n".join(map(str, section.remarks[_MOST_SHOWN:]))
     card.show_entries([*rows, label(rest, "hint", wrap=True)] if rest else rows)

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Generic, TypeVar
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QFrame, QPushButton, QWidget
 
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -28,10 +30,12 @@ _MOST_IN_VIEW = 4
 
 
 class ListCard(QFrame):
+    entries_changed = Signal()
+
     def __init__(self, title: str, when_empty: str, add: tuple[str, Callable[[], object]] | None = None) -> None:
         """`add` is the name of its + button, and what a click on that does."""
         super().__init__()
-        self._when_empty = when_empty
+        self._when_empty, self.has_entries = when_empty, False
         self._entries = column(spacing=0)
         self.title = label(title, "heading")
         self._heading = row(self.title, STRETCH, icon_button("plus", *add) if add else 0, margins=(7, 0, 3, 0))
@@ -44,12 +48,14 @@ class ListCard(QFrame):
     def show_entries(self, entries: list[QWidget]) -> None:
         hint = panel(row(label(self._when_empty, "muted", wrap=True), margins=(7, 0, 7, 2)))
         refill(self._entries, *(entries or [hint]))
+        self.has_entries = bool(entries)
+        self.entries_changed.emit()
 
 
 def list_entry(name: str, on_click: Callable[[], object], *parts: Item) -> QPushButton:
     made = button("", on_click, "row")
     made.setAccessibleName(name)
-    made.setFixedHeight(26)
+    made.setFixedHeight(scaled(26))
     made.setLayout(row(*parts, spacing=7, margins=(7, 0, 3, 0)))
     return made
 

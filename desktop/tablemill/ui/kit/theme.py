@@ -1,5 +1,6 @@
 """Light and dark, built from one set of colour tokens."""
 
+import re
 import tomllib
 from functools import cache
 from importlib import resources
@@ -7,7 +8,7 @@ from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontInfo, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from tablemill.ui.kit.icon_fonts import FontIcon
@@ -16,6 +17,7 @@ RESOURCES = Path(str(resources.files("tablemill_resources")))
 THEMES = ("system", "light", "dark")
 _TOKENS: dict[str, list[str]] = tomllib.loads((RESOURCES / "colours.toml").read_text(encoding="utf-8"))
 _COLOURS = {token: QColor(light) for token, (light, _) in _TOKENS.items()}
+_TEXT_PIXELS, _LARGEST_TEXT_PIXELS = 13, 20
 _PALETTE = {
     "surface": ["Window", "Base", "Button", "ToolTipBase"],
     "sunken": ["AlternateBase"],
@@ -40,11 +42,23 @@ def icon(name: str, token: str = "muted") -> QIcon:
 
 
 @cache
+def _text_pixels() -> int:
+    """The size of ordinary text, which follows the system's font where that is larger than ours."""
+    system = QFontInfo(QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont)).pixelSize()
+    return min(max(system, _TEXT_PIXELS), _LARGEST_TEXT_PIXELS)
+
+
+def scaled(pixels: int) -> int:
+    """A length that has to hold text, given for 13-pixel text. Prefer a widget's own size hint where there is one."""
+    return round(pixels * _text_pixels() / _TEXT_PIXELS)
+
+
+@cache
 def font(pixels: int = 13, weight: int = 400, mono: bool = False, italic: bool = False) -> QFont:
     system = QFontDatabase.SystemFont.FixedFont if mono else QFontDatabase.SystemFont.GeneralFont
     preferred = ["JetBrains Mono", "Cascadia Mono", "Menlo", "DejaVu Sans Mono"] if mono else ["Inter"]
     made = QFont([*preferred, QFontDatabase.systemFont(system).family()])
-    made.setPixelSize(pixels)
+    made.setPixelSize(scaled(pixels))
     made.setWeight(QFont.Weight(weight))
     made.setItalic(italic)
     return made
@@ -68,6 +82,7 @@ def apply_theme(name: str) -> None:
     application.setPalette(palette)
     application.setFont(font())
     mono = ", ".join(f'"{family}"' for family in font(mono=True).families())
-    style = Template((RESOURCES / "style.qss").read_text(encoding="utf-8"))
+    sheet = (RESOURCES / "style.qss").read_text(encoding="utf-8")
+    style = Template(re.sub(r"(\d+)tx\b", lambda length: f"{scaled(int(length[1]))}px", sheet))
     application.setStyleSheet(style.substitute(values, mono=mono, images=RESOURCES.as_posix()))
     widgets.clear()

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, QPoint, QPointF, QSize, Qt
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QProgressBar,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QSplitter,
     QToolButton,
     QTreeWidget,
@@ -22,7 +23,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tablemill.ui.kit.theme import icon
+from tablemill.ui.kit.theme import icon, scaled
 
 Q = TypeVar("Q", bound=QObject)
 W = TypeVar("W", bound=QWidget)
@@ -161,6 +162,36 @@ class Message(QFrame):
 
     def say(self, text: str) -> None:
         self._text.setText(text)
+
+
+class WrappingRow(QWidget):
+    """Two parts at the ends of a line. Where that is too narrow for both, the second goes below the first."""
+
+    def __init__(self, first: QLayout, second: QLayout, spacing: int = 14) -> None:
+        super().__init__()
+        self._first, self._second, self._gap = first, second, spacing
+        self._line = row(first, second, spacing=spacing, grow=first)
+        self._line.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
+        self.setLayout(self._line)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+
+    def minimumSizeHint(self) -> QSize:
+        widths = (part.minimumSize().width() for part in (self._first, self._second))
+        return QSize(max(widths), self.sizeHint().height())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            fits = sum(map(_width_to_read, (self._first, self._second))) + self._gap <= self.width()
+            if not fits or event.type() == QEvent.Type.Resize:  # a changing text must not make it jump to and fro
+                directions = QBoxLayout.Direction
+                self._line.setDirection(directions.LeftToRight if fits else directions.TopToBottom)
+                self._line.setSpacing(self._gap if fits else 4)
+        return super().event(event)
+
+
+def _width_to_read(part: QLayout) -> int:
+    """The width at which a text that can be shortened still has its first words."""
+    return min(part.sizeHint().width(), part.minimumSize().width() + scaled(150))
 
 
 def row(*items: Item, spacing: int = 8, margins: Margins = (0, 0, 0, 0), grow: Item = None) -> QHBoxLayout:

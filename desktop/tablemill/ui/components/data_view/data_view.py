@@ -34,6 +34,7 @@ from tablemill.ui.components.wells.format_dialog import FormatDialog
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import Dialog
 from tablemill.ui.kit.fields import Choice, search_field
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -68,7 +69,7 @@ class DataView(QWidget):
         self.summary = ElidedLabel(role="muted")
         self._total = ""  # of the selected cells; it stands in for the summary
         self._search = search_field("Search rows")
-        self._search.setFixedSize(150, 26)
+        self._search.setFixedSize(scaled(150), scaled(26))
         self._pause = configured(QTimer(self), singleShot=True, interval=_TYPING_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(lambda: rows.look(rows.view._replace(search=self._search.text())))
         self._search.textEdited.connect(lambda: self._pause.start())

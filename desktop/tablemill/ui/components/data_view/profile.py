@@ -15,6 +15,7 @@ from tablemill.model.wording import counted, share
 from tablemill.ui.components.grid.grid_painting import bar_in, paint_bars
 from tablemill.ui.components.grid.rows import GridRows
 from tablemill.ui.kit.background import Failure
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, button, column, label, panel, plain_tip, refill, row, styled
 
 _SHOWN_VALUES = 8
@@ -26,7 +27,7 @@ class ProfilePopup(QFrame):
         self._rows, self._subject, self._anchor, view = rows, subject, at, rows.view
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAccessibleName("Profile")
-        self.setFixedWidth(330)
+        self.setFixedWidth(scaled(330))
         self._body = column(spacing=0)
         title = row(
             ElidedLabel(subject.name, "heading"), ElidedLabel(subject.type, "muted"), STRETCH, margins=(6, 0, 6, 0)
@@ -70,7 +71,7 @@ class ProfilePopup(QFrame):
     def _value(self, bar: Bar, profile: Profile) -> QWidget:
         made = button("", partial(self._pick, bar), "row")
         made.setAccessibleName(bar.label)
-        made.setFixedHeight(24)
+        made.setFixedHeight(scaled(24))
         made.setLayout(row(_line(bar.label[:200], f"{bar.rows:,} · {share(bar.rows, profile.rows)}")))
         return made
 
@@ -83,7 +84,7 @@ class _Histogram(QWidget):
     def __init__(self, bars: tuple[Bar, ...], pick: Callable[[Bar], None]) -> None:
         super().__init__()
         self._bars, self._pick = bars, pick
-        self.setFixedHeight(56)
+        self.setFixedHeight(scaled(56))
         self.setMouseTracking(True)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -106,5 +107,5 @@ class _Histogram(QWidget):
 
 def _line(name: str, value: str) -> QWidget:
     made = panel(row(ElidedLabel(name), STRETCH, ElidedLabel(value, "muted"), margins=(6, 0, 6, 0)))
-    made.setFixedHeight(24)
+    made.setFixedHeight(scaled(24))
     return made

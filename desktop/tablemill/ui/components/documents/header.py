@@ -17,6 +17,7 @@ from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
     Glyph,
+    WrappingRow,
     button,
     column,
     icon_button,
@@ -54,14 +55,15 @@ class DocumentHeader(QWidget):
         self.run.setAccessibleName("Run")
         self.cancel = button("Cancel", self.cancel_wanted.emit, "danger")
         for each in (self.run, self.cancel):
-            each.setFixedSize(max(104, self.run.sizeHint().width()), 30)
+            each.setMinimumSize(self.run.sizeHint().expandedTo(self.cancel.sizeHint()))  # one takes the other's place
         self.error = label(role="bad", wrap=True)
         self._banner = panel(
             row(Glyph("warning-fill", "bad"), self.error, margins=(12, 8, 12, 8), grow=self.error), "banner"
         )
-        top = row(self.name, chip, self.versions, more, STRETCH, tool, self.run, self.cancel, spacing=14)
+        facts = row(self.name, chip, self.versions, more, STRETCH, spacing=14)
         for fact in (chip, self.versions):
-            top.setAlignment(fact, Qt.AlignmentFlag.AlignVCenter)
+            facts.setAlignment(fact, Qt.AlignmentFlag.AlignVCenter)
+        top = WrappingRow(facts, row(tool, STRETCH, self.run, self.cancel, spacing=14))
         self.setLayout(column(top, self._description, self._banner, spacing=6))
         document.save_state_changed.connect(self._show)
         self._show()

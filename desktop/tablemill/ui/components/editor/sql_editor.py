@@ -15,7 +15,7 @@ from tablemill.ui.components.editor.code_edit import CodeEdit
 from tablemill.ui.components.editor.highlighter import Highlighter
 from tablemill.ui.components.editor.text_operations import bracket_pair, from_qt, toggled_comment
 from tablemill.ui.kit.painting import draw_text, fill_rounded
-from tablemill.ui.kit.theme import font
+from tablemill.ui.kit.theme import font, scaled
 from tablemill.ui.kit.widgets import position_in, styled
 
 _ROW_HEIGHT, _MOST_ROWS, _FRAME = 25, 8, 8
@@ -70,7 +70,7 @@ class CompletionPopup(QListWidget):
         self.setCurrentRow(0)
         letter = QFontMetrics(font(12, mono=True)).horizontalAdvance("0")
         width = max(230, min(letter * max(len(s.label) + len(s.detail) for s in suggestions[:_MOST_ROWS]) + 50, 460))
-        self.resize(width, min(len(suggestions), _MOST_ROWS) * _ROW_HEIGHT + _FRAME)
+        self.resize(width, min(len(suggestions), _MOST_ROWS) * scaled(_ROW_HEIGHT) + _FRAME)
 
     def show_beside(self, caret: QRect) -> None:
         """Shows the list below the caret, or above if there is no room. `caret` is in window coordinates."""
@@ -87,7 +87,7 @@ class CompletionPopup(QListWidget):
 
 class _RowPainter(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
-        return QSize(0, _ROW_HEIGHT)
+        return QSize(0, scaled(_ROW_HEIGHT))
 
     def paint(
         self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex

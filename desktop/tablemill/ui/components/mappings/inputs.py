@@ -27,7 +27,7 @@ from tablemill.ui.kit.cards import ListCard
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import LineEdit, check_box, offer, open_choice, search_field
 from tablemill.ui.kit.tab_order import OrderedDialog
-from tablemill.ui.kit.theme import colour, icon
+from tablemill.ui.kit.theme import colour, icon, scaled
 from tablemill.ui.kit.widgets import button, configured, label, row
 
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
@@ -125,7 +125,7 @@ class TablePicker(Dialog):
         self.list.setMinimumSize(480, 300)
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.list.setColumnWidth(1, 180)
+        self.list.setColumnWidth(1, scaled(180))
         self.items: dict[str, QTreeWidgetItem] = {}
         sizes = {table_id: counted(table.row_count, "row") for table_id, table in session.tables.items()}
         for table_id, size in (sizes | dict.fromkeys(whole_buckets(session), "the whole bucket")).items():
@@ -289,7 +289,7 @@ class ColumnList(QTreeWidget):
             item = QTreeWidgetItem(self, [each.source])
             item.setIcon(0, icon(KIND_ICONS[column.kind]) if column else icon("warning-circle", "bad"))
             item.setCheckState(0, Qt.CheckState.Checked if each in listed or not listed else Qt.CheckState.Unchecked)
-            item.setSizeHint(0, QSize(0, 40))
+            item.setSizeHint(0, QSize(0, scaled(40)))
             name = configured(LineEdit(each.destination), placeholderText=each.source)
             type = open_choice(["", *BASE_TYPES], _type_text(each), column.type_label if column else "")
             for at, (what, field) in enumerate({"Name": name, "Type": type}.items(), 1):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QPushButton
 
 from tablemill.model.languages import Language
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, Glyph, Item, button, column, icon_button, row
 
 
@@ -32,10 +33,10 @@ def mapping_row(
     summary: str = "",
 ) -> QPushButton:
     """A row for one mapping, which a click edits. `left_width` lines up the arrows of several rows."""
-    left.setMinimumWidth(left_width)
+    left.setMinimumWidth(scaled(left_width))
     made = button("", edit, "row", tip[:1000])
     made.setAccessibleName(f"{left.text()} to {right.text()}")
-    made.setFixedHeight(44 if summary else 26)
+    made.setFixedHeight(scaled(44 if summary else 26))
     marks = [Glyph("funnel", "accent", 14)] if is_filtered else []
     close = icon_button("x", f"Remove {left.text()}", remove, "faint")
     names = row(left, Glyph("arrow-right", size=12), right, STRETCH, *marks, close, spacing=7)

@@ -22,6 +22,7 @@ from tablemill.ui.kit.widgets import Message, button, label
 
 class PreviewPane(QStackedWidget):
     ended = Signal(bool)  # whether a code failed
+    filled = Signal()  # a preview has started, or a table was put on show
 
     def __init__(self, session: ProjectSession, analysis: ScriptAnalysis, hint: str) -> None:
         super().__init__()
@@ -47,6 +48,7 @@ class PreviewPane(QStackedWidget):
         self._analysis.show_runs(document, [CodeRun(index, block.name, code.name, Status.RUNNING)], None)
         self._say(f"Running {code.name}…")
         self._cancel.show()
+        self.filled.emit()
         take, name = partial(self._take, document), "preview" * (lane is Lane.READ)
         self.task = self._session.background.run(work, take, failed=self._fail, lane=lane, owner=self, name=name)
 
@@ -55,6 +57,10 @@ class PreviewPane(QStackedWidget):
             self.task.cancel()
 
     def show_sheet(self, sheet: Sheet, caption: str = "") -> None:
+        self._put(sheet, caption)
+        self.filled.emit()
+
+    def _put(self, sheet: Sheet, caption: str) -> None:
         self.shown_key = 0
         self._refusal.hide()
         self.data.show_sheet(sheet, caption)
@@ -66,7 +72,7 @@ class PreviewPane(QStackedWidget):
         self._analysis.show_runs(document, preview.codes, preview.problem)
         if preview.sheet:
             self.data.input_tables = [mapping.source for mapping in document.inputs]
-            self.show_sheet(preview.sheet, " · ".join(filter(None, [duration(preview.seconds), preview.note])))
+            self._put(preview.sheet, " · ".join(filter(None, [duration(preview.seconds), preview.note])))
             self.shown_key = key
             self._refusal.setText(str(preview.problem or ""))
             self._refusal.setVisible(bool(preview.problem))

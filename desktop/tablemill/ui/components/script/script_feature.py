@@ -22,6 +22,7 @@ from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import LineEdit, check_box
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import column, configured
 
 _IMPORTED_HABITS = {
@@ -96,7 +97,7 @@ class ScriptFeature(DocumentFeature[Transformation, ScriptDocument]):
         language.addItems([each.label for each in languages])
         language.setCurrentText(document.language.label)
         description = configured(QPlainTextEdit(document.description), tabChangesFocus=True)
-        description.setFixedHeight(84)
+        description.setFixedHeight(scaled(84))
         timeout = configured(
             QSpinBox(), minimum=1, maximum=MAX_QUERY_TIMEOUT, suffix=" s for each statement or script code"
         )

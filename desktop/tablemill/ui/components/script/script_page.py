@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLayout, QPushButton, QStackedWidget, QWidget
 
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model import edits
@@ -32,9 +32,22 @@ from tablemill.ui.components.script.variables import VariablesCard
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.kit.actions import Action, pop_up
-from tablemill.ui.kit.switcher import SegmentedControl, TabbedPanel
+from tablemill.ui.kit.cards import ListCard
+from tablemill.ui.kit.folding import SidePanel, TabbedPanel
+from tablemill.ui.kit.switcher import SegmentedControl
 from tablemill.ui.kit.theme import icon
-from tablemill.ui.kit.widgets import STRETCH, button, column, literal, panel, restyle, row, scrolling, splitter
+from tablemill.ui.kit.widgets import (
+    STRETCH,
+    button,
+    column,
+    configured,
+    literal,
+    panel,
+    restyle,
+    row,
+    scrolling,
+    splitter,
+)
 
 BLOCKS, ALL_QUERIES, CANVAS = range(3)  # the views
 
@@ -88,8 +101,12 @@ class ScriptPage(DocumentPage):
         self.previews.ended.connect(lambda has_failed: self.reveal_failure() if has_failed else None)
         self.results = TabbedPanel()
         self.results.add(self.PREVIEW_TITLE, self.previews, self.previews.data.tools)
-        self._cards = column(self.inputs, self.outputs, self.variables, spacing=12)
+        self.results.set_open(False)
+        self.previews.filled.connect(lambda: self.results.show_pane(self.previews))
+        self._cards = column(spacing=12)
         self._place()
+        for card in (self.inputs, self.outputs, self.variables):
+            self.add_card(card)
         self.setAcceptDrops(True)
         self._last_view = session.memory.recall(f"{document.place}/view", int, BLOCKS)
         self.views.choose(ALL_QUERIES if self._last_view == ALL_QUERIES else BLOCKS)
@@ -144,6 +161,8 @@ class ScriptPage(DocumentPage):
     def add_card(self, card: QWidget, at_top: bool = False) -> None:
         """Adds a card to the column on the right."""
         self._cards.insertWidget(0 if at_top else -1, card)
+        if isinstance(card, ListCard):
+            card.entries_changed.connect(self._fold_side_if_empty)
 
     def add_pane(self, title: str, pane: QWidget, tools: QWidget | None = None) -> None:
         """Adds a tab to the results below the script."""
@@ -194,13 +213,29 @@ class ScriptPage(DocumentPage):
         return self.canvas if self.canvas and self.canvas.isVisible() else None
 
     def _place(self) -> None:
-        self._side = side = scrolling(panel(column(self._cards, STRETCH, margins=(0, 0, 0, 12))))
-        side.setFixedWidth(290)
+        self._adders = panel(
+            column(
+                _adder("+ Input", "Add inputs", self.inputs.add),
+                _adder("+ Output", "Add an output", self.outputs.add),
+                _adder("+ Variable", "Add a variable", partial(self.variables.edit, "")),
+                spacing=4,
+            )
+        )
+        cards = scrolling(panel(column(self._cards, STRETCH, margins=(0, 0, 0, 12))))
+        self.side = SidePanel(cards, while_folded=panel(column(6, self._adders, STRETCH)))
         script = column(self.find_bar, self._scripts, grow=self._scripts)
-        body = row(script, side, spacing=16, grow=script)
+        body = row(script, self.side, spacing=0, grow=script)
         upper = panel(column(self.header, body, spacing=13, margins=(21, 13, 20, 0), grow=body))
         self.setLayout(column(splitter(Qt.Orientation.Vertical, (upper, 490), (self.results, 310), grow=0)))
         self.find_bar.hide()
+
+    def _fold_side_if_empty(self) -> None:
+        """A script that is not local SQL has cards to be found there, even if they are empty."""
+        value = self.document.value
+        cards: Iterable[ListCard] = self.side.findChildren(ListCard)
+        has_entries = any(card.has_entries and not card.isHidden() for card in cards)
+        self.side.follow(has_entries or not value.is_local_sql or self.inputs.isHidden())
+        self._adders.setHidden(self.inputs.isHidden())
 
     def _script_view(self) -> BlocksView | AllQueries:
         return self.all_queries if self._scripts.currentWidget() is self.all_queries else self.blocks
@@ -209,7 +244,7 @@ class ScriptPage(DocumentPage):
         if index == CANVAS and self._make_canvas and not self.canvas:
             self.canvas = self._make_canvas()
             self._scripts.addWidget(self.canvas)
-        self._side.setVisible(index != CANVAS)
+        self.side.setVisible(index != CANVAS)
         self._scripts.setCurrentIndex(index)
         self.session.memory.keep(f"{self.document.place}/view", index)
         self.find_bar.refresh()
@@ -221,6 +256,11 @@ class ScriptPage(DocumentPage):
         if not has_canvas and self._scripts.currentIndex() == CANVAS:
             self.views.choose(BLOCKS)
         self.find_bar.refresh()
+        self._fold_side_if_empty()
+
+
+def _adder(text: str, name: str, add: Callable[[], object]) -> QLayout:
+    return row(configured(button(text, add, "link", name), accessibleName=name), STRETCH)
 
 
 class ScriptHeader(DocumentHeader):
@@ -271,7 +311,7 @@ class ScriptHeader(DocumentHeader):
         choices = list(map(choice, Language.local()))
         if self._can_run_on_server:
             connections = self._session.connections.listing.documents
-            advice = partial(self._session.tell, "Add a connection first: press + beside Connections.")
+            advice = partial(self._session.tell, "Add a connection first: choose File › New connection.")
             there = [choice(language, each.id) for each in connections for language in languages_of(each.system)]
             choices += there or [Action("On a server…", advice, group=1)]
         pop_up(self._language, [*choices, *self.place_actions])

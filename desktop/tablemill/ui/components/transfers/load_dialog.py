@@ -24,6 +24,7 @@ from tablemill.ui.components.transfers.place_fields import PlaceFields
 from tablemill.ui.kit.background import Failure
 from tablemill.ui.kit.dialogs import headed_fields
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box, open_choice
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import ElidedLabel, button, configured, label, panel, row, rule, styled
 
 _MOST_COLUMNS, _MOST_NOTES = 200, 3
@@ -75,7 +76,7 @@ class LoadDialog(WorkDialog):
         )
         origin.setStretch(0, 1)
         origin.setStretch(1, 1)
-        self._query.setFixedHeight(120)
+        self._query.setFixedHeight(scaled(120))
         self._show_rows = button("Preview", self._read, tip="Runs the query for its first rows")
         target = {
             "Bucket": self._bucket,

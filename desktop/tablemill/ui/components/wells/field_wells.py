@@ -32,7 +32,7 @@ from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import LineEdit
 from tablemill.ui.kit.painting import draw_focus, draw_text, fill_rounded
-from tablemill.ui.kit.theme import colour, font, icon
+from tablemill.ui.kit.theme import colour, font, icon, scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     Item,
@@ -90,11 +90,11 @@ class FieldWells(QWidget):
         self.wells = {name: _Well(self, name) for name in self.rules}
         parts = (*above, *self.wells.values(), *below)
         if is_wide:
-            self.column_list.setFixedWidth(136)
+            self.column_list.setFixedWidth(scaled(136))
             wells = scrolling(panel(column(*parts, STRETCH, spacing=6, margins=(8, 8, 12, 8))))
             self.setLayout(row(column(self.column_list, margins=(6, 6, 0, 6)), wells, spacing=0, grow=wells))
         else:
-            self.column_list.setFixedHeight(112)
+            self.column_list.setFixedHeight(scaled(112))
             self.setLayout(column(self.column_list, *parts, spacing=6))
 
     def show_contents(self, contents: Contents, columns: Sequence[Column]) -> None:
@@ -218,7 +218,7 @@ class FieldWells(QWidget):
 
 def beside_wells(wells: FieldWells, result: QLayout, status: QWidget, links: Sequence[QWidget]) -> QLayout:
     """Lays a pivot or chart out above its status and links, with wide wells to its right."""
-    wells.setFixedWidth(376)
+    wells.setFixedWidth(scaled(376))
     line = styled(QFrame(), "rule")
     line.setFixedWidth(1)
     foot = row(status, STRETCH, *links, spacing=2, margins=(16, 0, 8, 3))
@@ -334,7 +334,7 @@ class _Placeholder(QAbstractButton):
     def __init__(self, name: str, on_click: Callable[[], object]) -> None:
         super().__init__()
         self.setAccessibleName(name)
-        self.setFixedHeight(_CHIP_HEIGHT - 2)
+        self.setFixedHeight(scaled(_CHIP_HEIGHT - 2))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.clicked.connect(lambda: on_click())
@@ -364,7 +364,7 @@ class _Chip(QAbstractButton):
             self._detail = f"by {field.by}" if field.by else "dates" * bool(subject and subject.kind in _DATES)
         self.setAccessibleName(f"{field.label}, in {place.well}")
         self.setToolTip(plain_tip(f"The table has no column {field.column}." if self._is_missing else field.label))
-        self.setFixedHeight(_CHIP_HEIGHT)
+        self.setFixedHeight(scaled(_CHIP_HEIGHT))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.clicked.connect(lambda: pop_up(self, owner.field_menu(place, self)))
 

@@ -19,6 +19,7 @@ from tablemill.ui.features.assistant.cards import entry_card, text_label
 from tablemill.ui.features.assistant.set_up import SetUpDialog
 from tablemill.ui.kit.dialogs import confirm
 from tablemill.ui.kit.fields import Choice, check_box
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -133,7 +134,7 @@ class AssistantPanel(QFrame):
             icon_button("x", "Close the assistant", self.close_wanted.emit),
         )
         header = panel(row(label("Assistant", "heading"), STRETCH, *tools, spacing=2, margins=(12, 0, 6, 0)), "chrome")
-        header.setFixedHeight(34)
+        header.setFixedHeight(scaled(34))
         choices = row(self._intent, self._plan_first, self._send_button, self._stop_button, grow=self._intent)
         asking = column(self._box, choices, self._where, spacing=7, margins=(12, 10, 12, 8))
         self._pages.addWidget(Message(_OFF, button("Set up…", self.set_up, "primary")))
@@ -267,7 +268,7 @@ class _WishBox(QPlainTextEdit):
 
     def __init__(self) -> None:
         super().__init__()
-        configured(self, accessibleName="Message to the assistant", tabChangesFocus=True).setFixedHeight(72)
+        configured(self, accessibleName="Message to the assistant", tabChangesFocus=True).setFixedHeight(scaled(72))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)

@@ -18,7 +18,7 @@ from tablemill.ui.features.flows.flow_runs import FLOW_LOOKS, FlowRuns
 from tablemill.ui.features.flows.phases import PhasesView
 from tablemill.ui.features.flows.schedules import ScheduleCard
 from tablemill.ui.kit.actions import Action
-from tablemill.ui.kit.switcher import TabbedPanel
+from tablemill.ui.kit.folding import SidePanel, TabbedPanel
 from tablemill.ui.kit.theme import icon
 from tablemill.ui.kit.widgets import (
     STRETCH,
@@ -52,12 +52,13 @@ class FlowPage(DocumentPage):
         header.run_wanted.connect(self.run)
         header.cancel_wanted.connect(self.cancel)
         self.phases, self.history = PhasesView(session, document), FlowRunHistory()
-        side = scrolling(panel(column(ScheduleCard(runs, document), STRETCH)))
-        side.setFixedWidth(290)
-        body = row(self.phases, side, spacing=16, grow=self.phases)
-        upper, results = panel(column(header, body, spacing=13, margins=(21, 13, 20, 0), grow=body)), TabbedPanel()
-        results.add("Runs", self.history)
-        self.setLayout(column(splitter(Qt.Orientation.Vertical, (upper, 540), (results, 260), grow=0)))
+        side = SidePanel(scrolling(panel(column(ScheduleCard(runs, document), STRETCH))))
+        body = row(self.phases, side, spacing=0, grow=self.phases)
+        upper = panel(column(header, body, spacing=13, margins=(21, 13, 20, 0), grow=body))
+        self._results = TabbedPanel()
+        self._results.add("Runs", self.history)
+        self._results.set_open(False)
+        self.setLayout(column(splitter(Qt.Orientation.Vertical, (upper, 540), (self._results, 260), grow=0)))
         document.save_state_changed.connect(self._show)
         runs.changed.connect(self._show)
         self._show()
@@ -77,6 +78,7 @@ class FlowPage(DocumentPage):
         ]
 
     def _show(self) -> None:
+        self._results.follow(self.history, self._runs.last_run(self._id) is not None)
         last = self._runs.last_run(self._id)
         self.setWindowTitle(self.document.value.name)
         self._header.show_running(self.is_running)

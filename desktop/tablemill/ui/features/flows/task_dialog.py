@@ -33,6 +33,7 @@ from tablemill.ui.components.transfers.place_fields import DestinationFields
 from tablemill.ui.kit.dialogs import choose_destination, form
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box
 from tablemill.ui.kit.tab_order import OrderedDialog
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import STRETCH, button, column, configured, label, panel, refill, row, scrolling
 
 _TITLES = {
@@ -178,7 +179,7 @@ class _TaskList(QListWidget):
 
     def __init__(self, ids: Iterable[str], titles: dict[str, str], ticked: tuple[str, ...]) -> None:
         super().__init__()
-        self.setMaximumHeight(96)
+        self.setMaximumHeight(scaled(96))
         self._items = {id: QListWidgetItem(titles[id], self) for id in ids}
         for id, item in self._items.items():
             item.setCheckState(Qt.CheckState.Checked if id in ticked else Qt.CheckState.Unchecked)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QListWidget, QStackedWidget, QTreeWidget, QTreeWid
 from tablemill.api.lineage import REPORT, TABLE, TRANSFORMATION, Item, Lineage
 from tablemill.model.lineage import ROWS, ColumnLineage, ColumnRef, Hop
 from tablemill.ui.components.session import ProjectSession
-from tablemill.ui.kit.theme import font, icon
+from tablemill.ui.kit.theme import font, icon, scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -46,7 +46,7 @@ class LineageDetails(QStackedWidget):
         self.columns.currentRowChanged.connect(self._trace)
         self.steps = configured(QTreeWidget(), accessibleName="Column lineage", headerHidden=True, indentation=12)
         self.steps.itemActivated.connect(self._visit)
-        self.columns.setFixedHeight(210)
+        self.columns.setFixedHeight(scaled(210))
         hint = label("Pick a column to trace it", "hint")
         self._tracing = panel(column(hint, self.columns, self.steps, grow=self.steps))
         body = column(row(self._title, STRETCH, self._open), self._state, self._tracing, margins=(14, 12, 14, 14))

@@ -18,6 +18,7 @@ from tablemill.ui.components.update_states import state_colour
 from tablemill.ui.features.lineage.details import LineageDetails
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.fields import check_box, search_field
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import STRETCH, Message, configured, label, splitter
 
 _PAUSE_MILLISECONDS = 150
@@ -44,7 +45,7 @@ class LineagePage(Page):
         self._only.setEnabled(False)
         self._only.clicked.connect(self._narrow)
         self._search = search_field("Find in the graph")
-        self._search.setFixedWidth(220)
+        self._search.setFixedWidth(scaled(220))
         self._search.textEdited.connect(lambda: self._find(after=None))
         self._search.returnPressed.connect(lambda: self._find(after=self.graph.selected))
         self._message, self._body = Message("Reading the project…"), QStackedWidget()

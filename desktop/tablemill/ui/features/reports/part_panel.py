@@ -25,6 +25,7 @@ from tablemill.ui.components.wells.field_wells import Contents, FieldWells, Well
 from tablemill.ui.kit.cards import list_entry
 from tablemill.ui.kit.dialogs import form
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -212,10 +213,10 @@ class TableFields(QWidget):
         self._columns: list[str] = []  # that the table has
         self._names: list[str] = []  # of the list's lines
         self.list = headed_list("Columns to show", "Column", "Total")
-        self.list.setFixedHeight(210)
+        self.list.setFixedHeight(scaled(210))
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.list.header().resizeSection(1, 50)
+        self.list.header().resizeSection(1, scaled(50))
         self.list.itemChanged.connect(self._take_ticks)
         self._sort, self._descending = Choice({"": ""}, ""), check_box("Largest first")
         self._limit = configured(QSpinBox(), maximum=10**9, specialValueText="All", keyboardTracking=False)

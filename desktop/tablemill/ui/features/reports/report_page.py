@@ -22,6 +22,7 @@ from tablemill.ui.features.reports.part_cards import PartCards
 from tablemill.ui.features.reports.part_panel import PartPanel
 from tablemill.ui.features.reports.report_states import ReportStates
 from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.folding import SidePanel
 from tablemill.ui.kit.theme import icon
 from tablemill.ui.kit.widgets import (
     STRETCH,
@@ -74,9 +75,8 @@ class ReportPage(DocumentPage):
         top = row(self.filters, self._as_of, grow=self.filters)
         top.setAlignment(self._as_of, Qt.AlignmentFlag.AlignVCenter)
         side = scrolling(panel(column(self.panel, self.delivered, STRETCH, spacing=12, margins=(0, 0, 0, 12))))
-        side.setFixedWidth(_SIDE_WIDTH)
         main = column(top, self.cards, spacing=10, grow=self.cards)
-        body = row(main, side, spacing=12, grow=main)
+        body = row(main, SidePanel(side, _SIDE_WIDTH), spacing=0, grow=main)
         self.setLayout(column(header, body, spacing=11, margins=(21, 13, 20, 0), grow=body))
         self._pause = configured(QTimer(self), singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._work_out)

@@ -30,7 +30,7 @@ _HINT = (
     "Both versions run on today's rows, and nothing is published. The inputs are sent to the cluster for that. "
     "It is moved only if the two give the same tables."
 )
-_NO_CLUSTER = "There is no connection to Spark yet. Press + beside Connections to add one."
+_NO_CLUSTER = "There is no connection to Spark yet. Choose File › New connection to add one."
 
 
 class MoveDialog(Dialog):

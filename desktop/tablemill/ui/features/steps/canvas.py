@@ -23,13 +23,13 @@ from tablemill.ui.features.steps.diagram import Diagram, code_node_key
 from tablemill.ui.features.steps.step_editing import StepEditor
 from tablemill.ui.features.steps.step_forms import add_step, ask_for_step, code_actions, form_for
 from tablemill.ui.kit.actions import Action, pop_up
+from tablemill.ui.kit.folding import SidePanel
 from tablemill.ui.kit.switcher import SegmentedControl
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
     button,
     column,
-    icon_button,
     label,
     panel,
     refill,
@@ -55,7 +55,6 @@ class CanvasPane(ScriptCanvas):
         self._sides.chosen.connect(panes.setCurrentIndex)
         self._sides.choose(_STEPS)
         side = panel(column(self._sides, panes, margins=(8, 8, 8, 8), grow=panes), "card")
-        side.setFixedWidth(290)
         self._keep = button(
             "+ Output", lambda: self._keep_as_output(self.view.selected), "link", "Keep the selected node's table"
         )
@@ -65,11 +64,10 @@ class CanvasPane(ScriptCanvas):
             self._new_step,
             self._keep,
             STRETCH,
-            icon_button("mdi6.dock-right", "Show or hide the side panel", lambda: side.setVisible(side.isHidden())),
             spacing=2,
         )
         graph = column(tools, self.view, spacing=2, grow=self.view)
-        self.setLayout(row(graph, side, spacing=12, margins=(0, 0, 0, 8), grow=graph))
+        self.setLayout(row(graph, SidePanel(side), spacing=0, margins=(0, 0, 0, 8), grow=graph))
         self.setFocusProxy(self.view)
         self._connect()
 

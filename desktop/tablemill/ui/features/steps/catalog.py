@@ -14,7 +14,7 @@ from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.dialogs import Dialog
 from tablemill.ui.kit.fields import search_field
 from tablemill.ui.kit.icon_fonts import icon_font
-from tablemill.ui.kit.theme import colour, font, icon
+from tablemill.ui.kit.theme import colour, font, icon, scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -146,7 +146,7 @@ def browse(parent: QWidget, library: LiveStepLibrary, then: Callable[[str], obje
         then(steps.current.id)
 
     dialog = Dialog(parent, "Add a step", "Add", accept)
-    steps.setFixedWidth(270)
+    steps.setFixedWidth(scaled(270))
     steps.items.currentItemChanged.connect(show)
     steps.items.itemDoubleClicked.connect(dialog.accept)
     side = scrolling(panel(column(details, STRETCH)))

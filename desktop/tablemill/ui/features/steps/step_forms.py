@@ -24,6 +24,7 @@ from tablemill.ui.kit.background import Failure, Lane
 from tablemill.ui.kit.dialogs import form
 from tablemill.ui.kit.fields import LineEdit
 from tablemill.ui.kit.tab_order import OrderedDialog
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import STRETCH, button, column, label, panel, refill, row, scrolling
 
 Answer = list[dict[str, str | None]]
@@ -131,7 +132,7 @@ class StepForm(QWidget):
         if self._is_narrow:
             layout.setRowWrapPolicy(layout.RowWrapPolicy.WrapAllRows)
         body = panel(column(layout))
-        body.setMaximumWidth(640)
+        body.setMaximumWidth(scaled(640))
         refill(self._content, label(specification.description, "muted", wrap=True), body)
 
     def _field_for(self, parameter: Parameter) -> Field:

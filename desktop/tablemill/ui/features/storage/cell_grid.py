@@ -33,7 +33,7 @@ from tablemill.ui.features.storage.column_list import still_used
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import Choice, LineEdit
-from tablemill.ui.kit.theme import colour, icon
+from tablemill.ui.kit.theme import colour, icon, scaled
 from tablemill.ui.kit.widgets import configured, plain_tip, styled
 
 Index = QModelIndex | QPersistentModelIndex
@@ -156,7 +156,7 @@ class CellGrid(QTableView):
         styled(configured(self, accessibleName="Cells", wordWrap=False, cornerButtonEnabled=False), "cells")
         self.setSelectionMode(QTableView.SelectionMode.ContiguousSelection)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.verticalHeader().setDefaultSectionSize(28)
+        self.verticalHeader().setDefaultSectionSize(scaled(28))
         self.verticalHeader().setMinimumWidth(44)
         self.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
         header = configured(self.horizontalHeader(), defaultSectionSize=_NARROWEST, highlightSections=False)

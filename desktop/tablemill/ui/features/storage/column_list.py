@@ -13,7 +13,7 @@ from tablemill.ui.components.storage_work import WorkDialog
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.dialogs import form
 from tablemill.ui.kit.fields import Choice, LineEdit
-from tablemill.ui.kit.theme import icon
+from tablemill.ui.kit.theme import icon, scaled
 from tablemill.ui.kit.widgets import ElidedLabel, button, column, headed_list, label, row, rule
 
 _HOLDS = "That holds when its files are read again, and for files that are added."
@@ -25,7 +25,7 @@ class ColumnList(QWidget):
         self._session = session
         self._table: Table | None = None
         self._list = headed_list("Columns", "Column", "Holds", "DuckDB type")
-        self._list.setColumnWidth(0, 280)
+        self._list.setColumnWidth(0, scaled(280))
         self._list.itemActivated.connect(lambda _, at: self._edit(is_name=at == 0))
         self._list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self._list.customContextMenuRequested.connect(self._show_menu)

@@ -11,6 +11,7 @@ from tablemill.model.imports import ImportOptions
 from tablemill.model.names import one_line
 from tablemill.model.wording import counted
 from tablemill.ui.kit.fields import LineEdit, check_box
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import STRETCH, column, configured, headed_list, label, panel, plain_tip, row
 
 _SOURCE_COLUMN = "file"
@@ -60,8 +61,8 @@ class FileList(QWidget):
         super().__init__()
         self._list = headed_list("Files of the table", "File", "Rows", "Notes")
         self._list.headerItem().setTextAlignment(1, _RIGHT)
-        self._list.setColumnWidth(0, 260)
-        self._list.setColumnWidth(1, 90)
+        self._list.setColumnWidth(0, scaled(260))
+        self._list.setColumnWidth(1, scaled(90))
         self.setLayout(column(self._list))
 
     def show_files(self, files: Sequence[StackedFile]) -> None:

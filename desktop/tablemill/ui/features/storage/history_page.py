@@ -14,8 +14,8 @@ from tablemill.ui.components.tabs import Page
 from tablemill.ui.features.storage.overview import StorageOverview, undo_and_redo
 from tablemill.ui.features.storage.storage_dialogs import StorageDialogs
 from tablemill.ui.kit.actions import Action
-from tablemill.ui.kit.switcher import TabbedPanel
-from tablemill.ui.kit.theme import colour, icon
+from tablemill.ui.kit.folding import TabbedPanel
+from tablemill.ui.kit.theme import colour, icon, scaled
 from tablemill.ui.kit.widgets import STRETCH, Message, button, headed_list, label, panel, row
 
 _UNDO_STATES = {UndoState.DONE: "", UndoState.UNDONE: "Undone", UndoState.FINAL: "Too old to undo"}
@@ -34,7 +34,7 @@ class StorageHistoryPage(Page):
         self._undo = button("Undo", self._reverse, "link")
         self._snapshot_tools = [button("Restore…", self._restore, "link"), button("Delete", self._delete, "link")]
         self._size = label(role="muted")
-        self.panes = TabbedPanel()
+        self.panes = TabbedPanel(can_fold=False)
         self.panes.add("Changes", self.changes, panel(row(self._undo)))
         self.panes.add("Snapshots", self.snapshots, panel(row(*self._snapshot_tools)))
         reclaim = button("Reclaim space…", dialogs.reclaim_space)
@@ -85,7 +85,7 @@ class _HistoryList(QStackedWidget):
         super().__init__()
         self.list = headed_list(name, *headers)
         for at, width in enumerate([400, 160, 130]):
-            self.list.setColumnWidth(at, width)
+            self.list.setColumnWidth(at, scaled(width))
         self.addWidget(Message(when_empty))
         self.addWidget(self.list)
 

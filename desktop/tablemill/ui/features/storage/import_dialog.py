@@ -48,6 +48,7 @@ from tablemill.ui.features.storage.row_picker import RowPicker
 from tablemill.ui.kit.background import Failure
 from tablemill.ui.kit.dialogs import headed_fields
 from tablemill.ui.kit.fields import Choice, LineEdit, check_box, open_choice
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -160,7 +161,7 @@ class ImportDialog(WorkDialog):
         }
         reset = row(button("Reset settings", self._reset, "link"), STRETCH)
         side = scrolling(panel(column(self._settings, reset, STRETCH)))
-        side.setFixedWidth(220)
+        side.setFixedWidth(scaled(220))
         heading = row(self._views, STRETCH, self._state)
         result = column(heading, self._pages, self._note_area, spacing=6, grow=self._pages)
         body = row(side, result, spacing=16, grow=result)
@@ -614,7 +615,7 @@ class EncodingPicker(QWidget):
         for encoding, cells in samples.items():
             item = QTreeWidgetItem(self._list, [ENCODINGS.get(encoding, encoding), one_line("  ·  ".join(cells))])
             item.setData(0, Qt.ItemDataRole.UserRole, encoding)
-        self._list.setColumnWidth(0, 200)
+        self._list.setColumnWidth(0, scaled(200))
 
     def _pick(self, item: QTreeWidgetItem) -> None:
         self.picked.emit(item.data(0, Qt.ItemDataRole.UserRole))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QTableView, QWidget
 
 from tablemill.model.imports import ImportOptions, Layout, RawRows, column_letters
 from tablemill.model.names import one_line
-from tablemill.ui.kit.theme import colour, font
+from tablemill.ui.kit.theme import colour, font, scaled
 from tablemill.ui.kit.widgets import ElidedLabel, button, column, configured, row, styled
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -34,7 +34,7 @@ class RowPicker(QWidget):
         self._view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self._view.setTabKeyNavigation(False)
         self._view.setCornerButtonEnabled(False)
-        self._view.verticalHeader().setDefaultSectionSize(26)
+        self._view.verticalHeader().setDefaultSectionSize(scaled(26))
         self._view.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         self._buttons = [
             button("Use as header", self._pick_header, tip="The selected row or rows name the columns"),

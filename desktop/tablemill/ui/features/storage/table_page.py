@@ -19,6 +19,7 @@ from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
     Glyph,
+    WrappingRow,
     button,
     column,
     icon_button,
@@ -81,7 +82,7 @@ class TablePage(Page):
     def take_focus(self) -> None:
         (self.grid if self.grid.isVisible() else self).setFocus()
 
-    def _title_row(self) -> QLayout:
+    def _title_row(self) -> QWidget:
         bucket, _, name = self._table_id.rpartition(".")
         self._switch = switch = SegmentedControl("Data", "Columns", "Files")
         switch.chosen.connect(self._views.setCurrentIndex)
@@ -93,7 +94,8 @@ class TablePage(Page):
         tools = row(self._uses, self._reload, self._button("Export…", lambda actions: actions.export), self._more)
         chip = label(bucket, "chip")
         chip.setMinimumWidth(60)
-        return row(ElidedLabel(name, "title"), chip, STRETCH, switch, tools, spacing=14)
+        title = row(ElidedLabel(name, "title"), chip, STRETCH, spacing=14)
+        return WrappingRow(title, row(switch, STRETCH, tools, spacing=14))
 
     def _facts_row(self) -> QLayout:
         """The row that says who last updated the table. Its text is shortened when the grid's tools need the room."""

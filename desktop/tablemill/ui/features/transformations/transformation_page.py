@@ -74,6 +74,8 @@ class TransformationPage(ScriptPage):
         self.add_pane("DuckDB SQL", self.translation)
         if self.output.data.rows.sheet:
             self.results.show_pane(self.output)
+        self.output.currentChanged.connect(self._follow_output)
+        self._follow_output()
         self._run_with = button("Run with…", self.run_with, "link")
         self.variables.add_tool(self._run_with)
         self._pause = configured(QTimer(self), singleShot=True, interval=_TYPING_PAUSE_MILLISECONDS)
@@ -112,13 +114,15 @@ class TransformationPage(ScriptPage):
 
     def preview(self, spot: Spot) -> None:
         value = self.document.to_try()
-        self.results.show_pane(self.previews)
         local = self._previewer if value.language.is_sql else self._script_previewer
         previewer = self._server_previewer if value.connection else local
         self.previews.start(value, spot.code_index, partial(previewer.preview, value, spot), Lane.READ)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._check()
+
+    def _follow_output(self) -> None:
+        self.results.follow(self.output, self.output.has_table)
 
     def _check_soon(self) -> None:
         self._pause.start()
@@ -138,6 +142,7 @@ class TransformationPage(ScriptPage):
             self.analysis.show_runs(run.document, run.job.codes, None)
         errors = sum(finding.is_error for finding in report.findings)
         self.results.rename(self.problems, f"Problems  {errors}" if errors else "Problems")
+        self.results.follow(self.problems, bool(self.analysis.marks()))
 
     def _show_run(self) -> None:
         self.header.show_running(self.is_running)
@@ -151,7 +156,7 @@ class TransformationPage(ScriptPage):
                 self.output.read_server()
             if (
                 run.job.written
-                and self.previews.isVisible()
+                and self.results.pane is self.previews
                 and not (self.previews.task or self.previews.data.rows.sheet)
             ):
                 self.results.show_pane(self.output)  # written from elsewhere, and nothing else is on show
@@ -225,6 +230,10 @@ class OutputPane(QStackedWidget):
         document.changed.connect(self._show)
         session.tables_changed.connect(self._show)
         self._show()
+
+    @property
+    def has_table(self) -> bool:
+        return self.currentWidget() not in (self._unmapped, self._unwritten)
 
     def read_server(self) -> None:
         """Reads the chosen table anew if it is on a server, which is contacted only when the user has asked."""
