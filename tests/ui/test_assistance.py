@@ -46,6 +46,8 @@ def test_a_typo_is_underlined_listed_and_mended_with_one_click(analyst, farm, la
     analyst.click(
         "Use `laid eggs`" if language is Language.BIGQUERY else 'Use "laid eggs"', within=analyst.page.problems
     )
+    assert (analyst.page.results.tabs.tabText(1), analyst.page.results.is_open) == ("Problems", False)
+    analyst.click("Show the bottom panel")
     assert analyst.sees("No problems")
     assert farm.jobs.history() == []
 
@@ -106,6 +108,7 @@ def test_an_edit_puts_the_codes_that_follow_from_it_out_of_date(analyst, farm):
 def test_a_preview_can_be_cancelled(analyst, farm):
     open_script(analyst, farm, ENDLESS)
     analyst.press("Ctrl+Return", settle=False)
+    analyst.wait(lambda: analyst.page.previews.height() > 100)
     analyst.click("Cancel", within=analyst.page.previews)
     assert (analyst.sees("Cancelled"), analyst.sees("running")) == (True, False)
 

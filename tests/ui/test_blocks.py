@@ -135,6 +135,7 @@ def test_the_drop_line_shows_when_its_gap_is_out_of_view(analyst, farm):
     create(farm, "/* = BLOCK: A = */\n/* = BLOCK: B = */\n/* = CODE: b = */\n" + "-- tall\n" * 20)
     analyst.look()
     analyst.open("t")
+    analyst.click("Show the bottom panel")
     view = analyst.page.blocks.area.viewport()
     drag(analyst.find("A"), view.mapToGlobal(QPoint(50, view.height() - 40)), drop=False)
     line = analyst.page.blocks.drag.indicator.geometry()

@@ -17,6 +17,7 @@ class Plot(pyqtgraph.GraphicsView):  # type: ignore[misc]
         self._is_zoomable = is_zoomable
         self.setCacheMode(self.CacheModeFlag.CacheNone)  # The chart is the background, which pyqtgraph would keep.
         self.box = pyqtgraph.ViewBox(enableMenu=False, defaultPadding=0)
+        self.box.unregister()  # No other plot links to it, and pyqtgraph warns at exit about each that is listed.
         self.box.sigRangeChangedManually.connect(self._follow_mouse)
         self.addItem(self.box)
         self.setAccessibleName("Plot")
