@@ -1,13 +1,10 @@
 """Writes the files of reports, and knows which linked ones are current. No file is overwritten unasked."""
 
 import hashlib
-import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -15,12 +12,15 @@ from msgspec.structs import replace
 
 from tablemill.api.flows import Flows
 from tablemill.api.storage import Storage
+from tablemill.model import computer
 from tablemill.model.deliveries import Delivered, FileHeldBack, LinkState, LinkStatus, ReportState
 from tablemill.model.errors import Cancelled, InvalidInput, NotFound, TablemillError, explain
+from tablemill.model.file_names import check_name_for_disk, composed, folded
 from tablemill.model.reports import Link, Report, ReportFilter, check_report_file
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
 from tablemill.project.atomic import replacing
+from tablemill.project.disk import temporary_folder
 from tablemill.project.exported_files import note_exported
 from tablemill.project.folder import ProjectFolder
 from tablemill.project.reports import ExportReceipt, FileReceipt, ReceiptBook, Receipts
@@ -61,6 +61,7 @@ class Deliveries:
     def link_to(self, path: Path, split_by: str = "") -> Link:
         """The link that names this file: by a relative path if it is in the project."""
         check_report_file(str(path))
+        check_name_for_disk(path.name)
         return Link(self._name_of(self._flows.path_of(path.absolute())), split_by)
 
     def export(
@@ -138,15 +139,15 @@ class Deliveries:
             if path.is_dir():
                 raise InvalidInput(f"{path} is a folder.")
             if task.is_preview:
-                with TemporaryDirectory(dir=self._database.scratch) as scratch:
-                    write(contents, Path(scratch, path.name), task)
+                with temporary_folder(self._database.scratch) as scratch:
+                    write(contents, scratch / path.name, task)
             else:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 try:
                     with replacing(path) as draft:
                         write(contents, draft, task)
                 except PermissionError:
-                    if not (os.name == "nt" and path.exists()):  # Windows does not replace a file that is open.
+                    if not (computer.IS_WINDOWS and path.exists()):  # Windows does not replace a file that is open.
                         raise
                     done.held_back.append(_IS_OPEN.format(path.name))
                     continue
@@ -217,10 +218,10 @@ def _split_names(path: Path, column: str, values: list[str]) -> dict[str, str]:
     """The name of each value's file. No name can pass from one value to another as values come and go."""
     if not 0 < len(values) <= MOST_FILES:
         raise InvalidInput(f"{column} has {len(values):,} values, and a split makes 1 to {MOST_FILES} files.")
-    plain = {v: re.sub(r"[^\w .,&()+'-]|^[ .]|[ .]$", "_", unicodedata.normalize("NFC", v))[:40] for v in values}
-    shared, names = Counter(name.casefold() for name in plain.values()), {}
+    plain = {v: re.sub(r"[^\w .,&()+'-]|^[ .]|[ .]$", "_", composed(v))[:40] for v in values}
+    shared, names = Counter(folded(name) for name in plain.values()), {}
     for value, name in plain.items():
-        if name != value or shared[name.casefold()] > 1:
+        if name != value or shared[folded(name)] > 1:
             name = f"{name} ~{hashlib.sha256(value.encode()).hexdigest()[:8]}"
         names[value] = f"{path.stem} - {name or '[empty]'}{path.suffix}"
     return names

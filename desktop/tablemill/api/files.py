@@ -24,6 +24,7 @@ from tablemill.model.imports import ALL_SHEETS, FileKind, FileStamp, ImportOptio
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, ColumnKind, FilePreview, Table, TextRow
 from tablemill.model.task import Task
+from tablemill.project.disk import real_path
 from tablemill.project.exported_files import note_exported
 from tablemill.project.folder import ProjectFolder
 from tablemill.storage.catalog import columns_of
@@ -114,7 +115,7 @@ class Files:
         """Whether a reload of the table's folder would read that file."""
         with suppress(TablemillError, OSError):
             if table.folder and (source := self.source_of(table)):
-                return any(each.resolve() == path.resolve() for each in self.paths(source))
+                return any(real_path(each) == real_path(path) for each in self.paths(source))
         return False
 
     def as_folder(self, uploads: Sequence[Upload]) -> Upload:

@@ -1,16 +1,16 @@
 """The store of flows, with their past runs and what this user has allowed them to do."""
 
-import os
-import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from tablemill.engine.flows.timetable import Timetable
 from tablemill.model.errors import InvalidInput
+from tablemill.model.file_names import folded
 from tablemill.model.flow_runs import FlowRun
 from tablemill.model.flows import ExportTask, Flow
 from tablemill.model.task import Task
+from tablemill.project.disk import real_path
 from tablemill.project.documents import DocumentStore
 from tablemill.project.flow_settings import FlowSettings
 from tablemill.project.flows import FLOWS, FlowRecords
@@ -44,8 +44,8 @@ class Flows(DocumentStore[Flow]):
         return set(self.settings.read().switches)
 
     def path_of(self, file: Path | str) -> Path:
-        """The file that an export writes, with links followed. `Path.resolve` would crash on a link that loops."""
-        return Path(os.path.realpath(self._folder / file))
+        """The file that an export writes."""
+        return real_path(self._folder / file)
 
     def needs_consent(self, path: Path) -> bool:
         """Whether it is a file outside the project that this user has not chosen and no flow of this folder made."""
@@ -79,7 +79,7 @@ class Flows(DocumentStore[Flow]):
         """Names that differ only by letter case or by how an accent is encoded are one file on many disks."""
 
         def key(name: str) -> str:
-            return unicodedata.normalize("NFC", str(self.path_of(name))).casefold()
+            return folded(str(self.path_of(name)))
 
         tasks = (each for phase in flow.phases for each in phase.in_order() if each.enabled)
         return [each for each in tasks if isinstance(each, ExportTask) and key(each.file) == key(file)]

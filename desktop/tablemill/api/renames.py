@@ -18,6 +18,7 @@ from tablemill.model.flow_edits import with_renamed_tables
 from tablemill.model.reports import with_tables_renamed
 from tablemill.model.task import Task
 from tablemill.project.atomic import write_text
+from tablemill.project.disk import remove
 from tablemill.project.documents import DocumentStore
 from tablemill.sql.renaming import with_renames
 
@@ -49,12 +50,12 @@ def finish_renames(project: Services, task: Task) -> None:
         except FileNotFoundError:
             return
         except msgspec.DecodeError:
-            project.folder.unfinished_renames.unlink()
+            remove(project.folder.unfinished_renames)
             return
         for change in reversed(_renames(project, task)):
             if (change.standing is UndoState.UNDONE) == (change.id in done):
                 follow(project, _in_effect(change), task)
-        project.folder.unfinished_renames.unlink()
+        remove(project.folder.unfinished_renames)
 
 
 def follow(project: Services, renamed: dict[str, str], task: Task) -> None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tablemill.api.storage import Storage
 from tablemill.model.documents import Saved
 from tablemill.model.errors import InvalidInput
+from tablemill.model.file_names import folded
 from tablemill.model.reports import Report
 from tablemill.model.task import Task
 from tablemill.project.documents import DocumentStore
@@ -37,7 +38,8 @@ class Reports(DocumentStore[Report]):
         return report
 
     def linking_to(self, file: str) -> Report | None:
-        return next((each for each in self.listing().documents if file in (link.file for link in each.links)), None)
+        reports = self.listing().documents
+        return next((each for each in reports for link in each.links if folded(link.file) == folded(file)), None)
 
     def users_of(self, table_ids: list[str]) -> list[str]:
         """The names of the reports that show one of these tables."""

@@ -26,6 +26,7 @@ from tablemill.model.errors import Cancelled, InvalidInput, TablemillError, expl
 from tablemill.model.task import Task
 from tablemill.model.transformation import refuse_server_run
 from tablemill.model.wording import counted
+from tablemill.project.disk import remove
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Form)
@@ -104,7 +105,7 @@ class Conversation:
 
     def clear(self) -> None:
         self.drop_question()
-        self._path.unlink(missing_ok=True)
+        remove(self._path)
         self._transcript, self._tools, self._applied, self._summed_up = Transcript(), Toolbox(self._project), {}, {}
 
     def _go_on(self, steps: Steps[None], is_yes: bool | None, task: Task) -> None:

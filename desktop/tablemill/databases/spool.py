@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from tablemill.databases.values import (
@@ -25,9 +24,10 @@ from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column
 from tablemill.model.task import Task
 from tablemill.model.wording import counted
+from tablemill.project.disk import temporary_folder
 from tablemill.storage.database import Cursor
 from tablemill.storage.failures import explained
-from tablemill.storage.instances import start_file_instance
+from tablemill.storage.instances import file_literal, start_file_instance
 
 _SECONDS_BETWEEN_REPORTS = 0.25
 _SMALLEST_BUFFER = 4 << 20
@@ -94,8 +94,7 @@ class Spool:
         types = [field.types[0] if _is_parsed(field) else TEXT for field in fields] + [TEXT] * (len(fields) == 1)
         columns = ", ".join(f"c{at}: {quote_text(type)}" for at, type in enumerate(types))
         size = max(_SMALLEST_BUFFER, 2 * self._longest)
-        pattern = "".join(f"[{c}]" if c in "[*?" else c for c in str(self._path))
-        return rf"""read_csv({quote_text(pattern)}, columns = {{{columns}}}, auto_detect = false, skip = 1,
+        return rf"""read_csv({file_literal(self._path)}, columns = {{{columns}}}, auto_detect = false, skip = 1,
             header = false, delim = '\t', new_line = '\n', quote = '', escape = '', nullstr = '{NULL}',
             hive_partitioning = false, max_line_size = {size}, buffer_size = {size})"""
 
@@ -119,10 +118,10 @@ class Spool:
 @contextmanager
 def spooling(scratch: Path, label: str, task: Task) -> Iterator[Spool]:
     with (
-        TemporaryDirectory(dir=scratch) as folder,
-        start_file_instance(Path(folder, "spill"), arrow_lossless_conversion=True) as connection,
+        temporary_folder(scratch) as folder,
+        start_file_instance(folder / "spill", arrow_lossless_conversion=True) as connection,
     ):
-        yield Spool(Path(folder), connection, label, task)
+        yield Spool(folder, connection, label, task)
 
 
 def storage_names(names: Sequence[str]) -> tuple[list[str], list[Note]]:

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -22,6 +22,7 @@ from tablemill.model.connections import PasswordRefused, ServerError, ServerTabl
 from tablemill.model.errors import NotFound, TablemillError
 from tablemill.model.task import Task
 from tablemill.model.transfers import Destination, Source, Watermark, Written
+from tablemill.project.disk import check_place_for_duckdb, real_path
 from tablemill.storage.database import Cursor
 
 _CONNECT_SECONDS = 10
@@ -200,10 +201,11 @@ class SqlDatabase(Server):
     def _file_engine(self, read_only: bool) -> sa.Engine:
         path = self.connection.file(self._project).resolve()
         if self.system is System.DUCKDB:
+            check_place_for_duckdb(path)
             options = {"read_only": read_only, "config": dict(_DUCKDB_OPTIONS)}
             url = sa.URL.create("duckdb", database=str(path))
             return sa.create_engine(url, poolclass=sa.NullPool, connect_args=options, hide_parameters=True)
-        address = f"{path.as_uri()}?mode={'ro' if read_only else 'rwc'}"
+        address = f"{sqlite_address(path)}?mode={'ro' if read_only else 'rwc'}"
         engine = sa.create_engine(
             "sqlite://",
             creator=lambda: sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False),
@@ -221,7 +223,7 @@ class SqlDatabase(Server):
             path = self.connection.file(self._project)
             if not (path.is_file() if read_only else path.parent.is_dir()):
                 raise NotFound(f"The file of {self.name} is not there: {path}")
-            if path.resolve() == self._project / "storage.duckdb":
+            if real_path(path) == self._project / "storage.duckdb":
                 raise ServerError(f"{self.name} is this project's own Storage, whose tables need no connection.")
             engine = self._file_engine(read_only)
         try:
@@ -250,3 +252,8 @@ class SqlDatabase(Server):
                         second.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(statement)
 
         return stop
+
+
+def sqlite_address(path: PurePath) -> str:
+    """SQLite refuses a server in the place where `as_uri` puts that of a network drive. It takes one in the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())

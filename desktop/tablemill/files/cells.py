@@ -1,6 +1,5 @@
 """A file's table before its columns have types: every cell is text."""
 
-import glob
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -11,8 +10,8 @@ import msgspec
 
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import ImportOptions, Layout, Note
-from tablemill.model.quoting import quote_text
 from tablemill.model.task import Task
+from tablemill.storage.instances import file_literal
 
 MAX_COLUMNS = 16_384
 MOST_RAW_COLUMNS = 200  # that are shown to pick a table from
@@ -58,11 +57,6 @@ class Cells:
     lists: str = ""  # the same rows with one list `cells`, where they are kept so. Blank lines are not among them
     numbers: Sequence[int] = ()  # of the columns in the table, where empty ones were left out between them
     has_apostrophes: bool = False  # text that looks like a formula has an apostrophe in front
-
-
-def file_literal(path: Path) -> str:
-    """`path` for a DuckDB reader, which would otherwise take brackets and stars in it as a pattern."""
-    return quote_text(glob.escape(str(path)))
 
 
 def spool(rows: Iterable[Sequence[str | None]], path: Path, task: Task) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tablemill.files.cells import MAX_ROW_BYTES, Cells, Convention, Empty, Unreadable, file_literal
+from tablemill.files.cells import MAX_ROW_BYTES, Cells, Convention, Empty, Unreadable
 from tablemill.files.footer import may_be_footer
 from tablemill.files.grid import allows_stray_separators, tabulate
 from tablemill.files.header import HEAD_ROWS, Header, find_header, one_row_header
@@ -24,6 +24,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.model.imports import DELIMITERS, FIXED_WIDTH, NO_DELIMITER, ImportOptions, Layout, Note
 from tablemill.model.quoting import quote_text
 from tablemill.model.task import Task
+from tablemill.storage.instances import file_literal
 
 _HEAD_CHARACTERS = 1 << 18
 _BYTES_A_COLUMN = 2000  # with fewer, DuckDB takes longer to plan the reading of a wide file than Python to read it

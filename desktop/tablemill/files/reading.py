@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import duckdb
 from msgspec.structs import replace
 
-from tablemill.files.cells import MOST_RAW_COLUMNS, Cells, Empty, Unclear, Unreadable, file_literal
+from tablemill.files.cells import MOST_RAW_COLUMNS, Cells, Empty, Unclear, Unreadable
 from tablemill.files.conversion import Conversion, column_names, renaming_notes
 from tablemill.files.delimited import DelimitedFile
 from tablemill.files.precedent import Precedent
@@ -40,7 +39,8 @@ from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.task import Task
 from tablemill.project.connections import system_of_file
-from tablemill.storage.instances import start_file_instance
+from tablemill.project.disk import temporary_folder
+from tablemill.storage.instances import file_literal, start_file_instance
 
 _FIRST_RAW_ROWS, _LAST_RAW_ROWS = 2000, 200
 _MOST_RAW_ROWS = 300_000  # that are gone through to find the last ones
@@ -78,11 +78,11 @@ def read_file(
         if not file.read(1):
             raise EmptyFile(f"{label or path.name} is empty.")
     with (
-        TemporaryDirectory(dir=scratch) as folder,
-        start_file_instance(Path(folder, "spill"), arrow_lossless_conversion=True) as connection,
+        temporary_folder(scratch) as folder,
+        start_file_instance(folder / "spill", arrow_lossless_conversion=True) as connection,
     ):
         with _naming(label or path.name), task.watching(connection):
-            reading = _read(connection, path.absolute(), options, Path(folder), task, precedent, is_hasty)
+            reading = _read(connection, path.absolute(), options, folder, task, precedent, is_hasty)
         yield reading if precedent.is_stacked else _with_source_column(reading, path.name, options)
 
 
@@ -92,9 +92,9 @@ def list_sheets(path: Path, scratch: Path, task: Task, only_visible: bool = Fals
     if kind is not FileKind.WORKBOOK and (kind is not FileKind.JSON or _is_json_lines(path)):
         return []
     with (
-        TemporaryDirectory(dir=scratch) as folder,
+        temporary_folder(scratch) as folder,
         _naming(path.name),
-        _opened(path, Encodings(of_table="latin-1", is_reload=True), Path(folder), task) as (book, text, _),
+        _opened(path, Encodings(of_table="latin-1", is_reload=True), folder, task) as (book, text, _),
     ):
         if book:
             return book.visible if only_visible else book.names
@@ -106,11 +106,11 @@ def raw_rows(path: Path, options: ImportOptions, scratch: Path, task: Task, prec
     if FileKind.of(path.name) not in (FileKind.TEXT, FileKind.WORKBOOK):
         return RawRows({})
     with (
-        TemporaryDirectory(dir=scratch) as folder,
+        temporary_folder(scratch) as folder,
         _naming(path.name),
-        _opened(path, precedent.encodings(options), Path(folder), task) as opened,
+        _opened(path, precedent.encodings(options), folder, task) as opened,
     ):
-        file = _with_rows(opened, options, Path(folder), task)
+        file = _with_rows(opened, options, folder, task)
         rows = file.rows()
         shown = [*islice(rows, _FIRST_RAW_ROWS)]
         last = deque(islice(rows, _MOST_RAW_ROWS), maxlen=_LAST_RAW_ROWS)

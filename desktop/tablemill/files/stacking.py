@@ -9,14 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from uuid import uuid4
 
 import duckdb
 from msgspec.structs import replace
 
-from tablemill.files.cells import file_literal
 from tablemill.files.precedent import Precedent
 from tablemill.files.reading import Reading, list_sheets, read_file
 from tablemill.files.settling import (
@@ -51,8 +49,9 @@ from tablemill.model.names import NameIndex
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
+from tablemill.project.disk import temporary_folder
 from tablemill.storage.catalog import columns_of
-from tablemill.storage.instances import start_file_instance
+from tablemill.storage.instances import file_literal, start_file_instance
 
 _Found = list[tuple[StackedFile, FileColumn]]  # one column, in each file that has it
 
@@ -106,10 +105,10 @@ def read_stack(
 ) -> Iterator["Stack"]:
     """`stamps` has the files in their order. The rows of those that had to be read can be queried inside."""
     with (
-        TemporaryDirectory(dir=scratch) as spools,
-        start_file_instance(Path(spools, "spill"), arrow_lossless_conversion=True) as connection,
+        temporary_folder(scratch) as spools,
+        start_file_instance(spools / "spill", arrow_lossless_conversion=True) as connection,
     ):
-        stack = Stack(connection, folder, options, existing, project_encodings, Path(spools), task)
+        stack = Stack(connection, folder, options, existing, project_encodings, spools, task)
         with keeping_last_workbook(task):
             stack.read(stamps)
         yield stack

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
@@ -20,6 +19,7 @@ from tablemill.model.spreadsheet import PLAIN_NUMBER, defuse
 from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
 from tablemill.project.atomic import replacing
+from tablemill.project.disk import temporary_folder
 from tablemill.project.exports import check_file_to_write
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
@@ -50,15 +50,15 @@ def write_file(
         raise InvalidInput(f"{path.name} does not name a format. End it in one of {', '.join(EXPORT_FORMATS)}.")
     check_file_to_write(path)
     task.step(f"Exporting {path.name}", 0, 1)
-    with replacing(path) as draft, TemporaryDirectory(dir=scratch) as folder, task.watching(cursor), explained():
+    with replacing(path) as draft, temporary_folder(scratch) as folder, task.watching(cursor), explained():
         source = f"(FROM (\n{query}\n))"
         columns = columns_of(cursor, source)
         if suffix == ".xlsx":
             from tablemill.files.excel import SheetSource, write_workbook  # XlsxWriter takes 60 ms to load
 
-            return write_workbook(cursor, [SheetSource(source, formats or {})], draft, Path(folder), task)
+            return write_workbook(cursor, [SheetSource(source, formats or {})], draft, folder, task)
         sent, written, options = _plan(suffix, columns, exact)
-        with start_file_instance(Path(folder)) as writer, task.watching(writer):
+        with start_file_instance(folder) as writer, task.watching(writer):
             writer.register("source", RowStream(cursor, f"SELECT {sent} FROM {source}"))
             copy = f"COPY (SELECT {written} FROM source) TO {quote_text(str(draft))} ({options})"
             [(row_count,)] = writer.execute(copy).fetchall()
@@ -80,8 +80,8 @@ def write_sheets(
         free = unused_name(name[:31], taken := ["History", *(str(each.name) for each in sources)])
         free = free if len(free) <= 31 else unused_name(name[:27], [*taken, name[:27]])
         sources.append(SheetSource(f"({query})", formats, free))
-    with replacing(path) as draft, TemporaryDirectory(dir=scratch) as folder, task.watching(cursor), explained():
-        return write_workbook(cursor, sources, draft, Path(folder), task)
+    with replacing(path) as draft, temporary_folder(scratch) as folder, task.watching(cursor), explained():
+        return write_workbook(cursor, sources, draft, folder, task)
 
 
 def _plan(suffix: str, columns: tuple[Column, ...], exact: bool) -> tuple[str, str, str]:

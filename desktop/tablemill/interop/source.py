@@ -64,7 +64,7 @@ class Source:
         return self.data(path, dict[str, Any]) if self.has(path) else {}
 
     def _named(self, path: Path | str) -> str:
-        return str(path).removeprefix(f"{self.root}/")
+        return Path(path).as_posix().removeprefix(f"{self.root.as_posix()}/")
 
 
 def shaped(value: Any, shape: type[T]) -> T:

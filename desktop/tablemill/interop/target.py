@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from tablemill.project.disk import move
 from tablemill.project.exports import check_folder_to_write
 
 
@@ -19,10 +20,10 @@ def new_folder(path: Path) -> Iterator[Path]:
     try:
         yield draft
         if path.exists():
-            for part in draft.iterdir():
-                part.rename(path / part.name)
+            for part in list(draft.iterdir()):
+                move(part, path / part.name)
         else:
-            draft.rename(path)
+            move(draft, path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

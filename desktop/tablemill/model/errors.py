@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from tablemill.model import computer
+
 
 class TablemillError(Exception):
     """The message names the cause; `code` is for scripts."""
@@ -64,6 +66,12 @@ class SqlError(TablemillError):
 
 def explain(error: TablemillError | OSError) -> str:
     """The sentence to show for an expected failure."""
+    if isinstance(error, OSError) and error.filename and computer.IS_WINDOWS:
+        if isinstance(error, PermissionError):
+            advice = "If it is open in Excel or another program, close it there and try again."
+            return f"Windows denies access to {error.filename}. {advice}"
+        if isinstance(error, FileNotFoundError) and len(str(error.filename)) > computer.LONGEST_WINDOWS_PATH:
+            return computer.too_long_for_windows(error.filename)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return str(error)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tablemill.model.errors import InvalidInput
+from tablemill.model.file_names import composed, folded
 from tablemill.model.imports import ColumnReading, FileReading, FileStamp, ImportOptions, Note, ReadAs
 from tablemill.model.wording import counted
 
@@ -85,8 +86,8 @@ def size_label(files: Sequence[StackedFile]) -> str:
 
 
 def source_label(name: str, sheet: str | None) -> str:
-    """What the column for each row's file holds."""
-    return f"{name}: {sheet}" if sheet else name
+    """What the column for each row's file holds, the same on every system."""
+    return f"{composed(name)}: {sheet}" if sheet else composed(name)
 
 
 def source_column_taken(file: str, column: str) -> InvalidInput:
@@ -95,7 +96,7 @@ def source_column_taken(file: str, column: str) -> InvalidInput:
 
 def natural_order(name: str) -> tuple[list[list[str | int]], str]:
     """A key for sorting paths as people do: 2.csv comes before 10.csv, and case does not count."""
-    parts = (re.split(r"([0-9]+)", part) for part in name.casefold().split("/"))
+    parts = (re.split(r"([0-9]+)", part) for part in folded(name).split("/"))
     return [[int(run) if at % 2 else run for at, run in enumerate(runs)] for runs in parts], name
 
 

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain, count
 
 from tablemill.model.errors import InvalidInput
+from tablemill.model.file_names import is_device
 
 MAX_NAME_LENGTH = 96
 CHANGE_TIME = "_timestamp"  # the hidden column that says when a row was last written; no table may have its own
@@ -16,7 +17,6 @@ _TABLE = re.compile(r"[\w-]+")
 _RESERVED_BUCKET = re.compile(
     r"in|out|main|temp|system|memory|storage|information_schema|pg_catalog|staging_\d+", re.IGNORECASE
 )
-_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 @dataclass(frozen=True, order=True)
@@ -115,11 +115,11 @@ def check_column_name(name: str, others: Iterable[str]) -> None:
         raise InvalidInput(f'There is a column "{name}" already.')
 
 
-def unused_name(name: str, taken: Iterable[str], separator: str = " ") -> str:
+def unused_name(name: str, taken: Iterable[str], separator: str = " ", key: Callable[[str], str] = str.lower) -> str:
     """`name`, or `name 2`, `name 3` and so on when it is taken in any letter case."""
-    used = {other.lower() for other in taken}
+    used = set(map(key, taken))
     candidates = chain([name], (f"{name}{separator}{n}" for n in count(2)))
-    return next(candidate for candidate in candidates if candidate.lower() not in used)
+    return next(candidate for candidate in candidates if key(candidate) not in used)
 
 
 def one_line(name: str) -> str:
@@ -134,7 +134,7 @@ def table_name_from(text: str) -> str:
 def id_from_name(name: str) -> str:
     """The name in lower case with `-` for spaces, made safe as a folder name on every system."""
     slug = re.sub(r"[^\w-]+", "-", unicodedata.normalize("NFC", name).lower())[:60].strip("-")
-    return f"{slug}-transformation".lstrip("-") if not slug or _WINDOWS_DEVICE.fullmatch(slug) else slug
+    return f"{slug}-transformation".lstrip("-") if not slug or is_device(slug) else slug
 
 
 def default_output(transformation_name: str, table: str) -> TableId:

@@ -11,6 +11,7 @@ from tablemill.model.browsing import Filter
 from tablemill.model.charts import ChartKind, ChartSpec
 from tablemill.model.column_formats import is_identifier
 from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.file_names import folded
 from tablemill.model.measures import ROW_COUNT, Grouping, Measure, Period
 from tablemill.model.names import id_from_name, unused_name
 from tablemill.model.pivots import PivotSpec
@@ -182,7 +183,7 @@ def check_report(report: Report) -> None:
     for what, names in (
         ("parts have the id", [part.id for part in report.parts]),
         ("filters are on the column", [each.column.lower() for each in report.filters]),
-        ("links are to", [link.file for link in report.links]),
+        ("links are to", [folded(link.file) for link in report.links]),
     ):
         if (twice := next((name for name in names if names.count(name) > 1), None)) is not None:
             raise InvalidInput(f'Two {what} "{twice}".')

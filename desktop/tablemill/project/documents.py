@@ -1,7 +1,8 @@
 """The store for one kind of document: its files, its versions, its trash, and the lock under which they change."""
 
-import shutil
+import os
 import time
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,10 +16,12 @@ from filelock import FileLock, Timeout
 from tablemill.model.changes import DocumentChange
 from tablemill.model.documents import D, Deleted, KindName, Listing, Saved, Version, check_name, merge, with_fields
 from tablemill.model.errors import DamagedFile, InvalidInput, NotFound
+from tablemill.model.file_names import composed, folded
 from tablemill.model.names import id_from_name, match_name, one_line, unused_name
 from tablemill.model.task import Task
 from tablemill.model.wording import signed
 from tablemill.project.atomic import write_text
+from tablemill.project.disk import move, remove
 from tablemill.project.folder import ProjectFolder, fingerprint
 from tablemill.project.history import History
 from tablemill.project.textfiles import check_size, read_definition, read_toml, updated_toml
@@ -36,14 +39,21 @@ class DocumentKind(ABC, Generic[D]):
     A document's `place` is its file or its folder, named after its id.
     """
 
+    suffix = ""
+
     def __init__(self, noun: KindName, folder: str) -> None:
         self.noun, self.folder = noun, folder
 
     def place(self, root: Path, id: str) -> Path:
-        return root / id
+        """An id stays the same where a copy by macOS has stored the accents of its file's name apart."""
+        place, decomposed = root / f"{id}{self.suffix}", root / unicodedata.normalize("NFD", f"{id}{self.suffix}")
+        return decomposed if decomposed != place and not place.exists() and decomposed.exists() else place
+
+    def ids(self, root: Path) -> Iterable[str]:
+        return (composed(place.name.removesuffix(self.suffix)) for place in self.places(root))
 
     @abstractmethod
-    def ids(self, root: Path) -> Iterable[str]: ...
+    def places(self, root: Path) -> Iterable[Path]: ...
 
     @abstractmethod
     def files(self, place: Path) -> list[Path]:
@@ -77,15 +87,14 @@ class DocumentKind(ABC, Generic[D]):
 class TomlKind(DocumentKind[D]):
     """A kind whose document is a `Strict` struct in one file, `<folder>/<id>.toml`."""
 
+    suffix = ".toml"
+
     def __init__(self, noun: KindName, folder: str, shape: type[D], check: Callable[[D], None]) -> None:
         super().__init__(noun, folder)
         self._shape, self._check = shape, check
 
-    def place(self, root: Path, id: str) -> Path:
-        return root / f"{id}.toml"
-
-    def ids(self, root: Path) -> Iterable[str]:
-        return (path.stem for path in root.glob("*.toml"))
+    def places(self, root: Path) -> Iterable[Path]:
+        return (path for path in root.glob("*.toml") if path.suffix == self.suffix)  # Windows globs in any case
 
     def files(self, place: Path) -> list[Path]:
         return [place]
@@ -138,15 +147,14 @@ class DocumentStore(Generic[D]):
         listing = Listing[D]([], {})
         for id in sorted(self.kind.ids(self._root)):
             try:
-                listing.documents.append(self.get(id))
+                listing.documents.append(self._read(id))
             except (DamagedFile, NotFound) as error:
                 listing.damaged[id] = str(error)
         listing.documents.sort(key=lambda document: document.name.lower())
         return listing
 
     def get(self, id: str) -> D:
-        id = self._as_spelled(id)
-        return self.kind.read(self._existing(id), id)
+        return self._read(self._as_spelled(id))
 
     def fingerprint(self) -> dict[str, object]:
         """For each id, a value that differs after its files were changed."""
@@ -317,7 +325,7 @@ class DocumentStore(Generic[D]):
             self._versions.record(id, earlier)
         for path, text in texts.items():
             if text is None:
-                path.unlink(missing_ok=True)
+                remove(path)
             else:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_text(path, text)
@@ -325,12 +333,19 @@ class DocumentStore(Generic[D]):
 
     def _move(self, root: Path, id: str, new_root: Path, new_id: str) -> None:
         new_root.mkdir(parents=True, exist_ok=True)
-        shutil.move(self.kind.place(root, id), self.kind.place(new_root, new_id))
+        move(self.kind.place(root, id), self.kind.place(new_root, new_id))
         self._versions.move(id, new_id)
 
     def _as_spelled(self, id: str) -> str:
-        """An id means the same in any letter case. Those that Tablemill makes are in lower case."""
-        return id if id == id.lower() else match_name(id, self.kind.ids(self._root)) or id
+        """An id means the same in any letter case. The disk is not asked for it, since some would find any spelling."""
+        id = composed(id)
+        with suppress(OSError):
+            if f"{id}{self.kind.suffix}" in os.listdir(self._root):  # noqa: PTH208 - many times quicker than the ids
+                return id
+        return match_name(id, self.kind.ids(self._root)) or id
+
+    def _read(self, id: str) -> D:
+        return self.kind.read(self._existing(id), id)
 
     def _existing(self, id: str) -> Path:
         place = self.kind.place(self._root, id)
@@ -340,15 +355,15 @@ class DocumentStore(Generic[D]):
 
     def _free_id(self, wish: str, task: Task) -> str:
         """A stray file or folder takes its name too, although it is no document."""
-        on_disk = (path.name.removesuffix(".toml") for path in self._root.glob("*"))
-        return unused_name(wish, [*on_disk, *self._added_by(task)], "-")
+        on_disk = (folded(path.name).removesuffix(".toml") for path in self._root.glob("*"))
+        return unused_name(wish, [*on_disk, *self._added_by(task)], "-", folded)
 
     def _names(self, task: Task) -> Iterator[str]:
         """Reads only what has changed, since an import asks once for each of hundreds, and only when it is asked."""
         known, names = self._known_names, {}
         for state in self.fingerprint().items():
             with suppress(DamagedFile, NotFound):
-                names[state] = known[state] if state in known else self.get(state[0]).name
+                names[state] = known[state] if state in known else self._read(state[0]).name
         self._known_names = names
         yield from (*names.values(), *self._added_by(task).values())
 

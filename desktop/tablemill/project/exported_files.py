@@ -5,6 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from tablemill.project.disk import real_path
+
 _LIST = ".tablemill/exported-files.jsonl"  # lines are only ever added, so two processes need no lock
 
 
@@ -19,7 +21,7 @@ def exported_files(project: Path) -> set[Path]:
 
 
 def note_exported(project: Path, path: Path) -> None:
-    path = Path(os.path.realpath(path))
+    path = real_path(path)
     if path not in exported_files(project):
         relative = os.path.relpath(path, project) if path.drive == project.drive else str(path)
         places = [relative] if path.is_relative_to(project) else [str(path), relative]

@@ -5,9 +5,13 @@ import os
 from pathlib import Path
 
 from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.file_names import check_name_for_disk
+from tablemill.project.disk import check_length
 
 
 def check_file_to_write(path: Path) -> None:
+    check_name_for_disk(path.name)
+    check_length(path.absolute())
     if not path.parent.is_dir():
         raise NotFound(f"There is no folder {path.parent} to write {path.name} in.")
     if path.is_dir():

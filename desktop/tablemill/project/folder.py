@@ -8,10 +8,12 @@ import msgspec
 
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.project.atomic import write_text
+from tablemill.project.disk import check_length, check_place_for_duckdb, real_path
 from tablemill.project.textfiles import read_definition, read_toml
 
 FORMAT = 2
 MANIFEST = "tablemill.toml"
+OWN_PATH_LENGTH = 109  # what the paths of its documents and its scratch space add to the project's, at most
 _IGNORED = "storage.duckdb*\n.tablemill/\n.*.tmp\n"
 
 Fingerprint = tuple[tuple[int, int, int] | None, ...]  # each file's time, size and inode
@@ -31,6 +33,7 @@ class ProjectFolder:
         """Makes `path` a project. Files that are already there stay."""
         if (path / MANIFEST).exists():
             raise InvalidInput(f"{path} is already a Tablemill project.")
+        _check_place(real_path(path))
         path.mkdir(parents=True, exist_ok=True)
         with (path / ".gitignore").open("a", encoding="utf-8") as ignored:
             ignored.write(f"\n{_IGNORED}" if ignored.tell() else _IGNORED)
@@ -39,7 +42,8 @@ class ProjectFolder:
 
     @classmethod
     def open(cls, path: Path) -> "ProjectFolder":
-        folder = cls(path.resolve())
+        folder = cls(real_path(path))
+        _check_place(folder.path)
         if not (path / MANIFEST).is_file():
             raise NotFound(f"{folder.path} is not a Tablemill project: it has no {MANIFEST}.")
         if (found := read_toml(path / MANIFEST, _Manifest).format) > FORMAT:
@@ -81,6 +85,11 @@ class ProjectFolder:
     def unfinished_renames(self) -> Path:
         """This file exists while documents may still have to follow a rename in Storage."""
         return self.private / "renaming.json"
+
+
+def _check_place(path: Path) -> None:
+    check_length(path, OWN_PATH_LENGTH)
+    check_place_for_duckdb(path)
 
 
 def fingerprint(*paths: Path) -> Fingerprint:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 import msgspec
 
 from tablemill.project.atomic import write_text
+from tablemill.project.disk import patiently
 from tablemill.project.folder import ProjectFolder
 
 
@@ -31,7 +32,7 @@ class MadeTables:
 
     def _read(self) -> dict[str, list[str]]:
         with suppress(FileNotFoundError, msgspec.DecodeError):
-            return msgspec.json.decode(self._path.read_bytes(), type=dict[str, list[str]])
+            return msgspec.json.decode(patiently(self._path.read_bytes), type=dict[str, list[str]])
         return {}
 
     def _write(self, tables: dict[str, list[str]]) -> None:

@@ -11,6 +11,7 @@ import msgspec
 from filelock import FileLock
 
 from tablemill.project.atomic import write_text
+from tablemill.project.disk import patiently, remove
 from tablemill.project.folder import ProjectFolder
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -26,7 +27,7 @@ class Permission:
     @property
     def is_granted(self) -> bool:
         try:
-            return self._record().read_bytes() == self._token.read_bytes()
+            return patiently(self._record().read_bytes) == patiently(self._token.read_bytes)
         except FileNotFoundError:
             return False
 
@@ -37,8 +38,8 @@ class Permission:
             write_text(self._token, token)
             write_text(record, token)
         else:
-            record.unlink(missing_ok=True)
-            self._token.unlink(missing_ok=True)
+            remove(record)
+            remove(self._token)
 
     def _record(self) -> Path:
         project = blake2b(bytes(self._folder.path), digest_size=16).hexdigest()
@@ -57,7 +58,7 @@ class UserRecord(Generic[S]):
         """What is allowed now, which is nothing if the files are missing or damaged."""
         if self._permission.is_granted:
             with suppress(FileNotFoundError, msgspec.DecodeError):
-                return msgspec.json.decode(self._path.read_bytes(), type=self._shape)
+                return msgspec.json.decode(patiently(self._path.read_bytes), type=self._shape)
         return self._shape()
 
     @contextmanager

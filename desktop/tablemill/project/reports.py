@@ -9,6 +9,7 @@ from filelock import FileLock
 
 from tablemill.model.reports import Report, check_report
 from tablemill.project.atomic import write_text
+from tablemill.project.disk import patiently
 from tablemill.project.documents import TomlKind
 from tablemill.project.folder import ProjectFolder
 
@@ -31,9 +32,8 @@ class FileReceipt(msgspec.Struct, frozen=True):
 
     def matches(self, path: Path) -> bool:
         status = path.stat()
-        return status.st_size == self.size and (
-            status.st_mtime_ns == self.modified or _content_of(path) == self.content
-        )
+        is_untouched = (status.st_size, status.st_mtime_ns) == (self.size, self.modified)
+        return is_untouched or ((status.st_size == self.size or _is_text(path)) and _content_of(path) == self.content)
 
 
 class ExportReceipt(msgspec.Struct, frozen=True):
@@ -58,7 +58,7 @@ class ReceiptBook:
     def read(self) -> Receipts:
         """Without receipts, no existing file counts as ours, so losing them loses nothing else."""
         try:
-            return msgspec.json.decode(self._path.read_bytes(), type=Receipts)
+            return msgspec.json.decode(patiently(self._path.read_bytes), type=Receipts)
         except (FileNotFoundError, msgspec.DecodeError):
             return Receipts()
 
@@ -66,6 +66,13 @@ class ReceiptBook:
         write_text(self._path, msgspec.json.encode(receipts).decode())
 
 
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() == ".html"
+
+
 def _content_of(path: Path) -> str:
-    with path.open("rb") as file:
+    """Git may check a web page out with other line ends, which is no edit."""
+    with patiently(lambda: path.open("rb")) as file:
+        if _is_text(path):
+            return hashlib.sha256(file.read().replace(b"\r\n", b"\n")).hexdigest()
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tablemill.project.atomic import PROCESS, remove_drafts
+from tablemill.project.disk import discard
 
 
 class Scratch:
@@ -44,4 +45,4 @@ class Scratch:
 
     def _remove(self, owner: str) -> None:
         shutil.rmtree(self._root / owner, ignore_errors=True)
-        (self._root / f"{owner}.lock").unlink(missing_ok=True)
+        discard(self._root / f"{owner}.lock")

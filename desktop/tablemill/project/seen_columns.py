@@ -8,6 +8,7 @@ import msgspec
 
 from tablemill.model.tables import Column
 from tablemill.project.atomic import write_text
+from tablemill.project.disk import patiently
 from tablemill.project.folder import ProjectFolder
 
 Tables = dict[str, tuple[Column, ...]]  # by their names in lower case
@@ -26,5 +27,5 @@ class SeenColumns:
 
     def _read(self) -> dict[str, Tables]:
         with suppress(FileNotFoundError, msgspec.DecodeError):
-            return msgspec.json.decode(self._path.read_bytes(), type=dict[str, Tables])
+            return msgspec.json.decode(patiently(self._path.read_bytes), type=dict[str, Tables])
         return {}

@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from tablemill.model.errors import DamagedFile, InvalidInput
+from tablemill.project.disk import patiently
 
 T = TypeVar("T")
 MAX_BYTES = 20_000_000
@@ -16,7 +17,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     if path.stat().st_size > max_bytes:
         raise InvalidInput(f"{path} is larger than the limit of {max_bytes // 10**6} MB.")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return patiently(lambda: path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
 

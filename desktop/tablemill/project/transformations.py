@@ -65,8 +65,8 @@ class ScriptKind(DocumentKind[Transformation]):
         super().__init__(noun, folder)
         self._settings = f"{noun.replace(' ', '-')}.toml"
 
-    def ids(self, root: Path) -> Iterable[str]:
-        return (settings.parent.name for settings in root.glob(f"*/{self._settings}"))
+    def places(self, root: Path) -> Iterable[Path]:
+        return (settings.parent for settings in root.glob(f"*/{self._settings}"))
 
     def files(self, place: Path) -> list[Path]:
         return [place / name for name in (self._settings, *_SCRIPT_NAMES)]

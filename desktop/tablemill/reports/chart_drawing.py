@@ -9,7 +9,7 @@ import re
 import sys
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from functools import cache
 from importlib import resources
 from itertools import groupby
@@ -492,8 +492,8 @@ def _short(value: float, format: DisplayFormat) -> str:
 
 def _moment(seconds: float, pattern: str) -> str:
     try:
-        return datetime.fromtimestamp(seconds, UTC).strftime(pattern)
-    except (ValueError, OverflowError, OSError):
+        return (datetime(1970, 1, 1) + timedelta(seconds=seconds)).strftime(pattern)  # Windows has no earlier timestamp
+    except (ValueError, OverflowError):
         return ""
 
 

@@ -9,7 +9,6 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import xlsxwriter
@@ -24,6 +23,7 @@ from tablemill.model.names import one_line, unused_name
 from tablemill.model.pivots import Pivot
 from tablemill.model.reports import mention
 from tablemill.model.task import Task
+from tablemill.project.disk import temporary_folder
 from tablemill.reports.contents import Contents, KeyFigure, Rows, Section, side_by_side
 from tablemill.reports.tabulation import Heading, Ink, Line, Tabulation, header_lines
 
@@ -52,7 +52,7 @@ Look = dict[str, Any]  # the properties of a cell's format
 
 def write_workbook(contents: Contents, path: Path, task: Task) -> None:
     cells = sum(s.body.count * len(s.body.columns) for s in contents.sections if isinstance(s.body, Rows))
-    with TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         options = {"constant_memory": cells > _MOST_CELLS_IN_MEMORY, "tmpdir": folder, "use_zip64": True}
         try:
             with xlsxwriter.Workbook(path, options) as book:

@@ -16,6 +16,7 @@ from tablemill.model.errors import Cancelled, DamagedFile, SqlError
 from tablemill.model.quoting import quote_text
 from tablemill.model.task import Task, wait_listeners
 from tablemill.project.atomic import replacing
+from tablemill.project.disk import remove
 from tablemill.project.folder import Fingerprint, fingerprint
 from tablemill.storage.failures import explained
 from tablemill.storage.instances import report_progress, start_instance
@@ -180,7 +181,7 @@ class Database:
             # A checkpoint leaves a write-ahead log in place that holds only a torn commit. Beside the new file,
             # DuckDB would refuse to open either.
             for log in file.parent.glob(f"{file.name}.wal*"):
-                log.unlink()
+                remove(log)
 
     @contextmanager
     def _lending(self, task: Task) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """Starts DuckDB instances that stay off the network and within the memory cap."""
 
+import glob
 import os
 import re
 from pathlib import Path
@@ -28,6 +29,16 @@ def start_instance(spill_folder: Path, **config: bool) -> duckdb.DuckDBPyConnect
 def start_file_instance(spill_folder: Path, **config: bool) -> duckdb.DuckDBPyConnection:
     """For the queries that read and write files, which treat each of what may be thousands of columns alike."""
     return start_instance(spill_folder, **config).execute(f"SET disabled_optimizers = '{_SLOW_ON_WIDE_TABLES}'")
+
+
+def file_literal(path: Path) -> str:
+    """`path` for a DuckDB reader, which would otherwise take brackets and stars in it as a pattern."""
+    if "\\" not in (text := path.as_posix()):
+        return quote_text(glob.escape(str(path)))
+    # In a pattern, DuckDB reads a backslash as a slash. It takes the text as it is if no file matches.
+    if glob.escape(text) != text and glob.glob(text.replace("\\", "/")):  # noqa: PTH207
+        raise InvalidInput(f"{path} cannot be read while its path has a backslash in a name. Rename that.")
+    return quote_text(text)
 
 
 def report_progress(cursor: duckdb.DuckDBPyConnection) -> None:

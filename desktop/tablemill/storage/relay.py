@@ -16,6 +16,7 @@ import duckdb
 
 from tablemill.model.errors import SqlError, TablemillError
 from tablemill.model.task import Task
+from tablemill.project.disk import patiently
 from tablemill.storage.failures import explained
 
 Row = tuple[Any, ...]
@@ -160,4 +161,4 @@ def _leave(path: Path, text: str) -> None:
     """The file appears whole. It need not outlast a crash, so the disk is not awaited."""
     draft = path.with_name(f"{path.name}.new")
     draft.write_bytes(text.encode(errors="replace"))
-    draft.replace(path)
+    patiently(lambda: draft.replace(path))

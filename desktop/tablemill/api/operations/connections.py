@@ -12,6 +12,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.model.names import one_line
 from tablemill.model.task import Task
 from tablemill.project.connections import system_of_file
+from tablemill.project.disk import real_path
 
 
 class AddConnection(Operation[Saved[Connection]], frozen=True):
@@ -85,5 +86,5 @@ def _as_stored(url: str, project: Path) -> str:
     if not system.is_file or typed in ("", ":memory:"):
         return url
     path = Path(typed).expanduser().absolute()
-    inside = path.parent.resolve() / path.name
+    inside = real_path(path.parent) / path.name
     return f"{system}:///{(inside.relative_to(project) if inside.is_relative_to(project) else path).as_posix()}"

@@ -1,13 +1,11 @@
 """Files into Storage and out of it: as tables, or kept as they are under tags."""
 
 import dataclasses
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from msgspec import field
@@ -32,6 +30,7 @@ from tablemill.model.task import Task
 from tablemill.model.updates import Choice
 from tablemill.model.wording import counted
 from tablemill.project.atomic import replacing
+from tablemill.project.disk import real_path, temporary_folder
 from tablemill.project.exported_files import note_exported
 from tablemill.project.exports import check_file_to_write
 from tablemill.storage.catalog import Catalog
@@ -253,9 +252,9 @@ class DeleteStoredFile(Operation[StoredFile], frozen=True):
 @contextmanager
 def export_target(project: Services, path: Path, task: Task) -> Iterator[Path]:
     """Yields where an export is to write: `path`, or for a preview a stand-in that is then thrown away."""
-    absolute = Path(os.path.realpath(path))
-    with TemporaryDirectory(dir=project.database.scratch) as scratch:
-        yield Path(scratch, path.name or absolute.name) if task.is_preview else path
+    absolute = real_path(path)
+    with temporary_folder(project.database.scratch) as scratch:
+        yield scratch / (path.name or absolute.name) if task.is_preview else path
     task.changes.files.append(absolute)
 
 

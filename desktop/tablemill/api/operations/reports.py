@@ -12,6 +12,7 @@ from tablemill.model import reports
 from tablemill.model.deliveries import Delivered
 from tablemill.model.documents import Saved
 from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.file_names import folded
 from tablemill.model.names import TableId, one_line
 from tablemill.model.reports import Part, Report, ReportFilter, TextPart
 from tablemill.model.task import Task
@@ -120,16 +121,16 @@ class ExportReport(Operation[Delivered], frozen=True):
 
     def perform(self, project: Services, task: Task) -> Delivered:
         report = project.reports.get(self.id)
-        links = {link.file: link for link in (project.deliveries.link_to(p, self.split_by) for p in self.paths)}
+        links = {folded(link.file): link for link in (project.deliveries.link_to(p, self.split_by) for p in self.paths)}
         if not links:
             raise InvalidInput("Choose at least one file to write.")
-        for file in links:
+        for file in (link.file for link in links.values()):
             if (other := project.reports.linking_to(file)) and other.id != report.id:
                 raise InvalidInput(f"{file} is linked to the report {other.name}. Choose another name.")
         done = project.deliveries.export(report, list(links.values()), task, self.overwrite, self.keep_existing)
 
         def add_links(stored: Report) -> Report:
-            return replace(stored, links=tuple(({link.file: link for link in stored.links} | links).values()))
+            return replace(stored, links=tuple(({folded(link.file): link for link in stored.links} | links).values()))
 
         if self.link:
             project.reports.edit(self.id, add_links, "Link a file", task)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tablemill.databases.spark.loading import TableLoad, swap_in, tidy
 from tablemill.databases.spark.rows import receive, send
@@ -17,6 +16,7 @@ from tablemill.model.connections import ServerError, ServerTable, System
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.names import match_name
 from tablemill.model.transfers import Destination, Source, TableExists, Watermark, WriteMode, Written
+from tablemill.project.disk import temporary_folder
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
 from tablemill.storage.instances import start_instance
@@ -42,14 +42,14 @@ def reading(
     else:
         query = f"(\n{one_query(source.query, System.SPARK)}\n)"
     with (
-        TemporaryDirectory(dir=scratch) as folder,
-        start_instance(Path(folder, "spill"), arrow_lossless_conversion=True) as duckdb,
+        temporary_folder(scratch) as folder,
+        start_instance(folder / "spill", arrow_lossless_conversion=True) as duckdb,
     ):
         with session.working():
             frame = session.spark.sql(query)
             if since:
                 frame = frame.where(_from_watermark(frame.columns, since))
-            rows = receive(session, frame if limit is None else frame.limit(limit), Path(folder, "rows"), str(source))
+            rows = receive(session, frame if limit is None else frame.limit(limit), folder / "rows", str(source))
         duckdb.register("received", rows)
         yield Rows(duckdb, "SELECT * FROM received", columns_of(duckdb, "received"), tuple(rows.notes))
 

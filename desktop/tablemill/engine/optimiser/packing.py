@@ -13,6 +13,7 @@ from tablemill.engine.executors.executor import JobContext
 from tablemill.engine.optimiser.script import NewTable, Script, StandIn
 from tablemill.model.quoting import quote_text
 from tablemill.model.tables import Column
+from tablemill.project.disk import discard
 from tablemill.storage.failures import explained
 from tablemill.storage.layout import can_have_log
 
@@ -64,7 +65,7 @@ class Packing:
     def _delete(self, name: str) -> None:
         with self._job.database.cursor() as cursor, explained():
             cursor.execute(f"DETACH DATABASE IF EXISTS {name}")
-        self._files.pop(name).unlink(missing_ok=True)
+        discard(self._files.pop(name))
 
 
 def _bytes_of(column: Column) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tablemill.model.errors import InvalidInput
 from tablemill.model.imports import FileSource, FileStamp, ImportOptions
+from tablemill.project.disk import real_path
 from tablemill.project.folder import MANIFEST
 
 _TIMES_SHOW_EVERY_CHANGE = os.name != "nt"  # elsewhere a file's change time cannot be set back; Windows has none
@@ -15,8 +16,8 @@ _TIMES_SHOW_EVERY_CHANGE = os.name != "nt"  # elsewhere a file's change time can
 def source_of(path: Path, project: Path, options: ImportOptions, load: int) -> FileSource:
     """Links on the way are not followed, since they may come to point elsewhere."""
     path = Path(os.path.abspath(path))  # noqa: PTH100 - resolve() would follow them
-    if not path.is_relative_to(project) and (path.parent.resolve()).is_relative_to(project):
-        path = path.parent.resolve() / path.name
+    if not path.is_relative_to(project) and real_path(path.parent).is_relative_to(project):
+        path = real_path(path.parent) / path.name
     relative = Path(os.path.relpath(path, project) if path.drive == project.drive else path).as_posix()
     stamp = stamp_of(path, options.linked) if path.is_file() else None
     return FileSource(relative, options, stamp, load, "" if path.is_relative_to(project) else project.as_posix())

@@ -1,7 +1,6 @@
 """Which files a folder gives its table, where that folder is now, and whether it has changed since."""
 
 import os
-import unicodedata
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -11,8 +10,10 @@ from msgspec.structs import replace
 
 from tablemill.engine.updates.linked_files import has_same_content, stamp_of
 from tablemill.model.errors import InvalidInput, NotFound, TablemillError
+from tablemill.model.file_names import folded
 from tablemill.model.folders import FolderSource, natural_order
 from tablemill.model.imports import IMPORT_SUFFIXES, ImportOptions, Upload
+from tablemill.project.disk import real_path
 from tablemill.project.exported_files import exported_files
 from tablemill.project.folder import MANIFEST
 
@@ -108,12 +109,12 @@ def _matching_files(folder: Path, options: ImportOptions, project: Path) -> List
     def refuse(error: OSError) -> None:
         raise error  # or the files of a folder that cannot be opened would count as deleted
 
-    listing, exported = Listing([], []), exported_files(project)
+    listing, exported = Listing([], []), set(map(real_path, exported_files(project)))
     for place, subfolders, files in os.walk(folder, onerror=refuse):
         here = Path(place)
         wanted = (name for name in subfolders if options.subfolders and not name.lower().startswith(_LITTER))
         subfolders[:] = [name for name in wanted if not (here / name / MANIFEST).exists()]
-        real = here.resolve()
+        real = real_path(here)
         for file in files:
             name = (here / file).relative_to(folder).as_posix()
             if not file.startswith((".", "~")) and _matches(name, options.pattern):
@@ -125,16 +126,12 @@ def _matching_files(folder: Path, options: ImportOptions, project: Path) -> List
 
 def _matches(name: str, patterns: str) -> bool:
     """A file of a kind that Tablemill does not know is read only if a pattern spells out its extension."""
-    path = PurePosixPath(_folded(name))
-    for pattern in [each.strip() for each in _folded(patterns).split(";") if each.strip()] or ["*"]:
+    path = PurePosixPath(folded(name))
+    for pattern in [each.strip() for each in folded(patterns).split(";") if each.strip()] or ["*"]:
         is_readable = path.suffix in IMPORT_SUFFIXES or (path.suffix and pattern.endswith(path.suffix))
         if is_readable and fnmatchcase(str(path) if "/" in pattern else path.name, pattern):
             return True
     return False
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).lower()
 
 
 def _digests(folder: Path, options: ImportOptions, project: Path) -> dict[str, str]:

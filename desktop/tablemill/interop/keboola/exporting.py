@@ -22,6 +22,7 @@ from tablemill.interop.keboola.mappings import WAREHOUSES
 from tablemill.interop.keboola.originals import ORIGINALS, originals_file
 from tablemill.interop.relinking import with_snippet_ids, with_transformation_ids
 from tablemill.interop.target import new_folder, write_files
+from tablemill.model.file_names import is_device
 from tablemill.model.flows import Flow, RunTask
 from tablemill.model.languages import Language
 from tablemill.model.mappings import ColumnType, InputMapping, OutputMapping, expanded, is_pattern
@@ -216,7 +217,8 @@ def _code_file(document: Transformation) -> str:
 
 def _slug(name: str) -> str:
     ascii_name = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    return re.sub(r"[^a-z0-9]+", "-", ascii_name.lower())[:60].strip("-") or "unnamed"
+    slug = re.sub(r"[^a-z0-9]+", "-", ascii_name.lower())[:60].strip("-") or "unnamed"
+    return f"{slug}-1" if is_device(slug) else slug
 
 
 # Mappings and code in the words that Keboola has. What differs is reported.

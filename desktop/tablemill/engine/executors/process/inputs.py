@@ -14,6 +14,7 @@ from tablemill.engine.executors.process.frames import for_polars
 from tablemill.engine.executors.process.program import Program
 from tablemill.engine.mappings.inputs import Input
 from tablemill.model.errors import InvalidInput
+from tablemill.model.file_names import NOT_IN_NAMES, check_name_for_disk, folded
 from tablemill.model.languages import Language
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind
@@ -32,8 +33,9 @@ _BASE_TYPES = {
 
 
 def check_file_name(name: str) -> str:
-    if re.search(r'[/\\:*?"<>|\0]', name) or name in ("", ".", ".."):
+    if NOT_IN_NAMES.search(name) or name in ("", ".", ".."):
         raise InvalidInput(f'"{name}" cannot name a file of a script. Use a plain name, such as sales.csv.')
+    check_name_for_disk(name)
     return name
 
 
@@ -51,8 +53,10 @@ def forms_for(program: Program) -> Forms:
 
 def write_tables(cursor: Cursor, queries: dict[str, str], forms: Forms, control: Path, data: Path) -> dict[str, str]:
     """Returns the Parquet file of each name."""
-    frames = {}
+    frames, files = {}, dict[str, str]()
     for number, (name, query) in enumerate(queries.items()):
+        if (other := files.setdefault(folded(name), name)) != name:
+            raise InvalidInput(f'The inputs "{other}" and "{name}" are one file on macOS. Give each its own name.')
         columns, csv = columns_of(cursor, f"({query})"), data / "in/tables" / check_file_name(name)
         if forms.frames:
             frames[name] = str(control / f"input-{number}.parquet")

@@ -1,12 +1,10 @@
 """Each set of declared packages has a folder in the project. Nothing is downloaded until `install` is called."""
 
 import importlib.metadata
-import shutil
 from collections import deque
 from hashlib import blake2b
 from pathlib import Path
 from sysconfig import get_platform, get_python_version
-from tempfile import TemporaryDirectory
 
 from tablemill.engine.executors.process import processes
 from tablemill.model.errors import InvalidInput
@@ -14,6 +12,7 @@ from tablemill.model.languages import Language
 from tablemill.model.packages import check_packages
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
+from tablemill.project.disk import move, temporary_folder
 
 _R_MISSING = "for (name in commandArgs(TRUE)) if (!nzchar(system.file(package = name))) writeLines(name)"
 _R_INSTALL = (
@@ -47,12 +46,12 @@ class Packages:
             return []
         task.step(f"Installing {', '.join(names)}")
         self.folder.parent.mkdir(exist_ok=True)
-        with TemporaryDirectory(dir=self.folder.parent) as scratch:
-            draft, said = Path(scratch, "packages"), deque[str](maxlen=4)
+        with temporary_folder(self.folder.parent) as scratch:
+            draft, said = scratch / "packages", deque[str](maxlen=4)
             draft.mkdir()
-            if processes.run(self._installer(names, draft), Path(scratch), {}, said.append, task.check):
+            if processes.run(self._installer(names, draft), scratch, {}, said.append, task.check):
                 raise InvalidInput("\n".join([f"{', '.join(names)} could not be installed.", *said]))
-            shutil.move(draft, self.folder)
+            move(draft, self.folder)
         return names
 
     def _installer(self, names: list[str], target: Path) -> list[str]:

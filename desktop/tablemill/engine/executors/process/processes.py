@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import IO
 
 from tablemill.engine.executors.process import installed
+from tablemill.engine.executors.process.child import keeper
 
 _POLL_SECONDS = 0.05
 _LONGEST_LINE = 4000  # bytes; a longer one comes in pieces
+_END = b"\x1etablemill-end\n"
 _PYTHON_SETTINGS = {"PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8", "MPLBACKEND": "Agg"}
 
 
@@ -28,13 +30,15 @@ def r_command(*arguments: str) -> list[str]:
 def start(command: Sequence[str], folder: Path, variables: Mapping[str, str], output: int) -> "subprocess.Popen[bytes]":
     """Closing its `stdin` ends the command and all that it started."""
     return subprocess.Popen(
-        python_command("tablemill.engine.executors.process.child.keeper", *command),
+        python_command(keeper.__name__, *command),
         cwd=folder,
         env={**os.environ, **_PYTHON_SETTINGS, **variables},
         stdin=subprocess.PIPE,
         stdout=output,
         stderr=subprocess.STDOUT,
-        start_new_session=True,  # Ctrl+C and a closed terminal reach Tablemill only, which then ends it in order
+        # With a session or a hidden console of its own, Ctrl+C reaches Tablemill only, which then ends it in order.
+        start_new_session=True,
+        creationflags=keeper.NO_WINDOW,
     )
 
 
@@ -48,9 +52,15 @@ def run(
 ) -> int:
     """Returns the exit status. `meanwhile` is called once it has started and `check` often. They end it by raising."""
     lines = queue.Queue[bytes](1000)
-    with start(command, folder, variables, subprocess.PIPE) as process:
-        assert process.stdin and process.stdout
-        threading.Thread(target=_pass_on, args=[process.stdout, lines], name="script output", daemon=True).start()
+    reading, writing = os.pipe()
+    with (
+        os.fdopen(reading, "rb") as output,
+        os.fdopen(writing, "wb", buffering=0) as pipe,
+        start(command, folder, variables, writing) as process,
+    ):
+        assert process.stdin
+        threading.Thread(target=_pass_on, args=[output, lines], name="script output", daemon=True).start()
+        (marker := threading.Thread(target=_mark_end, args=[process, pipe], name="script end", daemon=True)).start()
         line = None
         try:
             meanwhile()
@@ -66,10 +76,19 @@ def run(
             process.stdin.close()
             while line != b"":
                 line = lines.get()
+            marker.join()
     return process.returncode
 
 
+def _mark_end(process: "subprocess.Popen[bytes]", pipe: IO[bytes]) -> None:
+    """The pipe itself does not end while a stray child holds it. A long line may cut the first mark in two."""
+    process.wait()
+    pipe.write(_END * 2)
+
+
 def _pass_on(output: IO[bytes], lines: "queue.Queue[bytes]") -> None:
-    while line := output.readline(_LONGEST_LINE):
+    while not (line := output.readline(_LONGEST_LINE)).endswith(_END):
         lines.put(line)
+    if last := line.removesuffix(_END):
+        lines.put(last)
     lines.put(b"")

@@ -13,6 +13,7 @@ import msgspec
 
 from tablemill.engine.executors.process.child import protocol
 from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.file_names import composed
 from tablemill.model.mappings import OutputMapping, covers, expanded, parse_storage_json
 from tablemill.model.names import match_name
 from tablemill.model.quoting import quote_text
@@ -34,20 +35,21 @@ def made_tables(control: Path, data: Path) -> list[Made]:
     """The tables that the script left, in the order in which they were written."""
     listing = control / protocol.OUTPUT_FRAMES
     frames = json.loads(listing.read_bytes()) if listing.exists() else {}
-    made = [Made(name, Path(path), True) for name, path in frames.items()]
-    made += [Made(path.name, path, False) for path in _listed(data / "out/tables")]
+    made = [Made(composed(name), Path(path), True) for name, path in frames.items()]
+    made += [Made(composed(path.name), path, False) for path in _listed(data / "out/tables")]
     return sorted(made, key=lambda each: (each.path.stat().st_mtime_ns, each.name))
 
 
 def made_files(data: Path, mappings: Sequence[FileOutput]) -> dict[Path, list[str]]:
     """The files that the script left, each with the tags of its mappings, or else of its manifest."""
     paths = [path for path in _listed(data / "out/files") if path.is_file()]
+    names = [composed(path.name) for path in paths]
     for mapping in mappings:
-        if mapping.source not in (path.name for path in paths):
+        if not match_name(composed(mapping.source), names):
             raise NotFound(f'The file mapping names "{mapping.source}", but the script did not write that.')
     files = {}
-    for path in paths:
-        tags = [tag for mapping in mappings if mapping.source == path.name for tag in mapping.tags]
+    for path, name in zip(paths, names, strict=True):
+        tags = [tag for each in mappings if match_name(composed(each.source), names) == name for tag in each.tags]
         tags = tags or manifest_of(path).get("tags") or []
         if not isinstance(tags, list):
             raise InvalidInput(f"The tags in {path.name}{MANIFEST} must be a list.")
@@ -117,7 +119,8 @@ def relation_of(table: Made, mapping: OutputMapping | None) -> str:
 def naming(name: str, mappings: Sequence[OutputMapping]) -> list[OutputMapping]:
     """The mappings that name this table, with or without `.csv`. Patterns are spelled out."""
     stem = name.removesuffix(".csv")
-    fitting = (m for m in mappings if covers(m.source, stem) or match_name(m.source, [name, f"{name}.csv"]))
+    names = [name, f"{name}.csv"]
+    fitting = (m for m in mappings if covers(composed(m.source), stem) or match_name(composed(m.source), names))
     return [msgspec.structs.replace(each, source=name) for m in fitting for each in expanded(m, [stem])]
 
 

@@ -17,6 +17,7 @@ from tablemill.engine.mappings.inputs import Input, Rows
 from tablemill.engine.mappings.outputs import Output, collect_outputs
 from tablemill.engine.staging.database import Staging
 from tablemill.model.errors import InvalidInput, NotFound, SqlError
+from tablemill.model.file_names import NOT_IN_NAMES, composed
 from tablemill.model.languages import Language
 from tablemill.model.mappings import ADAPTIVE, OutputMapping
 from tablemill.model.names import TableId
@@ -66,7 +67,7 @@ class ScriptRun:
             self.input_frames = write_tables(self._cursor, queries, forms, self._control, self.data)
             self._files_read = files.selected(document.input_files, self._reader)
             for file in self._files_read:
-                path = self.data / "in/files" / re.sub(r'[/\\:*?"<>|]', "_", f"{file.id}_{file.name}")
+                path = self.data / "in/files" / NOT_IN_NAMES.sub("_", f"{file.id}_{composed(file.name)}")
                 files.copy(file, path)
                 manifest = msgspec.to_builtins(file) | {"max_age_days": None}
                 path.with_name(path.name + results.MANIFEST).write_bytes(msgspec.json.encode(manifest))

@@ -20,6 +20,7 @@ from tablemill.model.mappings import ServerOutput
 from tablemill.model.names import match_name
 from tablemill.model.server_runs import languages_of
 from tablemill.model.tables import ColumnKind
+from tablemill.project.disk import discard
 from tablemill.project.folder import ProjectFolder
 
 SCRATCH_NAME = re.compile(r"tablemill_[0-9a-f]{8}_[0-9a-f]{8}", re.IGNORECASE)
@@ -160,7 +161,7 @@ class Site(ABC):
     def _claim_scratch(self) -> None:
         """Shows other jobs that the scratch schema is in use, until `_resources` is closed or the process dies."""
         lock = self._lock_of(self.scratch)
-        self._resources.callback((self._locks / f"{self.scratch}.lock").unlink, missing_ok=True)
+        self._resources.callback(discard, self._locks / f"{self.scratch}.lock")
         self._resources.enter_context(lock)
 
     def _abandoned(self, schemas: Iterable[str]) -> list[str]:
@@ -170,7 +171,7 @@ class Site(ABC):
             with suppress(Timeout):
                 with self._lock_of(name).acquire(blocking=False):
                     dead.append(name)
-                (self._locks / f"{name}.lock").unlink(missing_ok=True)
+                discard(self._locks / f"{name}.lock")
         return dead
 
     def _lock_of(self, schema: str) -> FileLock:

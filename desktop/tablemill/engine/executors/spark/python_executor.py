@@ -3,7 +3,6 @@
 import json
 from contextlib import closing, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -16,6 +15,7 @@ from tablemill.engine.executors.remote.executor import RemoteExecutor
 from tablemill.engine.mappings.inputs import Input
 from tablemill.model.errors import InvalidInput
 from tablemill.model.jobs import CodeRun, ProblemError
+from tablemill.project.disk import temporary_folder
 
 if TYPE_CHECKING:
     from tablemill.engine.executors.spark.site import SparkSite
@@ -36,10 +36,9 @@ class SparkPythonExecutor(RemoteExecutor):
         program.variables["SPARK_REMOTE"] = address.url  # so that getOrCreate() finds the session
         packages = consent_of(job.database).packages(self._document).folder
         with (
-            TemporaryDirectory(dir=job.database.scratch) as folder,
+            temporary_folder(job.database.scratch) as control,
             closing(Printed(self._recorder.log, self._recorder.update)) as printed,
         ):
-            control = Path(folder)
             listener = Listener(lambda code_run: self._enter(code_run, control), printed.add, printed.show_news)
             try:
                 program.run(control, control, packages, job.task, listener)

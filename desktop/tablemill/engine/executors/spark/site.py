@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from itertools import accumulate
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import UUID
 
@@ -26,6 +24,7 @@ from tablemill.model.errors import InvalidInput, NotFound, SqlError
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
+from tablemill.project.disk import temporary_folder
 
 # Spark reads a table's files largest first, which would undo the ORDER BY that made it.
 _AS_WRITTEN = " ORDER BY _metadata.file_name, _metadata.file_block_start, monotonically_increasing_id()"
@@ -108,11 +107,11 @@ class SparkSite(Site):
 
     def fetch(self, query: str, limit: int | None = None) -> str:
         job, session = self._job, self.session
-        with TemporaryDirectory(dir=job.database.scratch) as folder:
+        with temporary_folder(job.database.scratch) as folder:
             with session.working():
                 is_sorted = any(query == f"SELECT * FROM {self.relation(name)}" for name in self._sorted)
                 frame = session.spark.sql(query + _AS_WRITTEN * is_sorted)
-                rows = receive(session, frame.limit(limit) if limit else frame, Path(folder, "rows"), "from Spark")
+                rows = receive(session, frame.limit(limit) if limit else frame, folder / "rows", "from Spark")
             for note in rows.notes:
                 job.recorder.log(note.text)
             job.staging.cursor.register(self.scratch, rows)

@@ -9,6 +9,7 @@ import yaml
 
 from tablemill.dialects import dialect_of
 from tablemill.interop.dbt.exporting.models import Meaning, Model, Plan, Variable
+from tablemill.model.file_names import is_device
 from tablemill.model.languages import Language
 from tablemill.model.names import TableId, unused_name
 
@@ -149,7 +150,7 @@ def _dbt_name(name: str) -> str:
     """The name as one that dbt takes for a model, a source or a folder."""
     ascii_name = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     word = re.sub(r"[^a-z0-9]+", "_", ascii_name.lower())[:60].strip("_")
-    return word if len(word) > 1 and word[0].isalpha() else f"t_{word}"
+    return word if len(word) > 1 and word[0].isalpha() and not is_device(word) else f"t_{word}"
 
 
 def _stems(files: dict[str, str]) -> list[str]:

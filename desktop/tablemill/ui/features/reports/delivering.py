@@ -1,6 +1,5 @@
 """Exporting a report, and the card that lists the files that Update keeps current."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from tablemill.api.operations.reports import DeliverReport, ExportReport
 from tablemill.model.deliveries import Delivered, FileHeldBack, LinkState, LinkStatus
 from tablemill.model.errors import Cancelled, InvalidInput, explain
+from tablemill.model.file_names import NOT_IN_NAMES
 from tablemill.model.names import one_line
 from tablemill.model.reports import REPORT_FORMATS, Link, Report
 from tablemill.model.tables import ColumnKind
@@ -29,7 +29,6 @@ from tablemill.ui.kit.fields import Choice, LineEdit, check_box
 from tablemill.ui.kit.paths import typed_path
 from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, button, configured, label, panel, plain_tip, row
 
-_NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 _PROMISE = "Written again by Update when the data or the report has changed."
 
 
@@ -76,7 +75,7 @@ class ExportReportDialog(Dialog):
         self._id, self._exporter = report.id, Exporter(parent, session, states, document)
         last = self._project / (report.links[-1].file if report.links else "exports/")
         self._formats = {suffix: check_box(name, suffix != ".html") for suffix, name in REPORT_FORMATS.items()}
-        self._name = LineEdit(last.stem if report.links else _NOT_IN_NAMES.sub("_", report.name))
+        self._name = LineEdit(last.stem if report.links else NOT_IN_NAMES.sub("_", report.name))
         self._folder = configured(LineEdit(str(last.parent if report.links else last)), accessibleName="Folder")
         columns = (each for table in report_tables(session, report) for each in table.columns)
         splits = {
@@ -100,7 +99,7 @@ class ExportReportDialog(Dialog):
 
     def _export(self) -> None:
         name, folder = self._name.text().strip(), self._project / typed_path(self._folder)
-        if not name or _NOT_IN_NAMES.search(name):
+        if not name or NOT_IN_NAMES.search(name):
             raise InvalidInput('Give the files a name without any of < > : " / \\ | ? *')
         paths = tuple(folder / f"{name}{suffix}" for suffix, box in self._formats.items() if box.isChecked())
         if not paths:

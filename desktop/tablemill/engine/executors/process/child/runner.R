@@ -3,8 +3,10 @@ local({
   arguments <- commandArgs(trailingOnly = TRUE)
   control <- arguments[1]
   starts <- scan(file.path(control, "starts"), quiet = TRUE)
-  .libPaths(c(Sys.getenv("TABLEMILL_PACKAGES"), .libPaths()))
-  if (!l10n_info()$`UTF-8`) suppressWarnings(Sys.setlocale("LC_CTYPE", "C.UTF-8"))
+  for (locale in c("C.UTF-8", "en_US.UTF-8")) { # macOS gives an app no locale, and may lack the first
+    if (!l10n_info()$`UTF-8`) suppressWarnings(Sys.setlocale("LC_CTYPE", locale))
+  }
+  .libPaths(c(gsub("([[*?])", "[\\1]", Sys.getenv("TABLEMILL_PACKAGES")), .libPaths())) # it takes patterns
   options(warn = 2, scipen = 15) # as in Keboola, a warning is an error; and 100000 is not written as 1e+05
 
   fail <- function(place, message) {

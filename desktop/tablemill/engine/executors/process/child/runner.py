@@ -11,6 +11,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import IO, Any
 
 from tablemill.engine.executors.process.child import protocol
 from tablemill.engine.executors.process.child.frames import Inputs, Outputs
@@ -35,6 +36,8 @@ def main(control: Path, script: ModuleType, explain: Callable[[BaseException], s
             vars(script)["inputs"] = Inputs(control)
 
     vars(script).update(__entering__=_announce, __waiting__=wait_for_inputs)
+    if os.linesep != "\n":
+        vars(script).setdefault("open", open_as_in_keboola)
     try:
         exec(_compiled(source, starts), vars(script))
     except BaseException as error:
@@ -49,6 +52,15 @@ def script_with(**names: object) -> ModuleType:
     script = sys.modules["script"] = ModuleType("script")  # not __main__, as in Keboola
     vars(script).update(names)
     return script
+
+
+def open_as_in_keboola(file: Any, mode: str = "r", *arguments: Any, **options: Any) -> IO[Any]:
+    """Writes line ends as they are given. Windows would change those inside a cell, and double those of `csv`."""
+    is_text_to_write = "b" not in mode and not mode.startswith("r")
+    if is_text_to_write and len(arguments) < 4 and options.get("newline") is None:  # it is the fourth of them
+        options["newline"] = ""
+    stream: IO[Any] = open(file, mode, *arguments, **options)  # noqa: PTH123, SIM115
+    return stream
 
 
 def _announce(number: int) -> None:
