@@ -1,11 +1,14 @@
-"""Walks every page and dialog that the menus and the navigator lead to."""
+"""What screen readers and the keyboard find in the lists, and on every page and dialog."""
+
+import gc
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import (
-    QAbstractButton,
     QAbstractItemView,
     QAbstractSpinBox,
+    QApplication,
     QComboBox,
     QFileDialog,
     QTabBar,
@@ -15,13 +18,17 @@ from PySide6.QtWidgets import (
 from tablemill.api import Project
 from tablemill.api.operations.storage import SetPrimaryKey
 from tablemill.model.browsing import Filter, FilterTest
-from tests.support import run, upload
+from tablemill.model.flows import ExportTask, Flow, Phase, RunTask
+from tests.support import create, run, upload
+from tests.ui.test_blocks import SCRIPT
 
 LEAVING = {"Quit", "Close project", "Close tab", "Open the example", "Open the month-end example", "Manual"}
+Role, NAME, DESCRIPTION = QAccessible.Role, QAccessible.Text.Name, QAccessible.Text.Description
+interface = QAccessible.queryAccessibleInterface
 
 
 def faults(top):
-    """Controls that a screen reader cannot name or the keyboard cannot reach."""
+    """Controls that have no name or no role for a screen reader."""
     for widget in top.findChildren(QWidget):
         is_part = isinstance(widget.parent(), QComboBox | QAbstractSpinBox | QAbstractItemView | QTabBar)
         if (
@@ -29,9 +36,13 @@ def faults(top):
             and widget.focusPolicy() & Qt.FocusPolicy.TabFocus
             and not (is_part or widget.focusProxy())
         ):
-            name = widget.accessibleName() or (isinstance(widget, QAbstractButton) and widget.text())
+            heard, place = interface(widget), f"{type(widget).__name__} in {type(widget.parent()).__name__}"
+            # On Linux, Qt gives a combo box's value as its name.
+            name = widget.accessibleName() if isinstance(widget, QComboBox) else heard.text(NAME)
             if not name and not isinstance(widget, QTabBar):
-                yield f"{type(widget).__name__} in {type(widget.parent()).__name__}"
+                yield f"{place} has no name"
+            if heard.role() in (Role.NoRole, Role.Client, Role.Border, Role.Pane) and type(widget).__name__ != "Grid":
+                yield f"{place} has no role"
 
 
 def test_every_control_has_a_name_and_everything_fits_a_small_laptop(start_window, tmp_path):
@@ -89,3 +100,78 @@ def test_every_stop_of_the_tab_key_shows_that_it_has_the_focus(analyst, farm, ad
         if stop.grab().toImage() == focused:
             unmarked.append(stop)
     assert (len(stops) > 4, unmarked) == (True, [])
+
+
+def items_in(parent):
+    """What a screen reader says of each item of a list, and of the lists within them."""
+    for child in map(parent.child, range(parent.childCount())):
+        if child.state().invisible:
+            continue
+        if child.role() == Role.ListItem:
+            assert parent.role() == Role.List
+            state = child.state()
+            fold = ["expanded" * state.expanded, "collapsed" * state.collapsed]
+            yield ", ".join(filter(None, [child.text(NAME), child.text(DESCRIPTION), *fold]))
+        yield from items_in(child)
+
+
+def test_blocks_are_lists_that_the_keyboard_walks_folds_and_moves(analyst, farm):
+    create(farm, SCRIPT.replace("CODE: b", "DISABLED CODE: b").replace("SELECT 3", "SELECT nope"))
+    analyst.look()
+    analyst.open("t")
+    heard = list(items_in(interface(analyst.find("Blocks", within=analyst.page.blocks))))
+    assert heard[:4] == [
+        "A, block 1 of 2, 2 codes, expanded",
+        "a, code 1 of 2, collapsed",
+        "b, code 2 of 2, disabled, collapsed",
+        "B, block 2 of 2, 1 code, expanded",
+    ]
+    assert (heard[4].startswith("c, code 1 of 1, 1 problem, "), "nope" in heard[4]) == (True, True)
+
+    analyst.find("A").setFocus()
+    analyst.press("Down", "Down", "Right", "Alt+Up", "Down", "Down", "Left", "Alt+Up")
+    assert list(items_in(interface(analyst.page.blocks))) == [
+        "B, block 1 of 2, 1 code, collapsed",
+        "A, block 2 of 2, 2 codes, expanded",
+        "b, code 1 of 2, disabled, expanded",
+        "a, code 2 of 2, collapsed",
+    ]
+    focused = interface(analyst.window.focusWidget())
+    assert (focused.role(), focused.text(NAME)) == (Role.Button, "B")
+    focused.doAction("Press")
+    assert focused.state().expanded
+
+
+def test_phases_are_lists(analyst, farm):
+    create(farm, "CREATE TABLE result AS SELECT 1 AS n")
+    tasks = (
+        RunTask(id="r", transformation="t"),
+        ExportTask(id="e", table="in.c-farm.eggs", file="e.csv", enabled=False),
+    )
+    farm.flows.create(Flow(id="", name="Daily", phases=(Phase("One", tasks), Phase("Two"))))
+    analyst.look()
+    analyst.open("Daily")
+    analyst.find("One").setFocus()
+    analyst.press("Down", "Ctrl+Down")
+    assert list(items_in(interface(analyst.find("Phases")))) == [
+        "One, phase 1 of 2, 2 tasks",
+        "Export in.c-farm.eggs, task 1 of 2, to e.csv, disabled",
+        "Run t, task 2 of 2",
+        "Two, phase 2 of 2, 0 tasks",
+    ]
+
+
+def test_the_lists_stay_sound_while_their_widgets_come_and_go(analyst, farm):
+    create(farm, SCRIPT)
+    analyst.look()
+    analyst.open("t")
+    blocks, known = analyst.page.blocks, []
+    for _ in range(10):
+        blocks.add_block()
+        known += [QAccessible.uniqueId(interface(each)) for each in list(blocks.rows.values())[3:]]
+        assert len(list(items_in(interface(blocks)))) == 7
+        analyst.page.undo_stack.undo()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect(1)
+        assert len(list(items_in(interface(blocks)))) == 5
+    assert [QAccessible.accessibleInterface(id) for id in known] == [None] * 10

@@ -10,10 +10,12 @@ from PySide6.QtWidgets import QApplication, QFrame, QLayout, QScrollArea, QWidge
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.fields import NameField
 from tablemill.ui.kit.painting import draw_focus
+from tablemill.ui.kit.screen_readers import Accessible, Role
 from tablemill.ui.kit.widgets import Glyph, Item, column, configured, icon_button, label, position_in, row, rule, styled
 
 _EDGE = 36  # this near to the top or bottom, the view scrolls
 _TICK_MILLISECONDS = 16
+_STEPS = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}
 OUTER_HEIGHT, INNER_HEIGHT = 36, 33  # of a card's own line, and of the lines in it
 
 
@@ -46,6 +48,16 @@ class ReorderDrag(QObject):
         """The line that marks a gap: as wide as a widget of the scrolled content, and `y` below its top."""
         corner = position_in(self._area.widget(), widget, QPoint(0, y))
         return QRect(corner.x(), max(0, corner.y() - 1), widget.width(), 3)
+
+    def focus_beside(self, handle: "DragHandle", step: int) -> None:
+        """Moves the focus to the visible handle above (-1) or below (1)."""
+        content = self._area.widget()
+        found: Iterable[DragHandle] = content.findChildren(DragHandle)
+        places = {each: position_in(content, each, QPoint()) for each in found if each.isVisible()}
+        handles = sorted(places, key=lambda each: (places[each].y(), places[each].x()))
+        if 0 <= (at := handles.index(handle) + step) < len(handles):
+            handles[at].setFocus()
+            self._area.ensureWidgetVisible(handles[at], 0, _EDGE)
 
     def press(self, key: int, handle: QWidget, at: QPoint) -> None:
         self._key, self._origin = key, at
@@ -103,7 +115,11 @@ def _distance(line: QRect, x: int, y: int) -> int:
     return abs(line.top() - y)
 
 
-class DragHandle(QWidget):
+class DragHandle(Accessible, QWidget):
+    """The top line of something that can be dragged. The arrow keys lead from one to the next."""
+
+    accessible_role = Role.Button
+
     def __init__(
         self,
         drag: ReorderDrag,
@@ -121,6 +137,9 @@ class DragHandle(QWidget):
         self.setLayout(row(grip, *parts, more, spacing=5, margins=(3, 0, 2, 0)))
         self.setFixedHeight(height)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def press(self) -> None:
+        self._on_click()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.hasFocus():
@@ -147,8 +166,15 @@ class DragHandle(QWidget):
         self._drag.abandon()
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             self._on_click()
+        elif (step := _STEPS.get(Qt.Key(event.key()))) and is_unmodified(event):
+            self._drag.focus_beside(self, step)
         elif not run_shortcut(event, self._menu()):
             super().keyPressEvent(event)
+
+
+def is_unmodified(event: QKeyEvent) -> bool:
+    """macOS counts the arrow keys as part of the keypad."""
+    return not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
 
 
 def under_a_rule(*widgets: QWidget) -> QLayout:

@@ -6,7 +6,8 @@ from functools import partial
 from typing import Protocol
 
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from tablemill.model import edits
 from tablemill.model.jobs import Status
@@ -19,9 +20,18 @@ from tablemill.ui.components.script.analysis import CodeResult, ProblemMark, Scr
 from tablemill.ui.components.script.problem_list import ProblemList
 from tablemill.ui.components.statuses import LOOKS
 from tablemill.ui.kit.actions import Action
-from tablemill.ui.kit.dragging import INNER_HEIGHT, OUTER_HEIGHT, DragHandle, DropGap, ReorderDrag, under_a_rule
+from tablemill.ui.kit.dragging import (
+    INNER_HEIGHT,
+    OUTER_HEIGHT,
+    DragHandle,
+    DropGap,
+    ReorderDrag,
+    is_unmodified,
+    under_a_rule,
+)
 from tablemill.ui.kit.fields import NameField
 from tablemill.ui.kit.memory import Memory
+from tablemill.ui.kit.screen_readers import WidgetList, WidgetListItem, describe, position
 from tablemill.ui.kit.theme import icon
 from tablemill.ui.kit.widgets import (
     STRETCH,
@@ -85,7 +95,7 @@ class BlockHost(Protocol):
 
 
 class FoldingHandle(DragHandle):
-    """The top line of a block or code. A click folds it."""
+    """The top line of a block or code. A click folds and unfolds it, as do Left and Right."""
 
     def __init__(self, host: BlockHost, key: int, height: int, name: NameField, parts: list[Item]) -> None:
         toggle = partial(host.toggle, key)
@@ -94,16 +104,23 @@ class FoldingHandle(DragHandle):
         name.renamed.connect(partial(host.rename, key))
         super().__init__(host.drag, key, height, [self._fold, *parts], partial(host.menu, key), toggle)
 
-    def show_state(self, name: str, is_open: bool, is_off: bool) -> None:
+    def show_state(self, name: str, is_open: bool, is_off: bool, *facts: str) -> None:
+        """Screen readers say the `facts` after the name."""
         self._name.label.setText(name)
         restyle(self._name.label, "off", is_off)
         self._fold.setIcon(icon("caret-down" if is_open else "caret-right"))
-        self.setAccessibleName(name)
+        self.show_expanded(is_open)
+        describe(self, name, *facts)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == (Qt.Key.Key_Left if self.is_expanded else Qt.Key.Key_Right) and is_unmodified(event):
+            self.press()
+        else:
+            super().keyPressEvent(event)
 
 
-class BlockCard(QFrame):
+class BlockCard(WidgetListItem):
     def __init__(self, host: BlockHost, key: int) -> None:
-        super().__init__()
         self.name = NameField("heading")
         self._note = ElidedLabel(role="muted")
         self._adders = {text: button(text, partial(add, key), "link") for text, add in host.adders}
@@ -111,20 +128,21 @@ class BlockCard(QFrame):
             host, key, OUTER_HEIGHT, self.name, [self.name, STRETCH, self._note, *self._adders.values()]
         )
         self.codes = column(spacing=0)
-        self.body = panel(self.codes)
-        styled(self, "card").setLayout(column(self.handle, self.body, spacing=0, margins=(6, 0, 8, 1)))
+        self.body = WidgetList("Codes", self.codes)
+        super().__init__(self.handle, column(self.handle, self.body, spacing=0, margins=(6, 0, 8, 1)))
+        styled(self, "card")
 
-    def show_block(self, block: Block, is_open: bool, takes_steps: bool) -> None:
+    def show_block(self, block: Block, place: str, is_open: bool, takes_steps: bool) -> None:
         if add_step := self._adders.get(_ADD_STEP):
             add_step.setVisible(takes_steps)
-        self.handle.show_state(block.name, is_open, block.disabled)
+        size = counted(len(block.codes), "code")
+        self.handle.show_state(block.name, is_open, block.disabled, place, "disabled" * block.disabled, size)
         self.body.setVisible(is_open)
-        self._note.setText("disabled" if block.disabled else "" if is_open else counted(len(block.codes), "code"))
+        self._note.setText("disabled" if block.disabled else "" if is_open else size)
 
 
-class CodeRow(QWidget):
+class CodeRow(WidgetListItem):
     def __init__(self, host: BlockHost, key: int) -> None:
-        super().__init__()
         self.key = key
         self._host = host
         self.form: QWidget | None = None  # a step has one, and shows its SQL only when asked
@@ -145,21 +163,22 @@ class CodeRow(QWidget):
         self.marks = ProblemList()
         self._inside = column(self.marks, spacing=5, margins=(5, 0, 3, 10))
         self.body = panel(self._inside)
-        self.setLayout(under_a_rule(self.handle, self.body))
+        super().__init__(self.handle, under_a_rule(self.handle, self.body))
         self._shown: object = None
 
     def show_code(
-        self, code: Code, is_open: bool, is_off: bool, result: CodeResult | None, marks: list[ProblemMark]
+        self, code: Code, place: str, is_open: bool, is_off: bool, result: CodeResult | None, marks: list[ProblemMark]
     ) -> None:
         language = self.editor and self.editor.advice.language
-        state = (code, is_open, is_off, result, [mark[:3] for mark in marks], language)
+        state = (code, place, is_open, is_off, result, [mark[:3] for mark in marks], language)
         if state == self._shown:
             return
         self._shown = state
-        self.handle.show_state(code.name, is_open, is_off)
         self._badge.setVisible(code.is_shared)
         self._kind.setText("step" if step_in(code.script) else "")
         self._show_result(is_off, result, marks)
+        facts = (self._kind.text(), "shared" * code.is_shared, self.note.text(), *(mark.message for mark in marks[:1]))
+        self.handle.show_state(code.name, is_open, is_off, place, *facts)
         if is_open and self.editor is None:
             self.editor = self._host.make_editor(self.key)
             self._inside.insertWidget(0, self.editor)
@@ -221,7 +240,8 @@ class BlocksView(QWidget):
         self._stack = column(spacing=_CARD_SPACING)
         self._add_block = button("+ Block", self.add_block, "link")
         footer = row(self._add_block, STRETCH)
-        self._content = panel(column(self._stack, footer, STRETCH, spacing=6, margins=(0, 0, 0, 8)))
+        blocks = WidgetList("Blocks", self._stack)
+        self._content = panel(column(blocks, footer, STRETCH, spacing=6, margins=(0, 0, 0, 8)))
         self.area = scrolling(self._content)
         self.drag = ReorderDrag(self.area, self._gaps, self._drop)
         self.setLayout(column(self.area))
@@ -436,14 +456,16 @@ class BlocksView(QWidget):
         gone = [part for key, part in (self.cards | self.rows).items() if key not in cards and key not in rows]
         self.cards, self.rows = cards, rows
         _arrange(self._stack, list(cards.values()))
-        for block in value.blocks:
+        for block_at, block in enumerate(value.blocks):
             _arrange(cards[block.key].codes, [rows[code.key] for code in block.codes])
-            cards[block.key].show_block(block, self._folds.is_open(block.key), value.takes_steps)
-            for code in block.codes:
+            place = position("block", block_at, len(value.blocks))
+            cards[block.key].show_block(block, place, self._folds.is_open(block.key), value.takes_steps)
+            for at, code in enumerate(block.codes):
+                place = position("code", at, len(block.codes))
                 own_marks = [mark for mark in marks if mark.key == code.key]
                 is_open, is_off = self._folds.is_open(code.key), block.disabled or code.disabled
                 rows[code.key].show_code(
-                    replace(code, script=texts[code.key]), is_open, is_off, results.get(code.key), own_marks
+                    replace(code, script=texts[code.key]), place, is_open, is_off, results.get(code.key), own_marks
                 )
         had_focus = self.isAncestorOf(self.window().focusWidget())
         for part in gone:
@@ -454,8 +476,12 @@ class BlocksView(QWidget):
 
 
 def _arrange(layout: QBoxLayout, widgets: Sequence[QWidget]) -> None:
+    has_moved = False
     for at, widget in enumerate(widgets):
         if layout.indexOf(widget) != at:
             layout.removeWidget(widget)
             layout.insertWidget(at, widget)
             widget.show()
+            has_moved = True
+        if has_moved:
+            widget.raise_()  # screen readers follow the order of stacking

@@ -20,6 +20,7 @@ from tablemill.model.flows import (
     notes_on,
     title_of,
 )
+from tablemill.model.wording import counted
 from tablemill.ui.components.documents.open_document import OpenDocument
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.features.flows.flow_runs import FLOW_LOOKS
@@ -27,14 +28,13 @@ from tablemill.ui.features.flows.task_dialog import TaskDialog
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dragging import INNER_HEIGHT, OUTER_HEIGHT, DragHandle, DropGap, ReorderDrag, under_a_rule
 from tablemill.ui.kit.fields import NameField
+from tablemill.ui.kit.screen_readers import WidgetList, WidgetListItem, describe, position
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
     Glyph,
-    Item,
     button,
     column,
-    configured,
     label,
     panel,
     plain_tip,
@@ -42,6 +42,7 @@ from tablemill.ui.kit.widgets import (
     restyle,
     row,
     scrolling,
+    styled,
 )
 
 _ADDERS: dict[str, type[FlowTask]] = {
@@ -68,7 +69,8 @@ class PhasesView(QWidget):
         self._session, self._document = session, document
         self._cards = column(spacing=12)
         add = button("+ Phase", lambda: document.edit("Add a phase", flow_edits.add_phase(document.value)), "link")
-        self._content = panel(column(self._cards, row(add, STRETCH), STRETCH, margins=(0, 0, 0, 12)))
+        phases = WidgetList("Phases", self._cards)
+        self._content = panel(column(phases, row(add, STRETCH), STRETCH, margins=(0, 0, 0, 12)))
         area = scrolling(self._content)
         self.drag = ReorderDrag(area, self._gaps, self._drop)
         self.setLayout(column(area))
@@ -84,9 +86,15 @@ class PhasesView(QWidget):
 
     def show_run(self, run: FlowRun | None) -> None:
         self._run, ran = run, {task.id: task for task in run.tasks} if run else {}
-        for id, glyph in self._statuses.items():
-            glyph.show_icon(*(FLOW_LOOKS[ran[id].status][1:] if id in ran else ("circle", "faint")))
-            glyph.setToolTip(plain_tip(ran[id].text if id in ran else ""))
+        for phase in self._document.value.phases:
+            for at, task in enumerate(phase.tasks):
+                result, glyph = ran.get(task.id), self._statuses[task.id]
+                word, *look = FLOW_LOOKS[result.status] if result else ("", "circle", "faint")
+                outcome = result.text if result else ""
+                glyph.show_icon(*look)
+                glyph.setToolTip(plain_tip(outcome))
+                facts = (position("task", at, len(phase.tasks)), *notes_on(task, self._titles), word, outcome)
+                describe(self.lines[task.id], self._titles[task.id], *facts)
 
     def _current_titles(self) -> dict[str, str]:
         names = {each.id: each.name for each in self._session.transformations.listing.documents}
@@ -120,10 +128,14 @@ class PhasesView(QWidget):
         heading = DragHandle(
             self.drag, ~at, OUTER_HEIGHT, [name, STRETCH, *adders], partial(self._phase_menu, at, name)
         )
-        self._headings[phase.name] = configured(heading, accessibleName=phase.name)
+        self._headings[phase.name] = heading
+        place = position("phase", at, len(document.value.phases))
+        describe(heading, phase.name, place, counted(len(phase.tasks), "task"))
         hint = row(label("Add a task, or drag one here.", "muted"), margins=(24, 0, 0, 10))
-        tasks: list[Item] = [under_a_rule(self._line(at, task)) for task in phase.tasks]
-        return panel(column(heading, *(tasks or [hint]), spacing=0, margins=(6, 0, 8, 1)), "card")
+        lines = [self._line(at, task) for task in phase.tasks]
+        tasks = column(*(WidgetListItem(line, under_a_rule(line)) for line in lines), spacing=0)
+        body = WidgetList("Tasks", tasks) if lines else hint
+        return styled(WidgetListItem(heading, column(heading, body, spacing=0, margins=(6, 0, 8, 1))), "card")
 
     def _line(self, at: int, task: FlowTask) -> DragHandle:
         title, notes = self._titles[task.id], " · ".join(notes_on(task, self._titles))
@@ -133,7 +145,7 @@ class PhasesView(QWidget):
         parts = [status, Glyph(TASK_ICONS[type(task)]), name, STRETCH, note]
         edit = partial(self._ask, type(task), at, task)
         line = DragHandle(self.drag, len(self.lines), INNER_HEIGHT, parts, partial(self._task_menu, task, edit), edit)
-        self.lines[task.id] = configured(line, accessibleName=title)
+        self.lines[task.id] = line
         return line
 
     def _ask(self, kind: type[FlowTask], phase: int, task: FlowTask | None = None) -> None:
