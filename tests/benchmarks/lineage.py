@@ -65,7 +65,7 @@ def open_project(window, path, size):
 
 def show_lineage(window, size):
     window.workbench.session.show("lineage")
-    wait_for(lambda: len(window.workbench.tabs.page.graph.scene.nodes) == 5 * size)
+    wait_for(lambda: len(window.workbench.tabs.page.graph.shown.nodes) == 5 * size)
     window.repaint()
 
 
@@ -77,7 +77,7 @@ def measure(folder, size):
     times = [seconds(partial(open_project, window, path, size)), seconds(partial(show_lineage, window, size))]
     report(f"Opening {size} transformations and {4 * size} tables", times[0], 2, "s")
     report("  then showing the lineage", times[1], 2, "s")
-    report("  painting the whole graph", seconds(window.workbench.tabs.page.graph.repaint), 0.1, "s")
+    report("  painting the whole graph", seconds(window.workbench.tabs.page.graph.viewport().repaint), 0.1, "s")
     lineage = Lineage(window.workbench.session.project)
     report("  tracing a column of the first table", seconds(partial(lineage.column, table("in", 0), "amount")), 5, "s")
     window.leave_anyway(window.close)

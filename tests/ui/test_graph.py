@@ -3,7 +3,9 @@ from itertools import combinations, pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QToolButton
 
 from tablemill.ui.components.graph.graph_view import GraphView
 from tablemill.ui.components.graph.layout import HEIGHT, WIDTH, lay_out
@@ -39,21 +41,21 @@ def test_mouse_and_keys_select_open_pan_and_zoom(qtbot):
     view.show()
 
     def centre(key):
-        return view.from_scene(view.scene.boxes[key].center()).toPoint()
+        return view.mapFromScene(view.shown.boxes[key].center())
 
-    QTest.mouseDClick(view, LEFT, NO_KEYS, centre("a"))
+    QTest.mouseDClick(view.viewport(), LEFT, NO_KEYS, centre("a"))
     QTest.keyClick(view, Qt.Key.Key_Right)
     QTest.keyClick(view, Qt.Key.Key_Return)
     assert opened == ["a", "b"]
     before = centre("b")
-    QTest.mousePress(view, LEFT, NO_KEYS, QPoint(5, 5))
-    QTest.mouseMove(view, QPoint(45, 25))
-    QTest.mouseRelease(view, LEFT, NO_KEYS, QPoint(45, 25))
+    QTest.mousePress(view.viewport(), LEFT, NO_KEYS, QPoint(5, 5))
+    QTest.mouseMove(view.viewport(), QPoint(45, 25))
+    QTest.mouseRelease(view.viewport(), LEFT, NO_KEYS, QPoint(45, 25))
     assert (centre("b") - before, view.selected) == (QPoint(40, 20), "b")
     QTest.keyClick(view, Qt.Key.Key_Minus)
     assert view.zoom < 1
     assert not view.grab().isNull()
-    QTest.mouseClick(view, LEFT, NO_KEYS, QPoint(5, 5))
+    QTest.mouseClick(view.viewport(), LEFT, NO_KEYS, QPoint(5, 5))
     assert view.selected is None
 
 
@@ -65,10 +67,34 @@ def test_a_large_graph_starts_readable_and_can_be_shown_whole(qtbot):
     view.show()
 
     def in_view():
-        return [key for key in keys if view.rect().contains(view.from_scene(view.scene.boxes[key].center()).toPoint())]
+        return [key for key in keys if view.rect().contains(view.mapFromScene(view.shown.boxes[key].center()))]
 
     assert in_view() == keys[:6]
     view.select("20")
     assert in_view() == keys[18:23]
     QTest.keyClick(view, Qt.Key.Key_0)
     assert in_view() == keys
+
+
+def test_a_screen_reader_finds_the_nodes_in_a_list(qtbot):
+    view, opened = GraphView(), []
+    qtbot.addWidget(view)
+    view.activated.connect(opened.append)
+    nodes = [GraphNode("a", "sales", "9 rows"), GraphNode("b", "Sum", tip="Sum\nIt failed."), GraphNode("c", "totals")]
+    view.show_scene(GraphScene(nodes, [GraphEdge("a", "b"), GraphEdge("b", "c")]))
+    view.show()
+    [lister] = (each for each in view.findChildren(QToolButton) if each.accessibleName() == "List the nodes")
+    lister.click()
+    heard = QAccessible.queryAccessibleInterface(view.node_list)
+    items = [heard.child(at) for at in range(heard.childCount())]
+    assert (heard.role(), {item.role() for item in items}) == (QAccessible.Role.List, {QAccessible.Role.ListItem})
+    assert [item.text(QAccessible.Text.Name) for item in items] == [
+        "sales. 9 rows. To Sum",
+        "Sum. It failed. From sales. To totals",
+        "totals. From Sum",
+    ]
+    QTest.keyClick(view.node_list, Qt.Key.Key_T)
+    QTest.keyClick(view.node_list, Qt.Key.Key_Return)
+    assert (opened, view.accessibleDescription()) == (["c"], "totals. From Sum")
+    view.show_scene(GraphScene(nodes[:2]))
+    assert (view.selected, view.node_list.count()) == (None, 2)

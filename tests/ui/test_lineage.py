@@ -16,22 +16,22 @@ def test_a_column_is_traced_and_a_double_click_opens_a_node(analyst, farm):
     graph, details = page.graph, page.details
 
     def centre(key):
-        return graph.from_scene(graph.scene.boxes[key].center()).toPoint()
+        return graph.mapFromScene(graph.shown.boxes[key].center())
 
-    assert graph.scene.nodes["transformation sum"].detail == "not run"
+    assert graph.shown.nodes["transformation sum"].detail == "not run"
     farm.run("sum")
     analyst.look()
-    assert graph.scene.nodes["transformation sum"].detail == "up to date"
-    QTest.mouseClick(graph, LEFT, NO_KEYS, centre(f"table {RESULT}"))
+    assert graph.shown.nodes["transformation sum"].detail == "up to date"
+    QTest.mouseClick(graph.viewport(), LEFT, NO_KEYS, centre(f"table {RESULT}"))
     analyst.settle()
     QTest.keyClick(details.columns, Qt.Key.Key_Down)
     analyst.settle()
     lines = [each.value().text(0) for each in QTreeWidgetItemIterator(details.steps)]
     assert lines == ["Comes from", "eggs.n", "Is used by", "wide.(rows) · unknown"]
     analyst.click("Only what is related")
-    assert len(graph.scene.nodes) == 5
+    assert len(graph.shown.nodes) == 5
     analyst.fill("Find in the graph", "spre")
     assert graph.selected == "transformation spread"
-    QTest.mouseDClick(graph, LEFT, NO_KEYS, centre("transformation spread"))
+    QTest.mouseDClick(graph.viewport(), LEFT, NO_KEYS, centre("transformation spread"))
     analyst.settle()
     assert analyst.page.document.value.name == "Spread"

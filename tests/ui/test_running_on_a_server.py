@@ -48,5 +48,5 @@ def test_a_transformation_is_moved_to_a_server_and_reads_and_writes_tables_there
     analyst.press("Ctrl+End")
     analyst.type(" LIMIT 5")
     analyst.click("Canvas")
-    details = [node.detail for node in analyst.page.canvas.view.scene.nodes.values()]
+    details = [node.detail for node in analyst.page.canvas.view.shown.nodes.values()]
     assert {"input on the server", "output on the server"} <= set(details) and not analyst.page.analysis.marks()

@@ -32,11 +32,11 @@ def previewed(analyst):
 
 
 def node(view, title):
-    return next(each for each in view.scene.nodes.values() if each.title == title)
+    return next(each for each in view.shown.nodes.values() if each.title == title)
 
 
 def centre(view, title):
-    return view.from_scene(view.scene.boxes[node(view, title).key].center()).toPoint()
+    return view.mapFromScene(view.shown.boxes[node(view, title).key].center())
 
 
 def drag_step(analyst, name, onto):
@@ -44,15 +44,17 @@ def drag_step(analyst, name, onto):
     analyst.click("Steps")
     analyst.fill("Search steps", name)
     analyst.drop(
-        canvas.view, canvas.catalog.items.mimeData([canvas.catalog.items.currentItem()]), centre(canvas.view, onto)
+        canvas.view.viewport(),
+        canvas.catalog.items.mimeData([canvas.catalog.items.currentItem()]),
+        centre(canvas.view, onto),
     )
 
 
 def connect(analyst, source, target, port=0):
     view = analyst.page.canvas.view
-    start, end = view.scene.outlet(node(view, source).key), view.scene.inlet(node(view, target).key, port)
-    QTest.mousePress(view, LEFT, NO_KEYS, view.from_scene(start).toPoint())
-    QTest.mouseRelease(view, LEFT, NO_KEYS, view.from_scene(end + QPointF(4, 0)).toPoint())
+    start, end = view.shown.outlet(node(view, source).key), view.shown.inlet(node(view, target).key, port)
+    QTest.mousePress(view.viewport(), LEFT, NO_KEYS, view.mapFromScene(start))
+    QTest.mouseRelease(view.viewport(), LEFT, NO_KEYS, view.mapFromScene(end + QPointF(4, 0)))
     analyst.settle()
 
 
@@ -63,7 +65,7 @@ def test_a_transformation_is_built_on_the_canvas(analyst, farm):
     analyst.click("Canvas")
     view, tables = page.canvas.view, QMimeData()
     tables.setData(TABLES_MIME, b"in.c-farm.eggs in.c-farm.hens")
-    analyst.drop(view, tables)
+    analyst.drop(view.viewport(), tables)
     drag_step(analyst, "join by id", onto="eggs")
     connect(analyst, "hens", "Join by ID", port=1)
     fill(analyst, Left_column="hen", Right_column="hen")
@@ -77,12 +79,12 @@ def test_a_transformation_is_built_on_the_canvas(analyst, farm):
     assert node(view, "Compare with number").detail.startswith("2 rows")
     connect(analyst, "Group by columns", "Join by ID")
     assert analyst.sees("That would make a loop.")
-    QTest.mouseClick(view, LEFT, NO_KEYS, centre(view, "Group by columns"))
+    QTest.mouseClick(view.viewport(), LEFT, NO_KEYS, centre(view, "Group by columns"))
     analyst.click("+ Output")
     analyst.press("F5")
     assert rows(farm, "out.c-t.group_by") == [("north", "9")]
 
-    QTest.mouseClick(view, LEFT, NO_KEYS, centre(view, "Compare with number"))
+    QTest.mouseClick(view.viewport(), LEFT, NO_KEYS, centre(view, "Compare with number"))
     view.setFocus()
     analyst.press("Del", "F5")
     assert rows(farm, "out.c-t.group_by") == [("north", "12")]

@@ -1,5 +1,6 @@
 """A graph's nodes and edges with their geometry. A scene holds no widget, so it can be built off the UI thread."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -52,7 +53,10 @@ class GraphScene:
         self.boxes = {key: QRectF(x, y - HEIGHT / 2, WIDTH, HEIGHT) for key, (x, y) in layout.places.items()}
         self.paths: dict[GraphEdge, QPainterPath] = {}
         self.bounds = QRectF()
+        self._sources, self._targets = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
         for edge in self.edges:
+            self._sources[edge.target].append(edge.source)
+            self._targets[edge.source].append(edge.target)
             passes = [QPointF(*point) for point in layout.routes.get((edge.source, edge.target), ())]
             self.paths[edge] = curve(self.outlet(edge.source), self.inlet(edge.target, edge.port), passes)
         for box in (*self.boxes.values(), *(path.boundingRect() for path in self.paths.values())):
@@ -65,13 +69,17 @@ class GraphScene:
     def outlet(self, key: str) -> QPointF:
         return QPointF(self.boxes[key].right(), self.boxes[key].center().y())
 
-    def node_at(self, point: QPointF) -> str | None:
-        return next((key for key, box in self.boxes.items() if box.contains(point)), None)
+    def in_words(self, key: str) -> str:
+        """A node with its edges, for a screen reader."""
+        node = self.nodes[key]
+        sides = {"From": self._sources[key], "To": self._targets[key]}
+        edges = (f"{word} {', '.join(self.nodes[each].title for each in keys)}" for word, keys in sides.items() if keys)
+        tip = (line for line in node.tip.splitlines() if line != node.title and line not in node.detail)
+        return ". ".join(part.removesuffix(".") for part in (node.title, node.detail, *tip, *edges) if part)
 
     def neighbour(self, key: str, right: int, down: int) -> str | None:
         """The nearest node in a direction. Sideways, one that an edge leads to comes first."""
-        linked = {edge.target for edge in self.edges if edge.source == key}
-        linked |= {edge.source for edge in self.edges if edge.target == key}
+        linked = {*self._sources[key], *self._targets[key]}
         centre = self.boxes[key].center()
         offsets = {other: box.center() - centre for other, box in self.boxes.items()}
         ahead = [

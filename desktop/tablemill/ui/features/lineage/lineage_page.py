@@ -63,7 +63,7 @@ class LineagePage(Page):
 
     def visit(self, item: Item) -> None:
         """Selects a table or transformation and brings it into view."""
-        if (key := key_of(item)) in self.graph.scene.nodes:
+        if (key := key_of(item)) in self.graph.shown.nodes:
             self.graph.select(key)
             self.graph.reveal(key)
         else:
@@ -114,7 +114,7 @@ class LineagePage(Page):
         self._outdate()
 
     def _find(self, after: str | None) -> None:
-        text, nodes = self._search.text().strip().lower(), self.graph.scene.nodes
+        text, nodes = self._search.text().strip().lower(), self.graph.shown.nodes
         keys = [key for key, node in nodes.items() if text in f"{node.title} {item_of(key).id}".lower()]
         keys.sort(key=lambda key: nodes[key].title.lower() != text)
         if text and keys:

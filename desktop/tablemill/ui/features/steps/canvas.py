@@ -72,7 +72,7 @@ class CanvasPane(ScriptCanvas):
         self._connect()
 
     def select_code(self, key: int) -> None:
-        if code_node_key(key) in self.view.scene.nodes:
+        if code_node_key(key) in self.view.shown.nodes:
             self.view.select(code_node_key(key))
 
     def showEvent(self, event: object) -> None:
@@ -126,7 +126,7 @@ class CanvasPane(ScriptCanvas):
 
     def _edit(self, verb: str, key: str, edit: Callable[[Transformation], Transformation]) -> None:
         try:
-            self._document.edit(f"{verb} {self.view.scene.nodes[key].title}", edit(self._document.value))
+            self._document.edit(f"{verb} {self.view.shown.nodes[key].title}", edit(self._document.value))
         except InvalidInput as error:
             self._page.session.warn(str(error))
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
-from PySide6.QtCore import QMimeData, QPoint, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QMimeData, QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QDragEnterEvent,
+    QDragLeaveEvent,
+    QDragMoveEvent,
     QDropEvent,
     QKeyEvent,
     QMouseEvent,
@@ -64,36 +66,35 @@ class CanvasView(GraphView):
         painter.setPen(QPen(colour("faint"), 1.3))
         painter.setBrush(colour("surface"))
         for port in range(node.ports):
-            painter.drawEllipse(self.scene.inlet(node.key, port), 3.5, 3.5)
+            painter.drawEllipse(self.shown.inlet(node.key, port), 3.5, 3.5)
         if node.key in self.sources:
             painter.setPen(QPen(colour("accent"), 1.5))
-            painter.drawEllipse(self.scene.outlet(node.key), 5, 5)
+            painter.drawEllipse(self.shown.outlet(node.key), 5, 5)
 
-    def paint_over(self, painter: QPainter) -> None:
-        if self._wire and self._wire[0] in self.scene.nodes:
-            painter.strokePath(curve(self.scene.outlet(self._wire[0]), self._wire[1]), QPen(colour("accent"), 2))
+    def drawForeground(self, painter: QPainter, visible: QRect | QRectF) -> None:
+        if self._wire and self._wire[0] in self.shown.nodes:
+            painter.strokePath(curve(self.shown.outlet(self._wire[0]), self._wire[1]), QPen(colour("accent"), 2))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if not self.scene.nodes:
-            with QPainter(self) as painter:
+        if not self.shown.nodes:
+            with QPainter(self.viewport()) as painter:
                 hint = "Drag a table here from Storage, then a step from the right."
                 draw_text(painter, self.rect(), hint, font(), "muted", Qt.AlignmentFlag.AlignHCenter)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        point = event.position()
-        near = (
-            key for key in self.sources if (self.from_scene(self.scene.outlet(key)) - point).manhattanLength() < _REACH
-        )
+        point = event.position().toPoint()
+        dots = {key: self.mapFromScene(self.shown.outlet(key)) for key in self.sources}
+        near = (key for key, dot in dots.items() if (dot - point).manhattanLength() < _REACH)
         if event.button() == Qt.MouseButton.LeftButton and (source := next(near, None)):
-            self._wire = (source, self.to_scene(point))
+            self._wire = (source, self.mapToScene(point))
         else:
             super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._wire:
-            self._wire = (self._wire[0], self.to_scene(event.position()))
-            self.update()
+            self._wire = (self._wire[0], self.mapToScene(event.position().toPoint()))
+            self.viewport().update()
         else:
             super().mouseMoveEvent(event)
 
@@ -101,20 +102,19 @@ class CanvasView(GraphView):
         if not self._wire:
             super().mouseReleaseEvent(event)
             return
-        (source, _), self._wire, point = self._wire, None, self.to_scene(event.position())
-        self.update()
-        target = self.scene.node_at(point) or self.scene.node_at(point + QPointF(_REACH, 0))
+        (source, _), self._wire, point = self._wire, None, event.position().toPoint()
+        self.viewport().update()
+        target = self.node_at(point) or self.node_at(point + QPoint(_REACH, 0))
         if target and target != source:
-            ports = range(max(1, self.scene.nodes[target].ports))
-            self.connected.emit(
-                source, target, min(ports, key=lambda p: abs(self.scene.inlet(target, p).y() - point.y()))
-            )
+            ports = range(max(1, self.shown.nodes[target].ports))
+            y = self.mapToScene(point).y()
+            self.connected.emit(source, target, min(ports, key=lambda p: abs(self.shown.inlet(target, p).y() - y)))
         else:
             self.menu_wanted.emit(source, event.globalPosition().toPoint())
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
-        self.menu_wanted.emit(self.node_at(QPointF(event.pos())) if by_mouse else self.selected, event.globalPos())
+        self.menu_wanted.emit(self.node_at(event.pos()) if by_mouse else self.selected, event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and self.selected:
@@ -126,9 +126,15 @@ class CanvasView(GraphView):
         if dragged_tables(event.mimeData()) or _dragged_step(event.mimeData()):
             event.acceptProposedAction()
 
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        event.acceptProposedAction()  # Qt would ask the items, which take no drops
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        event.accept()
+
     def dropEvent(self, event: QDropEvent) -> None:
         if step := _dragged_step(event.mimeData()):
-            self.step_dropped.emit(step, self.node_at(event.position()))
+            self.step_dropped.emit(step, self.node_at(event.position().toPoint()))
         else:
             self.tables_dropped.emit(dragged_tables(event.mimeData()))
         event.setDropAction(Qt.DropAction.CopyAction)
