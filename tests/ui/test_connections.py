@@ -19,6 +19,7 @@ def tables_shown(analyst):
 def test_a_server_is_connected_tested_and_browsed(analyst, postgresql, farm):
     postgresql.sql("CREATE TABLE hens AS SELECT 1 AS id; CREATE SCHEMA books; CREATE TABLE books.ledger (n int)")
     address = AddressParts.of(postgresql.url)
+    analyst.open("More")
     analyst.open("New connection")
     typed = {"Name": "Shop", "Host": address.host, "Port": address.port, "Database": address.place, "User": "analyst"}
     for name, text in (typed | {"Password": "wrong"}).items():

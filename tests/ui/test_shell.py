@@ -51,7 +51,7 @@ def test_search_finds_tables_by_their_columns(analyst, farm):
     analyst.look()
     analyst.press("Ctrl+K")
     analyst.type("TOT")
-    assert analyst.tree() == ["Storage", "shop", "orders", "total"]
+    assert analyst.tree()[:4] == ["Storage", "shop", "orders", "total"]
     analyst.press("Return")
     assert analyst.bench.tabs.page.windowTitle() == "orders"
 
@@ -128,6 +128,8 @@ def test_search_finds_a_step_by_its_sql_and_not_by_its_comment(analyst, farm):
     analyst.fill("Search everything", "eggs")
     assert analyst.tree()[-2:] == ["In code", "FROM eggs LIMIT 1;"]
     analyst.fill("Search everything", "inputs:")
+    assert "In code" not in analyst.tree()
+    analyst.fill("Search everything", "zebra")
     assert analyst.tree() == ["Nothing found"]
 
 

@@ -49,6 +49,7 @@ def test_the_state_shows_everywhere_and_one_key_updates(analyst, farm, tmp_path)
 
 
 def test_a_flow_is_built_dragged_into_order_and_run_again_from_its_failure(analyst, farm):
+    analyst.open("More")
     analyst.open("New flow")
     analyst.fill("Name", "Daily")
     analyst.click("Create")

@@ -4,6 +4,7 @@ IN = {"eggs": "in.c-farm.eggs"}
 
 
 def test_load_query_restart_and_unload(analyst, farm, start_window):
+    analyst.open("More")
     analyst.open("New workspace")
     analyst.fill("Name", "Rainy days")
     analyst.click("Create")
@@ -47,4 +48,4 @@ def test_from_a_transformation_to_a_workspace_and_back(analyst, farm):
     analyst.click("More", within=analyst.page.header)
     analyst.choose("Delete…")
     analyst.click("Delete")
-    assert "New workspace" in analyst.tree()
+    assert "Workspaces" not in analyst.tree()

@@ -1,7 +1,10 @@
 """The Help menu: the list of shortcuts, About, and the manual, which is read offline in a window of its own."""
 
+import re
+from functools import cache
 from itertools import product, starmap
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QSize, Qt, QUrl
 from PySide6.QtGui import (
@@ -19,10 +22,10 @@ from PySide6.QtWidgets import QHeaderView, QListWidget, QTextBrowser, QTreeWidge
 
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import Dialog
-from tablemill.ui.kit.theme import RESOURCES, colour, font
+from tablemill.ui.kit.theme import RESOURCES, colour, font, scaled
 from tablemill.ui.kit.widgets import configured, label, row, styled
 
-_FIRST_PAGE = "tutorial.md"
+_FIRST_PAGE, _FOR_DEVELOPERS = "tutorial.md", "architecture.md"
 _IMAGE_WIDTH = 720
 _CODE = QTextBlockFormat.Property.BlockCodeFence
 
@@ -63,26 +66,62 @@ def manual_folder() -> Path:
     return checkout if (checkout / _FIRST_PAGE).exists() else RESOURCES.parent / "tablemill_manual"
 
 
+@cache
+def manual_pages() -> dict[str, str]:
+    """Their texts by file name, in the order of the contents."""
+    texts = {page.name: page.read_text(encoding="utf-8") for page in manual_folder().glob("*.md")}
+    return dict(sorted(texts.items(), key=lambda page: (page[0] != _FIRST_PAGE, page[1])))
+
+
+class Heading(NamedTuple):
+    text: str
+    page_title: str
+    link: str
+
+
+@cache
+def manual_headings() -> list[Heading]:
+    """The titles of all pages come first."""
+    found = []
+    for name, page in manual_pages().items():
+        prose = re.sub(r"^```.*?^```", "", page, flags=re.MULTILINE | re.DOTALL)
+        texts = [text.replace("`", "") for text in re.findall(r"^#+ (.+)", prose, re.MULTILINE)]
+        texts = texts[:1] if name == _FOR_DEVELOPERS else texts
+        found += [Heading(text, texts[0], f"{name}#{_anchor(text)}") for text in texts]
+    return sorted(found, key=lambda heading: heading.text != heading.page_title)
+
+
+def _anchor(heading: str) -> str:
+    return "-".join(re.sub(r"[^\w\s-]", "", heading.lower()).split())
+
+
+def show_manual(parent: QWidget, link: str = _FIRST_PAGE) -> None:
+    window = parent.window()
+    manual = window.findChild(Manual) or Manual(window)
+    manual.show()
+    manual.activateWindow()
+    manual.follow(QUrl(link))
+
+
 class Manual(QWidget):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Tablemill manual")
-        texts = {page.name: page.read_text(encoding="utf-8") for page in manual_folder().glob("*.md")}
-        self._pages = dict(sorted(texts.items(), key=lambda page: (page[0] != _FIRST_PAGE, page[1])))
-        self.contents = styled(configured(QListWidget(), accessibleName="Contents", maximumWidth=260), "bare")
+        self._pages = manual_pages()
+        self.contents = styled(configured(QListWidget(), accessibleName="Contents", maximumWidth=scaled(260)), "bare")
         self.contents.setWordWrap(True)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.addItems([text.partition("\n")[0].lstrip("# ") for text in self._pages.values()])
         self.text = styled(configured(_MarkdownBrowser(), accessibleName="Page", openLinks=False), "page")
-        self.text.anchorClicked.connect(self._follow)
+        self.text.anchorClicked.connect(self.follow)
         self.contents.currentRowChanged.connect(lambda at: self.text.show_page(list(self._pages.values())[at]))
         self.contents.setCurrentRow(0)
         QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self.close)
         styled(self, "canvas").setLayout(row(self.contents, self.text, spacing=1))
         self.resize(QSize(1060, 760).boundedTo(self.screen().availableSize() * 0.9))
 
-    def _follow(self, link: QUrl) -> None:
+    def follow(self, link: QUrl) -> None:
         if link.scheme():
             QDesktopServices.openUrl(link)
             return
@@ -114,7 +153,7 @@ class _MarkdownBrowser(QTextBrowser):
     def show_heading(self, anchor: str) -> None:
         block = self.document().firstBlock()
         while block.isValid():
-            if block.blockFormat().headingLevel() and "-".join(block.text().lower().split()) == anchor:
+            if block.blockFormat().headingLevel() and _anchor(block.text()) == anchor:
                 self.verticalScrollBar().setValue(
                     round(self.document().documentLayout().blockBoundingRect(block).top())
                 )

@@ -14,7 +14,16 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QContextMenuEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QFontMetrics,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from tablemill.ui.components.feature import Feature
@@ -24,11 +33,12 @@ from tablemill.ui.kit.actions import native_keys, pop_up, run_shortcut
 from tablemill.ui.kit.fields import search_field
 from tablemill.ui.kit.painting import draw_focus, draw_text, fill_rounded
 from tablemill.ui.kit.paths import accept_files
-from tablemill.ui.kit.theme import font, icon
+from tablemill.ui.kit.theme import font, icon, scaled
 from tablemill.ui.kit.widgets import STRETCH, column, label, plain_tip, row, styled
 
 Index = QModelIndex | QPersistentModelIndex
-_ROW_HEIGHT, _HEADING_HEIGHT, _INDENT = 26, 38, 18
+_ROW_HEIGHT, _HEADING_GAP, _INDENT = 26, 12, 18
+_MORE = Address("more")
 
 
 class NavigatorLine(NamedTuple):
@@ -49,7 +59,7 @@ def visible_lines(
                 yield NavigatorLine(node, depth, True)
                 yield from below
         else:
-            is_open = depth == 0 or folds.get(node.address, node.starts_open)
+            is_open = folds.get(node.address, node.starts_open or (depth == 0 and node.address != _MORE))
             yield NavigatorLine(node, depth, is_open)
             if is_open:
                 yield from visible_lines(node.children, folds, "", depth + 1)
@@ -68,11 +78,12 @@ class Navigator(QWidget):
         self._features = sorted(features, key=lambda feature: feature.SECTION_RANK)
         self._folds = dict(self._memory.recall("folds", list[tuple[Address, bool]], []))
         self._nodes: list[NavigatorNode] = []
+        self._found: list[NavigatorNode] = []
         self.search = search_field("Search everything")
-        self.search.setFixedHeight(30)
-        keys = label(native_keys("Ctrl+K"), "muted")
-        self.search.setLayout(row(STRETCH, keys, margins=(0, 0, 9, 0)))
-        self.search.textChanged.connect(lambda text: keys.setVisible(not text))
+        self.search.setMinimumHeight(scaled(30))
+        self._keys = label(native_keys("Ctrl+K"), "muted")
+        self.search.setLayout(row(STRETCH, self._keys, margins=(0, 0, 9, 0)))
+        self.search.textChanged.connect(self._show_keys)
         self.search.textChanged.connect(self._show_lines)
         self.search.returnPressed.connect(self._open_first_match)
         self.tree = NavigatorTree()
@@ -100,6 +111,9 @@ class Navigator(QWidget):
         elif event.key() == Qt.Key.Key_Down:
             self.tree.setFocus()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_keys()
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         accept_files(event)
 
@@ -108,13 +122,29 @@ class Navigator(QWidget):
         self.files_dropped.emit(accept_files(event), line.node.bucket_id if line else "")
 
     def _rebuild(self) -> None:
-        self._nodes = [section for feature in self._features if (section := feature.section())]
+        """Sections that have no rows take no room. They are listed under More, where each can be started."""
+        sections = [section for feature in self._features if (section := feature.section())]
+        unused = [
+            NavigatorNode(
+                Address("hint", each.address.kind), add.label.rstrip("…"), "plus", is_quiet=True, open=add.run
+            )
+            for each in sections
+            if not each.children and (add := each.add)
+        ]
+        sections.append(NavigatorNode(_MORE, "More", tip="\n".join(each.label for each in unused), children=unused))
+        self._nodes = [section for section in sections if section.children]
         self._show_lines()
+
+    def _show_keys(self) -> None:
+        """The shortcut stands in the empty field if the placeholder leaves room for it."""
+        taken = self.search.fontMetrics().horizontalAdvance(self.search.placeholderText()) + 44
+        self._keys.setVisible(not self.search.text() and taken + self._keys.sizeHint().width() < self.search.width())
 
     def _show_lines(self) -> None:
         text = self.search.text().strip()
-        found = self._find(text) if text else []
-        lines = [*visible_lines(self._nodes, self._folds, text), *visible_lines(found, {}, "")]
+        self._found = self._find(text) if text else []
+        own = [node for node in self._nodes if not (text and node.address == _MORE)]
+        lines = [*visible_lines(own, self._folds, text), *visible_lines(self._found, {}, "")]
         self.tree.show_lines(lines or [NavigatorLine(NavigatorNode(Address("search"), "Nothing found"), 0, False)])
 
     def _fold(self, address: Address, is_open: bool) -> None:
@@ -124,7 +154,11 @@ class Navigator(QWidget):
 
     def _open_first_match(self) -> None:
         wanted = self.search.text().strip().casefold()
-        nodes = (line.node for line in self.tree.rows.lines if wanted in line.node.label.casefold())
+        named = (line.node for line in visible_lines(self._nodes, {}, wanted) if wanted in line.node.label.casefold())
+        nodes = [
+            *(node for node in named if node.address.kind != "hint"),
+            *(hit for each in self._found for hit in each.children),
+        ]
         if wanted and (open_it := next((node.open for node in nodes if node.open), None)):
             self.search.clear()
             open_it()
@@ -192,10 +226,9 @@ class NavigatorTree(QListView):
 
     def _activate(self, line: NavigatorLine, on_icon: bool) -> None:
         node = line.node
-        if line.depth == 0:
-            if node.add and on_icon:
-                node.add.run()
-        elif node.children and (on_icon or not node.open):
+        if line.depth == 0 and node.add and on_icon:
+            node.add.run()
+        elif node.children and node.address.kind != "search" and (on_icon or not node.open):
             self.fold_wanted.emit(node.address, not line.is_open)
         elif node.open:
             node.open()
@@ -204,7 +237,7 @@ class NavigatorTree(QListView):
 def icon_area(line: NavigatorLine, row: QRect) -> QRect:
     """Where a row has its icon or its fold arrow; a heading has its +."""
     left = row.right() - 29 if line.depth == 0 else row.left() + 14 + (line.depth - 1) * _INDENT
-    return QRect(left, row.bottom() - 19, 15, 15)
+    return QRect(left, row.bottom() - scaled(_ROW_HEIGHT) // 2 - 6, 15, 15)
 
 
 class NavigatorModel(QAbstractListModel):
@@ -247,19 +280,22 @@ class NavigatorPainter(QStyledItemDelegate):
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         is_later_heading = index.row() > 0 and self._model.lines[index.row()].depth == 0
-        return QSize(0, _HEADING_HEIGHT if is_later_heading else _ROW_HEIGHT)
+        return QSize(0, scaled(_ROW_HEIGHT) + _HEADING_GAP * is_later_heading)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         line, state, whole = self._model.lines[index.row()], option.state, option.rect  # type: ignore[attr-defined,unused-ignore]
         node, glyph = line.node, icon_area(line, whole)
-        area = QRect(whole.left() + 6, whole.bottom() - _ROW_HEIGHT + 1, whole.width() - 12, _ROW_HEIGHT)
+        area = whole.adjusted(6, whole.height() - scaled(_ROW_HEIGHT), -6, 0)
         is_active = state & (QStyle.StateFlag.State_MouseOver | QStyle.StateFlag.State_HasFocus)
         if line.depth > 0 and (node.address == self._model.marked or is_active):
             fill_rounded(painter, area, "accent_soft" if node.address == self._model.marked else "hover")
         if state & QStyle.StateFlag.State_HasFocus:
             draw_focus(painter, area)
         if line.depth == 0:
-            draw_text(painter, area.adjusted(8, 0, -30, 0), node.label.upper(), font(11, 600), "muted")
+            used = draw_text(painter, area.adjusted(8, 0, -30, 0), node.label.upper(), font(11, 600), "muted")
+            if node.children and node.address.kind != "search" and (is_active or not line.is_open):
+                arrow = QRect(area.left() + used + 12, glyph.top() + 2, 11, 11)
+                icon("caret-down" if line.is_open else "caret-right").paint(painter, arrow)
             if node.add:
                 fill_rounded(painter, glyph.adjusted(-4, -4, 4, 4), "hover" if is_active else "surface")
                 icon("plus").paint(painter, glyph)
@@ -271,6 +307,7 @@ class NavigatorPainter(QStyledItemDelegate):
             icon(node.icon, node.icon_colour).paint(painter, glyph)
         text = QRect(glyph.right() + 8, area.top(), area.right() - glyph.right() - 17, area.height())
         detail_style = (font(11, 600), "accent") if node.is_badge else (font(11), "muted")
-        detail = text.adjusted(text.width() // 2, 0, 0, 0)
+        label_width = QFontMetrics(font()).horizontalAdvance(node.label) + 8
+        detail = text.adjusted(min(label_width, text.width() * 3 // 5), 0, 0, 0)
         used = draw_text(painter, detail, node.detail, *detail_style, align=Qt.AlignmentFlag.AlignRight)
         draw_text(painter, text.adjusted(0, 0, -used - 6, 0), node.label, font(), "muted" if node.is_quiet else "text")

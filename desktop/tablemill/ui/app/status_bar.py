@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from tablemill.model.wording import file_size
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.background import Lane, PendingWork
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, ProgressBar, button, panel, row, styled
 
 
@@ -18,7 +19,7 @@ class StatusBar(QFrame):
         self._cancel = button("Cancel", self._cancel_work, "link")
         self._busy = panel(row(self.activity, self._bar, self._cancel, spacing=10))
         styled(self, "chrome").setLayout(row(self._project, STRETCH, self._busy, tool, margins=(14, 0, 14, 0)))
-        self.setFixedHeight(28)
+        self.setMinimumHeight(scaled(28))
         self._busy.hide()
         session.tables_changed.connect(self._show_project)
         session.background.activity_changed.connect(self._show_activity)

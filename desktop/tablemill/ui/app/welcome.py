@@ -43,7 +43,7 @@ class WelcomePage(QWidget):
                 spacing=12,
             )
         )
-        middle.setFixedWidth(scaled(660))
+        middle.setFixedWidth(max(scaled(660), middle.sizeHint().width()))
         styled(self, "canvas").setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH, 60))
 
     def show_recent(self, paths: list[Path]) -> None:

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from tablemill.model.errors import explain
 from tablemill.model.task import Task
-from tablemill.ui.app.help import Manual, show_about, show_shortcuts
+from tablemill.ui.app.help import show_about, show_manual, show_shortcuts
 from tablemill.ui.app.welcome import WelcomePage, ask_for_new_project, projects_home
 from tablemill.ui.kit.actions import Action, ActionMenu
 from tablemill.ui.kit.background import Background, Failure, Lane
@@ -82,6 +82,7 @@ class MainWindow(QMainWindow):
             return Project.create(path, example.name if example else None) if create else Project(path)
 
         def start() -> None:
+            self.notices.clear()
             self._stack.setCurrentWidget(self._opening)
             self._background.run(load, partial(self._adopt, example=example), failed=self._refuse, lane=Lane.SAVE)
 
@@ -120,6 +121,7 @@ class MainWindow(QMainWindow):
 
         self.workbench = ProjectWorkbench(project, self.commands)
         self.workbench.session.noticed.connect(self.notices.show)
+        self.workbench.session.outdated.connect(self.notices.take_back)
         self._stack.setCurrentIndex(self._stack.addWidget(self.workbench))
         self.workbench.setFocus()
         self.setWindowTitle(f"{project.name} – Tablemill")
@@ -195,7 +197,7 @@ class MainWindow(QMainWindow):
             Action("Close project", self._close_project, (), "File", 8, lambda: self.workbench),
             Action("Quit", self.close, ("Ctrl+Q",), "File", 9),
             *themes,
-            Action("Manual", lambda: Manual(self).show(), ("F1",), "Help"),
+            Action("Manual", partial(show_manual, self), ("F1",), "Help"),
             Action("Keyboard shortcuts", lambda: show_shortcuts(self, self._commands_by_menu()), ("Shift+F1",), "Help"),
             Action("About Tablemill", partial(show_about, self), (), "Help"),
         ]

@@ -1,6 +1,6 @@
 """Assembles the features of an open project, and places the navigator, the tabs and the status bar."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -35,9 +35,11 @@ from tablemill.ui.features.updates import UpdateFeature
 from tablemill.ui.features.workspaces import WorkspaceFeature
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Lane
-from tablemill.ui.kit.widgets import Message, button, column, splitter
+from tablemill.ui.kit.folding import FoldingPanel, SidePanel, TabbedPanel
+from tablemill.ui.kit.theme import scaled
+from tablemill.ui.kit.widgets import Message, button, column, icon_button, splitter
 
-_NARROW_NAVIGATOR, _NARROWEST_TABS, _SIDE_WIDTH = 228, 750, 340
+_ROOMY_PAGE, _SIDE_WIDTH = 900, 340
 
 
 class ProjectWorkbench(QWidget):
@@ -56,7 +58,9 @@ class ProjectWorkbench(QWidget):
         storage = StorageFeature(session, tabs, states, updates.start, connections.take_database_files)
         steps = StepFeature(session, tabs, transformations)
         storage.table_uses |= {"Query this": workspaces.query, "Transform this": steps.transform}
-        search = SearchFeature(session, tabs, [transformations, workspaces, shared_code], all_commands)
+        search = SearchFeature(
+            session, tabs, [transformations, workspaces, shared_code], lambda: self._features, all_commands
+        )
         assistant = AssistantFeature(session, tabs, [transformations, workspaces, shared_code], self._save_all)
         self._features: list[Feature] = [  # in the order of their entries within a group of a menu
             transformations,
@@ -84,11 +88,14 @@ class ProjectWorkbench(QWidget):
         self.navigator = Navigator(session, self._features, search.find)
         self.navigator.search_ended.connect(tabs.take_focus)
         self.navigator.files_dropped.connect(storage.import_files)
-        search.wanted.connect(self.navigator.focus_search)
+        search.wanted.connect(self._start_search)
+        tabs.add_tool(icon_button("mdi6.dock-left", "Fold or show the navigator", self._toggle_navigator))
         tabs.current_changed.connect(self.navigator.mark)
         self.status = StatusBar(session, assistant.switch)
-        body = splitter(Qt.Orientation.Horizontal, (self.navigator, 270), (tabs, 900), (assistant.side, 0), grow=1)
-        self._body, self._navigator_width = body, 0
+        body = splitter(
+            Qt.Orientation.Horizontal, (self.navigator, min(scaled(270), 320)), (tabs, 900), (assistant.side, 0), grow=1
+        )
+        self._body, self._navigator_gave_way = body, False
         assistant.side_wanted.connect(partial(self._show_side, assistant.side))
         self.setLayout(column(body, self.status, spacing=0, grow=body))
         tabs.start(
@@ -104,9 +111,10 @@ class ProjectWorkbench(QWidget):
         tabs = self.tabs
         return [
             *(tabs.deferring_to_page(action) for feature in self._features for action in feature.commands()),
-            Action("Close tab", lambda: tabs.close_page(tabs.address), ("Ctrl+W",), "File", 8, lambda: tabs.page),
-            Action("Next tab", partial(tabs.step, 1), ("Ctrl+PgDown", "Ctrl+Tab"), "View", 2),
-            Action("Previous tab", partial(tabs.step, -1), ("Ctrl+PgUp", "Ctrl+Shift+Tab"), "View", 2),
+            *tabs.commands(),
+            Action("Navigator", self._toggle_navigator, ("Ctrl+B",), "View", 3, checked=self.navigator.isVisible),
+            self._folding_command(SidePanel.NAME, "Ctrl+Shift+B"),
+            self._folding_command(TabbedPanel.NAME, "Ctrl+Shift+J"),
         ]
 
     def reasons_to_stay(self) -> list[str]:
@@ -116,14 +124,40 @@ class ProjectWorkbench(QWidget):
             reasons.append("Work on Storage is still running. Closing cancels it and leaves Storage as it was.")
         return reasons
 
+    def _folding_command(self, name: str, keys: str) -> Action:
+        def found() -> FoldingPanel | None:
+            panels: Iterable[FoldingPanel] = self.tabs.findChildren(FoldingPanel)
+            return next((each for each in panels if name == each.NAME and each.can_fold and each.isVisible()), None)
+
+        def toggle() -> None:
+            if panel := found():
+                panel.toggle()
+
+        def is_open() -> bool:
+            return bool((panel := found()) and panel.is_open)
+
+        return Action(name, toggle, (keys,), "View", 3, found, is_open)
+
+    def _toggle_navigator(self) -> None:
+        self._navigator_gave_way = False
+        self.navigator.setVisible(self.navigator.isHidden())
+        if self.navigator.isHidden():
+            self.tabs.take_focus()
+
+    def _start_search(self) -> None:
+        self.navigator.show()
+        self.navigator.focus_search()
+
     def _show_side(self, side: QWidget, is_wanted: bool) -> None:
-        """The navigator gives up what room it can. A page that wants still more is squeezed, to fit a laptop."""
+        """Where the page would be left too narrow, the navigator folds away for as long as the side is shown."""
+        right = scaled(_SIDE_WIDTH) * is_wanted
+        left = self.navigator.width()
         if is_wanted:
-            self._navigator_width = self.navigator.width()
-        left, right = (_NARROW_NAVIGATOR, _SIDE_WIDTH) if is_wanted else (self._navigator_width, 0)
-        self.tabs.setMinimumWidth(_NARROWEST_TABS if is_wanted else 0)
+            self._navigator_gave_way = self.navigator.isVisible() and self.tabs.width() - right < scaled(_ROOMY_PAGE)
+        if self._navigator_gave_way:
+            self.navigator.setHidden(is_wanted)
         side.setVisible(is_wanted)
-        self._body.setSizes([left, self._body.width() - left - right, right])
+        self._body.setSizes([left, self._body.width() - left * self.navigator.isVisible() - right, right])
 
     def _save_all(self) -> list[str]:
         return [reason for feature in self._features for reason in feature.save_now()]

@@ -31,6 +31,10 @@ class Feature(QObject):
         """Its section of the navigator, which is asked for again after `section_changed`."""
         return None
 
+    def searchable(self) -> dict[str, list[NavigatorNode]]:
+        """What search can find besides its commands and its section, by the heading to list it under."""
+        return {}
+
     def save_now(self) -> list[str]:
         """Saves its open documents before it returns, with a sentence for each that could not be saved."""
         return []

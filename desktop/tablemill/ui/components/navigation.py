@@ -21,6 +21,7 @@ class NavigatorNode:
     is_badge: bool = False  # the detail stands out
     is_quiet: bool = False  # the label does not
     tip: str = ""
+    keywords: str = ""  # by which search finds it, besides its label
     children: Sequence["NavigatorNode"] = ()
     starts_open: bool = False
     open: Callable[[], object] | None = None  # a click; without it a click folds or unfolds the children

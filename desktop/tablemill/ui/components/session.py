@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, NamedTuple
 
+from msgspec.structs import asdict
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from tablemill.api import Project
 from tablemill.api.operation import Operation, Outcome, R
 from tablemill.api.services import Fingerprints
 from tablemill.model.documents import D, Listing
-from tablemill.model.jobs import Job
+from tablemill.model.jobs import Job, Status
 from tablemill.model.mappings import covers
 from tablemill.model.names import match_name
 from tablemill.model.tables import Table
@@ -20,7 +21,7 @@ from tablemill.ui.components.data_hooks import DataHooks
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Background, Failure, Lane
 from tablemill.ui.kit.memory import Memory
-from tablemill.ui.kit.notices import Notice
+from tablemill.ui.kit.notices import REFUSAL, Notice
 from tablemill.ui.kit.widgets import configured
 
 _POLL_MILLISECONDS = 600
@@ -55,6 +56,7 @@ class ProjectSession(QObject):
     tables_changed = Signal()
     jobs_changed = Signal()
     noticed = Signal(Notice)
+    outdated = Signal(object)  # the topic whose errors are no longer true, or None if only the project has changed
     page_wanted = Signal(object)  # an Address
     job_help_wanted = Signal(object, bool)  # a failed job for the assistant, and whether to fix it or only explain
 
@@ -64,6 +66,9 @@ class ProjectSession(QObject):
         self.memory = Memory(project.private_folder / "window.ini")
         self.background = Background(self)
         self.background.failed.connect(self.warn)
+        self.background.answered.connect(self.outdated)
+        for changed in (self.tables_changed, self.jobs_changed):
+            changed.connect(lambda: self.outdated.emit(None))
         self.data_hooks = DataHooks()
         self.tables: dict[str, Table] = {}
         self.storage_size = 0
@@ -108,8 +113,18 @@ class ProjectSession(QObject):
     def tell(self, text: str, offer: Action | None = None) -> None:
         self.noticed.emit(Notice(text, offer))
 
-    def warn(self, text: str) -> None:
-        self.noticed.emit(Notice(text, is_error=True))
+    def warn(self, text: str, offer: Action | None = None, is_over: Callable[[], bool] = lambda: False) -> None:
+        """Shows an error. One from the answer to background work goes when the same work is next answered."""
+        self.noticed.emit(Notice(text, offer, True, self.background.answering, is_over))
+
+    def refuse(self, text: str) -> None:
+        """Says why a click or a key did nothing. It goes after a while, or with the next edit or notice."""
+        self.noticed.emit(Notice(text, is_error=True, topic=REFUSAL))
+
+    def has_recovered(self, transformation_id: str, failed_job_id: int) -> bool:
+        """Whether a transformation has run well since that job, or is gone."""
+        later = (job for job in self.jobs if job.transformation_id == transformation_id and job.id > failed_job_id)
+        return any(job.status is Status.SUCCESS for job in later) or not self.transformations.holds(transformation_id)
 
     def refresh(self) -> None:
         """Looks for changes now. Call it after making one: it discards reads that began before the change."""
@@ -138,7 +153,8 @@ class ProjectSession(QObject):
             self.refresh()
             then(outcome.result)
 
-        return self.background.run(partial(self.project.apply, operation), done, failed=failed, lane=lane)
+        work = partial(self.project.apply, operation)
+        return self.background.run(work, done, failed=failed, lane=lane, topic=topic_of(operation))
 
     def close(self) -> None:
         self._timer.stop()
@@ -171,7 +187,7 @@ class ProjectSession(QObject):
         self._looking = False
         if self._seen.jobs is not False:
             self._seen = self._seen._replace(jobs=False)
-            self.warn(str(error))
+            self.warn(str(error), is_over=lambda: self._seen.jobs is not False)
 
     def _read_storage(self, task: Task) -> tuple[list[Table], int]:
         return self.project.storage.tables(task), self.project.storage.size()
@@ -185,6 +201,11 @@ class ProjectSession(QObject):
         if jobs != self.jobs:
             self.jobs = jobs
             self.jobs_changed.emit()
+
+
+def topic_of(operation: Operation[Any]) -> object:
+    """Two operations are tries of one action if they are of one kind and name the same thing, whatever else differs."""
+    return type(operation), [value for name, value in asdict(operation).items() if name.endswith("id")]
 
 
 def _listing_of(library: DocumentLibrary[D], _: Task) -> Listing[D]:

@@ -15,11 +15,10 @@ from tablemill.model.tables import Table
 from tablemill.model.task import Task
 from tablemill.model.updates import Choice
 from tablemill.model.wording import counted
-from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.session import ProjectSession, topic_of
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Failure, Lane
 from tablemill.ui.kit.dialogs import Dialog
-from tablemill.ui.kit.notices import Notice
 from tablemill.ui.kit.widgets import ElidedLabel, ProgressBar, column, label, panel, row
 
 T = TypeVar("T")
@@ -42,7 +41,8 @@ def change_storage(
         session.refresh()
         session.tell(then(outcome.result), undo)
 
-    return session.background.run(partial(session.project.apply, operation), announce, failed=failed, lane=Lane.WRITE)
+    work = partial(session.project.apply, operation)
+    return session.background.run(work, announce, failed=failed, lane=Lane.WRITE, topic=topic_of(operation))
 
 
 def reverse_change(session: ProjectSession, change: StorageChange) -> None:
@@ -56,7 +56,7 @@ def reverse_change(session: ProjectSession, change: StorageChange) -> None:
     def explain_refusal(error: Failure) -> None:
         with_runs = Action("Undo those too", partial(session.apply, Undo(change.id, with_later_runs=True), announce))
         if not isinstance(error, Cancelled):
-            session.noticed.emit(Notice(explain(error), with_runs if isinstance(error, ChangeWasRead) else None, True))
+            session.warn(explain(error), with_runs if isinstance(error, ChangeWasRead) else None)
 
     session.apply(Redo(change.id) if is_redo else Undo(change.id), announce, failed=explain_refusal)
 

@@ -1,13 +1,18 @@
 """The open tabs, and the base class of the page that each one holds."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import starmap
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from tablemill.ui.components.session import Address, ProjectSession
-from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.actions import Action, pop_up
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     Item,
@@ -19,6 +24,7 @@ from tablemill.ui.kit.widgets import (
     panel,
     row,
     rule,
+    scrolling,
     styled,
 )
 
@@ -45,8 +51,40 @@ class Page(QWidget):
     def lay_out(self, title: str, *beside_title: Item, body: QWidget) -> None:
         self.setWindowTitle(title)
         header = row(label(title, "title"), *beside_title, spacing=14, margins=(21, 12, 20, 12))
-        header.addStrut(32)
+        header.addStrut(scaled(32))
         self.setLayout(column(header, rule(), body, spacing=0, grow=body))
+
+
+class PageBar(QTabBar):
+    close_wanted = Signal(int)  # by a middle click
+    menu_wanted = Signal(int, QPoint)
+
+    def __init__(self) -> None:
+        super().__init__()
+        configured(styled(self, "pages"), movable=True, expanding=False, accessibleName="Open pages")
+        self.setUsesScrollButtons(True)  # macOS would rather cut every title down to a few letters
+        self.setElideMode(Qt.TextElideMode.ElideNone)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.MiddleButton and (index := self.tabAt(event.position().toPoint())) >= 0:
+            self.close_wanted.emit(index)
+        else:
+            super().mouseReleaseEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
+        if (index := self.tabAt(event.pos()) if by_mouse else self.currentIndex()) >= 0:
+            self.menu_wanted.emit(index, event.globalPos())
+
+
+class PageStack(QStackedWidget):
+    """It needs the room of the page in front, where Qt's needs that of the largest."""
+
+    def minimumSizeHint(self) -> QSize:
+        return page.minimumSizeHint() if (page := self.currentWidget()) else QSize()
+
+    def heightForWidth(self, width: int) -> int:
+        return self.minimumSizeHint().height()  # or a scroll area would give the page the height that it prefers
 
 
 class Tabs(QWidget):
@@ -59,14 +97,18 @@ class Tabs(QWidget):
         self._pages: dict[Address, Page] = {}  # a tab's page is made when it is first shown
         self._order: list[Address] = []
         self._restored: set[Address] = set()  # tabs of last time that have no page yet
-        self.bar = styled(configured(QTabBar(), movable=True, expanding=False), "pages")
-        self.bar.setAccessibleName("Open pages")
+        self.bar = PageBar()
+        self.bar.close_wanted.connect(lambda index: self.close_page(self._order[index]))
+        self.bar.menu_wanted.connect(self._show_menu)
         self.bar.currentChanged.connect(self._switch)
         self.bar.tabMoved.connect(self._moved)
-        self._stack = QStackedWidget()
-        self._strip = panel(row(self.bar, STRETCH), "chrome")
-        self._strip.setFixedHeight(34)
-        self.setLayout(column(self._strip, self._stack, spacing=0))
+        self._stack = PageStack()
+        self._list = icon_button("list", "All open tabs", self._show_list)
+        self._strip = row(self.bar, STRETCH, self._list, spacing=4, margins=(0, 0, 6, 0))
+        self._strip.addStrut(scaled(32) + 2)
+        area = scrolling(self._stack)  # A page that is too large scrolls, and never pushes the window off the screen.
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+        self.setLayout(column(panel(self._strip, "chrome"), area, spacing=0, grow=area))
         session.page_wanted.connect(self.open)
 
     @property
@@ -99,15 +141,28 @@ class Tabs(QWidget):
             self._add(address, "")
         self.bar.setCurrentIndex(self._order.index(address))
 
-    def close_page(self, address: Address | None) -> None:
-        if address in self._order:
-            index = self._order.index(address)
-            del self._order[index]
-            if page := self._pages.pop(address, None):
-                self._stack.removeWidget(page)
-                page.deleteLater()
-            self.bar.removeTab(index)
-            self._switch()
+    def close_page(self, *addresses: Address) -> None:
+        with QSignalBlocker(self.bar):  # or each tab that comes to the front meanwhile would make its page
+            for address in filter(self._order.__contains__, addresses):
+                index = self._order.index(address)
+                del self._order[index]
+                if page := self._pages.pop(address, None):
+                    self._stack.removeWidget(page)
+                    page.deleteLater()
+                self.bar.removeTab(index)
+        self._switch()
+
+    def add_tool(self, tool: QWidget) -> None:
+        """Puts a button before the tabs."""
+        self._strip.insertLayout(0, row(tool, margins=(5, 0, 0, 0)))
+
+    def commands(self) -> list[Action]:
+        close, *others = self._closings(lambda: self.address)
+        return [
+            *(replace(each, menu="File", group=7) for each in (replace(close, shortcuts=("Ctrl+W",)), *others)),
+            Action("Next tab", partial(self.step, 1), ("Ctrl+PgDown", "Ctrl+Tab"), "View", 2),
+            Action("Previous tab", partial(self.step, -1), ("Ctrl+PgUp", "Ctrl+Shift+Tab"), "View", 2),
+        ]
 
     def take_focus(self) -> None:
         if self.page:
@@ -125,6 +180,36 @@ class Tabs(QWidget):
             )
 
         return replace(action, run=lambda: current().run(), enabled=lambda: current().enabled())
+
+    def _closings(self, subject: Callable[[], Address | None]) -> list[Action]:
+        """The ways to close a tab, or those around it."""
+
+        def closing(label: str, goes: Callable[[int, int], bool]) -> Action:
+            def doomed() -> list[Address]:
+                if (address := subject()) not in self._order:
+                    return []
+                return [each for at, each in enumerate(self._order) if goes(at, self._order.index(address))]
+
+            return Action(label, lambda: self.close_page(*doomed()), enabled=doomed)
+
+        return [
+            closing("Close tab", operator.eq),
+            closing("Close other tabs", operator.ne),
+            closing("Close tabs to the right", operator.gt),
+            closing("Close all tabs", lambda *_: True),
+        ]
+
+    def _show_menu(self, index: int, at: QPoint) -> None:
+        address = self._order[index]
+        pop_up(self, self._closings(lambda: address), at)
+
+    def _show_list(self) -> None:
+        def entry(index: int, address: Address) -> Action:
+            title = self.bar.tabText(index).replace("&&", "&")
+            return Action(title, partial(self.open, address), checked=lambda: address == self.address)
+
+        closings = (replace(each, group=1) for each in self._closings(lambda: self.address)[1:])
+        pop_up(self._list, [*starmap(entry, enumerate(self._order)), *closings])
 
     def _add(self, address: Address, title: str) -> None:
         self._order.append(address)
@@ -147,6 +232,8 @@ class Tabs(QWidget):
                 self._restored.remove(address)
                 self._session.reload()  # from which the page learns if its subject is gone
         self._stack.setCurrentIndex(self._stack.indexOf(self._pages[address]) if address else 0)
+        self._stack.updateGeometry()
+        self._list.setVisible(len(self._order) > 1)
         self._remember()
         self.current_changed.emit(address)
 

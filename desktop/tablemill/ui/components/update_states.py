@@ -17,6 +17,16 @@ def state_colour(state: State) -> str:
     return _COLOURS.get(state.cause, "warning")
 
 
+def _with_cause(survey: Survey) -> set[str]:
+    """The transformations that are due because something changed, in them or before them."""
+    found: set[str] = set()
+    for id, state in survey.states.items():  # in dependency order
+        causes = {reason.cause for reason in state.reasons} - {Cause.VOLATILE, Cause.UPSTREAM}
+        if causes or found.intersection(survey.graph.needs[id]):
+            found.add(id)
+    return found
+
+
 class UpdateStates(QObject):
     changed = Signal()
 
@@ -24,6 +34,7 @@ class UpdateStates(QObject):
         super().__init__(session)
         self._session = session
         self.survey: Survey | None = None
+        self._with_cause: set[str] = set()
         self._is_looking = self._look_again = False
         self._pause = configured(QTimer(self), singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._look)
@@ -43,14 +54,26 @@ class UpdateStates(QObject):
         return len(plan.states) + len(plan.changed_files) + len(plan.from_databases) if plan else 0
 
     def why_behind(self, table_id: str) -> str:
-        """Says why a table is out of date. It is empty if an update would leave the table alone."""
+        """Says why an update would make a table again. It is empty if an update would leave the table alone."""
         if self.survey is None:
             return ""
         if table_id in self.survey.changed_files:
             table = self._session.table(table_id)
             return f"Its linked {table.source_noun if table else 'file'} has changed."
         states = (self.survey.states[id] for id in self.survey.graph.writers.get(table_id, ()))
-        return "\n".join(f"{state.name} is out of date. {state.explanation}" for state in states if state.reasons)
+        return "\n".join(
+            f"{state.name} {'is out of date' if state.id in self._with_cause else 'always runs'}. {state.explanation}"
+            for state in states
+            if state.reasons
+        )
+
+    def is_behind(self, table_id: str) -> bool:
+        """Whether a table is known to be out of date. That every update makes it again does not count."""
+        if (survey := self.survey) is None:
+            return False
+        return table_id in survey.changed_files or not self._with_cause.isdisjoint(
+            survey.graph.writers.get(table_id, ())
+        )
 
     def _look_soon(self) -> None:
         self._pause.start()
@@ -69,6 +92,7 @@ class UpdateStates(QObject):
 
     def _take(self, survey: Survey | None) -> None:
         old, self.survey, self._is_looking = self.survey, survey, False
+        self._with_cause = _with_cause(survey) if survey else set()
         if not (old and survey and old[1:] == survey[1:]):
             self.changed.emit()
         if self._look_again:

@@ -192,7 +192,7 @@ class MigrationReportPage(Page):
             fitting = [id for id in self._needed if name in (id.lower(), id.lower().rpartition(".")[2])]
             fitting = fitting or [id for id in self._needed if is_pattern(id)]
             if len(fitting) != 1:
-                self._session.warn(f"The name of {path.name} does not tell its table. Drop it on that table's row.")
+                self._session.refuse(f"The name of {path.name} does not tell its table. Drop it on that table's row.")
                 return
             uploads.append(_upload(fitting[0], path))
         self._load(uploads)

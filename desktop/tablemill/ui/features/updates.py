@@ -25,7 +25,6 @@ from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates, state_colour
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Failure
-from tablemill.ui.kit.notices import Notice
 from tablemill.ui.kit.widgets import STRETCH, Glyph, button, column, label, plain_tip, row, styled
 
 _MOST_FAILURES_TOLD = 3
@@ -89,13 +88,14 @@ class UpdateFeature(Feature):
         undelivered = [item for item in report.done if item.outcome is UpdateOutcome.NOT_DELIVERED]
         for item in undelivered[:_MOST_FAILURES_TOLD]:
             show = Action("Show", partial(session.show, "report", item.id))
-            session.noticed.emit(Notice(f"{item.name} was not delivered in full. {item.text}", show, is_error=True))
+            session.warn(f"{item.name} was not delivered in full. {item.text}", show, self._watch(item))
         if failed := [item for item in report.done if item.outcome is UpdateOutcome.FAILED]:
             lines = [f"{item.name} failed. {item.text}" for item in failed[:_MOST_FAILURES_TOLD]]
             lines += [f"{len(failed) - len(lines)} more failed."] if len(failed) > len(lines) else []
             kind = "table" if session.table(failed[0].id) else "transformation"
             show = Action("Show", partial(session.show, kind, failed[0].id))
-            session.noticed.emit(Notice("\n".join([*lines, summary]).strip(), show, is_error=True))
+            watches = [self._watch(item) for item in failed]
+            session.warn("\n".join([*lines, summary]).strip(), show, lambda: all(is_over() for is_over in watches))
         elif summary or not (undecided or undelivered):
             session.tell(summary or "Everything is up to date")
         for item in undecided[:1]:  # the update that follows asks about the next
@@ -103,6 +103,15 @@ class UpdateFeature(Feature):
                 ask_about_columns(self._tabs, item.name, item.questions, partial(self._match, table_id, item, {}))
             else:
                 ask_about_history(self._tabs, item.name, item.text, partial(self._choose, table_id, item.id))
+
+    def _watch(self, failed: UpdateItem) -> Callable[[], bool]:
+        """Gives a function that says whether the item has gone well since, or is gone."""
+        session, id = self._session, failed.id
+        if failed.outcome is UpdateOutcome.NOT_DELIVERED:
+            return lambda: not session.reports.holds(id)
+        if table := session.table(id):
+            return lambda: not (now := session.table(id)) or now.version > table.version
+        return partial(session.has_recovered, id, failed.job_id or max((job.id for job in session.jobs), default=0))
 
     def _match(self, table_id: TableId | None, item: UpdateItem, earlier: dict[str, str], new: dict[str, str]) -> None:
         """Reloads the folder that asked with the answers, and goes on with the update."""

@@ -35,11 +35,13 @@ class PendingWork:
 class Background(QObject):
     activity_changed = Signal()
     failed = Signal(str)  # an expected failure that its caller did not handle
+    answered = Signal(object)  # the topic of work that has ended, just before its caller hears of it
     _posted = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.pending: list[PendingWork] = []
+        self.answering: object = None  # the topic of the work whose caller is being answered now
         self._closed = False
         self._owners: set[int] = set()
         self._pools = {lane: ThreadPoolExecutor(16 if lane is Lane.READ else 1, lane.name) for lane in Lane}
@@ -54,10 +56,12 @@ class Background(QObject):
         lane: Lane = Lane.READ,
         owner: QObject | None = None,
         name: str = "",
+        topic: object = None,
     ) -> Task:
         """Calls `then` with the result, or `failed` with the error (`Cancelled` too), unless `owner` is gone by then.
 
         Work with a `name` supersedes the owner's earlier work of that name, which is cancelled and never answers.
+        `topic` is equal for all tries of one action, so that the next try can end what was said about the last.
         """
         if name:
             self.drop(owner, name)
@@ -76,12 +80,18 @@ class Background(QObject):
                 raise error  # a bug: it goes to the handler of unexpected exceptions
             if entry.superseded or (owner is not None and not isValid(owner)):
                 return
-            if error is None:
-                then(future.result())
-            elif failed:
-                failed(error)
-            elif not isinstance(error, Cancelled):
-                self.failed.emit(explain(error))
+            if error is None or (topic and not isinstance(error, Cancelled)):
+                self.answered.emit(topic or entry.slot)
+            outer, self.answering = self.answering, topic or entry.slot
+            try:
+                if error is None:
+                    then(future.result())
+                elif failed:
+                    failed(error)
+                elif not isinstance(error, Cancelled):
+                    self.failed.emit(explain(error))
+            finally:
+                self.answering = outer
 
         if not self._closed:
             if owner is not None and name and id(owner) not in self._owners:

@@ -1,23 +1,34 @@
 """Short messages at the bottom of the window: the latest news in the status bar, and errors stacked above it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidget
 
 from tablemill.ui.kit.actions import Action
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import Glyph, button, icon_button, label, row, styled
 
 _SHOWN_MILLISECONDS = 8000
 _MOST_AT_ONCE = 4
 _WIDEST_TEXT = 520
+REFUSAL = "refusal"  # the topic of an error that only says no to a click or a key
 
 
 @dataclass(frozen=True)
 class Notice:
+    """News and refusals go after a while. Any other error stays until it is dismissed or no longer true."""
+
     text: str
     offer: Action | None = None  # its shortcuts take it while the notice is shown
-    is_error: bool = False  # stays until it is dismissed
+    is_error: bool = False
+    topic: object = None  # the action that failed; the error goes when that is next answered
+    is_over: Callable[[], bool] = lambda: False  # whether its cause was put right in some other way
+
+    @property
+    def is_brief(self) -> bool:
+        return not self.is_error or self.topic == REFUSAL
 
 
 class NoticeOverlay(QObject):
@@ -29,12 +40,13 @@ class NoticeOverlay(QObject):
 
     def show(self, notice: Notice) -> None:
         for old, said in list(self.shown.items()):
-            if said.text == notice.text or not (said.is_error or notice.is_error) or len(self.shown) >= _MOST_AT_ONCE:
+            is_outdated = said.topic == REFUSAL or not (said.is_error or notice.is_error)
+            if said.text == notice.text or is_outdated or len(self.shown) >= _MOST_AT_ONCE:
                 self._dismiss(old)
         card = styled(QFrame(self._window), "popup" if notice.is_error else "news")
         text = label(notice.text, wrap=True)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        text.setFixedWidth(min(_WIDEST_TEXT, text.fontMetrics().horizontalAdvance(notice.text) + 8))
+        text.setFixedWidth(min(scaled(_WIDEST_TEXT), text.fontMetrics().horizontalAdvance(notice.text) + 8))
         glyph = Glyph("warning-circle-fill", "bad") if notice.is_error else Glyph("check-circle-fill", "good")
         offers = [button(o.label, lambda: self._take(card), "link") for o in [notice.offer] if o]
         close = icon_button("x", "Dismiss", lambda: self._dismiss(card))
@@ -42,8 +54,14 @@ class NoticeOverlay(QObject):
         self.shown[card] = notice
         card.show()
         self._place()
-        if not notice.is_error:
+        if notice.is_brief:
             QTimer.singleShot(_SHOWN_MILLISECONDS, card, lambda: self._dismiss(card))
+
+    def take_back(self, topic: object = None) -> None:
+        """Dismisses the errors on a topic, and all that are over."""
+        for card, notice in list(self.shown.items()):
+            if (topic and notice.topic == topic) or notice.is_over():
+                self._dismiss(card)
 
     def deferring_to_offer(self, action: Action) -> Action:
         """Wraps an action so that a notice's offer with the same keys comes first, unless the user is in an editor."""
@@ -80,7 +98,7 @@ class NoticeOverlay(QObject):
             self._place()
 
     def _place(self) -> None:
-        bottom = self._window.height() - 34
+        bottom = self._window.height() - scaled(28) - 6
         for card, notice in reversed(self.shown.items()):
             card.adjustSize()
             room = self._window.size() - card.size()

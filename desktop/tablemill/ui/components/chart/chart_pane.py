@@ -43,7 +43,7 @@ class ChartPane(QWidget):
         if self.canvas.picture().save(str(path)):
             self._session.tell(f"Saved {path}")
         else:
-            self._session.warn(f"{path} could not be written.")
+            self._session.refuse(f"{path} could not be written.")
 
     def _follow_table(self) -> None:
         """The chart outlives its table if the next one has the columns that it needs."""

@@ -73,9 +73,7 @@ class DataView(QWidget):
         self._pause = configured(QTimer(self), singleShot=True, interval=_TYPING_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(lambda: rows.look(rows.view._replace(search=self._search.text())))
         self._search.textEdited.connect(lambda: self._pause.start())
-        filter = icon_button(
-            "funnel", "Filter rows", lambda: ask_for_filter(self, rows, self.grid.cursor_cell().column)
-        )
+        filter = icon_button("funnel", "Filter rows", self.ask_for_filter)
         self._pivot_button = icon_button("table", "Pivot", lambda: self._switch_to(self.pivot))
         self._chart_button = icon_button("chart-line", "Chart", lambda: self._switch_to(self.chart))
         switches = (self._pivot_button, self._chart_button)
@@ -130,6 +128,17 @@ class DataView(QWidget):
 
     def show_grid(self) -> None:
         self._switch_to(self.grid)
+
+    def show_pivot(self) -> None:
+        if not self._pivot_button.isChecked():
+            self._switch_to(self.pivot)
+
+    def show_chart(self) -> None:
+        if not self._chart_button.isChecked():
+            self._switch_to(self.chart)
+
+    def ask_for_filter(self) -> None:
+        ask_for_filter(self, self.rows, self.grid.cursor_cell().column)
 
     def focus_search(self) -> None:
         self._search.setFocus()

@@ -25,6 +25,7 @@ class DocumentFeature(Feature, Generic[D, Open]):
 
     _DETAILS_LABEL = "Rename or describe…"
     _DELETION_LANE = Lane.SAVE
+    _SHOWS_WHEN_EMPTY = False  # in the navigator
     page_made = Signal(object)  # a DocumentPage, for other features to add to
 
     def __init__(
@@ -68,7 +69,10 @@ class DocumentFeature(Feature, Generic[D, Open]):
             show = partial(self._session.show, kind, id)
             children.append(NavigatorNode(Address(kind, id), id, "warning-fill", "bad", "damaged", tip=why, open=show))
         hint = NavigatorNode(Address("hint", kind), f"New {kind}", "plus", is_quiet=True, open=self.create)
-        rows = [*(children or [hint]), *(row for source in self.section_rows for row in source())]
+        rows = [
+            *(children or [hint] * self._SHOWS_WHEN_EMPTY),
+            *(row for source in self.section_rows for row in source()),
+        ]
         title = self._library.store.kind.folder.replace("-", " ").capitalize()
         return NavigatorNode(Address(kind), title, children=rows, add=self._new, menu=self.section_actions.copy)
 

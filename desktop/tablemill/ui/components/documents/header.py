@@ -86,6 +86,6 @@ class DocumentHeader(QWidget):
         try:
             self._documents.check_name(name, self._document.value)
         except InvalidInput as error:
-            self._session.warn(str(error))
+            self._session.refuse(str(error))
         else:
             self._document.edit(f"Rename to {name}", with_fields(self._document.value, name=name))

@@ -14,6 +14,7 @@ from tablemill.model.documents import AnyDocument, D, Saved, check_name, merge
 from tablemill.model.errors import InvalidInput, TablemillError, explain
 from tablemill.ui.components.session import DocumentLibrary, ProjectSession
 from tablemill.ui.kit.background import Failure, Lane
+from tablemill.ui.kit.notices import REFUSAL
 from tablemill.ui.kit.widgets import configured
 
 _RETRY_MILLISECONDS = 3000
@@ -59,13 +60,15 @@ class OpenDocument(QObject, Generic[D]):
         """Makes an undoable edit, or refuses one that could not be saved. A burst of `typing` undoes as one."""
         self._library.store.kind.check(value, self.value)
         self._push(description, value, typing)
+        if not typing:
+            self._session.outdated.emit(REFUSAL)
 
     def try_edit(self, description: str, value: D) -> None:
         """Makes an edit outside any dialog, so a refusal is shown as a notice."""
         try:
             self.edit(description, value)
         except InvalidInput as error:
-            self._session.warn(str(error))
+            self._session.refuse(str(error))
 
     def apply(
         self,

@@ -189,7 +189,7 @@ class AssistantPanel(QFrame):
             self.stop()
             self._next = partial(self._start, work)
         elif reasons := self._save_all():
-            self._session.warn(" ".join(reasons))
+            self._session.refuse(" ".join(reasons))
         else:
             self._is_following = True
             self._task = self._session.background.run(work)

@@ -20,7 +20,6 @@ from tablemill.ui.components.statuses import LOOKS, StatusLook
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Failure, Lane
 from tablemill.ui.kit.dialogs import confirm
-from tablemill.ui.kit.notices import Notice
 
 _POLL_MILLISECONDS = 1000
 _RUNS_SHOWN = 50  # of each flow
@@ -120,7 +119,8 @@ class FlowRuns(QObject):
                 self._session.warn(explain(error))
 
         if id not in self._tasks:
-            self._tasks[id] = self._session.background.run(work, ended, failed=failed, lane=Lane.WRITE)
+            topic = None if id == _DUE else ("flow", id)  # which flows are due differs each time
+            self._tasks[id] = self._session.background.run(work, ended, failed=failed, lane=Lane.WRITE, topic=topic)
             self.changed.emit()
 
     def _announce(self, run: FlowRun) -> None:
@@ -128,9 +128,16 @@ class FlowRuns(QObject):
         self._session.refresh()
         if run.failures:
             first, show = run.failures[0], Action("Show", partial(self._session.show, "flow", run.flow_id))
-            self._session.noticed.emit(Notice(f"{run.flow_name}: {first.title} failed. {first.text}", show, True))
+            self._session.warn(
+                f"{run.flow_name}: {first.title} failed. {first.text}", show, partial(self._has_recovered, run)
+            )
         elif run.status is FlowStatus.SUCCESS:
             self._session.tell(f"{run.flow_name} has run")
+
+    def _has_recovered(self, failed: FlowRun) -> bool:
+        last = self.last_run(failed.flow_id)
+        has_run_well = last is not None and last.id > failed.id and last.status is FlowStatus.SUCCESS
+        return has_run_well or not self._session.flows.holds(failed.flow_id)
 
     def _complain(self, error: Failure) -> None:
         """Warns of a failure, but only once however long it lasts."""

@@ -9,14 +9,26 @@ from PySide6.QtGui import QCursor
 from tablemill.model.charts import ChartSpec
 from tablemill.model.names import match_name, one_line
 from tablemill.model.pivots import PivotSpec
-from tablemill.model.reports import ChartPart, DataPart, PivotPart, Report, TablePart, add_part, amounts_among
+from tablemill.model.reports import (
+    ChartPart,
+    DataPart,
+    PivotPart,
+    Report,
+    TablePart,
+    TextPart,
+    add_part,
+    amounts_among,
+    noun_of,
+    title_of,
+)
 from tablemill.model.tables import Table
 from tablemill.ui.components.data_hooks import Shown
 from tablemill.ui.components.documents.document_feature import DocumentFeature
 from tablemill.ui.components.documents.document_tab import DocumentPage
 from tablemill.ui.components.documents.open_document import OpenDocument, OpenDocuments
+from tablemill.ui.components.navigation import NavigatorNode
 from tablemill.ui.components.script.script_page import script_in_front
-from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.session import Address, ProjectSession
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates
 from tablemill.ui.features.reports.report_states import ReportStates
@@ -29,6 +41,7 @@ class ReportFeature(DocumentFeature[Report, OpenDocument[Report]]):
     """The page's modules load when a report is first opened."""
 
     SECTION_RANK = 25
+    _SHOWS_WHEN_EMPTY = True
 
     def __init__(self, session: ProjectSession, tabs: Tabs, updates: UpdateStates) -> None:
         super().__init__(session, tabs, OpenDocuments(session, session.reports, OpenDocument))
@@ -38,6 +51,29 @@ class ReportFeature(DocumentFeature[Report, OpenDocument[Report]]):
 
     def create(self) -> None:
         self._ask_for_details(Report(name=""), self.store_copy)
+
+    def searchable(self) -> dict[str, list[NavigatorNode]]:
+        nodes = [
+            NavigatorNode(
+                Address("part", f"{report.id} {part.id}"),
+                title_of(part) or noun_of(part).capitalize(),
+                "presentation-chart",
+                detail=report.name,
+                tip=f"{report.name} › {title_of(part) or noun_of(part)}",
+                keywords=f"{noun_of(part)} {part.text if isinstance(part, TextPart) else ''}",
+                open=partial(self._show_part, report.id, part.id),
+            )
+            for report in self.documents.current()
+            for part in report.parts
+        ]
+        return {"In reports": nodes}
+
+    def _show_part(self, report_id: str, part_id: str) -> None:
+        from tablemill.ui.features.reports.part_cards import PartCards
+
+        self._session.show("report", report_id)
+        if self._tabs.page and (cards := self._tabs.page.findChild(PartCards)):
+            cards.show_part(part_id)
 
     def _look(self, document: Report) -> tuple[str, str, str]:
         words, colour = self._states.look(document.id)
@@ -70,7 +106,7 @@ class ReportFeature(DocumentFeature[Report, OpenDocument[Report]]):
     def _add_to_report(self, shown: Shown) -> None:
         """It asks which report only if there are several."""
         if (table := self._table_behind(shown)) is None:
-            self._session.warn(
+            self._session.refuse(
                 f"A report shows tables of Storage, and {shown.name} is not one yet. "
                 "Make it an output of a transformation, and run that."
             )

@@ -86,6 +86,11 @@ class PartCards(QWidget):
             card.show_selected(each == id)
         self.selection_changed.emit(id)
 
+    def show_part(self, id: str) -> None:
+        """Selects a part, and scrolls to it once the cards are laid out."""
+        self.select(id)
+        QTimer.singleShot(0, self, self._reveal)
+
     def show_sections(self, sections: list[Section]) -> None:
         for section in sections:
             if (card := self.cards.get(section.part.id)) and type(section.part) is card.kind:

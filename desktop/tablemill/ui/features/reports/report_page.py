@@ -103,7 +103,7 @@ class ReportPage(DocumentPage):
         part: Part = TextPart()
         if not issubclass(kind, TextPart):
             if (table := self._likely_table()) is None:
-                self._session.warn("The project has no table yet. Import a file first.")
+                self._session.refuse("The project has no table yet. Import a file first.")
                 return
             part = reports.first_part(kind, str(table.id), table.columns)
         self.document.try_edit(f"Add a {reports.noun_of(part)}", reports.add_part(self.document.value, part))

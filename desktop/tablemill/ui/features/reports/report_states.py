@@ -38,9 +38,9 @@ class ReportStates(QObject):
         return (state.explanation if (state := self.of(id)) else "") or self.why_behind(id)
 
     def why_behind(self, id: str) -> str:
-        """Says which of its tables an update would change."""
+        """Says which of its tables is out of date."""
         reports = (each for each in self._session.reports.listing.documents if each.id == id)
-        behind = [table_id for each in reports for table_id in each.table_ids if self._updates.why_behind(table_id)]
+        behind = [table_id for each in reports for table_id in each.table_ids if self._updates.is_behind(table_id)]
         return f"{behind[0]} is out of date. Update (F6) brings it and the report up to date." if behind else ""
 
     def look_again(self) -> None:

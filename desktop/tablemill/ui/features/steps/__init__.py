@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from tablemill.catalog.specification import Specification
 from tablemill.model import edits, step_edits
 from tablemill.model.names import TableId, match_name, unused_name
 from tablemill.model.pivot_steps import steps_for_pivot
@@ -12,14 +13,16 @@ from tablemill.model.tables import ColumnKind, Table
 from tablemill.ui.components.data_hooks import Shown
 from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.grid.geometry import Cell
+from tablemill.ui.components.navigation import NavigatorNode
 from tablemill.ui.components.script.script_feature import ScriptFeature
 from tablemill.ui.components.script.script_page import CANVAS, ScriptPage, script_in_front
-from tablemill.ui.components.session import ProjectSession
+from tablemill.ui.components.session import Address, ProjectSession
+from tablemill.ui.components.table_choice import with_table
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.features.steps.canvas import CanvasPane
-from tablemill.ui.features.steps.catalog import LiveStepLibrary
+from tablemill.ui.features.steps.catalog import LiveStepLibrary, icon_of
 from tablemill.ui.features.steps.step_editing import StepEditor
-from tablemill.ui.features.steps.step_forms import ScdDialog, ask_for_step, code_actions, form_for
+from tablemill.ui.features.steps.step_forms import ScdDialog, add_step, ask_for_step, code_actions, form_for
 from tablemill.ui.kit.actions import Action
 
 _FOR_TEXT = {
@@ -33,6 +36,7 @@ class StepFeature(Feature):
     def __init__(self, session: ProjectSession, tabs: Tabs, transformations: ScriptFeature) -> None:
         super().__init__(session, tabs)
         self.library = LiveStepLibrary(session)
+        self.library.changed.connect(self.section_changed)  # a search may be waiting for the steps
         self._transformations = transformations
         transformations.page_made.connect(self._extend_page)
         session.data_hooks.turn_into_step = self._turn_pivot_into_steps
@@ -49,9 +53,33 @@ class StepFeature(Feature):
             command("Canvas", "Ctrl+3", "View", 1, lambda steps: steps.page.views.choose(CANVAS)),
         ]
 
+    def searchable(self) -> dict[str, list[NavigatorNode]]:
+        if not self.library.value.steps:
+            self.library.look()
+        nodes = [
+            NavigatorNode(
+                Address("step", step.id),
+                step.name,
+                icon_of(step),
+                tip=step.description,
+                keywords="step",
+                open=partial(self._add_step, step),
+            )
+            for step in self.library.value.steps.values()
+        ]
+        return {"Steps": nodes}
+
     def transform(self, table: Table) -> None:
         """Makes a transformation that reads the table, and offers the steps for it."""
         self._start_from(table.id, "prepared", ask_for_step)
+
+    def _add_step(self, step: Specification) -> None:
+        """Adds it to the transformation in front, or to a new one that reads a table."""
+        add = partial(add_step, id=step.id)
+        if steps := self._steps():
+            add(steps)
+        else:
+            with_table(self._session, self._tabs, step.name, lambda table: self._start_from(table.id, "prepared", add))
 
     def _turn_pivot_into_steps(self, shown: Shown) -> None:
         """A pivot of a table in Storage gets a new transformation. One of a preview joins that of the preview."""
@@ -63,7 +91,7 @@ class StepFeature(Feature):
             steps.add_chain(name, forms)
             steps.page.previews.data.show_grid()
         else:
-            self._session.warn("A step can read only a table in Storage, or one that a transformation in SQL makes.")
+            self._session.refuse("A step can read only a table in Storage, or one that a transformation in SQL makes.")
 
     def _start_from(self, table: TableId, word: str, then: Callable[[StepEditor], object]) -> None:
         """The name is one that no transformation has, and whose output would replace no table."""

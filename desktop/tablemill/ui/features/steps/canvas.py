@@ -128,7 +128,7 @@ class CanvasPane(ScriptCanvas):
         try:
             self._document.edit(f"{verb} {self.view.shown.nodes[key].title}", edit(self._document.value))
         except InvalidInput as error:
-            self._page.session.warn(str(error))
+            self._page.session.refuse(str(error))
 
     def _open(self, key: str) -> None:
         if isinstance(code := self._diagram.parts[key].thing, Code):

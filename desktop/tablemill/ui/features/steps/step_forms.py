@@ -157,7 +157,7 @@ class StepForm(QWidget):
         self._result.setModified(False)
         if step and name and name != step.result:
             if name.lower() != step.result.lower() and match_name(name, self._steps.tables_before(None)):
-                self._steps.page.session.warn(f'There is a table "{name}" already.')
+                self._steps.page.session.refuse(f'There is a table "{name}" already.')
             else:
                 self._steps.change(self._key, replace(step, result=name), typing=False)
         self._show()

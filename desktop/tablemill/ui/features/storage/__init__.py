@@ -29,6 +29,7 @@ from tablemill.ui.components.storage_work import (
     import_summary,
     reverse_change,
 )
+from tablemill.ui.components.table_choice import table_in_front
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates
 from tablemill.ui.features.storage.history_page import StorageHistoryPage
@@ -36,6 +37,7 @@ from tablemill.ui.features.storage.import_dialog import ImportDialog
 from tablemill.ui.features.storage.import_proposals import last_options, proposed_upload, stacked_upload
 from tablemill.ui.features.storage.overview import StorageOverview, undo_and_redo
 from tablemill.ui.features.storage.storage_dialogs import StorageDialogs
+from tablemill.ui.features.storage.table_commands import table_commands
 from tablemill.ui.features.storage.table_page import TableActions, TablePage
 from tablemill.ui.features.storage.typed_tables import TypedTableTabs
 from tablemill.ui.kit.actions import Action
@@ -67,6 +69,7 @@ class StorageFeature(Feature):
         tabs.register("history", lambda _: StorageHistoryPage(session, self._overview, self._dialogs))
         self._typed = TypedTableTabs(session, tabs, self._table_actions)
         session.tables_changed.connect(self.section_changed)
+        states.changed.connect(self.section_changed)
         self._overview.changed.connect(self.section_changed)
 
     def commands(self) -> list[Action]:
@@ -83,6 +86,9 @@ class StorageFeature(Feature):
             Action("Redo change to Storage", partial(self._reverse, True), (), "Edit", 8, partial(last, True)),
             Action("Storage history", partial(self._session.show, "history"), ("Ctrl+Shift+H",), "View"),
         ]
+
+    def searchable(self) -> dict[str, list[NavigatorNode]]:
+        return {"Actions": table_commands(self._session, self._tabs, lambda table: self._table_actions(table).menu)}
 
     def save_now(self) -> list[str]:
         return self._typed.save_now()
@@ -113,7 +119,9 @@ class StorageFeature(Feature):
             tables[table.id.bucket.id.lower()].append(table)
         buckets = [self._bucket_node(bucket, tables[bucket.id.id.lower()]) for bucket in self._overview.buckets]
         buckets += self._typed.problem_rows()
-        if not buckets and self._session.storage_is_loaded:
+        if not buckets and not self._session.storage_is_loaded:
+            buckets = [NavigatorNode(Address("hint", "storage"), "Opening…", is_quiet=True)]
+        elif not buckets:
             hint = Address("hint", "storage")
             buckets = [NavigatorNode(hint, "Drop a file here", "upload-simple", is_quiet=True, open=self.choose_files)]
         return NavigatorNode(Address("storage"), "Storage", children=buckets, add=self._import, menu=self.commands)
@@ -160,7 +168,7 @@ class StorageFeature(Feature):
             address,
             table.id.name,
             "link" if table.alias else "table",
-            "warning" if why_behind else "muted",
+            "warning" if self._states.is_behind(table_id) else "muted",
             detail=" · ".join(filter(None, [_origin_label(table), f"{table.row_count:,}"])),
             tip="\n".join(filter(None, [table_id, table.description, why_behind])),
             children=columns,
@@ -283,10 +291,7 @@ class StorageFeature(Feature):
         ).open()
 
     def _open_table(self) -> Table | None:
-        address = self._tabs.address
-        if address and address.kind == "typed table":
-            return next((t for t in self._session.tables.values() if t.typed and t.typed.id == address.id), None)
-        return self._session.table(address.id) if address and address.kind == "table" else None
+        return table_in_front(self._session, self._tabs)
 
     def _export_open_table(self) -> None:
         if table := self._open_table():

@@ -249,7 +249,7 @@ class CellGrid(QTableView):
             if self._document.value == named:
                 self._document.try_edit("Keep the first row as data", plain)
             else:
-                self._session.warn("The table has changed since that paste. Undo the later edits first.")
+                self._session.refuse("The table has changed since that paste. Undo the later edits first.")
 
         if not has_header and self._document.value == named:
             self._session.tell("The first row became the column names", Action("Keep it as data", keep_as_data))

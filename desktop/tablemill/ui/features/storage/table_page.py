@@ -108,7 +108,8 @@ class TablePage(Page):
     def _behind_row(self) -> QWidget:
         self._why_behind = label(role="muted", wrap=True)
         update = self._button("Update this table", lambda actions: actions.update, "link")
-        self._behind = panel(row(Glyph("clock-clockwise", "warning"), self._why_behind, update, grow=self._why_behind))
+        self._clock = Glyph()
+        self._behind = panel(row(self._clock, self._why_behind, update, grow=self._why_behind))
         return self._behind
 
     def _notes_row(self) -> QWidget:
@@ -123,6 +124,7 @@ class TablePage(Page):
 
     def _show_state(self) -> None:
         self._why_behind.setText(self._states.why_behind(self._table_id))
+        self._clock.show_icon("clock-clockwise", "warning" if self._states.is_behind(self._table_id) else "muted")
         self._behind.setVisible(bool(self._why_behind.text()))
 
     def _table_changed(self) -> None:

@@ -21,6 +21,7 @@ _DOT = "mdi6.circle-medium"
 
 class TransformationFeature(ScriptFeature):
     SECTION_RANK = 20
+    _SHOWS_WHEN_EMPTY = True
 
     def __init__(self, session: ProjectSession, tabs: Tabs, states: UpdateStates) -> None:
         super().__init__(session, tabs, session.transformations, "Ctrl+N")

@@ -21,7 +21,6 @@ from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Failure, Lane
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import LineEdit
-from tablemill.ui.kit.notices import Notice
 from tablemill.ui.kit.widgets import STRETCH, column, label, panel, scrolling
 
 
@@ -91,7 +90,11 @@ class JobLauncher(QObject):
                 self._session.warn(explain(error))
 
         self._tasks[value.id] = background.run(
-            work, lambda job: self.ended.emit(StartedJob(job, ran)), failed=failed, lane=Lane.WRITE
+            work,
+            lambda job: self.ended.emit(StartedJob(job, ran)),
+            failed=failed,
+            lane=Lane.WRITE,
+            topic=("run", value.id),
         )
         self.changed.emit()
 
@@ -116,7 +119,7 @@ def announce_job(session: ProjectSession, job: Job, in_front: Address | None) ->
         session.tell(text, undo if job.written else None)
     elif job.status is Status.ERROR and page != in_front:
         show = Action("Show", partial(session.show, *page))
-        session.noticed.emit(Notice(f"{job.transformation_name} failed.", show, is_error=True))
+        session.warn(f"{job.transformation_name} failed.", show, partial(session.has_recovered, page.id, job.id))
 
 
 def _undo(session: ProjectSession, job: Job) -> None:
