@@ -1,6 +1,7 @@
 """Each set of declared packages has a folder in the project. Nothing is downloaded until `install` is called."""
 
 import importlib.metadata
+import re
 from collections import deque
 from hashlib import blake2b
 from pathlib import Path
@@ -18,9 +19,10 @@ _R_MISSING = "for (name in commandArgs(TRUE)) if (!nzchar(system.file(package = 
 _R_INSTALL = (
     "arguments <- commandArgs(TRUE); names <- arguments[-1];"
     "if ('@CRAN@' %in% getOption('repos')) chooseCRANmirror(ind = 1, local.only = TRUE);"
-    "install.packages(names, arguments[1]);"
-    "stopifnot(dir.exists(file.path(arguments[1], names)))"
+    "options(warn = 1); install.packages(names, arguments[1]);"
+    "quit(status = !all(dir.exists(file.path(arguments[1], names))))"  # R only warns about a failure
 )
+_LINES_QUOTED = 8  # of a failed installer's output
 
 
 class Packages:
@@ -36,6 +38,8 @@ class Packages:
             return []
         if self._language is Language.PYTHON:
             return [name for name in self._names if not any(importlib.metadata.distributions(name=name))]
+        if odd := next((name for name in self._names if not re.fullmatch(r"[A-Za-z][A-Za-z0-9.]*", name)), None):
+            raise InvalidInput(f'R cannot install "{odd}". Write the name alone, without a version.')
         said: list[str] = []
         processes.run(processes.r_command("-e", _R_MISSING, *self._names), Path.home(), {}, said.append, task.check)
         return [name for name in self._names if name in said]
@@ -47,10 +51,11 @@ class Packages:
         task.step(f"Installing {', '.join(names)}")
         self.folder.parent.mkdir(exist_ok=True)
         with temporary_folder(self.folder.parent) as scratch:
-            draft, said = scratch / "packages", deque[str](maxlen=4)
+            draft, said = scratch / "packages", deque[str](maxlen=100)
             draft.mkdir()
             if processes.run(self._installer(names, draft), scratch, {}, said.append, task.check):
-                raise InvalidInput("\n".join([f"{', '.join(names)} could not be installed.", *said]))
+                causes = [line for line in said if line.strip() and not line.startswith("*")]  # R stars its progress
+                raise InvalidInput("\n".join([f"{', '.join(names)} could not be installed.", *causes[-_LINES_QUOTED:]]))
             move(draft, self.folder)
         return names
 

@@ -29,7 +29,10 @@ local({
     fail(place, conditionMessage(error))
   }
   withCallingHandlers(error = report, {
-    for (package in arguments[-1]) suppressPackageStartupMessages(library(package, character.only = TRUE))
+    # R warns about a sound package that was built under a later patch of it.
+    for (package in arguments[-1]) {
+      suppressWarnings(suppressPackageStartupMessages(library(package, character.only = TRUE)))
+    }
     while (!file.exists(file.path(control, "ready"))) Sys.sleep(0.005)
     current <- -1
     for (at in seq_along(statements)) {
