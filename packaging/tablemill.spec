@@ -36,7 +36,10 @@ analysis = Analysis(
         *(module for package in DRIVERS for module in collect_submodules(package)),
         *standard_library,
     ],
-    module_collection_mode={"pip": "py"},  # it finds its own files through the usual loader only
+    module_collection_mode={
+        "pip": "py",  # it finds its own files through the usual loader only
+        "tablemill.engine.executors.process.child": "pyz+py",  # a notebook's kernel gets copies of these
+    },
     excludes=["hypothesis", "mypy", "pytest", "tkinter"],
 )
 code = PYZ(analysis.pure)

@@ -51,6 +51,7 @@ from tablemill.model.transfers import Destination, Source
 from tablemill.model.transformation import Transformation
 from tablemill.model.typed_tables import CellType, TypedColumn
 from tests.interop.manifests import model, seed, write_dbt_project
+from tests.notebooks.support import save_cells, write_csv
 from tests.support import RESULT, create, draft, rows, upload
 
 EGGS, SPARE, DAILY = "in.c-farm.eggs", "in.c-spare.t", Schedule("0 6 * * *", "UTC")
@@ -91,6 +92,8 @@ ACCEPTED = [
     workspaces.LoadWorkspace("w"),
     workspaces.UnloadWorkspace("w"),
     workspaces.DropWorkspaceTable("w", "eggs"),
+    workspaces.CollectFromNotebook("w"),
+    workspaces.ConvertNotebook("w", "From cells"),
     storage.CreateBucket("out.c-new"),
     storage.DescribeBucket("in.c-farm", "Hens"),
     storage.RenameBucket("in.c-farm", "in.c-coop"),
@@ -247,6 +250,8 @@ def template(tmp_path_factory):
                 storage.Undo(),
             ):
                 project.apply(operation)
+            save_cells(project, "outputs['all'] = inputs['eggs']")
+            write_csv(project, "laid.csv", "n\n1\n")
             linking = project.preview(scripts.InsertSharedCode("t", "one")).result.document
             project.workspaces.edit("w", lambda stored: replace(stored, blocks=linking.blocks), "Link", Task())
     return folder

@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import time
 from dataclasses import replace
 
@@ -230,19 +229,6 @@ def test_a_workspace_keeps_what_its_script_writes(farm):
     assert sheet.rows(View(), range(1), Task()) == [("a", "3")]
     workspace.unload(document, Task())
     assert len(rows(farm)) == 3
-
-
-def test_jupyterlab_gets_a_notebook_and_the_tables(farm, tmp_path, monkeypatch):
-    program = tmp_path / "jupyter-lab"
-    program.write_text(f"#!{sys.executable}\nimport sys\nopen('opened', 'w').write(sys.argv[1])")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    document = draft(farm, "print(1)", EGGS, **PYTHON)
-    farm.workspaces.open(document.id).load(document, Task())
-    folder = farm.scripts.notebooks.open(document, Task())
-    wait_for(lambda: (folder / "opened").exists() and (folder / "opened").read_text())
-    assert json.loads((folder / (folder / "opened").read_text()).read_text())["cells"][-1]["source"] == "print(1)"
-    assert all((folder / name).exists() for name in ("in/tables/eggs.csv", "in/frames/eggs.parquet"))
 
 
 def test_an_empty_cell_in_a_single_column_is_a_row(project):

@@ -1,7 +1,6 @@
-"""What Python and R transformations need beside a job: consent, previews, tagged files and JupyterLab."""
+"""What Python and R transformations need beside a job: consent, previews and tagged files."""
 
 from tablemill.engine.executors.process.consent import Ask, consent_of
-from tablemill.engine.previews.notebooks import Notebooks
 from tablemill.engine.previews.script_previewer import ScriptPreviewer
 from tablemill.model.stored_files import StoredFile
 from tablemill.model.task import Task
@@ -15,7 +14,6 @@ class Scripts:
     def __init__(self, database: Database) -> None:
         self._database, self._consent = database, consent_of(database)
         self.trust, self.packages = self._consent.trust, self._consent.packages
-        self.notebooks = Notebooks(database)
 
     def ask_with(self, ask: Ask) -> None:
         """From now on no untrusted script runs, and no package is downloaded, unless `ask` answers yes."""

@@ -182,6 +182,8 @@ class Services:
 
     def close(self) -> None:
         try:
+            if "workspaces" in vars(self):
+                self.workspaces.close()
             self.catalog.close()
             self.database.close()
         finally:

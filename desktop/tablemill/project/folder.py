@@ -82,6 +82,11 @@ class ProjectFolder:
         return self.path / ".tablemill"
 
     @property
+    def notebooks(self) -> Path:
+        """It has a folder for each workspace that was opened in JupyterLab."""
+        return self.private.resolve() / "notebooks"
+
+    @property
     def unfinished_renames(self) -> Path:
         """This file exists while documents may still have to follow a rename in Storage."""
         return self.private / "renaming.json"

@@ -1,8 +1,11 @@
-"""Moving tables between Storage and a workspace."""
+"""Moving tables between Storage, a workspace and its notebook."""
 
 from tablemill.api.operation import Operation
 from tablemill.api.services import Services
+from tablemill.engine.resolving import resolve
 from tablemill.model.errors import NotFound
+from tablemill.model.names import one_line
+from tablemill.model.notebooks import Conversion, News
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
 
@@ -38,3 +41,28 @@ class DropWorkspaceTable(Operation[None], frozen=True):
         if self.name not in (names := [table.name for table in workspace.tables(task)]):
             raise NotFound.among("table", self.name, names)
         workspace.remove([self.name], task)
+
+
+class CollectFromNotebook(Operation[News], frozen=True):
+    """Adds the tables that a workspace's notebook has written to the workspace. The window does this by itself."""
+
+    id: str
+
+    def perform(self, project: Services, task: Task) -> News:
+        document = project.workspaces.get(self.id)
+        return project.workspaces.notebook(document.id).exchange(document, task)
+
+
+class ConvertNotebook(Operation[Conversion], frozen=True):
+    """Makes a new Python transformation of a workspace's notebook, as last saved. It is not trusted yet."""
+
+    id: str
+    name: str
+
+    def perform(self, project: Services, task: Task) -> Conversion:
+        from tablemill.engine.notebooks.conversion import convert
+
+        workspace, store = resolve(project.workspaces.get(self.id)).document, project.transformations
+        with project.database.reading(task) as cursor:
+            document, notes = convert(project.workspaces.notebook(workspace.id), workspace, one_line(self.name), cursor)
+        return Conversion(store.create(document, f"Made from the notebook of {workspace.name}", task).document, notes)

@@ -1,1 +1,1 @@
-"""Runs codes to show their result, and publishes nothing: previews, workspaces and notebooks."""
+"""Runs codes to show their result, and publishes nothing: previews and workspaces."""

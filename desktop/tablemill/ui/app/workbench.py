@@ -32,7 +32,7 @@ from tablemill.ui.features.storage import StorageFeature
 from tablemill.ui.features.transformations import TransformationFeature
 from tablemill.ui.features.trash import TrashFeature
 from tablemill.ui.features.updates import UpdateFeature
-from tablemill.ui.features.workspaces import WorkspaceFeature
+from tablemill.ui.features.workspaces.feature import WorkspaceFeature
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Lane
 from tablemill.ui.kit.folding import FoldingPanel, SidePanel, TabbedPanel

@@ -31,13 +31,8 @@ class Consent:
     def obtain(self, resolved: Resolved, task: Task, is_preview: bool = False) -> None:
         """Raises unless the script may run, with its packages in place. Schedules and assistants ask nobody."""
         document, ask = resolved.document, self.ask if task.is_attended else None
-        needs_trust = ask or is_preview or not task.is_attended
-        if needs_trust and not self.trust.covers(resolved.written, resolved.values):
-            if not (ask and ask(_about_trust(document), task)):
-                command = f"tablemill transformation trust --config-id {document.id}"
-                advice = "" if ask else f" Run it once in the window, or read and trust it with: {command}"
-                raise InvalidInput(f"{document.name} was not run, because this script is not trusted.{advice}")
-            self.trust.add(resolved.written, [resolved.values])
+        if ask or is_preview or not task.is_attended:
+            self.obtain_trust(resolved, task)
         packages = self.packages(document)
         if missing := ", ".join(packages.missing(task)):
             if ask is None:
@@ -46,6 +41,15 @@ class Consent:
             if not ask(_about_download(document, missing), task):
                 raise Cancelled
             packages.install(task)
+
+    def obtain_trust(self, resolved: Resolved, task: Task) -> None:
+        document, ask = resolved.document, self.ask if task.is_attended else None
+        if not self.trust.covers(resolved.written, resolved.values):
+            if not (ask and ask(_about_trust(document), task)):
+                command = f"tablemill transformation trust --config-id {document.id}"
+                advice = "" if ask else f" Run it once in the window, or read and trust it with: {command}"
+                raise InvalidInput(f"{document.name} was not run, because this script is not trusted.{advice}")
+            self.trust.add(resolved.written, [resolved.values])
 
 
 _consents = WeakKeyDictionary[Database, Consent]()

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tablemill.engine.executors.process.child import protocol
+from . import protocol  # a notebook gets a copy of both
 
 if TYPE_CHECKING:
     import polars

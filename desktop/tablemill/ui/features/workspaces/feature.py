@@ -1,4 +1,4 @@
-"""Workspaces: scratch areas whose tables and text last between sessions."""
+"""A workspace's page, and the navigator's section of them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -25,6 +25,7 @@ from tablemill.ui.components.script.script_feature import ScriptFeature
 from tablemill.ui.components.script.script_page import ScriptPage
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Tabs
+from tablemill.ui.features.workspaces.jupyter import Jupyter, JupyterCard
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.background import Lane
 from tablemill.ui.kit.cards import ListCard, list_entry
@@ -43,14 +44,17 @@ class WorkspacePage(ScriptPage):
         documents: OpenScripts,
         document: ScriptDocument,
         menu: Callable[[], list[Action]],
+        jupyter: Jupyter,
     ) -> None:
         super().__init__(session, documents, document, menu)
+        self._jupyter = jupyter
         self._workspace = session.project.workspaces.open(document.value.id)
         self._script_runner = session.project.scripts.previewer()
         self.destroyed.connect(partial(session.background.clean_up, self._script_runner.close))
         self._sheets: list[Sheet] = []
         self._functions: dict[str, str] = {}
         self.tables = TablesCard(self.previews.show_sheet, self._ask_to_remove)
+        self.add_card(JupyterCard(jupyter, document), at_top=True)
         self.add_card(self.tables, at_top=True)
         load = button("Load", self._ask_to_load, "link", "Copy the inputs from Storage into this workspace")
         unload = button("Unload", self._unload, "link", "Write the outputs to Storage")
@@ -115,6 +119,7 @@ class WorkspacePage(ScriptPage):
     def _unload(self) -> None:
         value = self.document.value
         written = ", ".join(mapping.destination for mapping in value.outputs)
+        self._jupyter.collect(value.id)
         self._change(UnloadWorkspace(value.id), f"Wrote {written}")
 
     def _ask_to_remove(self, name: str) -> None:
@@ -149,6 +154,7 @@ class WorkspaceFeature(ScriptFeature):
 
     def __init__(self, session: ProjectSession, tabs: Tabs, transformations: ScriptFeature) -> None:
         super().__init__(session, tabs, session.workspaces, "Ctrl+Alt+W")
+        self._jupyter = Jupyter(session, tabs)
         transformations.document_actions.append(
             lambda document: Action(
                 "Copy to a new workspace", lambda: self.store_copy(document.value, self._load), group=2
@@ -160,19 +166,13 @@ class WorkspaceFeature(ScriptFeature):
             )
         )
         self.document_actions.append(
-            lambda document: Action("Open in JupyterLab", partial(self._open_in_jupyter, document), group=2)
+            lambda document: Action("Open in JupyterLab", partial(self._jupyter.open, document), group=2)
         )
 
     def query(self, table: Table) -> None:
         """Makes a workspace with a query of the table, and runs it."""
         code = Code("Query", f"SELECT *\nFROM {quote_name(table.id.bucket.id, table.id.name)}\nLIMIT 1000")
         self.open_new(Transformation("", table.id.name, blocks=(Block("Block 1", (code,)),)), lambda page: page.run())
-
-    def _open_in_jupyter(self, document: ScriptDocument) -> None:
-        session, work = self._session, partial(self._session.project.scripts.notebooks.open, document.linked)
-        session.background.run(
-            work, lambda _: session.tell("JupyterLab opens in your browser, and ends with Tablemill.")
-        )
 
     def _load(self, document: Transformation) -> None:
         self._session.apply(LoadWorkspace(document.id))
@@ -181,7 +181,9 @@ class WorkspaceFeature(ScriptFeature):
         return "flask", "muted", ""
 
     def _make_page(self, document: ScriptDocument) -> WorkspacePage:
-        return WorkspacePage(self._session, self.documents, document, partial(self._menu, document.value.id))
+        return WorkspacePage(
+            self._session, self.documents, document, partial(self._menu, document.value.id), self._jupyter
+        )
 
     def _deletion_effect(self, document: Transformation) -> str:
         return "Its own tables are removed for good; Storage is not touched."

@@ -1,0 +1,1 @@
+"""Workspaces: scratch areas whose tables and text last between sessions, and their notebooks."""
