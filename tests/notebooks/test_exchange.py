@@ -12,7 +12,7 @@ from tablemill.api.operations.documents import DeleteDocument
 from tablemill.api.operations.workspaces import DropWorkspaceTable
 from tablemill.engine.executors.process.child import kernel
 from tablemill.engine.notebooks.ipynb import read_notebook
-from tablemill.model.errors import Cancelled, InvalidInput
+from tablemill.model.errors import Cancelled, InvalidInput, NotFound
 from tablemill.model.languages import Language
 from tablemill.model.task import Task
 from tests.notebooks.support import collect, folder_of, run_sql, save_cells, tables, workspace, write_csv
@@ -115,6 +115,14 @@ def test_a_file_of_r_is_read_when_no_kernel_is_at_work(farm, server):
     server.is_idle = lambda: True
     farm.workspaces.close()
     assert (collect(farm).tables, tables(farm)["totals"]) == (["totals"], [("1",), (None,)])
+
+
+def test_r_without_its_kernel_says_what_to_install(farm, server):
+    workspace(farm, language=Language.R)
+    server.has_kernel = lambda name: name == "python3"
+    with pytest.raises(NotFound, match="IRkernel"):
+        open_notebook(farm)
+    assert not farm.workspaces.notebook("w").is_running
 
 
 def test_a_deleted_workspace_leaves_its_notebook_and_no_table(farm, frames):

@@ -18,11 +18,11 @@ from tablemill.api import Project
 from tablemill.api.operations.storage import TruncateTable
 from tablemill.api.operations.workspaces import ConvertNotebook, DropWorkspaceTable, UnloadWorkspace
 from tablemill.engine.notebooks.ipynb import OPENING_CELL, read_notebook
-from tablemill.model.errors import Cancelled, InvalidInput, NotFound
+from tablemill.model.errors import Cancelled, InvalidInput
 from tablemill.model.languages import Language
 from tablemill.model.task import Task
-from tests.notebooks.support import collect, folder_of, run_sql, save_cells, workspace
-from tests.programs import python_environment
+from tests.notebooks.support import collect, folder_of, run_sql, save_cells, tables, workspace
+from tests.programs import debian_program, python_environment
 from tests.support import rows
 
 pytestmark = pytest.mark.slow
@@ -51,6 +51,8 @@ for line in sys.stdin:
 class Browser:
     """Does what JupyterLab's page does."""
 
+    kernel_name = "python3"
+
     def __init__(self, link, programs):
         self.address, [self.token] = urlsplit(link), parse_qs(urlsplit(link).query)["token"]
         self._programs, self._client = programs, None
@@ -66,7 +68,7 @@ class Browser:
 
     def start(self, cell):
         if not self._client:
-            session = {"path": "notebook.ipynb", "type": "notebook", "kernel": {"name": "python3"}}
+            session = {"path": "notebook.ipynb", "type": "notebook", "kernel": {"name": self.kernel_name}}
             self.kernel = json.loads(self.ask("/api/sessions", session)[1])["kernel"]["id"]
             channels = f"ws://{self.address.netloc}/api/kernels/{self.kernel}/channels"
             command = [self._programs / "python", "-c", CLIENT, channels, f"Authorization: token {self.token}"]
@@ -270,8 +272,21 @@ def test_a_kernel_without_polars_says_what_to_install(farm, open_lab):
     assert '%pip install "polars>=2.2"' in open_lab(farm, ["jupyterlab"]).run(OPENING_CELL)
 
 
-def test_r_without_its_kernel_says_what_to_install(farm, open_lab):
+def test_a_notebook_in_r_sends_its_files_when_the_cell_has_ended(farm, open_lab):
+    if not Path("/usr/share/jupyter/kernels/ir").exists():
+        debian_program("IRkernel", "r-cran-irkernel")
     workspace(farm, language=Language.R)
-    with pytest.raises(NotFound, match="IRkernel"):
-        open_lab(farm)
+    lab = open_lab(farm)
+    lab.kernel_name = "ir"
+    lab.start(
+        "write.csv(aggregate(n ~ hen, read.csv('in/tables/eggs'), sum), 'out/tables/totals.csv', row.names = FALSE)\n"
+        "while (!file.exists('go')) Sys.sleep(0.05)"
+    )
+    wait_for((folder_of(farm) / "out/tables/totals.csv").exists)
+    assert collect(farm).tables == []
+    (folder_of(farm) / "go").touch()
+    lab.finish()
+    wait_for(lambda: collect(farm).tables)
+    assert tables(farm)["totals"] == [("a", "7"), ("b", "5")]
+    farm.workspaces.close()
     assert started_commands() == []

@@ -20,6 +20,7 @@ from tablemill.model.notebooks import News
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.project.atomic import write_text
+from tablemill.project.disk import discard, patiently, remove
 from tablemill.storage.changes import transaction
 from tablemill.storage.database import Database
 from tablemill.storage.failures import explained
@@ -63,11 +64,11 @@ class Exchange:
         news = self.update(workspace, task, is_live=False)
         with self._changing(task) as (staging, record), self._scratch(workspace, staging, task) as run:
             for manifest in self._folder.glob(f"in/files/*{results.MANIFEST}"):
-                manifest.with_suffix("").unlink(missing_ok=True)
-                manifest.unlink()
+                remove(manifest.with_suffix(""))
+                remove(manifest)
             run.lay_out_queries({})
             for file in [run.data / "config.json", *run.data.glob("in/files/*")]:
-                shutil.move(file, self._folder / file.relative_to(run.data))
+                _replace(file, self._folder / file.relative_to(run.data))
             record.inputs.clear()
             self._lay_out(workspace, staging, record, news, task)
         return news
@@ -172,13 +173,13 @@ class Exchange:
                         with task.watching(staging.cursor), explained():
                             query = {name: f"FROM {table.rows}"}
                             frames = write_tables(staging.cursor, query, Forms(True, True), run.data, run.data)
-                        Path(frames[name]).replace(frame)
-                        (run.data / "in/tables" / name).replace(self._folder / "in/tables" / name)
+                        _replace(Path(frames[name]), frame)
+                        _replace(run.data / "in/tables" / name, self._folder / "in/tables" / name)
                     except (InvalidInput, SqlError) as error:
                         self._remove_inputs({name})
                         news.problems.append(f"The notebook does not get the table {name}. {error}")
                 for older in self._frames_of({name}) - {frame}:
-                    older.unlink()
+                    discard(older)
                 record.inputs[name] = table.number
 
     def _remove_dropped(self, kept: set[str]) -> None:
@@ -189,7 +190,7 @@ class Exchange:
             *(each for each in self._folder.glob("in/tables/*") if each.name in names),
             *self._frames_of(names),
         ]:
-            file.unlink()
+            remove(file)
 
     def _frames_of(self, names: set[str]) -> set[Path]:
         return {file for file in self._folder.glob("in/frames/*.parquet") if kernel.frame_name(file) in names}
@@ -225,6 +226,10 @@ def table_name(file: Path, workspace: Transformation, tables: list[str]) -> str:
     names = [kernel.frame_name(file)] if _is_frame(file) else [file.name, file.name.removesuffix(".csv")]
     known = {name.lower(): name for name in [*(mapping.source for mapping in workspace.outputs), *tables]}
     return next((known[name.lower()] for name in names if name.lower() in known), names[-1])
+
+
+def _replace(source: Path, target: Path) -> None:
+    patiently(lambda: source.replace(target))
 
 
 def _is_frame(file: Path) -> bool:

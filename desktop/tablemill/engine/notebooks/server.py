@@ -7,7 +7,6 @@ import secrets
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,6 +14,7 @@ from tablemill.engine.executors.process import installed
 from tablemill.engine.executors.process.local_server import LOOPBACK, LocalServer
 from tablemill.model.errors import NotFound
 from tablemill.model.task import Task
+from tablemill.project.disk import temporary_folder
 from tablemill.project.permissions import user_folder
 
 _OPTIONS = (
@@ -45,7 +45,7 @@ class JupyterServer:
         """`variables` are for its kernels."""
         program, self._token = find_jupyterlab(), secrets.token_hex(24)
         with ExitStack() as resources:
-            private = Path(resources.enter_context(TemporaryDirectory(prefix="tablemill-", ignore_cleanup_errors=True)))
+            private = resources.enter_context(temporary_folder())  # only the user may enter it
             settings = {
                 "JUPYTER_NO_CONFIG": "1",  # any of its files could open the server to others, or drop the token
                 "JUPYTER_GATEWAY_URL": "",
