@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -7,13 +9,21 @@ from tests.support import upload
 pytest_plugins = ["tests.servers", "tests.assistant.scripted_server"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+if os.name == "nt":  # where Qt finds no fonts without a screen
+    os.environ.setdefault("QT_QPA_FONTDIR", os.path.expandvars(r"%WINDIR%\Fonts"))
+
+
+def pytest_runtest_setup(item):
+    if os.name == "nt" and (mark := item.get_closest_marker("unix")):
+        pytest.skip(f"Needs {mark.args[0]}, which Windows lacks")
 
 
 @pytest.fixture(autouse=True)
 def user_folder(tmp_path_factory, monkeypatch):
     """Keeps what the tests allow their projects out of the user's own settings."""
     folder = tmp_path_factory.mktemp("user")
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))  # for the processes that they start
+    for variable in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):  # for the processes that they start
+        monkeypatch.setenv(variable, str(folder))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")  # and out of the user's keychain
     monkeypatch.setattr("platformdirs.user_config_path", lambda *_, **__: folder / "tablemill")
 

@@ -13,7 +13,7 @@ import psycopg
 import pymysql
 import pytest
 
-from tests.programs import debian_program, free_port
+from tests.programs import IS_ROOT, debian_program, free_port
 
 USER, PASSWORD = "analyst", "only: for/the @tests"
 _numbers = itertools.count(1)
@@ -51,7 +51,7 @@ def running_postgresql():
         initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     programs = Path(initdb).parent
     with tempfile.TemporaryDirectory() as home:
-        owner, port = {"user": "postgres"} if os.geteuid() == 0 else {}, free_port()
+        owner, port = {"user": "postgres"} if IS_ROOT else {}, free_port()
         if owner:
             shutil.chown(home, "postgres")
         Path(home, "password").write_text(PASSWORD)
@@ -61,7 +61,8 @@ def running_postgresql():
             subprocess.run(command, check=True, cwd=home, stdout=subprocess.DEVNULL, **owner)
 
         run("initdb", "-U", USER, "-A", "scram-sha-256", "-E", "UTF8", "--pwfile", "password", "--no-sync")
-        run("pg_ctl", "-o", f"-p {port} -k {home} -c listen_addresses=127.0.0.1 -c fsync=off", "-l", "log", "start")
+        settings = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        run("pg_ctl", "-o", settings, "-l", "log", "start")
         try:
             yield port
         finally:
@@ -71,9 +72,11 @@ def running_postgresql():
 @contextmanager
 def running_mariadb():
     """Yields its port."""
+    if os.name == "nt":
+        pytest.skip("MariaDB is set up with other commands on Windows")
     server = debian_program("mariadbd", "mariadb-server")
     with tempfile.TemporaryDirectory() as home:
-        port, options = free_port(), ["--no-defaults", f"--datadir={home}/data", *["--user=root"] * (os.geteuid() == 0)]
+        port, options = free_port(), ["--no-defaults", f"--datadir={home}/data", *["--user=root"] * IS_ROOT]
         subprocess.run(["mariadb-install-db", *options, "--skip-test-db"], check=True, capture_output=True)
         Path(home, "start.sql").write_text(
             f"CREATE USER {USER} IDENTIFIED BY '{PASSWORD}';\nGRANT ALL ON *.* TO {USER} WITH GRANT OPTION;\n"

@@ -14,9 +14,11 @@ from tablemill.model.task import Task
 from tests.support import EGGS, RESULT, draft, result_of, rows, run
 
 IN = {"eggs": "in.c-farm.eggs"}
+with_any_name = pytest.mark.unix("names with ? and *")
+ODD_NAMES = [pytest.param(name, marks=with_any_name) for name in ("what?", """it's "*" #1 100%s {a,b} ž a=b?c=d""")]
 
 
-@pytest.mark.parametrize("name", ["Reports [2025]", "what?", """it's "*" #1 100%s {a,b} ž a=b?c=d"""])
+@pytest.mark.parametrize("name", ["Reports [2025]", *ODD_NAMES])
 def test_everything_works_there(tmp_path, name):
     with Project.create(tmp_path / name) as project:
         file = project.path / "eggs.csv"
@@ -43,6 +45,7 @@ def test_everything_works_there(tmp_path, name):
     assert sorted(path.name for path in tmp_path.iterdir()) == sorted([name, "Reports 2", "whats"])
 
 
+@with_any_name
 def test_a_change_outlives_a_kill_although_the_file_can_have_no_log(tmp_path):
     program = f"""import os, polars
 from tablemill.api import Project

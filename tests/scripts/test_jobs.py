@@ -1,8 +1,6 @@
 import json
-import os
 import shutil
 import subprocess
-import time
 from dataclasses import replace
 
 import pytest
@@ -17,6 +15,7 @@ from tablemill.model.mappings import OutputMapping, parse_storage_json
 from tablemill.model.names import TableId
 from tablemill.model.stored_files import FileInput, FileOutput
 from tablemill.model.task import Task
+from tests.programs import is_alive, wait_for
 from tests.support import RESULT, TABLEMILL, create, draft, result_of, rows, run, table_ids
 
 PYTHON, R = {"language": Language.PYTHON}, {"language": Language.R}
@@ -28,21 +27,6 @@ open({path!r}, "w").write(f"{{os.getpid()}} {{daemon.pid}}")
 print("ready")
 while True: pass
 """
-
-
-def is_alive(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_frames_keep_their_types_and_codes_share_names(farm):

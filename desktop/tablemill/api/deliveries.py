@@ -156,13 +156,13 @@ class Deliveries:
             task.changes.files.append(path)
         names, earlier = tuple(map(self._name_of, plan.files)), receipts.exports.get(plan.link.file)
         dropped = (self._flows.path_of(name) for name in (earlier.files if earlier else ()) if name not in names)
-        done.abandoned += [path for path in dropped if path.exists()]
+        done.abandoned += [path for path in dropped if path.exists() and path not in plan.files]
         if not task.is_preview:
             receipts.exports[plan.link.file] = ExportReceipt(plan.digest, names)
             self._receipts.write(receipts)
 
     def _note_written(self, path: Path, digest: str, receipts: Receipts) -> None:
-        receipts.files[self._name_of(path)] = FileReceipt.of(path, digest)
+        receipts.files[self._key_of(path)] = FileReceipt.of(path, digest)
         self._receipts.write(receipts)
         note_exported(self._folder, path)
         if not path.is_relative_to(self._folder):  # This user's project made the file, so it may replace it.
@@ -176,17 +176,21 @@ class Deliveries:
         return hashlib.sha256(msgspec.json.encode(facts, order="deterministic")).hexdigest()
 
     def _is_current(self, path: Path, digest: str, receipts: Receipts) -> bool:
-        receipt = receipts.files.get(self._name_of(path))
+        receipt = receipts.files.get(self._key_of(path))
         return receipt is not None and receipt.digest == digest and path.is_file()
 
     def _name_of(self, path: Path) -> str:
         return (path.relative_to(self._folder) if path.is_relative_to(self._folder) else path).as_posix()
 
+    def _key_of(self, path: Path) -> str:
+        """A file keeps its receipt when only the spelling of its name changes."""
+        return folded(self._name_of(path))
+
     def _link_state(self, link: Link, digest: str, receipts: Receipts) -> LinkState:
         export = receipts.exports.get(link.file)
         names = export.files if export else () if link.split_by else (link.file,)
         paths = tuple(map(self._flows.path_of, names))
-        written = (receipts.files.get(self._name_of(path)) for path in paths)
+        written = (receipts.files.get(self._key_of(path)) for path in paths)
         at = max((each.written_at for each in written if each), default=None)
         due = [path for path in paths if not self._is_current(path, digest, receipts)]
         if export and export.digest == digest and not due:
@@ -209,7 +213,7 @@ class Deliveries:
             return _IS_OPEN.format(path.name)
         if not is_named and self._flows.needs_consent(path):
             return f"{path} is outside the project and exists already, so it is left alone."
-        if receipt := receipts.files.get(self._name_of(path)):
+        if receipt := receipts.files.get(self._key_of(path)):
             return "" if receipt.matches(path) else f"{path.name} was edited since it was written, so it is left alone."
         return "" if is_named else f"{path.name} exists already and was not written from here, so it is left alone."
 

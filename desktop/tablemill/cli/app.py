@@ -1,6 +1,5 @@
 """Puts the nouns together, and turns failures into messages and exit statuses."""
 
-import io
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -59,11 +58,10 @@ def run(open_window: Callable[[Path | None], None], serve_mcp: Callable[[Path, l
             app.add_typer(found, name=name)
         else:
             app.command(name)(found)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows cannot otherwise take every name
+    console.set_encodings()
     wait_listeners.append(WaitNotice())
     try:
-        app(prog_name="tablemill")
+        app(prog_name="tablemill", windows_expand_args=False)  # or `*.csv` and `$x` would change, even in quotes
     except (TablemillError, OSError) as error:
         console.fail(error.code if isinstance(error, TablemillError) else "file_error", explain(error))
         sys.exit(1)

@@ -1,6 +1,5 @@
 """`tablemill typed`: tables whose cells are typed by hand."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -140,7 +139,7 @@ def _answer(table: TypedTable, text: str) -> None:
 
 
 def _cells(path: Path | None) -> list[list[str]]:
-    return pasted_cells("" if path is None else sys.stdin.read() if str(path) == "-" else read_text(path))
+    return pasted_cells("" if path is None else console.piped_in() if str(path) == "-" else read_text(path))
 
 
 def _column(text: str) -> TypedColumn:

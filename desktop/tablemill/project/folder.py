@@ -44,13 +44,13 @@ class ProjectFolder:
     def open(cls, path: Path) -> "ProjectFolder":
         folder = cls(real_path(path))
         _check_place(folder.path)
-        if not (path / MANIFEST).is_file():
+        if not (folder.path / MANIFEST).is_file():
             raise NotFound(f"{folder.path} is not a Tablemill project: it has no {MANIFEST}.")
-        if (found := read_toml(path / MANIFEST, _Manifest).format) > FORMAT:
+        if (found := read_toml(folder.path / MANIFEST, _Manifest).format) > FORMAT:
             raise InvalidInput(
                 f"{folder.path} has format {found}, from a newer Tablemill. Update Tablemill to open it."
             )
-        if not os.access(path, os.W_OK):
+        if not os.access(folder.path, os.W_OK):
             raise InvalidInput(f"{folder.path} is read-only. Copy it to a folder of your own, and open the copy.")
         folder.private.mkdir(exist_ok=True)
         if found < FORMAT:  # first, so that no older Tablemill opens Storage, which follows when it is next attached

@@ -47,7 +47,7 @@ class Receipts(msgspec.Struct):
     """Files are named as links name them."""
 
     exports: dict[str, ExportReceipt] = {}  # by the file that was asked for, which a split multiplies
-    files: dict[str, FileReceipt] = {}
+    files: dict[str, FileReceipt] = {}  # by their folded names
 
 
 class ReceiptBook:

@@ -17,7 +17,7 @@ from tablemill.model.errors import explain
 from tablemill.model.task import Task
 from tablemill.ui.app.help import show_about, show_manual, show_shortcuts
 from tablemill.ui.app.welcome import WelcomePage, ask_for_new_project, projects_home
-from tablemill.ui.kit.actions import Action, ActionMenu
+from tablemill.ui.kit.actions import Action, ActionMenu, AltGrTypes
 from tablemill.ui.kit.background import Background, Failure, Lane
 from tablemill.ui.kit.dialogs import choose_folder, confirm
 from tablemill.ui.kit.memory import Memory
@@ -47,6 +47,7 @@ _EXAMPLES = {
 class MainWindow(QMainWindow):
     def __init__(self, memory: Memory) -> None:
         super().__init__()
+        AltGrTypes(self)
         self._memory = memory
         self._background = Background(self)
         self._menus: list[ActionMenu] = []

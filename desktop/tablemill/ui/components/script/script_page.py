@@ -31,7 +31,7 @@ from tablemill.ui.components.script.preview import PreviewPane
 from tablemill.ui.components.script.variables import VariablesCard
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Tabs
-from tablemill.ui.kit.actions import Action, pop_up
+from tablemill.ui.kit.actions import Action, native_keys, pop_up
 from tablemill.ui.kit.cards import ListCard
 from tablemill.ui.kit.folding import SidePanel, TabbedPanel
 from tablemill.ui.kit.switcher import SegmentedControl
@@ -97,7 +97,7 @@ class ScriptPage(DocumentPage):
         self.header = ScriptHeader(session, documents, document, self.views, menu)
         self.header.run_wanted.connect(self.run)
         self.header.cancel_wanted.connect(self.cancel)
-        self.previews = PreviewPane(session, self.analysis, self.PREVIEW_HINT)
+        self.previews = PreviewPane(session, self.analysis, native_keys(self.PREVIEW_HINT))
         self.previews.ended.connect(lambda has_failed: self.reveal_failure() if has_failed else None)
         self.results = TabbedPanel()
         self.results.add(self.PREVIEW_TITLE, self.previews, self.previews.data.tools)

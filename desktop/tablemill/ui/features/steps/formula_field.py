@@ -13,6 +13,7 @@ from tablemill.sql.editor.completion import Completions, Known
 from tablemill.ui.components.editor.sql_editor import CompletionPopup, SqlEditor
 from tablemill.ui.components.editor.text_operations import from_qt, to_qt
 from tablemill.ui.features.steps.parameter_fields import Changed, Columns, TextField
+from tablemill.ui.kit.actions import native_keys
 from tablemill.ui.kit.widgets import position_in
 
 _ACCEPTING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab)
@@ -25,7 +26,7 @@ class FormulaField(TextField):
         self._columns: Sequence[Column] = ()
         self._completions = Completions(0, 0)
         self.popup: CompletionPopup | None = None
-        self.setToolTip(f"Type [ or press {SqlEditor.COMPLETION_KEYS} for the columns")
+        self.setToolTip(f"Type [ or press {native_keys(SqlEditor.COMPLETION_KEYS)} for the columns")
         self.textEdited.connect(self._complete_word)
 
     def show_value(self, value: Any, columns: Columns) -> None:
