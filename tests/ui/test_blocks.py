@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
+from tablemill.model.jobs import JobFailed
 from tablemill.model.markers import parse_script
 from tests.support import create
 from tests.ui.analyst import LEFT, NO_KEYS
@@ -140,3 +141,30 @@ def test_the_drop_line_shows_when_its_gap_is_out_of_view(analyst, farm):
     drag(analyst.find("A"), view.mapToGlobal(QPoint(50, view.height() - 40)), drop=False)
     line = analyst.page.blocks.drag.indicator.geometry()
     assert line.bottom() == view.rect().bottom()
+
+
+def test_an_unnamed_code_goes_by_its_table_and_nothing_is_edited(analyst, farm):
+    script = """/* = CODE: Code 1 = */
+CREATE TABLE result AS FROM later;
+/* = CODE: Code 2 = */
+CREATE TABLE later AS SELECT 1 AS n;
+/* = CODE: Mine = */
+CREATE TABLE other AS SELECT 1 AS n;"""
+    create(farm, script)
+    stored = farm.transformations.get("t")
+    analyst.look()
+    analyst.open("t")
+    assert (outline(analyst), analyst.page.document.value) == ("Block 1 result later Mine", stored)
+    with pytest.raises(JobFailed, match='code "result", line 1'):
+        farm.run("t")
+    analyst.look()
+    analyst.page.blocks.toggle(analyst.page.document.value.blocks[0].codes[0].key)
+    analyst.click("Move later up")
+    analyst.press("F5")
+    assert [run.code for run in farm.jobs.history()[0].codes] == ["later", "result", "Mine"]
+
+    analyst.page.blocks.focus_editor(analyst.page.document.value.blocks[0].codes[0].key)
+    analyst.press("Ctrl+End")
+    analyst.type(" CREATE VIEW last AS FROM later")
+    analyst.wait(lambda: outline(analyst) == "Block 1 last result Mine")
+    assert [code.name for _, code in analyst.page.document.value.codes()] == ["Code 2", "Code 1", "Mine"]

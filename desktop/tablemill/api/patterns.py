@@ -31,7 +31,7 @@ def generate_scd(
     step = Step(SCD, (SCD_SOURCE, _HISTORY), _RESULT, values)
     code = next((c for _, c in document.codes() if (old := step_in(c.script)) and old.result == _RESULT), None)
     if code is None:
-        code = step_edits.new_step_code(document, f"History of {source.name}", step)
+        code = step_edits.new_step_code(document, f"History of {source.name}", step, is_named=True)
         document = step_edits.append(document, code)
     inputs = (InputMapping(str(table.id), SCD_SOURCE), InputMapping(str(history), _HISTORY))
     output = OutputMapping(_RESULT, str(history), incremental=True, primary_key=("snapshot_pk",))

@@ -16,6 +16,7 @@ from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Column, Table
 from tablemill.model.task import Task
 from tablemill.model.transformation import Code, Transformation
+from tablemill.sql.code_titles import code_title
 
 _MOST_TABLES, _MOST_COLUMNS = 12, 60  # in one prompt
 _WITHHELD = "The reason may quote the data, so only the user can see it. Look for what could fail there."
@@ -120,8 +121,9 @@ class Surroundings:
 
 def subject_of_job(job: Job, document: Transformation | None) -> Subject:
     """The document may have changed since the job ran, so the failed code is looked for by its name."""
-    place, codes = job.problem and job.problem.place, document.codes() if document else ()
-    found = [at for at, (b, c) in enumerate(codes) if place and (b.name, c.name) == (place.block, place.code)]
+    place = job.problem and job.problem.place
+    names = [(block.name, code_title(code, document.language)) for block, code in document.codes()] if document else []
+    found = [at for at, name in enumerate(names) if place and name == (place.block, place.code)]
     index = place.index if place and place.index in found else next(iter(found), None)
     problem = job.problem.message if job.problem else ""
     return Subject(

@@ -65,7 +65,7 @@ def add(
     with opened(folder) as (project, task):
         request = AddStep(config_id, step, result, tuple(inputs or ()), _values(project, step, parameters))
         code = project.apply(request, task).result
-    console.answer({"id": config_id, "code": code.name}, f"Added {code.name} to {config_id}")
+    console.answer({"id": config_id, "code": code.plain_name}, f"Added {code.plain_name} to {config_id}")
 
 
 @app.command()

@@ -23,6 +23,7 @@ from tablemill.model.steps import sql_in, step_in
 from tablemill.model.tables import ColumnKind, Origin, Part, Table
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
+from tablemill.sql.code_titles import code_title
 from tablemill.sql.to_spark.translator import Translator
 from tablemill.storage.catalog import Catalog, columns_of
 from tablemill.storage.database import Cursor, Database
@@ -58,9 +59,10 @@ def translate(document: Transformation, database: Database, task: Task) -> Trans
                 problem = Problem(str(error), place_in(document, index, offset))
             translator.notes = earlier_notes if step else translator.notes  # a step follows its columns by itself
             moved = edits.change(moved, code.key, script=step.script(translated) if step else translated)
-            codes.append(TranslatedCode(code.name, sql, translated, is_step=step is not None))
+            codes.append(TranslatedCode(code_title(code, document.language), sql, translated, is_step=step is not None))
     disabled = (code for block, code in document.codes() if block.disabled or code.disabled)
-    notes = [f'The disabled code "{code.name}" stays in DuckDB SQL.' for code in disabled if not step_in(code.script)]
+    left = (code_title(code, document.language) for code in disabled if not step_in(code.script))
+    notes = [f'The disabled code "{title}" stays in DuckDB SQL.' for title in left]
     return Translation(moved, tuple(codes), (*sorted(translator.notes), *notes), problem)
 
 

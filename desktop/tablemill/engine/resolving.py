@@ -18,6 +18,7 @@ from tablemill.model.steps import steps_of
 from tablemill.model.transformation import Transformation
 from tablemill.model.variables import Values, filled, placeholders_in
 from tablemill.sql.bizzflow import without_tr
+from tablemill.sql.code_titles import code_title
 from tablemill.sql.skipped_selects import without_selects
 from tablemill.sql.substitution import Substitution, substitute
 
@@ -110,7 +111,7 @@ def resolve(document: Transformation, values: Values | None = None) -> Resolved:
 
 def place_in(document: Transformation, index: int, offset: int) -> Place:
     block, code = list(document.codes())[index]
-    return Place(index, block.name, code.name, *line_and_column(code.script, offset))
+    return Place(index, block.name, code_title(code, document.language), *line_and_column(code.script, offset))
 
 
 def _skips_selects(document: Transformation) -> bool:

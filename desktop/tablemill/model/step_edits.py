@@ -9,7 +9,7 @@ from tablemill.model import edits
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tablemill.model.names import TableId, default_output, unused_name
 from tablemill.model.steps import Step, step_at, step_in, with_step
-from tablemill.model.transformation import Block, Code, Transformation
+from tablemill.model.transformation import UNNAMED_STEP, Block, Code, Transformation
 
 
 def starting_from(table: TableId, name: str) -> Transformation:
@@ -33,8 +33,9 @@ def with_own_output_moved(document: Transformation, old: str, new: str) -> Trans
     return replace(document, outputs=tuple(outputs))
 
 
-def new_step_code(document: Transformation, title: str, step: Step) -> Code:
-    return Code(unused_name(title, (code.name for _, code in document.codes())), step.script())
+def new_step_code(document: Transformation, title: str, step: Step, is_named: bool = False) -> Code:
+    taken = (code.plain_name for _, code in document.codes())
+    return Code(unused_name(title, taken) + UNNAMED_STEP * (not is_named), step.script())
 
 
 def unused_result(document: Transformation, wish: str, tables: Iterable[str]) -> str:

@@ -12,6 +12,7 @@ from tablemill.model.variables import Values, overridden
 
 DEFAULT_QUERY_TIMEOUT = 7200
 MAX_QUERY_TIMEOUT = 7 * 24 * 3600
+UNNAMED_STEP = " (unnamed step)"  # follows the stored name of a step until the user names it
 
 # A key tells a view which block or code is which across edits. It is never stored or compared.
 new_key = count(1).__next__
@@ -24,6 +25,10 @@ class Code:
     disabled: bool = False
     is_shared: bool = False  # then the script is only a link
     key: int = field(default_factory=new_key, compare=False, repr=False)
+
+    @property
+    def plain_name(self) -> str:
+        return self.name.replace(UNNAMED_STEP, "")
 
 
 @dataclass(frozen=True)

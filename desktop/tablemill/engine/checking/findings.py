@@ -16,6 +16,7 @@ from tablemill.model.mappings import InputMapping, OutputMapping, covers
 from tablemill.model.names import default_output, match_name
 from tablemill.model.positions import offset_of
 from tablemill.model.transformation import Code, Transformation
+from tablemill.sql.code_titles import code_title
 from tablemill.sql.editor.completion import Known
 from tablemill.sql.editor.describing import correction
 from tablemill.sql.plan.statements import created_tables
@@ -95,13 +96,12 @@ def _reorderings(document: Transformation, problem: Problem, user: Code, offset:
         for name in created_tables([code.script], document.language):
             if code is user or not user.script[offset:].lstrip('"`').lower().startswith(name.lower()):
                 continue
-            if f'"{code.name}"' in problem.message and (code.disabled or block.disabled):
-                off = code if code.disabled else block
-                yield Fix(f"Enable {off.name}", partial(edits.change, key=off.key, disabled=False))
-            elif f'"{code.name}"' in problem.message and problem.place and index > problem.place.index:
-                yield Fix(
-                    f"Move {code.name} up", partial(edits.move, key=code.key, before=user.key, block_key=home.key)
-                )
+            title = code_title(code, document.language)
+            if f'"{title}"' in problem.message and (code.disabled or block.disabled):
+                off, key = (title, code.key) if code.disabled else (block.name, block.key)
+                yield Fix(f"Enable {off}", partial(edits.change, key=key, disabled=False))
+            elif f'"{title}"' in problem.message and problem.place and index > problem.place.index:
+                yield Fix(f"Move {title} up", partial(edits.move, key=code.key, before=user.key, block_key=home.key))
 
 
 def _retype(code: Code, token: Token, right: str, document: Transformation) -> Transformation:

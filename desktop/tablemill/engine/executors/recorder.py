@@ -37,7 +37,8 @@ class Recorder:
 
     def finish_code(self, table: str | None = None, rows: int | None = None) -> None:
         if done := self._end_code(Status.SUCCESS, table=table, rows=rows):
-            facts = [table, None if rows is None else counted(rows, "row"), duration(done.seconds)]
+            made = None if table == done.code else table
+            facts = [made, None if rows is None else counted(rows, "row"), duration(done.seconds)]
             self.log(f"{done.block} › {done.code}: {', '.join(filter(None, facts))}")
 
     def stop(self, status: Status, problem: Problem, written: tuple[TableRows, ...]) -> None:

@@ -22,6 +22,7 @@ from tablemill.model.jobs import CodeRun, Problem, Status
 from tablemill.model.mappings import covers
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
+from tablemill.sql.code_titles import code_title
 from tablemill.sql.editor.cursor import Probe, probe_at
 from tablemill.sql.plan.statements import StatementPlan, plan_code
 from tablemill.storage.catalog import Catalog
@@ -191,7 +192,8 @@ def _code_runs(script: SignedScript, done: Sequence[Done]) -> list[CodeRun]:
     of_codes = (each for each in done if each.signed.code_index != INPUT)
     for index, group in groupby(of_codes, lambda each: each.signed.code_index):
         statements, (block, code) = list(group), codes[index]
-        run = partial(CodeRun, index, block.name, code.name, seconds=sum(each.seconds for each in statements))
+        title = code_title(code, script.document.language)
+        run = partial(CodeRun, index, block.name, title, seconds=sum(each.seconds for each in statements))
         outcomes = [each.outcome for each in statements if each.outcome.table] or [statements[-1].outcome]
         if statements[-1].error:
             runs.append(run(Status.ERROR))

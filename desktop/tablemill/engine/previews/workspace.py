@@ -23,6 +23,7 @@ from tablemill.model.names import match_name
 from tablemill.model.tables import Origin, Table
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
+from tablemill.sql.code_titles import code_title
 from tablemill.sql.editor.cursor import probe_at
 from tablemill.sql.plan.script import Plan
 from tablemill.sql.plan.statements import ANY, StatementPlan, plan_code
@@ -108,7 +109,8 @@ class Workspace:
                         problem = resolved.traced(_problem(error, document, index, catalog))
                         break
                     seconds = time.perf_counter() - code_started
-                    runs.append(CodeRun(index, block.name, code.name, Status.SUCCESS, seconds, *outcome))
+                    title = code_title(code, document.language)
+                    runs.append(CodeRun(index, block.name, title, Status.SUCCESS, seconds, *outcome))
             finally:
                 if staging.in_transaction:
                     self._close()

@@ -10,6 +10,7 @@ from tablemill.model.errors import NotFound, SqlError
 from tablemill.model.jobs import Problem
 from tablemill.model.languages import Language
 from tablemill.model.transformation import Transformation
+from tablemill.sql.code_titles import code_title
 from tablemill.sql.plan.statements import OWN_SCHEMAS, created_tables
 from tablemill.storage.catalog import Catalog
 
@@ -36,10 +37,11 @@ def diagnose(error: SqlError, document: Transformation, index: int, catalog: Cat
     absent = f'There is no table "{name}" here.'
     for other_index, (other_block, other) in enumerate(codes):
         if other_index != index and name.lower() in map(str.lower, created_tables([other.script], document.language)):
+            title = code_title(other, document.language)
             if other.disabled or other_block.disabled:
-                return Problem(f'{absent} The code "{other.name}" creates it, but is disabled.', place)
+                return Problem(f'{absent} The code "{title}" creates it, but is disabled.', place)
             if other_index > index:
-                return Problem(f'{absent} The code "{other.name}" creates it later: move that code up.', place)
+                return Problem(f'{absent} The code "{title}" creates it later: move that code up.', place)
     sources = tuple(str(table.id) for table in catalog if table.id.name.lower() == name.lower())
     advice = (
         f"The input mapping {' or '.join(sources)} → {name} is missing."

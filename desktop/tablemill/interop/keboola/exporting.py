@@ -120,14 +120,14 @@ class _Export:
         for number, block in enumerate(document.blocks, 1):
             self._json(f"{path}/{number:03}-{_slug(block.name)}/meta.json", {"name": block.name})
             for code_number, code in enumerate(block.codes, 1):
-                folder = f"{path}/{number:03}-{_slug(block.name)}/{code_number:03}-{_slug(code.name)}"
+                folder = f"{path}/{number:03}-{_slug(block.name)}/{code_number:03}-{_slug(code.plain_name)}"
                 link = None if block.disabled or code.disabled else self._snippets.get(linked_id(code) or "")
                 text = (
                     f"{_COMMENTS[file]} {{{{:{link[1]}}}}}"
                     if link
                     else _runnable_script(document, block, code, self._report)
                 )
-                self._json(f"{folder}/meta.json", {"name": code.name})
+                self._json(f"{folder}/meta.json", {"name": code.plain_name})
                 self.files[f"{folder}/{file}"] = f"{text}\n"
 
     def _add_variables(self, document: Transformation, owner: Entry) -> dict[str, str]:
@@ -278,7 +278,7 @@ def _differences(document: Transformation) -> Iterator[str]:
 def _runnable_script(document: Transformation, block: Block, code: Code, report: Report) -> str:
     if block.disabled or code.disabled:
         report.note(
-            subject("transformation", document.name), f'The disabled code "{code.name}" is written as comments.'
+            subject("transformation", document.name), f'The disabled code "{code.plain_name}" is written as comments.'
         )
         lines = (f"{document.language.comment} {line}" for line in code.script.splitlines())
         return "\n".join(lines).replace("{{", "{ {")

@@ -122,13 +122,13 @@ def _hits_in(feature: ScriptFeature, document: Transformation, code: Code, text:
         lead = script[max(begin, offset - 40) : offset].rpartition("\n")[2]
         lead = " ".join(lead.split(" ")[-2:])  # from the word before
         excerpt = (lead + script[offset : offset + 80].partition("\n")[0]).strip()
-    elif text.casefold() in code.name.casefold():
-        offset, excerpt = 0, code.name
+    elif text.casefold() in code.plain_name.casefold():
+        offset, excerpt = 0, code.plain_name
     else:
         return
     index = [each.key for _, each in document.codes()].index(code.key)
     reveal = partial(feature.reveal, document.id, index, offset)
     address = Address("hit", f"{document.id} {code.key}")
     yield NavigatorNode(
-        address, excerpt, "code", detail=document.name, tip=f"{document.name} › {code.name}", open=reveal
+        address, excerpt, "code", detail=document.name, tip=f"{document.name} › {code.plain_name}", open=reveal
     )

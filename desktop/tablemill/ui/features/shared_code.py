@@ -10,6 +10,7 @@ from tablemill.model import edits
 from tablemill.model.shared_code import fits, holding, link_to, linked_id, snippet_sql, users_of
 from tablemill.model.transformation import Code, Transformation
 from tablemill.model.wording import counted
+from tablemill.sql.code_titles import code_title
 from tablemill.ui.components.documents.script_document import OpenScripts, ScriptDocument
 from tablemill.ui.components.editor.code_edit import CodeViewer
 from tablemill.ui.components.script.script_feature import ScriptFeature
@@ -103,14 +104,16 @@ class SharedCodeFeature(ScriptFeature):
         return [Action("Make it shared code", partial(self._share, document, code), group=2)]
 
     def _share(self, document: ScriptDocument, code: Code) -> None:
+        title = code_title(code, document.value.language)
+
         def link(snippet: Transformation) -> None:
             now = edits.find(document.value, code.key)
             if isinstance(now, Code) and now.script == code.script:
-                changes = {"script": link_to(snippet).script, "is_shared": True}
-                document.edit(f"Share code {code.name}", edits.change(document.value, code.key, **changes))
+                changes = {"name": title, "script": link_to(snippet).script, "is_shared": True}
+                document.edit(f"Share code {title}", edits.change(document.value, code.key, **changes))
 
         self.store_copy(
-            holding(Transformation("", code.name, language=document.value.language), code.script), link, show=False
+            holding(Transformation("", title, language=document.value.language), code.script), link, show=False
         )
 
     def _ask_to_insert(self, page: ScriptPage, block_key: int) -> None:

@@ -14,6 +14,7 @@ from tablemill.model.errors import SqlError
 from tablemill.model.jobs import CodeRun, Problem, ProblemError
 from tablemill.model.mappings import expanded, is_pattern
 from tablemill.model.names import match_name
+from tablemill.sql.code_titles import code_title
 from tablemill.sql.plan.script import Plan
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ class LocalExecutor(Executor):
         count = len(self._codes)
         for number, (index, (block, code)) in enumerate(self._codes.items()):
             self._job.task.step(f"{self._document.name}: code {number + 1} of {count}", number, count + 1)
-            self._recorder.start_code(CodeRun(index, block.name, code.name))
+            self._recorder.start_code(CodeRun(index, block.name, code_title(code, self._document.language)))
             try:
                 outcome = self._optimiser.run_code(index) if self._optimiser else self._run(code.script)
             except SqlError as error:

@@ -30,6 +30,7 @@ from tablemill.model.task import Task
 from tablemill.model.wording import counted
 from tablemill.project.folder import ProjectFolder
 from tablemill.project.made_tables import MadeTables
+from tablemill.sql.code_titles import code_title
 from tablemill.storage.database import Database
 
 _WRITING = (Use.CREATE, Use.CREATE_TEMPORARY, Use.RENAME_TO, Use.CHANGE)
@@ -128,7 +129,7 @@ class RemoteExecutor(Executor):
         codes = self._document.enabled_codes()
         for number, (index, block, code) in enumerate(codes):
             self._job.task.step(f"{self._document.name}: code {number + 1} of {len(codes)}", number, len(codes) + 1)
-            self._recorder.start_code(CodeRun(index, block.name, code.name))
+            self._recorder.start_code(CodeRun(index, block.name, code_title(code, self._document.language)))
             try:
                 outcome = self._run_code(index)
             except SqlError as error:

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ from PySide6.QtCore import QObject, Signal
 
 from tablemill.engine.checking.checker import Report
 from tablemill.engine.checking.findings import Finding, with_fixes
-from tablemill.model.jobs import CodeRun, Problem
+from tablemill.model.jobs import CodeRun, Problem, Status
 from tablemill.model.languages import Language
 from tablemill.model.positions import offset_of
+from tablemill.model.steps import step_in
 from tablemill.model.tables import Column
 from tablemill.model.transformation import Code, Transformation
+from tablemill.sql.code_titles import code_title
 from tablemill.sql.editor.completion import Completions, Known, complete
 from tablemill.sql.editor.describing import meaning_at
 from tablemill.sql.editor.scope import Relation
@@ -25,6 +28,7 @@ from tablemill.ui.kit.theme import colour
 from tablemill.ui.kit.widgets import plain_tip
 
 _MOST_COLUMNS_IN_A_TIP = 24
+_QUICK_TO_PARSE = 2000  # characters
 
 
 class ProblemMark(NamedTuple):
@@ -69,16 +73,19 @@ class ScriptAnalysis(QObject):
         self.help_with: Callable[[ProblemMark, bool], object] | None = None  # for its marks
         self.report: Report | None = None
         self._ran: dict[int, _PastRun] = {}
+        self._parsed: dict[int, str] = {}  # each code's text at its last check or run, by key
         self._failure: tuple[Transformation, Finding] | None = None
 
     def show_report(self, report: Report) -> None:
         self.report = report
+        self._parsed |= _scripts(report.document)
         self._sign_results()
         self.changed.emit()
 
     def show_runs(self, ran: Transformation, runs: Iterable[CodeRun], problem: Problem | None) -> None:
         """Records the results of a job or a preview. `ran` is the document as it was when it ran."""
-        codes = _codes(ran)
+        codes, runs = _codes(ran), list(runs)
+        self._parsed |= {codes[run.index].key: codes[run.index].script for run in runs if run.status is Status.SUCCESS}
         self._ran |= {codes[run.index].key: _PastRun(run, ran, codes[run.index].script) for run in runs}
         self._failure = None
         if problem and problem.place:
@@ -89,6 +96,11 @@ class ScriptAnalysis(QObject):
     def forget_run(self, key: int) -> None:
         self._ran.pop(key, None)
         self.changed.emit()
+
+    def title_of(self, code: Code) -> str:
+        """It follows the text at each check or run, so that typing never waits for the parser."""
+        parsed = self._parsed.setdefault(code.key, code.script if len(code.script) < _QUICK_TO_PARSE else "")
+        return code_title(code if step_in(code.script) else replace(code, script=parsed), self._document.value.language)
 
     def known_before(self, key: int) -> Known:
         report, value = self.report, self._document.linked

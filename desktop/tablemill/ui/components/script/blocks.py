@@ -176,7 +176,7 @@ class CodeRow(WidgetListItem):
         self._shown = state
         self._badge.setVisible(code.is_shared)
         self._kind.setText("step" if step_in(code.script) else "")
-        self._show_result(is_off, result, marks)
+        self._show_result(code.name, is_off, result, marks)
         facts = (self._kind.text(), "shared" * code.is_shared, self.note.text(), *(mark.message for mark in marks[:1]))
         self.handle.show_state(code.name, is_open, is_off, place, *facts)
         if is_open and self.editor is None:
@@ -206,7 +206,7 @@ class CodeRow(WidgetListItem):
         if self.editor:
             self.editor.setVisible(self.form is None or self._show_sql.isChecked())
 
-    def _show_result(self, is_off: bool, result: CodeResult | None, marks: list[ProblemMark]) -> None:
+    def _show_result(self, title: str, is_off: bool, result: CodeResult | None, marks: list[ProblemMark]) -> None:
         glyph, note = ("circle", "faint"), ""
         if is_off:
             glyph, note = ("prohibit", "faint"), "disabled"
@@ -215,7 +215,8 @@ class CodeRow(WidgetListItem):
         elif result and result.run.status is Status.SUCCESS:
             run = result.run
             rows = None if run.rows is None else counted(run.rows, "row")
-            facts = [run.table, rows, duration(run.seconds) if result.is_current else "out of date"]
+            table = None if run.table == title else run.table
+            facts = [table, rows, duration(run.seconds) if result.is_current else "out of date"]
             glyph, note = (
                 LOOKS[run.status][1:] if result.is_current else ("clock-clockwise", "warning"),
                 " · ".join(filter(None, facts)),
@@ -396,7 +397,8 @@ class BlocksView(QWidget):
 
     def _edit(self, verb: str, key: int, value: Transformation, typing: bool = False) -> None:
         if part := edits.find(self._value, key):
-            self._document.edit(f"{verb} {'block' if isinstance(part, Block) else 'code'} {part.name}", value, typing)
+            what = f"block {part.name}" if isinstance(part, Block) else f"code {self._analysis.title_of(part)}"
+            self._document.edit(f"{verb} {what}", value, typing)
 
     def _move(self, key: int, value: Transformation) -> None:
         focus, moved = self.window().focusWidget(), self._widget(key)
@@ -464,9 +466,8 @@ class BlocksView(QWidget):
                 place = position("code", at, len(block.codes))
                 own_marks = [mark for mark in marks if mark.key == code.key]
                 is_open, is_off = self._folds.is_open(code.key), block.disabled or code.disabled
-                rows[code.key].show_code(
-                    replace(code, script=texts[code.key]), place, is_open, is_off, results.get(code.key), own_marks
-                )
+                shown = replace(code, name=self._analysis.title_of(code), script=texts[code.key])
+                rows[code.key].show_code(shown, place, is_open, is_off, results.get(code.key), own_marks)
         had_focus = self.isAncestorOf(self.window().focusWidget())
         for part in gone:
             part.hide()

@@ -44,9 +44,9 @@ class PreviewPane(QStackedWidget):
         """Runs a preview. A newer one cancels it, unless it runs in a lane that changes data."""
         self._stop_showing_progress()
         block, code = list(document.codes())[index]
-        self._running_key = code.key
-        self._analysis.show_runs(document, [CodeRun(index, block.name, code.name, Status.RUNNING)], None)
-        self._say(f"Running {code.name}…")
+        self._running_key, title = code.key, self._analysis.title_of(code)
+        self._analysis.show_runs(document, [CodeRun(index, block.name, title, Status.RUNNING)], None)
+        self._say(f"Running {title}…")
         self._cancel.show()
         self.filled.emit()
         take, name = partial(self._take, document), "preview" * (lane is Lane.READ)

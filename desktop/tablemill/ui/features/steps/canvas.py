@@ -47,11 +47,13 @@ class CanvasPane(ScriptCanvas):
         self._diagram = Diagram(Transformation("", ""), steps.made_by)
         self._detailed: object = None
         self.view, self.catalog = CanvasView(), StepList(steps.library)
-        self._details, self._marks = column(), ProblemList()
+        self._title, self._details, self._marks = ElidedLabel(role="heading"), column(), ProblemList()
         self._sides = SegmentedControl("Steps", "Details")
         panes = QStackedWidget()
         panes.addWidget(self.catalog)
-        panes.addWidget(scrolling(panel(column(self._details, self._marks, STRETCH, margins=(2, 2, 4, 0)))))
+        panes.addWidget(
+            scrolling(panel(column(self._title, self._details, self._marks, STRETCH, margins=(2, 2, 4, 0))))
+        )
         self._sides.chosen.connect(panes.setCurrentIndex)
         self._sides.choose(_STEPS)
         side = panel(column(self._sides, panes, margins=(8, 8, 8, 8), grow=panes), "card")
@@ -182,19 +184,19 @@ class CanvasPane(ScriptCanvas):
         code = thing if isinstance(thing, Code) else None
         self._keep.setEnabled(bool(part and part.table))
         self._marks.show_marks([mark for mark in self._page.analysis.marks() if code and mark.key == code.key])
-        if (state := (code.key, code.name, bool(step_in(code.script))) if code else "mappings") == self._detailed:
+        self._title.setText(self._page.analysis.title_of(code) if code else "")
+        self._title.setVisible(code is not None)
+        if (state := (code.key, bool(step_in(code.script))) if code else "mappings") == self._detailed:
             return
         self._detailed, session = state, self._page.session
         if code is None:
             refill(self._details, InputsCard(session, self._document), OutputsCard(session, self._document))
             ServerCard(session, self._document).place_in(self._details.addWidget)
         elif step_in(code.script):
-            refill(self._details, ElidedLabel(code.name, "heading"), form_for(self._steps, code.key, is_narrow=True))
+            refill(self._details, form_for(self._steps, code.key, is_narrow=True))
         else:
             edit = button("Edit its SQL", partial(self._open, code_node_key(code.key)))
-            refill(
-                self._details, ElidedLabel(code.name, "heading"), label("This code is written by hand.", "muted"), edit
-            )
+            refill(self._details, label("This code is written by hand.", "muted"), edit)
 
 
 def nodes_of(diagram: Diagram, steps: StepEditor) -> list[GraphNode]:
@@ -209,18 +211,18 @@ def nodes_of(diagram: Diagram, steps: StepEditor) -> list[GraphNode]:
         return GraphNode(key, name, detail, "table", "accent", fill, tip=table_id, ports=ports)
 
     def code_node(key: str, code: Code, table: str) -> GraphNode:
-        step, result = step_in(code.script), results.get(code.key)
+        step, result, title = step_in(code.script), results.get(code.key), page.analysis.title_of(code)
         specification = steps.library.value.steps.get(step.id) if step else None
         problems = [mark.message for mark in marks if mark.key == code.key]
         rows = result.run.rows if result and result.is_current else None
-        facts = ("" if rows is None else counted(rows, "row"), table)
+        facts = ("" if rows is None else counted(rows, "row"), "" if table == title else table)
         return GraphNode(
             key,
-            code.name,
+            title,
             " · ".join(filter(None, facts)) if code.key in enabled else "disabled",
             icon_of(specification) if step else "code",
             state="bad" if problems else "",
-            tip="\n".join([code.name, *problems]),
+            tip="\n".join([title, *problems]),
             ports=specification.slots(step) if step and specification else 1,
         )
 

@@ -131,17 +131,18 @@ class StepEditor(QObject):
 
     def change(self, key: int, step: Step, typing: bool = True) -> None:
         value, old = self.document.value, step_at(self.document.value, key)
-        if old and (code := edits.find(value, key)):
+        if old and isinstance(code := edits.find(value, key), Code):
             step = self.suggested(step, old)
             if step.result != old.result and not match_name(old.result, self.tables_before(key)):
                 value = step_edits.redirect(value, key, old.result, step.result)
-            self.document.edit(f"Edit step {code.name}", with_step(value, key, step), typing)
+            self.document.edit(f"Edit step {self.page.analysis.title_of(code)}", with_step(value, key, step), typing)
             self.follow(key)
 
     def turn_into_sql(self, key: int) -> None:
         if isinstance(code := edits.find(self.document.value, key), Code):
+            title = self.page.analysis.title_of(code)
             self.document.edit(
-                f"Turn {code.name} into SQL", edits.change(self.document.value, key, script=sql_in(code.script))
+                f"Turn {title} into SQL", edits.change(self.document.value, key, script=sql_in(code.script))
             )
 
     def _is_below(self, block_key: int, other_key: int) -> bool:
@@ -156,7 +157,7 @@ class StepEditor(QObject):
         return step_edits.new_step_code(value, specification.name, self.suggested(step))
 
     def _added(self, code: Code, value: Transformation) -> None:
-        self.document.edit(f"Add step {code.name}", value)
+        self.document.edit(f"Add step {self.page.analysis.title_of(code)}", value)
         self.added.emit(code.key)
         self.follow(code.key)
 

@@ -200,7 +200,7 @@ class ProblemsPane(QStackedWidget):
         if code is None:
             return problem_line(mark)
         offset = mark.offset or 0
-        place = f"{code.name[:40]}, line {line_and_column(code.script, offset)[0]}"
+        place = f"{self._analysis.title_of(code)[:40]}, line {line_and_column(code.script, offset)[0]}"
         return problem_line(mark, button(place, partial(self._reveal, mark.key, offset), "link"))
 
 
