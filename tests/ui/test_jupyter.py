@@ -29,11 +29,13 @@ def test_tables_arrive_by_themselves_and_cells_become_a_transformation(analyst, 
     analyst.click("laid", within=analyst.page.tables)
     assert analyst.cells(analyst.page.previews.data.grid) == [("1",)]
     write_csv(farm, "laid.csv", "n\n22\n")
+    write_csv(farm, "ragged.csv", "n\n1,2\n")
     analyst.click("Unload")
     assert rows(farm, "out.c-w.laid") == [("22",)]
 
     analyst.click("Stop")
     analyst.click("Stop")
+    assert analyst.sees("table ragged cannot be read")
     save_cells(farm, "%matplotlib inline\noutputs['laid'] = inputs['eggs']")
     analyst.click("Make a transformation…")
     assert analyst.sees("%matplotlib")

@@ -27,7 +27,10 @@ _OPTIONS = (
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
 )
-_AUTOSAVE_SECONDS = 5  # JupyterLab's own two minutes of typing could be lost when Tablemill ends
+_FIRST_SETTINGS: dict[str, object] = {
+    "docmanager-extension/plugin": {"autosaveInterval": 5},  # seconds; with its own 120, quitting could lose work
+    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},  # or the page asks
+}
 _ANSWER_SECONDS = 30
 
 
@@ -91,8 +94,8 @@ class JupyterServer:
 def _settings_folder() -> Path:
     """Where the choices in JupyterLab's Settings menu last."""
     folder = user_folder() / "jupyterlab"
-    saving = folder / "@jupyterlab/docmanager-extension/plugin.jupyterlab-settings"
-    if not saving.exists():
-        saving.parent.mkdir(parents=True, exist_ok=True)
-        saving.write_text(json.dumps({"autosaveInterval": _AUTOSAVE_SECONDS}), encoding="utf-8")
+    for plugin, settings in _FIRST_SETTINGS.items():
+        if not (file := folder / f"@jupyterlab/{plugin}.jupyterlab-settings").exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps(settings), encoding="utf-8")
     return folder

@@ -10,7 +10,7 @@ import msgspec
 
 from tablemill.engine.executors.process import results
 from tablemill.engine.executors.process.consent import consent_of
-from tablemill.engine.executors.process.inputs import FOLDERS, Forms, forms_for, write_manifests, write_tables
+from tablemill.engine.executors.process.inputs import FOLDERS, forms_for, write_manifests, write_tables
 from tablemill.engine.executors.process.program import Listener, Program
 from tablemill.engine.executors.process.proven_types import typed
 from tablemill.engine.mappings.inputs import Input, Rows
@@ -45,7 +45,6 @@ class ScriptRun:
         self.data = self._control / "data"
         for folder in FOLDERS:
             (self.data / folder).mkdir(parents=True)
-        self.input_frames: dict[str, str] = {}  # the Parquet file of each name
         self._files_read: list[StoredFile] = []
         self._reader = self._document.id  # whose bookmark an adaptive file input goes by
 
@@ -57,14 +56,13 @@ class ScriptRun:
         write_manifests(self._cursor, inputs, self.data)
         self.lay_out_queries({each.name: each.query for each in inputs})
 
-    def lay_out_queries(self, queries: dict[str, str], in_all_forms: bool = False) -> None:
+    def lay_out_queries(self, queries: dict[str, str]) -> None:
         document, files = self._document, StoredFiles(self._cursor)
         self._task.step(f"{document.name}: reading the inputs")
         storage = storage_object(document)
         (self.data / "config.json").write_bytes(msgspec.json.encode({"storage": storage, "parameters": {}}))
         with self._task.watching(self._cursor), explained():
-            forms = Forms(True, True) if in_all_forms else forms_for(self._program)
-            self.input_frames = write_tables(self._cursor, queries, forms, self._control, self.data)
+            write_tables(self._cursor, queries, forms_for(self._program), self._control, self.data)
             self._files_read = files.selected(document.input_files, self._reader)
             for file in self._files_read:
                 path = self.data / "in/files" / NOT_IN_NAMES.sub("_", f"{file.id}_{composed(file.name)}")

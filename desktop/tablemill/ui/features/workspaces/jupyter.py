@@ -19,7 +19,8 @@ from tablemill.ui.kit.background import Lane
 from tablemill.ui.kit.cards import ListCard, list_entry
 from tablemill.ui.kit.dialogs import Dialog, confirm, form
 from tablemill.ui.kit.fields import LineEdit
-from tablemill.ui.kit.widgets import STRETCH, Glyph, button, configured, label
+from tablemill.ui.kit.notices import Notice
+from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, Glyph, button, configured, label
 
 _POLL_MILLISECONDS = 700
 
@@ -97,8 +98,10 @@ class Jupyter(QObject):
             "Packages": ", ".join(document.packages),
         }
         dialog = Dialog(self._window, "Make a transformation of the notebook", "Create", create)
-        dialog.add(form({"Name": name, **{title: label(text, wrap=True) for title, text in facts.items() if text}}))
-        dialog.add(*(label(note, "hint", wrap=True) for note in conversion.notes))
+        dialog.add(form({"Name": name, **{title: ElidedLabel(text) for title, text in facts.items() if text}}))
+        if conversion.notes:
+            dialog.add(label("\n\n".join(conversion.notes), "hint", wrap=True))
+        dialog.setMinimumWidth(520)
         dialog.open()
         name.selectAll()
         name.setFocus()
@@ -119,8 +122,8 @@ class Jupyter(QObject):
         self.changed.emit()
         if news.tables:
             self._session.tell(f"The notebook wrote {', '.join(news.tables)}")
-        if news.problems:
-            self._session.warn("\n".join(news.problems))
+        if news.problems:  # `warn` would take it back at the next exchange, which follows at once
+            self._session.noticed.emit(Notice("\n".join(news.problems), is_error=True))
 
 
 class JupyterCard(ListCard):
