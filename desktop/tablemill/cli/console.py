@@ -19,7 +19,7 @@ import msgspec
 from typer import Option, Typer
 
 from tablemill.api import Project
-from tablemill.api.operation import Operation, R
+from tablemill.api.operation import Operation, Outcome, R
 from tablemill.model.errors import InvalidInput
 from tablemill.model.task import Progress, Task
 
@@ -113,8 +113,12 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[object]], if_empty: s
 
 def apply(folder: Path, operation: Operation[R], dry_run: bool = False) -> R:
     """Carries out one operation on the project in `folder`, or only previews it."""
+    return outcome_of(folder, operation, dry_run).result
+
+
+def outcome_of(folder: Path, operation: Operation[R], dry_run: bool = False) -> Outcome[R]:
     with opened(folder) as (project, task):
-        return (project.preview if dry_run else project.apply)(operation, task).result
+        return (project.preview if dry_run else project.apply)(operation, task)
 
 
 @contextmanager

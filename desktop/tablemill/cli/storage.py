@@ -23,8 +23,10 @@ from tablemill.cli.console import (
     console,
     noun,
     opened,
+    outcome_of,
 )
 from tablemill.cli.transfers import load_table, write_table
+from tablemill.model.changes import Changes
 from tablemill.model.column_types import parse_column
 from tablemill.model.errors import HistoryAtRisk, InvalidInput
 from tablemill.model.folders import ColumnsRenamed, FolderSource
@@ -335,8 +337,8 @@ def upload_table(
         subfolders=subfolders,
     )
     with _advising():
-        [table] = apply(folder, files.UploadFiles(tuple(Upload(table_id, path, options) for path in file)))
-    _report_upload(table)
+        outcome = outcome_of(folder, files.UploadFiles(tuple(Upload(table_id, path, options) for path in file)))
+    _report_upload(outcome.result[0], outcome.changes)
 
 
 @app.command()
@@ -352,7 +354,8 @@ def reload_table(
     """Read a table's file, folder or database again, with the same settings. Its rows replace those from before."""
     try:
         with _advising():
-            _report_upload(apply(folder, files.ReloadTable(table_id, choice, False, column_matches(match, new_column))))
+            outcome = outcome_of(folder, files.ReloadTable(table_id, choice, False, column_matches(match, new_column)))
+        _report_upload(outcome.result, outcome.changes)
     except HistoryAtRisk as risk:
         advice = "Add --choice rebuild to replace them, or --choice new-rows-only to keep them from now on."
         raise HistoryAtRisk(f"{risk} {advice}") from risk
@@ -409,11 +412,12 @@ def history(folder: ProjectOption = HERE) -> None:
             f"{c.made_at.astimezone():%F %T}",
             signed(c.origin.description, c.origin.by_assistant),
             c.standing,
+            c.rows_in_words,
             ", ".join(c.tables),
         )
         for c in changes
     ]
-    listing = aligned(["Change", "Made", "By", "State", "Tables"], rows, "No changes.")
+    listing = aligned(["Change", "Made", "By", "State", "Rows", "Tables"], rows, "No changes.")
     console.answer({"size": size, "changes": changes}, f"{listing}\nStorage takes {file_size(size)}.")
 
 
@@ -556,10 +560,10 @@ def _column_choice(text: str) -> tuple[str, ReadAs]:
     return name, ReadAs(choice.lower())
 
 
-def _report_upload(table: Table) -> None:
+def _report_upload(table: Table, changes: Changes) -> None:
     stacked = f" from {table.folder.size_label}" if table.folder and not table.files else ""
     lines = [
-        f"{table.id} has {counted(table.row_count, 'row')}{stacked}",
+        f"{table.id} has {changes.rows_of([table]).with_total_first}{stacked}",
         *(f"Note: {note.text}" for note in table.notes),
     ]
     if any(note.column for note in table.notes) and not table.database:

@@ -5,9 +5,8 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from tablemill.api.operations.transfers import LoadTable, WriteTable
-from tablemill.cli.console import HERE, DryRunOption, ProjectOption, TableIdOption, apply, console
+from tablemill.cli.console import HERE, DryRunOption, ProjectOption, TableIdOption, apply, console, outcome_of
 from tablemill.model.transfers import Destination, Source, TableExists, WriteMode
-from tablemill.model.wording import counted
 
 ConnectionOption = Annotated[str, Option(help="The connection's name.")]
 SchemaOption = Annotated[str, Option(help="Where the table is in the database.", show_default="the account's own")]
@@ -35,10 +34,11 @@ def load_table(
     if bool(source) == bool(query) or (query and schema):
         raise BadParameter("Give --source with any --schema, or --query.")
     load = LoadTable(table_id, connection, Source(source, schema, query), link, watermark, tuple(primary_key or ()))
-    table = apply(folder, load, dry_run)
+    outcome = outcome_of(folder, load, dry_run)
+    table = outcome.result
     notes = [note.text for note in table.notes]
     data = {"id": str(table.id), "rows": table.row_count, "columns": table.columns, "primary_key": table.primary_key}
-    text = f"{table.id} {'would have' if dry_run else 'has'} {counted(table.row_count, 'row')}"
+    text = f"{table.id} {'would have' if dry_run else 'has'} {outcome.changes.rows_of([table]).with_total_first}"
     console.answer(data | {"database": table.database, "notes": notes}, "\nNote: ".join([text, *notes]))
 
 

@@ -20,10 +20,9 @@ from tablemill.engine.updates.publishing import Publication
 from tablemill.model.errors import Cancelled, HistoryAtRisk, InvalidInput, NotFound, SqlError, TablemillError, explain
 from tablemill.model.jobs import Job, Problem, ProblemError, Status, TableRows
 from tablemill.model.mappings import check_destinations, check_mappings
-from tablemill.model.tables import Origin
+from tablemill.model.tables import Origin, RowCounts
 from tablemill.model.task import Task
 from tablemill.model.transformation import refuse_server_run
-from tablemill.model.wording import counted
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import changing
 from tablemill.storage.database import Cursor, Database
@@ -132,10 +131,11 @@ class JobRun:
                 change.note_files_read(document.id, products.newest_file_read)
             if publication:
                 publication.leave_receipt(recorder.job, tables)
-            recorder.update(written=written)  # before the commit, for the case that the process dies just after it
+            # Before the commit, for the case that the process dies just after it.
+            recorder.update(written=written, row_counts=RowCounts.sum(change.rows.values()))
         self._published = written
         for table in written:
-            recorder.log(f"Wrote {table.table_id}: {counted(table.rows, 'row')}")
+            recorder.log(f"Wrote {table.table_id}: {change.rows[table.table_id].with_total_first}")
         for file in files:
             recorder.log(f"Stored {file.name} as file {file.id}")
 

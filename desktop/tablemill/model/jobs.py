@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tablemill.model.checks import FailedCheck, without_values
 from tablemill.model.errors import InvalidInput, TablemillError
+from tablemill.model.tables import RowCounts
 from tablemill.model.wording import counted
 
 
@@ -84,6 +85,7 @@ class Job(Struct, frozen=True):
     definition: str = ""  # a digest of all that it ran, from `Resolved.digest`
     written_on_server: tuple[TableRows, ...] = ()  # each as schema.table; no Undo takes these back
     by_assistant: bool = False
+    row_counts: RowCounts | None = None  # what it did to the rows of the tables in `written`
 
 
 class ProblemError(TablemillError):

@@ -1,13 +1,13 @@
 """What Storage knows about its tables."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from tablemill.model.errors import NotFound
 from tablemill.model.folders import FolderSource, StackedFile
@@ -15,6 +15,7 @@ from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import FileReading, FileSource, ImportOptions, Layout, Note
 from tablemill.model.names import BucketId, NameIndex, TableId
 from tablemill.model.transfers import DatabaseLink
+from tablemill.model.wording import counted
 
 
 class ColumnKind(StrEnum):
@@ -70,6 +71,49 @@ class Origin(Struct, frozen=True):
     transformation_id: str | None = None
     job_id: int | None = None
     by_assistant: bool = False
+
+
+class RowCounts(Struct, frozen=True):
+    """What a change did to the rows of a table. A row that went while another came in the same load is replaced."""
+
+    added: int = 0
+    replaced: int = 0
+    removed: int = 0
+    total: int = 0  # after it
+
+    @classmethod
+    def between(cls, before: int, after: int, gone: int) -> "RowCounts":
+        came = after - before + gone
+        replaced = min(came, gone)
+        return cls(came - replaced, replaced, gone - replaced, after)
+
+    @classmethod
+    def sum(cls, counts: Iterable["RowCounts"]) -> "RowCounts":
+        return cls(*map(sum, zip(*map(astuple, counts), strict=True)))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all the rows that there are came with this change."""
+        return self.added + self.replaced == self.total
+
+    @property
+    def with_total_first(self) -> str:
+        """Such as "5 rows (2 added)". A new table has only its total."""
+        total = counted(self.total, "row")
+        details = ", ".join(f"{number:,} {verb}" for verb, number in self._happened) or "none changed"
+        return total if self.added == self.total and not self.removed else f"{total} ({details})"
+
+    @property
+    def _happened(self) -> list[tuple[str, int]]:
+        numbers = {"added": self.added, "replaced": self.replaced, "removed": self.removed}
+        return [(verb, number) for verb, number in numbers.items() if number]
+
+    def __str__(self) -> str:
+        """Such as "2 rows added, 1 replaced, 5 in all"."""
+        texts = [
+            f"{n:,} {verb}" if at else f"{counted(n, 'row')} {verb}" for at, (verb, n) in enumerate(self._happened)
+        ]
+        return ", ".join(texts or ["no rows changed"]) + ("" if self.is_whole else f", {self.total:,} in all")
 
 
 class RowFilter(Struct, frozen=True):

@@ -19,7 +19,7 @@ from tablemill.model.names import CHANGE_TIME, BucketId, TableId, check_column_n
 from tablemill.model.quoting import quote_name
 from tablemill.model.receipts import Receipt, Seen
 from tablemill.model.stored_files import StoredFile
-from tablemill.model.tables import Alias, Bucket, Column, Origin, RowFilter, Snapshot, Table
+from tablemill.model.tables import Alias, Bucket, Column, Origin, RowCounts, RowFilter, Snapshot, Table
 from tablemill.model.task import Task
 from tablemill.storage.catalog import Catalog, Entry, key_of
 from tablemill.storage.database import Cursor
@@ -42,6 +42,7 @@ class Change:
         self.cursor, self.catalog, self._origin, self.task = cursor, Catalog(cursor), origin, task
         self._before = dict(self.catalog.entries)
         self._renamed: dict[str, str] = {}
+        self.rows: dict[str, RowCounts] = {}  # by the table's id
         self.freed_rows = 0  # that the history no longer keeps after it
         self._has_files = False  # which are no entries, but are undone with their job all the same
         # Change times never run backwards, even if the clock does, or an adaptive input would miss rows.
@@ -74,6 +75,7 @@ class Change:
             raise (
                 error if isinstance(error, HistoryAtRisk) else type(error)(f"{table_id} cannot be loaded. {error}")
             ) from error
+        self._count(old.row_count, table, loader.gone)
         of_imports = {"notes": ()} | ({} if load.incremental else {"files": (), "folder": None, "database": None})
         return self._put_table(self._rewritten(table, **of_imports | facts))
 
@@ -119,7 +121,9 @@ class Change:
 
     def truncate(self, table_id: TableId) -> Table:
         table = self._cleared(_writable(self.catalog.get(table_id)))
-        return self._put_table(replace(table, parts=(), overridden=(), row_count=0))
+        emptied = replace(table, parts=(), overridden=(), row_count=0)
+        self._count(table.row_count, emptied, table.row_count)
+        return self._put_table(emptied)
 
     def set_primary_key(self, table_id: TableId, names: Sequence[str]) -> Table:
         table = _refuse_alias(self.catalog.get(table_id))
@@ -162,6 +166,7 @@ class Change:
         old = self.catalog.find(table_id)
         identity = _writable(old).identity if old else next_number(self.cursor)
         table = replace(snapshot.table, id=self.catalog.as_spelled(table_id), identity=identity, alias=None, typed=None)
+        self._count(had := old.row_count if old else 0, table, had)
         parts = tuple(replace(part, changed_at=self._now) for part in table.parts)
         return self._put_table(replace(self._cleared(table), parts=parts))
 
@@ -216,9 +221,19 @@ class Change:
             Ledger(self.cursor).apply(edits, self.catalog)  # a run that wrote nothing leaves nothing to undo
             return None, []
         tables = dict.fromkeys(str(entry.id) for edit in edits for entry in edit if isinstance(entry, Table))
-        change = StorageChange(self.id, self._now, self._origin, tuple(tables), self._renamed)
+        rows = {id: counts for id, counts in self.rows.items() if id in tables}
+        change = StorageChange(self.id, self._now, self._origin, tuple(tables), self._renamed, rows=rows)
         self.freed_rows = Ledger(self.cursor).record(change, edits, self.catalog)
         return change, edits
+
+    def _count(self, had: int, table: Table, gone: int) -> None:
+        """Adds a load to those of this change before it. A folder is loaded file by file."""
+        id, first = str(table.id), self._before.get(key_of(table))
+        counts = RowCounts.sum([self.rows.get(id, RowCounts()), RowCounts.between(had, table.row_count, gone)])
+        at_first = first.row_count if isinstance(first, Table) else 0
+        if counts.replaced + counts.removed >= at_first:  # any beyond those came with this same change
+            counts = RowCounts.between(at_first, table.row_count, at_first)
+        self.rows[id] = replace(counts, total=table.row_count)
 
     def _check_name(self, table_id: TableId) -> None:
         check_new_table(table_id, (entry.id for entry in self._before.values() if isinstance(entry, Table)))

@@ -52,6 +52,7 @@ class Loader:
         self._writer, self._cursor, self._old, self._load = writer, writer.cursor, table, load
         self._version, self._now, self._number = version, now, version if load.number is None else load.number
         self._key: tuple[str, ...] = ()
+        self.gone = 0  # how many of the table's rows the load has replaced or removed
 
     def run(self, relation: str, is_read: bool, is_read_adaptively: bool, last_read: Sequence[Table | None]) -> Table:
         """A full load without a key or readers is one CREATE TABLE AS and nothing else.
@@ -89,7 +90,7 @@ class Loader:
         return was_cleared and not has_part_of(old, load.earlier)
 
     def _replaced(self, batch: Written, is_read_adaptively: bool) -> Table:
-        old, load = self._old, self._load
+        old, load, self.gone = self._old, self._load, self._old.row_count
         table = replace(old, columns=batch.columns, primary_key=self._key, overridden=(), cleared_in=self._version)
         table = self._with_parts(table, (Part(batch.number, batch.row_count, self._number, self._number, self._now),))
         if not old.row_count:
@@ -132,13 +133,15 @@ class Loader:
             if not self._writer.count(hidden.relation, own) and self._begins_with(batch, earlier, count, table.columns):
                 batch = self._writer.write(f"FROM {batch.relation} OFFSET {count}") if count else batch
             else:
-                corrected = rows.strike(own) + hidden.strike(own)
+                self.gone = rows.strike(own)
+                corrected = self.gone + hidden.strike(own)
                 self._bring_back(rows, hidden)
         if (condition := load.deleted(table)) and (lost := rows.strike(condition)) and hidden.row_count:
             hidden.strike(f"NOT {self._has_key_in(rows.relation)}")
         if self._key and batch.row_count:
             batch, overwritten = self._upsert(batch, rows, hidden, is_read_adaptively)
             lost += overwritten
+        self.gone += lost
         rows.add(batch, self._number, self._now)
         table = replace(table, overridden=hidden.merged())
         if not (batch.row_count or corrected or lost or table.columns != self._old.columns):

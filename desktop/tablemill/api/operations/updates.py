@@ -26,7 +26,6 @@ from tablemill.model.tables import column_changes
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.updates import Cause, Choice, UpdateItem, UpdateOutcome, UpdateReport
-from tablemill.model.wording import counted
 from tablemill.storage.loading import Load
 from tablemill.storage.parts import rows_of
 
@@ -102,7 +101,8 @@ class _Update:
                 continue
             if new.version != old.version:
                 warnings = tuple(column_changes(old, new))
-                text = " ".join([f"Its database has changed, and it has {counted(new.row_count, 'row')}.", *warnings])
+                rows = self._task.changes.rows_of([new]).with_total_first
+                text = " ".join([f"Its database has changed, and it has {rows}.", *warnings])
                 self.done[table_id] = item(UpdateOutcome.RELOADED, text, warnings=warnings)
         return any(item.went_well for item in self.done.values())
 
@@ -220,8 +220,9 @@ class _Update:
             return item(UpdateOutcome.NEEDS_CHOICE, str(stop), questions=stop.questions)
         except (TablemillError, OSError) as error:
             return item(UpdateOutcome.FAILED, f"Its linked {old.source_noun} cannot be read. {explain(error)}")
+        rows = f"It has {self._task.changes.rows_of([new]).with_total_first}."
         if not (old.folder and new.folder):
-            return item(UpdateOutcome.RELOADED, "Its linked file has changed.")
+            return item(UpdateOutcome.RELOADED, f"Its linked file has changed. {rows}")
         warnings = column_changes(old, new)
-        texts = ["Its linked folder has changed.", file_changes(old.folder, new.folder), *warnings]
+        texts = ["Its linked folder has changed.", file_changes(old.folder, new.folder), rows, *warnings]
         return item(UpdateOutcome.RELOADED, " ".join(filter(None, texts)), warnings=tuple(warnings))

@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 from PySide6.QtWidgets import QRadioButton, QWidget
 
 from tablemill.api.operation import Operation, Outcome
+from tablemill.api.operations.files import ReloadTable, UploadFiles
 from tablemill.api.operations.storage import Redo, Undo
+from tablemill.api.operations.transfers import LoadTable
 from tablemill.model.changes import StorageChange, UndoState
 from tablemill.model.errors import Cancelled, ChangeWasRead, explain
 from tablemill.model.imports import IMPORT_SUFFIXES
@@ -33,13 +35,22 @@ def change_storage(
     failed: Callable[[Failure], object] | None = None,
     undo_keys: tuple[str, ...] = (),
 ) -> Task:
-    """Changes Storage in the background, and offers Undo. `then` turns the result into the notice's text."""
+    """Changes Storage in the background, and offers Undo. `then` turns the result into the notice's text.
+
+    For an import or a load, the first line of that gets the numbers of rows.
+    """
 
     def announce(outcome: Outcome[T]) -> None:
         made = [change for change in outcome.changes.storage if change.standing is UndoState.DONE]
         undo = Action("Undo", partial(reverse_change, session, made[-1]), undo_keys) if made else None
         session.refresh()
-        session.tell(then(outcome.result), undo)
+        text = then(outcome.result)
+        if isinstance(operation, UploadFiles | ReloadTable | LoadTable):
+            headline, *more = text.split("\n")
+            result: Any = outcome.result
+            rows = outcome.changes.rows_of(result if isinstance(result, list) else [result])
+            text = "\n".join([f"{headline}: {rows}", *more])
+        session.tell(text, undo)
 
     work = partial(session.project.apply, operation)
     return session.background.run(work, announce, failed=failed, lane=Lane.WRITE, topic=topic_of(operation))
@@ -141,4 +152,4 @@ class WorkDialog(Dialog):
 
 def import_summary(tables: list[Table]) -> str:
     what = str(tables[0].id) if len(tables) == 1 else counted(len(tables), "table")
-    return f"Imported {what}: {counted(sum(table.row_count for table in tables), 'row')}"
+    return f"Imported {what}"

@@ -179,7 +179,7 @@ class LoadDialog(WorkDialog):
     def _load(self) -> None:
         def announce(table: Table) -> str:
             self._session.show("table", str(table.id))
-            return f"Loaded {table.id}: {counted(table.row_count, 'row')}"
+            return f"Loaded {table.id}"
 
         self.change(replace(self._request(), connection=self._place.connection_id), announce)
 

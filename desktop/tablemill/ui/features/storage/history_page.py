@@ -16,7 +16,7 @@ from tablemill.ui.features.storage.storage_dialogs import StorageDialogs
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.folding import TabbedPanel
 from tablemill.ui.kit.theme import colour, icon, scaled
-from tablemill.ui.kit.widgets import STRETCH, Message, button, headed_list, label, panel, row
+from tablemill.ui.kit.widgets import STRETCH, Message, button, headed_list, label, panel, plain_tip, row
 
 _UNDO_STATES = {UndoState.DONE: "", UndoState.UNDONE: "Undone", UndoState.FINAL: "Too old to undo"}
 _NO_CHANGES = "Every import, run and other change to Storage is listed here, and can be undone."
@@ -29,8 +29,12 @@ class StorageHistoryPage(Page):
         self._session, self._overview, self._dialogs = session, overview, dialogs
         self._changes: list[StorageChange] = []
         self._snapshots: list[Snapshot] = []
-        self.changes = _HistoryList("Changes", ["Change", "When", "State", "Tables"], _NO_CHANGES)
-        self.snapshots = _HistoryList("Snapshots", ["Snapshot", "When", "Rows", "Table"], _NO_SNAPSHOTS)
+        self.changes = _HistoryList(
+            "Changes", {"Change": 300, "When": 130, "Rows": 280, "State": 120, "Tables": 0}, _NO_CHANGES
+        )
+        self.snapshots = _HistoryList(
+            "Snapshots", {"Snapshot": 400, "When": 160, "Rows": 130, "Table": 0}, _NO_SNAPSHOTS
+        )
         self._undo = button("Undo", self._reverse, "link")
         self._snapshot_tools = [button("Restore…", self._restore, "link"), button("Delete", self._delete, "link")]
         self._size = label(role="muted")
@@ -81,10 +85,11 @@ class StorageHistoryPage(Page):
 class _HistoryList(QStackedWidget):
     """A list, or what to do while it is empty."""
 
-    def __init__(self, name: str, headers: list[str], when_empty: str) -> None:
+    def __init__(self, name: str, widths: dict[str, int], when_empty: str) -> None:
+        """`widths` are by the columns' headers. The last column takes what is left."""
         super().__init__()
-        self.list = headed_list(name, *headers)
-        for at, width in enumerate([400, 160, 130]):
+        self.list = headed_list(name, *widths)
+        for at, width in enumerate(filter(None, widths.values())):
             self.list.setColumnWidth(at, scaled(width))
         self.addWidget(Message(when_empty))
         self.addWidget(self.list)
@@ -103,7 +108,9 @@ class _HistoryList(QStackedWidget):
 def _change_item(change: StorageChange) -> QTreeWidgetItem:
     by = change.origin
     what = signed(f"{by.description}, job {by.job_id}" if by.job_id else by.description, by.by_assistant)
-    item = QTreeWidgetItem([what, moment(change.made_at), _UNDO_STATES[change.standing], ", ".join(change.tables)])
+    state, tables = _UNDO_STATES[change.standing], ", ".join(change.tables)
+    item = QTreeWidgetItem([what, moment(change.made_at), change.rows_in_words, state, tables])
+    item.setToolTip(2, plain_tip("\n".join(f"{id}: {counts}" for id, counts in change.rows.items())))
     item.setIcon(0, icon("play" if by.job_id else "pencil-simple"))
     for at in range(change.standing is UndoState.DONE, item.columnCount()):
         item.setForeground(at, colour("muted"))

@@ -113,6 +113,8 @@ def announce_job(session: ProjectSession, job: Job, in_front: Address | None) ->
     if job.status is Status.SUCCESS and (written := (*job.written, *job.written_on_server)):
         rows = counted(sum(table.rows for table in written), "row")
         text = f"{job.transformation_name} wrote {counted(len(written), 'table')}, {rows}"
+        if job.row_counts and not job.row_counts.is_whole and not job.written_on_server:
+            text = f"{job.transformation_name} wrote {counted(len(written), 'table')}: {job.row_counts}"
         if job.written_on_server:
             text += ". What it wrote on the server cannot be undone."
         undo = Action("Undo in Storage" if job.written_on_server else "Undo", partial(_undo, session, job))
