@@ -33,7 +33,7 @@ main()
     [
         ("cli/app.py <module>", -2, ""),
         ("publish_outputs", 1, "Storage is as it was"),
-        ("api/project.py close", 0, "success"),
+        ("api/project.py __exit__", 0, "success"),
         ("exit", 0, "success"),
     ],
 )

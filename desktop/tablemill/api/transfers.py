@@ -12,7 +12,7 @@ from tablemill.api.services import Services
 from tablemill.model.connections import ServerTable
 from tablemill.model.errors import InvalidInput
 from tablemill.model.imports import Note
-from tablemill.model.names import NameIndex, TableId, match_name
+from tablemill.model.names import NameIndex, TableId, check_new_table, match_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind, Table, TextRow, find_column
 from tablemill.model.task import Task
@@ -58,6 +58,7 @@ def may_be_watermark(column: Column) -> bool:
 
 def load_table(project: Services, table_id: TableId, link: DatabaseLink, key: Sequence[str], task: Task) -> Table:
     """Makes or replaces the table. With a watermark it takes the source's key, so that a changed row is not doubled."""
+    check_new_table(table_id, (table.id for table in project.storage.tables(task)))  # before the rows are fetched
     server = project.connections.open(link.connection, task)
     key = key or [link.own_name(name) for name in (_key_of(server, link.source, task) if link.watermark else ())]
     with (
