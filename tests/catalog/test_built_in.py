@@ -86,6 +86,8 @@ def test_an_unfinished_step_is_the_only_problem(farm):
         ("formula", {"formula": "1; DROP TABLE s0; SELECT 1", "result_name": "x"}, "one query"),
         ("rename_columns", {"renames": "n:Hen"}, "Two columns"),
         ("is_not_null", {"column": "n", "colum": "n"}, 'no parameter "colum"'),
+        ("change_type", {"column": "n", "type": "int"}, '"Type" cannot be "int". Choose from: Text, Whole number'),
+        ("change_type", {"column": "n", "type": "Date"}, '"n" cannot become a date directly'),
         ("is_not_nul", {}, "Did you mean is_not_null"),
     ],
 )

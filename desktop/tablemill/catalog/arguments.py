@@ -92,9 +92,13 @@ def _item(parameter: Parameter, text: str, setting: Setting) -> object:
     if not text and type != "boolean":
         return ""
     if parameter.options:
-        if text not in (ids := [option.id for option in parameter.options]):
-            raise InvalidInput(f'"{parameter.name}" cannot be "{text}". Choose from: {", ".join(ids)}.')
-        return as_number(text) if type == "numeric" else text
+        ids = {each.name.lower(): each.id for each in parameter.options} | {
+            each.id: each.id for each in parameter.options
+        }
+        if (id := ids.get(text, ids.get(text.lower()))) is None:
+            names = ", ".join(each.name for each in parameter.options)
+            raise InvalidInput(f'"{parameter.name}" cannot be "{text}". Choose from: {names}.')
+        return as_number(id) if type == "numeric" else id
     if type in ("column", "new_column", "name"):
         return masked_name(_column_name(parameter, text, setting))
     if type in CONVERSIONS and not (variable and variable[1] in setting.variables and type != "boolean"):

@@ -1,6 +1,7 @@
 """What must hold of an output before it is published, and the record of a check that did not."""
 
 import re
+from collections.abc import Callable
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -56,18 +57,23 @@ class Check(Strict, frozen=True):
             "sql": self.name or one_line(self.sql)[:80],
         }[self.type]
 
-    def validate(self, on_server: bool = False) -> None:
-        """Refuses one that could never run, or that has an option which would be ignored."""
+    def validate(self, on_server: bool = False, title: str = "", label: Callable[[str], str] = str) -> None:
+        """Refuses one that could never run, or that has an option which would be ignored.
+
+        A form gives its own words for the type and for each option. Without them, they are named as in the file.
+        """
         given = {name for name in self.__struct_fields__[1:] if getattr(self, name) not in ("", ())}
-        subject = f"A check of type {self.type}"
+        subject = f"A check of type {title or self.type}"
         if missing := set(OPTIONS[self.type]) - _OPTIONAL - given:
-            raise InvalidInput(f"{subject} needs {' and '.join(sorted(missing))}.")
+            raise InvalidInput(f"{subject} needs {' and '.join(map(label, sorted(missing)))}.")
         if unused := given - set(OPTIONS[self.type]):
             raise InvalidInput(f"{subject} takes no {' or '.join(sorted(unused))}.")
         if "min" in OPTIONS[self.type] and not given & {"min", "max"}:
-            raise InvalidInput(f"{subject} needs min, max or both.")
+            raise InvalidInput(f"{subject} needs {label('min')}, {label('max')} or both.")
         if self.table_columns and len(self.table_columns) != len(self.columns):
-            raise InvalidInput(f"{subject} needs as many table_columns as columns.")
+            raise InvalidInput(
+                f"{subject} needs as many names under {label('table_columns')} as under {label('columns')}."
+            )
         if self.table and not (on_server or PLACEHOLDER.search(self.table)):
             TableId.parse(self.table)
         if PLACEHOLDER.search(self.sql):

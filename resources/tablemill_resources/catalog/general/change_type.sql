@@ -2,7 +2,8 @@
   {% set was, safely = column_type(dbt_model, column), on_error == 'empty' %}
   {% set moments = ['date', 'timestamp'] %}
   {% if 'text' not in [was, type] and (was in moments) != (type in moments) %}
-    {% do exceptions.raise_compiler_error('A ' ~ was ~ ' column cannot become ' ~ type ~ '. Change it to text first.') %}
+    {% set nouns = {'integer': 'a whole number', 'boolean': 'true or false'} %}
+    {% do exceptions.raise_compiler_error('"' ~ column ~ '" cannot become ' ~ nouns.get(type, 'a ' ~ type) ~ ' directly. Change it to text first.') %}
   {% endif %}
   {% set value = "NULLIF(TRIM(" ~ column ~ "), '')" if was == 'text' and type != 'text' else column %}
   {% set format = {'dmy': '%d/%m/%Y', 'mdy': '%m/%d/%Y', 'dotted': '%d.%m.%Y'}.get(date_format) %}

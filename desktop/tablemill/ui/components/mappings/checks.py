@@ -88,5 +88,5 @@ class CheckDialog(Dialog):
         values |= {name: field.text().strip() for name, field in self._lines.items()}
         values |= {"table": self._table.currentText().strip(), "sql": exact_text(self._sql).strip()}
         check = Check(self._type.value, **{name: values[name] for name in OPTIONS[self._type.value]})
-        check.validate(self._is_on_server)
+        check.validate(self._is_on_server, f'"{_TYPES[check.type][0]}"', lambda name: f'"{_LABELS[name]}"')
         return check
