@@ -5,9 +5,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tablemill.api.operations.storage import DeleteTable, Undo
 from tablemill.engine.checking.checker import Checker
 from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping
+from tablemill.model.steps import Step
 from tablemill.model.task import Task
 from tests.engine.test_previews import CODES, script_of
 from tests.support import ENDLESS, RESULT, draft
@@ -143,3 +145,41 @@ def test_a_check_after_edits_equals_a_first_check(farm, check, language, data):
         with closing(Checker(farm.database)) as fresh:
             first = fresh.check(document, [], Task())
         assert errors(check(document)) == errors(first)
+
+
+@pytest.mark.parametrize(
+    ("language", "table"),
+    [
+        ("duckdb", '"in.c-farm".eggs'),
+        ("duckdb", 'storage."in.c-farm".eggs'),
+        ("snowflake", 'DB."in.c-farm"."eggs"'),
+        ("bigquery", "`in_c_farm.eggs`"),
+    ],
+)
+def test_a_table_that_is_named_in_full_is_missed_once_it_is_gone(farm, check, language, table):
+    document = draft(farm, f"CREATE TABLE eggs AS SELECT * FROM {table}", outputs={}, language=Language(language))
+    assert errors(check(document)) == []
+    farm.apply(DeleteTable(IN["eggs"]))
+    [error] = errors(check(document))
+    assert error.startswith("There is no Storage table")
+    farm.apply(Undo())
+    assert errors(check(document)) == []
+
+
+@pytest.mark.parametrize(
+    ("above", "inputs", "cause"),
+    [
+        ("CREATE TABLE a AS SELECT hne FROM eggs", IN, "hne"),
+        ("CREATE TABEL a AS FROM eggs", IN, "TABEL"),
+        ("CREATE TABLE z AS SELECT hne FROM eggs; CREATE TABLE a AS FROM z", IN, "hne"),
+        ("CREATE TABLE a AS SELECT {{ v }} FROM eggs", IN, "variable"),
+        ("CREATE TABLE a AS FROM eggs", {"eggs": "in.c-farm.gone"}, "gone"),
+        (Step("formula", ("eggs",), "z").script() + "\n/*= CODE: Z =*/\nCREATE TABLE a AS FROM z", IN, "Fill in"),
+        ("CREATE TABLE a AS PIVOT eggs ON hen", IN, "PIVOT"),
+    ],
+)
+def test_one_cause_above_a_step_gives_one_problem(farm, above, inputs, cause):
+    step = Step("pivot", ("a",), "result", {"names_from": "hen", "values_from": "n"})
+    document = draft(farm, f"/*= CODE: A =*/\n{above}\n/*= CODE: B =*/\n{step.script()}", inputs)
+    [error] = errors(farm.catalog.check(document, Task()))
+    assert cause in error and cause in farm.jobs.run(document).problem.message

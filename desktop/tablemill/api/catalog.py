@@ -100,7 +100,7 @@ class StepCatalog:
         except (TablemillError, OSError) as error:
             return resolved._replace(problems=[Problem(explain(error))])
         ready = resolve(report.document, values)
-        return ready._replace(problems=[*problems_of(report.document, failures), *ready.problems])
+        return ready._replace(problems=[*problems_of(report, failures), *ready.problems])
 
     def regenerated(self, document: Transformation) -> Transformation:
         """Returns it with the SQL of its steps generated anew. `document` has its shared code linked in."""
@@ -116,7 +116,7 @@ class StepCatalog:
         fresh = {code.key: code.script for index, code, _ in steps_of(report.document) if index not in failures}
         for _, code, _ in steps_of(document):
             document = edits.change(document, code.key, script=fresh.get(code.key, code.script))
-        return document, problems_of(report.document, failures)
+        return document, problems_of(report, failures)
 
     def finish(self, document: Transformation, key: int, task: Task) -> Transformation:
         """Generates the SQL of a new step, and refuses one that is wrong. Its inputs need not be in Storage yet."""

@@ -36,6 +36,7 @@ class Binding:
     may_make_anything: bool = False
     signatures: dict[int, bytes] = field(default_factory=dict)  # each differs when its code would do something else
     duckdb_sql: dict[int, list[str]] = field(default_factory=dict)
+    named: dict[int, list[str]] = field(default_factory=dict)  # the ids of the tables that each reads by full name
 
 
 def bind(
@@ -50,6 +51,8 @@ def bind(
     start, tables = Binding(), list(catalog)
     inputs = bind_inputs(document, catalog, unsure_ids, start)
     script = SignedScript.of(document, inputs, tables, Sameness.SHAPE)
+    for table_id in script.names_missing(empty.mirrored.keys()):
+        empty.drop(table_id)
     for table in [*(each.table for each in inputs), *script.storage]:
         empty.mirror(table)
     start.unsure |= {table.id.name.lower() for table in script.storage if str(table.id) in unsure_ids}
@@ -57,7 +60,9 @@ def bind(
         start.signatures[signed.code_index] = start.signatures.get(signed.code_index, b"") + signed.signature
     while True:
         with suppress(Reshaped):
-            binding = replace(start, problems=[*start.problems], unsure={*start.unsure}, before={}, duckdb_sql={})
+            binding = replace(
+                start, problems=[*start.problems], unsure={*start.unsure}, before={}, duckdb_sql={}, named={}
+            )
             return _walk(script, catalog, warm, binding, task)
 
 
@@ -68,8 +73,11 @@ def _walk(script: SignedScript, catalog: Catalog, warm: WarmStaging, binding: Bi
         index = done.signed.code_index
         while waiting and waiting[0] <= index:
             binding.before[waiting.pop(0)] = binding.tables
-        if done.error and _is_certain(done.error, done.signed.statement, binding):
-            binding.problems.append(warm.diagnose(done.error, done.signed, document, catalog))
+        error = done.error if done.error and _is_certain(done.error, done.signed.statement, binding) else None
+        if error:
+            binding.problems.append(warm.diagnose(error, done.signed, document, catalog))
+        if named := _named_tables(done, script, error.missing_table if error else None):
+            binding.named[index] = list(dict.fromkeys([*binding.named.get(index, ()), *named]))
         _take(done, document, binding)
         binding.duckdb_sql.setdefault(index, []).extend(done.sql)
     binding.before.update(dict.fromkeys(waiting, binding.tables))
@@ -92,6 +100,15 @@ def bind_inputs(document: Transformation, catalog: Catalog, unsure_ids: set[str]
                 binding.problems.append(Problem(str(error)))
     binding.unsure |= {each.name.lower() for each in inputs if str(each.table.id) in unsure_ids}
     return inputs
+
+
+def _named_tables(done: Done, script: SignedScript, missing: str | None) -> list[str]:
+    """`missing` is the last part of a name that the statement fails on. That table is spelled as in the plan."""
+    statement = done.signed.statement
+    names = sorted(statement.reads | statement.spelled_tables if statement.is_opaque else statement.reads)
+    stored = {script.plan.full_name(str(table.id)): str(table.id) for table in script.storage}
+    last = (missing or "").lower().rpartition(".")[2]
+    return [stored.get(name, name) for name in names if name in stored or (last and name.endswith(f".{last}"))]
 
 
 def _is_certain(error: SqlError, statement: StatementPlan, binding: Binding) -> bool:

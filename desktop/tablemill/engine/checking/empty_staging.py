@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tablemill.dialects.syntax import commands, tree
 from tablemill.engine.staging.database import Staging, without_rows
+from tablemill.model.names import TableId
 from tablemill.model.quoting import quote_name
 from tablemill.model.tables import Table
 from tablemill.sql.plan.statements import StatementPlan
@@ -34,14 +35,20 @@ class EmptyDatabase(Database):
     def __init__(self, scratch: Path) -> None:
         super().__init__(scratch / "shadow.duckdb", scratch / "shadow.lock", scratch / "shadow")
         self._root.execute(f"ATTACH ':memory:' AS {STORAGE}; CREATE SCHEMA {PRIVATE}")
-        self._mirrored: dict[str, object] = {}
+        self.mirrored: dict[TableId, object] = {}
 
     def mirror(self, table: Table) -> None:
         """Makes an empty table with the same name and columns. `table` must have no parts."""
-        if self._mirrored.get(str(table.id)) != table.columns:
+        if self.mirrored.get(table.id) != table.columns:
             with explained():
                 self._root.execute(f"""
                     CREATE SCHEMA IF NOT EXISTS {STORAGE}.{quote_name(table.id.bucket.id)};
                     CREATE OR REPLACE TABLE {view_of(table.id)} AS FROM {rows_of(table)};
                 """)
-            self._mirrored[str(table.id)] = table.columns
+            self.mirrored[table.id] = table.columns
+
+    def drop(self, table_id: TableId) -> None:
+        self._root.execute(f"DROP TABLE IF EXISTS {view_of(table_id)}")
+        self.mirrored = {
+            id: columns for id, columns in self.mirrored.items() if str(id).lower() != str(table_id).lower()
+        }

@@ -13,6 +13,7 @@ from tablemill.model.transformation import Transformation
 from tablemill.sql.code_titles import code_title
 from tablemill.sql.plan.statements import OWN_SCHEMAS, created_tables
 from tablemill.storage.catalog import Catalog
+from tablemill.storage.layout import STORAGE
 
 OPEN_TRANSACTION = "The script ends inside a transaction. Add COMMIT or ROLLBACK."
 DISABLED = "This code is disabled. Enable it to see its result."
@@ -52,11 +53,11 @@ def diagnose(error: SqlError, document: Transformation, index: int, catalog: Cat
 
 
 def _full_name_opening(sql: str, language: Language) -> str | None:
-    """The table id, if `sql` opens with a bucket and a table."""
+    """The table id, if `sql` opens with a bucket and a table, perhaps after the name of a database."""
     tokens, path = tokenize(sql, language), list[str]()
     while (token := next(tokens, None)) and token.name is not None:
         path += token.name.split(".") if token.text[0] == "`" else [token.name]
         if (dot := next(tokens, None)) is None or dot.word != ".":
             break
-    is_full = len(path) == 2 or (len(path) == 3 and not dialect_of(language).is_native)  # after a database's name
+    is_full = len(path) == 2 or (len(path) == 3 and (path[0].lower() == STORAGE or not dialect_of(language).is_native))
     return ".".join(path[-2:]) if is_full and path[0].lower() not in OWN_SCHEMAS else None

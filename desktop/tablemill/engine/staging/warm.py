@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from tablemill.dialects.syntax import commands
@@ -15,6 +15,7 @@ from tablemill.engine.staging.signatures import INPUT, Sameness, Signed, sign, t
 from tablemill.model.errors import SqlError
 from tablemill.model.jobs import Problem
 from tablemill.model.languages import Language
+from tablemill.model.names import TableId
 from tablemill.model.tables import Column, Table
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
@@ -49,6 +50,12 @@ class SignedScript(NamedTuple):
 
     def storage_for(self, statement: StatementPlan) -> list[Table]:
         return [t for t in self.storage if statement.is_opaque or self.plan.full_name(str(t.id)) in statement.reads]
+
+    def names_missing(self, table_ids: Set[TableId]) -> list[TableId]:
+        """Those of the tables that it names in full, and that Storage no longer has."""
+        absent = table_ids - {table.id for table in self.storage}
+        names = self.plan.full_names() if absent else set()
+        return [id for id in absent if self.plan.may_read(str(id), names)]
 
 
 def _state(table: Table) -> Hashable:
@@ -94,7 +101,7 @@ class WarmStaging:
         self.staging.work_for(task, timeout)
         undo = to_undo([done.signed for done in self._done.values()], script.statements, upto, looks_at)
         is_other = (script.document.language, script.document.id) != (self._language, self._document_id)
-        if undo is None or self._is_spoilt or is_other:
+        if undo is None or self._is_spoilt or is_other or script.names_missing(self._exposed):
             self.close()
             self._language, self._document_id = script.document.language, script.document.id
             self._start()
@@ -121,7 +128,7 @@ class WarmStaging:
         self._last, self.statements_run = None, self.statements_run + 1
         self._is_spoilt |= self.staging.in_transaction
         try:
-            self.runner.expose(storage)
+            self._expose(storage)
             return Done(signed, self.runner.run(probe.sql), time.perf_counter() - started)
         except SqlError as error:
             error.offset = max(probe.statement_start, probe.origin + (error.offset or 0))
@@ -158,8 +165,13 @@ class WarmStaging:
         self.staging = self._new_staging()
         self.runner = runner_for(self._language, self.staging, self._document_id)
         self._done: dict[bytes, Done] = {}
+        self._exposed: set[TableId] = set()  # the tables of Storage that it knows by their full name
         self._last = None
         self._is_spoilt = False  # it holds something that `_done` does not account for
+
+    def _expose(self, tables: list[Table]) -> None:
+        self._exposed.update(table.id for table in tables)
+        self.runner.expose(tables)
 
     def _run_statement(self, signed: Signed, script: SignedScript, saw: dict[str, tuple[Column, ...]]) -> Done:
         statement, runner, started = signed.statement, self.runner, time.perf_counter()
@@ -173,7 +185,7 @@ class WarmStaging:
                 runner.stage(script.inputs[statement.text].name, script.inputs[statement.text].query)
                 outcome, sql = Outcome(), []
             else:
-                runner.expose(script.storage_for(statement))
+                self._expose(script.storage_for(statement))
                 outcome, sql = run_part(runner, statement.text, statement.start), list(runner.as_run())
         except SqlError as error:
             return Done(signed, seconds=time.perf_counter() - started, error=error)

@@ -1,6 +1,6 @@
 """Keeps the SQL of steps true to their forms, their macros, the language and the columns that they find."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from tablemill.dialects.functions import functions_of
 from tablemill.engine.checking.checker import Checker, Report
 from tablemill.engine.checking.findings import Finding, about_outputs
 from tablemill.engine.resolving import place_in
+from tablemill.engine.staging.diagnosis import OPEN_TRANSACTION
 from tablemill.model import edits
 from tablemill.model.errors import Cancelled, InvalidInput, NotFound, TablemillError
 from tablemill.model.jobs import Problem
@@ -53,7 +54,7 @@ class StepChecker(Checker):
             is_in_step = problem.place is not None and problem.place.index in failures
             return is_in_step or problem in of_outputs or (problem.missing_table or "").lower() in unmade
 
-        own = [Finding(problem) for problem in problems_of(report.document, failures)]
+        own = [Finding(each) for each in problems_of(report, failures) if each not in report.binding.problems]
         rest = [finding for finding in report.findings if not follows_from_failure(finding.problem)]
         return report._replace(findings=[*own, *rest])
 
@@ -124,16 +125,34 @@ def _regenerated(
     return document, failures
 
 
-def problems_of(document: Transformation, failures: dict[int, TablemillError]) -> list[Problem]:
-    """Without those that only follow from a step above."""
-    problems, unmade = [], set[str]()
+def problems_of(report: Report, failures: dict[int, TablemillError]) -> list[Problem]:
+    """Why steps have no SQL. Where that only follows from a problem above, it is that problem, and only once."""
+    document, problems, unmade = report.document, list[Problem](), set[str]()
     for index, _, step in steps_of(document):
         is_consequence = not unmade.isdisjoint(map(str.lower, step.inputs))
         if index in failures and not is_consequence:
-            problems.append(Problem(str(failures[index]), place_in(document, index, 0)))
+            causes = _causes(failures[index], step, index, report, problems)
+            problem = next(causes, Problem(str(failures[index]), place_in(document, index, 0)))
+            problems += [problem] * (problem not in problems)
         if index in failures or is_consequence:
             unmade.add(step.result.lower())
     return problems
+
+
+def _causes(
+    failure: TablemillError, step: Step, index: int, report: Report, of_steps: list[Problem]
+) -> Iterator[Problem]:
+    """The problems above a step that may have left its tables without known columns, or not made at all."""
+    from tablemill.catalog.rendering import ColumnsUnknown
+
+    scripts = [code.script.lower() for _, code in report.document.codes()]
+    absent = {name.lower() for name in step.inputs if name} - report.binding.before.get(index, {}).keys()
+    for problem in (*of_steps, *report.binding.problems):
+        place = problem.place
+        if problem.message != OPEN_TRANSACTION and (place is None or place.index < index):
+            would_make_input = place is not None and any(name in scripts[place.index] for name in absent)
+            if isinstance(failure, ColumnsUnknown) or would_make_input:
+                yield problem
 
 
 def setting_of(library: "StepLibrary", step: Step, report: Report, index: int) -> "Setting":
