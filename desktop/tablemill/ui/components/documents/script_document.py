@@ -1,13 +1,18 @@
 """A transformation, a workspace or a snippet of shared code while it is open for editing."""
 
+from tablemill.model import edits
 from tablemill.model.shared_code import linked
+from tablemill.model.steps import step_in, steps_of
 from tablemill.model.transformation import Transformation
 from tablemill.ui.components.documents.open_document import OpenDocument, OpenDocuments
 from tablemill.ui.components.session import DocumentLibrary, ProjectSession
 
 
 class ScriptDocument(OpenDocument[Transformation]):
-    """An open document that also knows its code with the shared code linked in."""
+    """An open document that also knows its code as it would run.
+
+    `shown` has the SQL that the last check generated for its steps, and `linked` also has the shared code linked in.
+    """
 
     _SAVE_MILLISECONDS = 400
 
@@ -15,7 +20,8 @@ class ScriptDocument(OpenDocument[Transformation]):
         self, session: ProjectSession, library: DocumentLibrary[Transformation], stored: Transformation
     ) -> None:
         super().__init__(session, library, stored)
-        self.linked = self._with_shared_code(stored)
+        self._generated: dict[int, str] = {}  # the scripts of steps, by their keys
+        self._derive(stored)
         session.shared_code.changed.connect(self._relink)
 
     def index_of(self, key: int) -> int:
@@ -29,15 +35,24 @@ class ScriptDocument(OpenDocument[Transformation]):
         return self.linked
 
     def become(self, value: Transformation, description: str, typing: bool) -> None:
-        self.linked = self._with_shared_code(value)
+        self._derive(value)
         super().become(value, description, typing)
 
-    def _with_shared_code(self, value: Transformation) -> Transformation:
-        return linked(value, self._session.shared_code.listing.documents)
+    def show_generated(self, checked: Transformation) -> None:
+        """Takes the SQL of steps from a checked copy. That is no edit, so nothing is saved."""
+        self._generated = {code.key: code.script for _, code, _ in steps_of(checked)}
+        self._relink()
+
+    def _derive(self, value: Transformation) -> None:
+        for _, code, step in steps_of(value):
+            if (script := self._generated.get(code.key, code.script)) != code.script and step_in(script) == step:
+                value = edits.change(value, code.key, script=script)
+        self.shown, self.linked = value, linked(value, self._session.shared_code.listing.documents)
 
     def _relink(self) -> None:
-        if (now := self._with_shared_code(self.value)) != self.linked:
-            self.linked = now
+        before = self.linked
+        self._derive(self.value)
+        if self.linked != before:
             self.changed.emit()
 
 

@@ -56,7 +56,7 @@ class AllQueries(QWidget):
     def _show(self) -> None:
         """Shows the document. Text that already parses to the same blocks stays as it was typed."""
         if self.isVisible():
-            text, blocks, language = self.editor.text, self._document.value.blocks, self._document.value.language
+            text, blocks, language = self.editor.text, self._document.shown.blocks, self._document.value.language
             self.editor.show_text(text if parse_script(text) == blocks else format_script(blocks, language))
             marks = [mark for mark in self._analysis.marks() if mark.key]
             self.editor.underline([self._offset(mark.key, mark.offset) for mark in marks])
@@ -65,7 +65,7 @@ class AllQueries(QWidget):
     def _spans(self, text: str) -> list[CodeSpan]:
         line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
         starts = (min(line_starts[line - 1], len(text)) for line in code_lines(text))
-        codes = (code for _, code in self._document.value.codes())
+        codes = (code for _, code in self._document.shown.codes())
         return [CodeSpan(code.key, at, at + len(code.script)) for at, code in zip(starts, codes, strict=False)]
 
     def _locate(self, text: str, offset: int) -> CodeSpan:

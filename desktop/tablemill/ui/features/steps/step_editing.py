@@ -28,6 +28,8 @@ class StepEditor(QObject):
         self.page, self.library, self.document = page, library, page.document
         self._followed = 0  # the step to preview once its SQL is ready
         self._adopted: Report | None = None
+        self._is_edited = not self.document.is_saved  # since the SQL of its steps was last generated
+        self.document.changed.connect(self._note_edit)
         page.analysis.changed.connect(self._take_report)
         for source in (self.document.changed, page.analysis.changed, page.session.tables_changed, library.changed):
             source.connect(self.changed)
@@ -92,7 +94,7 @@ class StepEditor(QObject):
 
     def has_sql(self, key: int) -> bool:
         """Whether the step has SQL that matches its form. A disabled step's SQL is not generated again."""
-        scripts = (code.script for _, code, _ in steps_of(self.document.value) if code.key == key)
+        scripts = (code.script for _, code, _ in steps_of(self.document.shown) if code.key == key)
         return bool(self.report) and sql_in(next(scripts, "")).startswith("CREATE")
 
     def follow(self, key: int) -> None:
@@ -139,7 +141,7 @@ class StepEditor(QObject):
             self.follow(key)
 
     def turn_into_sql(self, key: int) -> None:
-        if isinstance(code := edits.find(self.document.value, key), Code):
+        if isinstance(code := edits.find(self.document.shown, key), Code):
             title = self.page.analysis.title_of(code)
             self.document.edit(
                 f"Turn {title} into SQL", edits.change(self.document.value, key, script=sql_in(code.script))
@@ -161,17 +163,19 @@ class StepEditor(QObject):
         self.added.emit(code.key)
         self.follow(code.key)
 
+    def _note_edit(self) -> None:
+        self._is_edited |= not self.document.is_saved
+
     def _take_report(self) -> None:
-        """Copies the SQL that the check generated into the steps. It follows from the forms, so it is not undone."""
-        report, value = self.page.analysis.report, self.document.value
-        if report and report is not self._adopted and report.document.language is value.language:
+        """Shows the SQL that the check generated. It is saved as part of an edit, never for a change in the data."""
+        report, document = self.page.analysis.report, self.document
+        if report and report is not self._adopted and report.document.language is document.value.language:
             self._adopted = report
-            for _, code, step in steps_of(report.document):
-                if step_at(value, code.key) == step:
-                    value = edits.change(value, code.key, script=code.script)
-            if value != self.document.value:
-                description = self.document.undo_stack.undoText() or "Generate the SQL of steps"
-                self.document.become(value, description, self.document.is_being_typed_in)
+            document.show_generated(report.document)
+            if self._is_edited and document.shown != document.value:
+                description = document.undo_stack.undoText() or "Generate the SQL of steps"
+                document.become(document.shown, description, document.is_being_typed_in)
+            self._is_edited &= not self.report
             self._preview_followed()
 
     def _preview_followed(self) -> None:
