@@ -12,7 +12,7 @@ from tablemill.api.operation import Operation, Outcome, R
 from tablemill.api.services import Fingerprints
 from tablemill.model.documents import D, Listing
 from tablemill.model.jobs import Job, Status
-from tablemill.model.mappings import covers
+from tablemill.model.mappings import OutputMapping, covers, is_pattern
 from tablemill.model.names import match_name
 from tablemill.model.tables import Table
 from tablemill.model.task import Task
@@ -100,11 +100,19 @@ class ProjectSession(QObject):
     def show(self, kind: str, id: str = "") -> None:
         self.page_wanted.emit(Address(kind, id))
 
+    def is_written_by(self, transformation_id: str, output: OutputMapping, table_id: str) -> bool:
+        """A `*` covers a whole bucket, which others may write too. So there it goes by who has written the table."""
+        is_covered = covers(output.destination, table_id)
+        if not (is_covered and is_pattern(output.destination) and (table := self.table(table_id))):
+            return is_covered
+        last_run = next((job for job in self.jobs if job.transformation_id == transformation_id and job.written), None)
+        written = [each.table_id for each in last_run.written] if last_run else []
+        return table.updated_by.transformation_id == transformation_id or str(table.id) in written
+
     def show_origin(self, table_id: str) -> None:
         """Opens the transformation that writes the table, or else the table itself."""
-        makers = (
-            d for d in self.transformations.listing.documents if any(covers(m.destination, table_id) for m in d.outputs)
-        )
+        documents = self.transformations.listing.documents
+        makers = (d for d in documents if any(self.is_written_by(d.id, m, table_id) for m in d.outputs))
         if maker := next(makers, None):
             self.show("transformation", maker.id)
         elif table := self.table(table_id):

@@ -7,7 +7,16 @@ from functools import partial
 from msgspec import structs
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QComboBox, QHeaderView, QLayout, QSpinBox, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHeaderView,
+    QLayout,
+    QPushButton,
+    QSpinBox,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
 
 from tablemill.api.operations.jobs import ResetBookmarks
 from tablemill.model.column_types import BASE_TYPES
@@ -23,12 +32,12 @@ from tablemill.ui.components.documents.script_document import ScriptDocument
 from tablemill.ui.components.mappings.mapping_row import code_noun, mapping_row, staging_name, storage_name
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.storage_work import change_storage
-from tablemill.ui.kit.cards import ListCard
+from tablemill.ui.kit.cards import ListCard, list_entry
 from tablemill.ui.kit.dialogs import Dialog, form
 from tablemill.ui.kit.fields import LineEdit, check_box, offer, open_choice, search_field
 from tablemill.ui.kit.tab_order import OrderedDialog
 from tablemill.ui.kit.theme import colour, icon, scaled
-from tablemill.ui.kit.widgets import button, configured, label, row
+from tablemill.ui.kit.widgets import STRETCH, button, configured, label, plain_tip, row
 
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _PERIODS = {
@@ -44,6 +53,7 @@ class InputsCard(ListCard):
         super().__init__("Inputs", "Drag a table here from Storage, or press +.", ("Add inputs", self.add))
         self._session, self._document = session, document
         self._shown: object = None
+        self._named: list[str] = []
         document.changed.connect(self._show)
         session.tables_changed.connect(self._show)
         self._show()
@@ -62,6 +72,11 @@ class InputsCard(ListCard):
     def add_table(self, table_id: str, name: str) -> None:
         self._set(f"Add input {table_id}", (*self._inputs, InputMapping(table_id, name)))
 
+    def show_named(self, by_code: dict[int, list[str]]) -> None:
+        """Also lists the tables that codes read by their full name, without a mapping."""
+        self._named = list(dict.fromkeys(id for ids in by_code.values() for id in ids))
+        self._show()
+
     def choose_for(self, name: str) -> None:
         """Asks which table should be the new input called `name`."""
         self._edit(InputMapping("", name))
@@ -75,22 +90,31 @@ class InputsCard(ListCard):
 
     def _show(self) -> None:
         state = [(mapping, self._is_missing(mapping.source)) for mapping in self._inputs]
-        if state != self._shown:
-            self._shown = state
-            self.show_entries(
-                [
-                    mapping_row(
-                        storage_name(mapping.source, is_missing),
-                        staging_name(mapping.destination),
-                        "\n".join([mapping.source + " is not in Storage" * is_missing, *input_filters(mapping)]),
-                        partial(self._edit, mapping),
-                        partial(self._remove, mapping),
-                        left_width=118,
-                        is_filtered=bool(input_filters(mapping)),
-                    )
-                    for mapping, is_missing in state
-                ]
-            )
+        named = [(table_id, self._is_missing(table_id)) for table_id in self._named]
+        if (state, named) != self._shown:
+            self._shown = state, named
+            mapped = [
+                mapping_row(
+                    storage_name(mapping.source, is_missing),
+                    staging_name(mapping.destination),
+                    "\n".join([mapping.source + " is not in Storage" * is_missing, *input_filters(mapping)]),
+                    partial(self._edit, mapping),
+                    partial(self._remove, mapping),
+                    left_width=118,
+                    is_filtered=bool(input_filters(mapping)),
+                )
+                for mapping, is_missing in state
+            ]
+            self.show_entries([*mapped, *(self._named_row(*each) for each in named)])
+
+    def _named_row(self, table_id: str, is_missing: bool) -> QPushButton:
+        """Only the SQL can change it, so a click opens the table."""
+        show = partial(self._session.show, "table", table_id)
+        parts = storage_name(table_id, is_missing), STRETCH, label("by full name", "muted"), 4
+        made = list_entry(f"{table_id}, read by its full name", show, *parts)
+        made.setToolTip(plain_tip(f"{table_id}{' is not in Storage' * is_missing}\nThe SQL names it in full."))
+        made.setEnabled(not is_missing)
+        return made
 
     def _is_missing(self, source: str) -> bool:
         source = filled(InputMapping(source, ""), self._document.value.variables).source

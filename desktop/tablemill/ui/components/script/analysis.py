@@ -117,6 +117,13 @@ class ScriptAnalysis(QObject):
         table = self.report.binding.tables.get(table_name.lower()) if self.report else None
         return [column.name for column in table.columns] if table else []
 
+    def named_tables(self) -> dict[int, list[str]]:
+        """The tables of Storage that each code reads by their full name, by its key, as of the last check."""
+        if self.report is None:
+            return {}
+        codes = _codes(self.report.document)
+        return {codes[index].key: ids for index, ids in self.report.binding.named.items()}
+
     def results(self) -> dict[int, CodeResult]:
         """Each code's last result, by its key. One is out of date if running again could give something else."""
         scripts, signatures = _scripts(self._document.linked), self._signatures()

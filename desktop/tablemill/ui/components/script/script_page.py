@@ -83,6 +83,7 @@ class ScriptPage(DocumentPage):
         self.variables = VariablesCard(document)
         self.analysis = ScriptAnalysis(document, self.known, self.inputs.choose_for, self.variables.edit, self)
         self.outputs.columns_of = self.analysis.columns_of
+        self.analysis.changed.connect(lambda: self.inputs.show_named(self.analysis.named_tables()))
         self.analysis.preview_wanted.connect(lambda key: self.preview(Spot(document.index_of(key))))
         self.blocks = BlocksView(session.memory, document, self.analysis)
         self.all_queries = AllQueries(document, self.analysis)

@@ -1,6 +1,6 @@
 """The canvas with its side panel, which holds the steps to drag in or the details of the selected node."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from PySide6.QtCore import QPoint
@@ -19,7 +19,7 @@ from tablemill.ui.components.script.problem_list import ProblemList
 from tablemill.ui.components.script.script_page import ScriptCanvas
 from tablemill.ui.features.steps.canvas_view import CanvasView
 from tablemill.ui.features.steps.catalog import StepList, icon_of
-from tablemill.ui.features.steps.diagram import Diagram, code_node_key
+from tablemill.ui.features.steps.diagram import Diagram, NamedInput, code_node_key
 from tablemill.ui.features.steps.step_editing import StepEditor
 from tablemill.ui.features.steps.step_forms import add_step, ask_for_step, code_actions, form_for
 from tablemill.ui.kit.actions import Action, pop_up
@@ -44,7 +44,7 @@ class CanvasPane(ScriptCanvas):
     def __init__(self, steps: StepEditor) -> None:
         super().__init__()
         self._steps, self._page, self._document = steps, steps.page, steps.document
-        self._diagram = Diagram(Transformation("", ""), steps.made_by)
+        self._diagram = Diagram(Transformation("", ""), steps.made_by, {})
         self._detailed: object = None
         self.view, self.catalog = CanvasView(), StepList(steps.library)
         self._title, self._details, self._marks = ElidedLabel(role="heading"), column(), ProblemList()
@@ -155,7 +155,9 @@ class CanvasPane(ScriptCanvas):
     def _show(self) -> None:
         if not self.isVisible():
             return
-        self._diagram = diagram = Diagram(self._document.linked, self._steps.made_by)
+        self._diagram = diagram = Diagram(
+            self._document.linked, self._steps.made_by, self._page.analysis.named_tables()
+        )
         nodes = nodes_of(diagram, self._steps)
         self.view.sources = {node.key for node in nodes if diagram.parts[node.key].table}
         self.view.show_graph(nodes, diagram.edges)
@@ -184,13 +186,18 @@ class CanvasPane(ScriptCanvas):
         code = thing if isinstance(thing, Code) else None
         self._keep.setEnabled(bool(part and part.table))
         self._marks.show_marks([mark for mark in self._page.analysis.marks() if code and mark.key == code.key])
+        cards: Iterable[InputsCard] = self.findChildren(InputsCard)
+        for card in cards:
+            card.show_named(self._page.analysis.named_tables())
         self._title.setText(self._page.analysis.title_of(code) if code else "")
         self._title.setVisible(code is not None)
         if (state := (code.key, bool(step_in(code.script))) if code else "mappings") == self._detailed:
             return
         self._detailed, session = state, self._page.session
         if code is None:
-            refill(self._details, InputsCard(session, self._document), OutputsCard(session, self._document))
+            inputs = InputsCard(session, self._document)
+            inputs.show_named(self._page.analysis.named_tables())
+            refill(self._details, inputs, OutputsCard(session, self._document))
             ServerCard(session, self._document).place_in(self._details.addWidget)
         elif step_in(code.script):
             refill(self._details, form_for(self._steps, code.key, is_narrow=True))
@@ -237,6 +244,8 @@ def nodes_of(diagram: Diagram, steps: StepEditor) -> list[GraphNode]:
                 nodes.append(
                     GraphNode(key, name, "output on the server", "database", "accent", "accent_soft", tip=thing.table)
                 )
+            case NamedInput(source, name):
+                nodes.append(table_node(key, name, source, "by full name", "surface", 0))
             case InputMapping(source, name):
                 nodes.append(table_node(key, name, source, "input", "surface", 0))
             case OutputMapping(_, destination):

@@ -17,6 +17,11 @@ from tablemill.sql.plan.statements import StatementPlan, plan_code
 from tablemill.sql.substitution import substitute
 from tablemill.ui.components.graph.scene import GraphEdge
 
+
+class NamedInput(InputMapping, frozen=True):
+    """A table that SQL reads by its full name. The document has no mapping for it."""
+
+
 Thing = InputMapping | Code | OutputMapping
 
 
@@ -26,14 +31,20 @@ class DiagramPart(NamedTuple):
 
 
 class Diagram:
-    def __init__(self, document: Transformation, made_by: Callable[[Code], list[str]]) -> None:
-        """`document` has its shared code linked in."""
+    def __init__(
+        self, document: Transformation, made_by: Callable[[Code], list[str]], by_full_name: dict[int, list[str]]
+    ) -> None:
+        """`document` has its shared code linked in. `by_full_name` has the tables that codes read so, by their keys."""
         self.parts: dict[str, DiagramPart] = {}
         self.edges: list[GraphEdge] = []
         self._makers: dict[str, str] = {}  # the node that last wrote each table, or pattern of tables
         for mapping in (*document.inputs, *document.server_inputs):
             key = self._makers[mapping.destination.lower()] = f"input {mapping.source} {mapping.destination}"
             self.parts[key] = DiagramPart(mapping, "" if is_pattern(mapping.destination) else mapping.destination)
+        for _, code in document.codes():
+            for table_id in by_full_name.get(code.key, ()):
+                self.parts[key := f"named {table_id}"] = DiagramPart(NamedInput(table_id, table_id.rpartition(".")[2]))
+                self.edges.append(GraphEdge(key, code_node_key(code.key)))
         for block, code in document.codes():
             key, step, made = code_node_key(code.key), step_in(code.script), made_by(code)
             planned = () if step else _planned(code, document)
@@ -86,6 +97,8 @@ class Diagram:
     def removed(self, document: Transformation, key: str) -> Transformation:
         if isinstance(thing := self.parts[key].thing, Code):
             return step_edits.remove_bridging(document, thing.key)
+        if isinstance(thing, NamedInput):
+            raise InvalidInput(f"The SQL reads {thing.source} by its full name. Take it out of the SQL.")
         sides = ("inputs", "outputs", "server_inputs", "server_outputs")
         return with_fields(
             document, **{side: tuple(m for m in getattr(document, side) if m != thing) for side in sides}

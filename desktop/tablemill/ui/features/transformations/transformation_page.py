@@ -13,7 +13,6 @@ from tablemill.engine.checking.checker import Report
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model.connections import ServerTable
 from tablemill.model.jobs import Status
-from tablemill.model.mappings import covers
 from tablemill.model.markers import format_script
 from tablemill.model.positions import line_and_column
 from tablemill.model.shared_code import linked
@@ -248,7 +247,7 @@ class OutputPane(QStackedWidget):
         )
         self._on_server = {f"{m.table} on {name}": ServerTable(m.schema, m.destination) for m in there}
         outputs = [filled(mapping, value.variables) for mapping in value.outputs]
-        ids = [id for mapping in outputs for id in self._session.tables if covers(mapping.destination, id)]
+        ids = [id for m in outputs for id in self._session.tables if self._session.is_written_by(value.id, m, id)]
         ids += self._on_server
         if ids != [self.choice.itemText(at) for at in range(self.choice.count())]:
             chosen = self.choice.currentText()
