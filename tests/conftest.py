@@ -6,6 +6,7 @@ from hypothesis import settings
 from tablemill.api import Project
 from tests.support import upload
 
+_PRIVILEGE_NOT_HELD = 1314
 pytest_plugins = ["tests.servers", "tests.assistant.scripted_server"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -16,6 +17,16 @@ if os.name == "nt":  # where Qt finds no fonts without a screen
 def pytest_runtest_setup(item):
     if os.name == "nt" and (mark := item.get_closest_marker("unix")):
         pytest.skip(f"Needs {mark.args[0]}, which Windows lacks")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except OSError as error:
+        if getattr(error, "winerror", None) == _PRIVILEGE_NOT_HELD:
+            pytest.skip("Making a symlink takes a privilege on Windows")
+        raise
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,5 @@
 """Ctrl+C at each stage of a command. The process sends it to itself, so that the moment is exact."""
 
-import os
 import subprocess
 import sys
 
@@ -27,7 +26,7 @@ main()
 """
 
 
-@pytest.mark.skipif(os.name == "nt", reason="There, a signal to a process ends it.")
+@pytest.mark.unix("signals that a process can send itself")
 @pytest.mark.parametrize(
     ("moment", "status", "said"),
     [

@@ -317,7 +317,6 @@ def test_new_content_with_the_same_size_and_time_is_seen(project, tmp_path):
     assert (update(project), numbers(project, SOURCE)) == ([f"{SOURCE} reloaded"], [2])
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Making a symlink takes a privilege there")
 def test_a_link_follows_a_symlink_that_is_repointed(project, tmp_path):
     (latest := tmp_path / "latest.csv").symlink_to(write(tmp_path / "may.csv"))
     load(project, 5, path=latest, linked=True)

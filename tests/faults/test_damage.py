@@ -1,6 +1,5 @@
 """A project whose files or folder are not as they should be."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -42,7 +41,7 @@ def test_definitions_open_although_storage_is_damaged(farm):
         assert "storage.duckdb cannot be opened" in project.jobs.run(document).problem.message
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Needs Unix permissions")
+@pytest.mark.unix("permissions by mode")
 def test_a_read_only_folder_is_refused_with_the_way_out():
     with tempfile.TemporaryDirectory() as folder:
         Project.create(folder).close()

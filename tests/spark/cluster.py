@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from tests.programs import debian_program, free_port, plain_environment, python_environment
 
 VERSION = "4.3.0"
@@ -37,6 +39,8 @@ def kill(process):
 
 @contextmanager
 def running_cluster(port, token=""):
+    if os.name == "nt":
+        pytest.skip("The cluster is started by shell scripts, which Windows lacks")
     debian_program("java", "default-jre-headless")
     packages, master_port = packages_of("pyspark[connect]"), free_port()
     variables = plain_environment() | {

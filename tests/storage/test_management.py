@@ -148,7 +148,7 @@ def test_space_is_given_back(farm):
     assert result_of(farm, "CREATE TABLE result AS FROM eggs", {"eggs": EGGS_ID}) == EGGS
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+@pytest.mark.unix("a limit on file size")
 @pytest.mark.parametrize("count", [100_000, 1_000_000], ids=["in the log", "in the file"])
 def test_a_disk_that_takes_no_more_fails_cleanly(farm, count):
     script = f"CREATE TABLE a AS SELECT sha256(range::TEXT), md5(range::TEXT) FROM range({count})"
@@ -158,7 +158,7 @@ def test_a_disk_that_takes_no_more_fails_cleanly(farm, count):
     assert (done.returncode, "Traceback" in done.stderr, rows(farm, EGGS_ID)) == (1, False, EGGS)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+@pytest.mark.unix("a limit on file size")
 def test_a_run_that_fits_the_log_but_not_the_file_is_kept(farm):
     create(farm, "CREATE TABLE result AS SELECT sha256(range::TEXT) FROM range(45000)")
     line = [sys.executable, "-c", FILL_THE_DISK, "job", "run", "--config-id", "t", "--project", farm.path]
