@@ -57,7 +57,8 @@ class Notebook:
             find_jupyterlab()
             resolved = resolve(workspace)
             self._is_r = workspace.language is Language.R
-            if self.own_files() and self._trusted.read().folders.get(self._id) != self._digest():
+            has_content = self.own_files() or any(self._folder.glob("out/*/*"))
+            if has_content and self._trusted.read().folders.get(self._id) != self._digest():
                 self._obtain(self._about_folder(workspace), task)
             if not (self.file.exists() or workspace.language.is_sql):
                 consent_of(self._database).obtain_trust(resolved, task)

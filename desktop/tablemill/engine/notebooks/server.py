@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from tablemill.engine.executors.process import installed
 from tablemill.engine.executors.process.local_server import LOOPBACK, LocalServer
+from tablemill.model import computer
 from tablemill.model.errors import NotFound
 from tablemill.model.task import Task
 from tablemill.project.disk import temporary_folder
@@ -37,9 +38,10 @@ _ANSWER_SECONDS = 30
 def find_jupyterlab() -> str:
     if program := installed.python_program("jupyter-lab"):
         return program
+    python = "py" if computer.IS_WINDOWS else "python3"
     raise NotFound(
         "JupyterLab is not installed. It runs in a Python of its own: if this computer has none, get one from "
-        "python.org. Then run this in a terminal, and try again: python -m pip install jupyterlab polars"
+        f"python.org. Then run this in a terminal, and try again: {python} -m pip install jupyterlab polars"
     )
 
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from tablemill.api.operations.workspaces import CollectFromNotebook, ConvertNotebook
 from tablemill.model.documents import check_name
+from tablemill.model.errors import Cancelled, NotFound, explain
 from tablemill.model.languages import Language
 from tablemill.model.names import one_line
 from tablemill.model.notebooks import Conversion, News
@@ -15,7 +16,7 @@ from tablemill.model.task import Task
 from tablemill.model.wording import counted
 from tablemill.ui.components.documents.script_document import ScriptDocument
 from tablemill.ui.components.session import ProjectSession
-from tablemill.ui.kit.background import Lane
+from tablemill.ui.kit.background import Failure, Lane
 from tablemill.ui.kit.cards import ListCard, list_entry
 from tablemill.ui.kit.dialogs import Dialog, confirm, form
 from tablemill.ui.kit.fields import LineEdit
@@ -70,7 +71,12 @@ class Jupyter(QObject):
 
     def collect(self, id: str) -> None:
         """Work on Storage that is started after this finds the notebook's tables in the workspace."""
-        self._session.apply(CollectFromNotebook(id), self._report)
+
+        def failed(error: Failure) -> None:
+            if not isinstance(error, Cancelled | NotFound):  # the workspace may just have been deleted
+                self._session.warn(explain(error))
+
+        self._session.apply(CollectFromNotebook(id), self._report, failed=failed)
 
     def ask_to_convert(self, document: ScriptDocument) -> None:
         project, id, title = self._session.project, document.value.id, document.value.name
