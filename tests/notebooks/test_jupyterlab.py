@@ -25,7 +25,7 @@ from tests.notebooks.support import collect, folder_of, run_sql, save_cells, tab
 from tests.programs import debian_program, python_environment
 from tests.support import rows
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="Looks at processes through /proc")]
 
 # It runs in JupyterLab's Python, which has a WebSocket client. Each line of its input is a cell.
 CLIENT = """

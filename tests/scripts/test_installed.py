@@ -9,6 +9,8 @@ import pytest
 from tablemill.engine.executors.process import installed
 from tablemill.model.errors import NotFound
 
+pytestmark = pytest.mark.unix("programs without an extension, to stand in for both systems")
+
 
 @pytest.fixture
 def computer(tmp_path, monkeypatch):

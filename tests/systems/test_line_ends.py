@@ -3,6 +3,10 @@
 import _pyio
 import csv
 import os
+import shutil
+import subprocess
+
+import pytest
 
 from tablemill.api import Project
 from tablemill.api.operations import reports
@@ -40,6 +44,15 @@ def test_a_checkout_with_crlf_changes_nothing(farm):
         upload(project, "in.c-farm.eggs", "hen,n\nz,1\n")
         assert "Wrote pack.html." in [each.text for each in project.apply(Update()).result.done]
         assert (rows(project), rows(project, "in.c-farm.notes")) == ([("a\nb", "1")], [("a\nb",)])
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="Needs git")
+def test_git_leaves_the_cells_of_a_data_file_as_they_are(project):
+    (data := project.path / "notes.csv").write_bytes(text := b'note\n"a\nb"\n')
+    for command in (["init"], ["add", "."], ["checkout-index", "--all", "--prefix=copy/"]):
+        subprocess.run(["git", "-c", "core.autocrlf=true", *command], cwd=project.path, check=True, capture_output=True)
+    assert (project.path / "copy/tablemill.toml").read_bytes().endswith(b"\r\n")
+    assert (project.path / "copy" / data.name).read_bytes() == text
 
 
 def test_a_script_writes_the_same_csv_on_windows(tmp_path, monkeypatch):

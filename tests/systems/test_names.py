@@ -15,6 +15,7 @@ from tablemill.api.operations import reports
 from tablemill.api.operations.files import ExportTable, UploadFiles
 from tablemill.api.operations.migration import ExportToDbt, ExportToKeboola
 from tablemill.api.operations.updates import Update
+from tablemill.catalog.library import read_library
 from tablemill.databases.sql_database import sqlite_address
 from tablemill.model.errors import InvalidInput, explain
 from tablemill.model.file_names import is_device
@@ -49,6 +50,17 @@ def test_ids_are_distinct_on_a_disk_that_ignores_case(project):
     assert [create(project, "", name=name).id for name in ("Straße", "Strasse")] == ["straße", "strasse-2"]
     (project.path / "transformations/straße").rename(project.path / "transformations/Sales")
     assert project.transformations.get("sales").id == "Sales"
+
+
+def test_what_macos_leaves_beside_files_is_passed_over(farm, tmp_path):
+    report(farm, "a")
+    for litter in ("project/reports/._a.toml", "project/catalog/._step.sql", "empty/.DS_Store"):
+        (tmp_path / litter).parent.mkdir(exist_ok=True)
+        (tmp_path / litter).write_bytes(b"\0\5\x16\7\xff")
+    assert farm.reports.listing().damaged == read_library(farm.path).broken == {}
+    create(farm, "CREATE TABLE result AS SELECT 1 AS n")
+    farm.apply(ExportToKeboola(tmp_path / "empty"))
+    assert (tmp_path / "empty/.keboola").is_dir()
 
 
 def test_a_project_is_the_same_under_another_spelling_of_its_path(project, mac):

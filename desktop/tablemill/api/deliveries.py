@@ -183,7 +183,6 @@ class Deliveries:
         return (path.relative_to(self._folder) if path.is_relative_to(self._folder) else path).as_posix()
 
     def _key_of(self, path: Path) -> str:
-        """A file keeps its receipt when only the spelling of its name changes."""
         return folded(self._name_of(path))
 
     def _link_state(self, link: Link, digest: str, receipts: Receipts) -> LinkState:

@@ -44,7 +44,8 @@ class StepLibrary:
 
 
 def files_in(folder: Path) -> list[Path]:
-    return sorted(path for pattern in ("*.sql", "*.json") for path in folder.rglob(pattern))
+    """Hidden ones are left out: on a shared disk, macOS puts a `._name.sql` beside each."""
+    return sorted(path for pattern in ("[!.]*.sql", "[!.]*.json") for path in folder.rglob(pattern))
 
 
 def read_library(project: Path) -> StepLibrary:

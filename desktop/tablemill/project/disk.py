@@ -71,7 +71,7 @@ def _as_listed(path: Path) -> Path:
         return path
     parent = _as_listed(path.parent)
     with suppress(OSError):
-        if os.path.lexists(parent / path.name) and path.name not in (names := [each.name for each in parent.iterdir()]):
+        if os.path.lexists(parent / path.name) and path.name not in (names := os.listdir(parent)):  # noqa: PTH208
             return parent / next((name for name in names if folded(name) == folded(path.name)), path.name)
     return parent / path.name
 

@@ -94,7 +94,8 @@ class TomlKind(DocumentKind[D]):
         self._shape, self._check = shape, check
 
     def places(self, root: Path) -> Iterable[Path]:
-        return (path for path in root.glob("*.toml") if path.suffix == self.suffix)  # Windows globs in any case
+        """On a shared disk, macOS puts a `._name.toml` beside each. Windows globs in any letter case."""
+        return (path for path in root.glob("[!.]*.toml") if path.suffix == self.suffix)
 
     def files(self, place: Path) -> list[Path]:
         return [place]

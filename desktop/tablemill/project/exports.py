@@ -19,5 +19,5 @@ def check_file_to_write(path: Path) -> None:
 
 
 def check_folder_to_write(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if path.exists() and (not path.is_dir() or any(each.name != ".DS_Store" for each in path.iterdir())):
         raise InvalidInput(f"{path.resolve()} exists already. Export to a new or empty folder.")

@@ -15,6 +15,7 @@ FORMAT = 2
 MANIFEST = "tablemill.toml"
 OWN_PATH_LENGTH = 109  # what the paths of its documents and its scratch space add to the project's, at most
 _IGNORED = "storage.duckdb*\n.tablemill/\n.*.tmp\n"
+_KEPT_AS_THEY_ARE = "*.csv -text\n*.tsv -text\n*.txt -text\n"  # or git would change the line ends inside their cells
 
 Fingerprint = tuple[tuple[int, int, int] | None, ...]  # each file's time, size and inode
 
@@ -37,6 +38,8 @@ class ProjectFolder:
         path.mkdir(parents=True, exist_ok=True)
         with (path / ".gitignore").open("a", encoding="utf-8") as ignored:
             ignored.write(f"\n{_IGNORED}" if ignored.tell() else _IGNORED)
+        if not (path / ".gitattributes").exists():
+            write_text(path / ".gitattributes", _KEPT_AS_THEY_ARE)
         write_text(path / MANIFEST, f"format = {FORMAT}\n")
         return cls.open(path)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
+from tablemill.model.file_names import folded
 from tablemill.model.reports import Report, check_report
 from tablemill.project.atomic import write_text
 from tablemill.project.disk import patiently
@@ -47,7 +48,11 @@ class Receipts(msgspec.Struct):
     """Files are named as links name them."""
 
     exports: dict[str, ExportReceipt] = {}  # by the file that was asked for, which a split multiplies
-    files: dict[str, FileReceipt] = {}  # by their folded names
+    files: dict[str, FileReceipt] = {}
+
+    def __post_init__(self) -> None:
+        """A file keeps its receipt when only the spelling of its name changes."""
+        self.files = {folded(name): receipt for name, receipt in self.files.items()}
 
 
 class ReceiptBook:

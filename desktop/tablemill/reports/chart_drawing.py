@@ -6,7 +6,6 @@ pixels; scale the painter for anything finer. This module loads Qt, so import it
 
 import math
 import re
-import sys
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -20,6 +19,7 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontMetricsF, QImage, Q
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
 
+from tablemill.model import computer
 from tablemill.model.charts import SERIES_COLOURS, Chart, ChartKind, Series
 from tablemill.model.formats import DisplayFormat
 
@@ -41,9 +41,9 @@ class Span(NamedTuple):
 
 
 def ensure_application() -> None:
-    """Starts Qt if the window has not, since fonts need it. On Linux that takes no screen."""
+    """Starts Qt if the window has not, since fonts need it. Only Windows has no fonts without a screen."""
     if QCoreApplication.instance() is None:
-        QApplication(["Tablemill", *["-platform", "offscreen"] * (sys.platform == "linux")])
+        QApplication(["Tablemill", *["-platform", "offscreen"] * (not computer.IS_WINDOWS)])
 
 
 @cache

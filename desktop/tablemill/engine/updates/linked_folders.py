@@ -14,7 +14,7 @@ from tablemill.model.file_names import folded
 from tablemill.model.folders import FolderSource, natural_order
 from tablemill.model.imports import IMPORT_SUFFIXES, ImportOptions, Upload
 from tablemill.project.disk import real_path
-from tablemill.project.exported_files import exported_files
+from tablemill.project.exported_files import ExportedFiles
 from tablemill.project.folder import MANIFEST
 
 # How hidden files, the lock files of spreadsheets and the folders of operating systems begin.
@@ -109,7 +109,7 @@ def _matching_files(folder: Path, options: ImportOptions, project: Path) -> List
     def refuse(error: OSError) -> None:
         raise error  # or the files of a folder that cannot be opened would count as deleted
 
-    listing, exported = Listing([], []), set(map(real_path, exported_files(project)))
+    listing, exported = Listing([], []), ExportedFiles(project)
     for place, subfolders, files in os.walk(folder, onerror=refuse):
         here = Path(place)
         wanted = (name for name in subfolders if options.subfolders and not name.lower().startswith(_LITTER))

@@ -10,7 +10,7 @@ from tablemill.ui.kit.fields import LineEdit
 
 
 def typed_path(field: LineEdit) -> Path:
-    if not (text := field.text().strip()):
+    if not (text := field.text().strip().strip('"')):  # Windows copies a path in quotes
         raise InvalidInput("Choose a folder or file.")
     try:
         return Path(text).expanduser()
