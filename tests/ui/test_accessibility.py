@@ -6,11 +6,14 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QAbstractItemView,
     QAbstractSpinBox,
     QApplication,
     QComboBox,
     QFileDialog,
+    QLabel,
+    QScrollArea,
     QTabBar,
     QWidget,
 )
@@ -19,10 +22,12 @@ from tablemill.api import Project
 from tablemill.api.operations.storage import SetPrimaryKey
 from tablemill.model.browsing import Filter, FilterTest
 from tablemill.model.flows import ExportTask, Flow, Phase, RunTask
+from tablemill.ui.kit import theme
+from tablemill.ui.kit.widgets import ElidedLabel
 from tests.support import create, run, upload
 from tests.ui.test_blocks import SCRIPT
 
-LEAVING = {"Quit", "Close project", "Close tab", "Open the example", "Open the month-end example", "Manual"}
+LEAVING = ("Quit", "Close ", "Open the ", "Manual", "System theme", "Light theme", "Dark theme")
 Role, NAME, DESCRIPTION = QAccessible.Role, QAccessible.Text.Name, QAccessible.Text.Description
 interface = QAccessible.queryAccessibleInterface
 
@@ -45,34 +50,58 @@ def faults(top):
                 yield f"{place} has no role"
 
 
-def test_every_control_has_a_name_and_everything_fits_a_small_laptop(start_window, tmp_path):
+def clipped(top):
+    """Labels and buttons that are smaller than their text, or stick out of what holds them."""
+    for widget in [*top.findChildren(QLabel), *top.findChildren(QAbstractButton)]:
+        if not (widget.isVisible() and widget.text() and widget.window() is top):
+            continue
+        width, height = widget.sizeHint().width(), widget.fontMetrics().height()
+        if isinstance(widget, QLabel) and widget.wordWrap():
+            width, height = 0, widget.heightForWidth(widget.width())
+        if (width > widget.width() and not isinstance(widget, ElidedLabel)) or height > widget.height():
+            yield f"{widget.text()[:40]!r} is cut"
+        if widget.geometry().right() > widget.parentWidget().width():
+            yield f"{widget.text()[:40]!r} sticks out"
+
+
+@pytest.fixture(params=[13, 18])
+def text_pixels(request, monkeypatch):
+    """The size of the system's font."""
+    monkeypatch.setattr(theme, "_text_pixels", lambda: request.param)
+    theme.font.cache_clear()
+    yield request.param
+    theme.font.cache_clear()
+
+
+def test_every_control_has_a_name_and_its_whole_text_on_a_small_laptop(text_pixels, start_window, tmp_path):
     Project.create(tmp_path / "cafe", "cafe").close()
-    analyst = start_window(tmp_path / "cafe")
+    analyst = start_window(tmp_path / "cafe", screen=(1366, 728))
+    analyst.press("F6")
     nodes = [line.node for line in analyst.bench.navigator.tree.rows.lines]
     examples = {node.address.kind: node for node in nodes}.values()
     ways = [node.open for node in examples if node.open]
     ways += [action.run for node in examples for action in node.menu() if action.label.endswith("…")]
-    ways += [
-        action.run for action in analyst.window.commands() if action.label not in LEAVING and action.menu != "Edit"
-    ]
+    commands = analyst.window.commands()
+    ways += [each.run for each in commands if each.menu != "Edit" and not each.label.startswith(LEAVING)]
+    ways += [each.run for each in commands if each.menu == "Edit" and each.label.endswith("…")]
     found = set()
-    for way in ways:
+    for way in dict.fromkeys(ways):
         analyst.bench.session.show("transformation", "staffing-outlook")
         way()
         analyst.settle()
         top = analyst.dialog or analyst.window
         if not isinstance(top, QFileDialog):
-            found |= {f"{top.windowTitle()}: {fault}" for fault in faults(top)}
-            least = top.minimumSizeHint().expandedTo(top.minimumSize())
-            found |= (
-                {f"{top.windowTitle()} needs {least.toTuple()}"}
-                if least.width() > 1366 or least.height() > 700
-                else set()
-            )
+            place = analyst.dialog.windowTitle() if analyst.dialog else analyst.bench.tabs.page.windowTitle()
+            found |= {f"{place}: {fault}" for fault in (*faults(top), *clipped(top))}
+            if top.width() > 1366 or top.height() > 700:
+                found.add(f"{place} takes {top.size().toTuple()}")
+            if text_pixels == 13 and any(a.horizontalScrollBar().isVisible() for a in top.findChildren(QScrollArea)):
+                found.add(f"{place} scrolls sideways")
         while analyst.dialog:
             analyst.dialog.reject()
             analyst.settle()
-    assert (len(ways) > 30, sorted(found)) == (True, [])
+    assert len(ways) > 30
+    assert not found, "\n".join(sorted(found))
 
 
 def test_long_names_and_many_filters_do_not_widen_the_window(analyst, farm):
@@ -83,7 +112,7 @@ def test_long_names_and_many_filters_do_not_widen_the_window(analyst, farm):
     analyst.bench.session.show("table", f"in.c-{name}.{name}")
     analyst.bench.tabs.page.grid.rows.narrow(*(Filter(name, FilterTest.IS_NOT, str(n)) for n in range(8)))
     analyst.settle()
-    assert analyst.window.minimumSizeHint().width() <= 1366
+    assert analyst.bench.tabs.page.minimumSizeHint().width() <= 1366 - analyst.bench.navigator.width()
 
 
 @pytest.mark.parametrize("address", [("table", "in.c-farm.eggs"), ("history",), ("jobs",), ("lineage",)])

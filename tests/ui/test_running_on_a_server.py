@@ -42,6 +42,8 @@ def test_a_transformation_is_moved_to_a_server_and_reads_and_writes_tables_there
     postgresql.sql("UPDATE prices SET price = 2")
     analyst.press("F6")
     assert analyst.cells(output.server.data.grid) == [("a", "14"), ("b", "10")]
+    result = next(line.node for line in analyst.bench.navigator.tree.rows.lines if line.node.label == "result")
+    assert result.icon_colour == "muted" and "always runs" in result.tip
 
     monkeypatch.setattr(SqlDatabase, "connect", None)  # from here on, nothing may contact the server
     analyst.page.take_focus()

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import QHeaderView, QListWidget, QTextBrowser, QTreeWidge
 
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import Dialog
+from tablemill.ui.kit.screen import room_for
 from tablemill.ui.kit.theme import RESOURCES, colour, font, scaled
 from tablemill.ui.kit.widgets import configured, label, row, styled
 
@@ -119,7 +120,7 @@ class Manual(QWidget):
         self.contents.setCurrentRow(0)
         QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self.close)
         styled(self, "canvas").setLayout(row(self.contents, self.text, spacing=1))
-        self.resize(QSize(1060, 760).boundedTo(self.screen().availableSize() * 0.9))
+        self.resize(QSize(scaled(1060), scaled(760)).boundedTo(room_for(self)))
 
     def follow(self, link: QUrl) -> None:
         if link.scheme():

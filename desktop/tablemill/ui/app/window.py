@@ -9,7 +9,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QByteArray, QSize
+from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -22,7 +22,8 @@ from tablemill.ui.kit.background import Background, Failure, Lane
 from tablemill.ui.kit.dialogs import choose_folder, confirm
 from tablemill.ui.kit.memory import Memory
 from tablemill.ui.kit.notices import Notice, NoticeOverlay
-from tablemill.ui.kit.theme import THEMES, apply_theme
+from tablemill.ui.kit.screen import room_for
+from tablemill.ui.kit.theme import THEMES, apply_theme, scaled
 from tablemill.ui.kit.widgets import Message, styled
 
 if TYPE_CHECKING:  # DuckDB and the panels load once the window is up
@@ -63,8 +64,7 @@ class MainWindow(QMainWindow):
         self._stack.addWidget(self._opening)
         self.setCentralWidget(self._stack)
         self.notices = NoticeOverlay(self)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
-        self.restoreGeometry(QByteArray(memory.recall("geometry", bytes, b"")))
+        self._take_first_size()
         self._show_welcome()
 
     def announce(self, notice: Notice) -> None:
@@ -103,6 +103,15 @@ class MainWindow(QMainWindow):
         else:
             self._drop_workbench()
             self._background.close()
+
+    def _take_first_size(self) -> None:
+        """That of last time, or a roomy one. If it does not fit this screen, the window fills the screen."""
+        if not self.restoreGeometry(QByteArray(self._memory.recall("geometry", bytes, b""))):
+            self.resize(scaled(1440), scaled(900))
+        if not (self.isMaximized() or self.isFullScreen()) and self.size().boundedTo(room_for(self)) != self.size():
+            self.resize(self.size().boundedTo(room_for(self)))
+            self.move(self.screen().availableGeometry().topLeft())
+            self.setWindowState(Qt.WindowState.WindowMaximized)
 
     def _open_example(self, example: Example) -> None:
         path = projects_home() / example.folder

@@ -107,7 +107,6 @@ class Tabs(QWidget):
         self._strip = row(self.bar, STRETCH, self._list, spacing=4, margins=(0, 0, 6, 0))
         self._strip.addStrut(scaled(32) + 2)
         area = scrolling(self._stack)  # A page that is too large scrolls, and never pushes the window off the screen.
-        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self.setLayout(column(panel(self._strip, "chrome"), area, spacing=0, grow=area))
         session.page_wanted.connect(self.open)
 

@@ -3,20 +3,25 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QDialog, QFileDialog, QFormLayout, QLayout, QWidget
 
 from tablemill.model.errors import TablemillError, explain
-from tablemill.ui.kit.widgets import STRETCH, Item, button, column, label, row
+from tablemill.ui.kit.screen import room_for
+from tablemill.ui.kit.theme import scaled
+from tablemill.ui.kit.widgets import STRETCH, Item, button, column, label, panel, row, scrolling
 
 
 class Dialog(QDialog):
-    """A title, a body and two buttons. If `on_accept` raises a `TablemillError`, it is shown and the dialog stays."""
+    """A title, a body and two buttons. If `on_accept` raises a `TablemillError`, it is shown and the dialog stays.
+
+    A size or minimum width that is set before it opens grows with the font, and gives way to the screen.
+    """
 
     def __init__(self, parent: QWidget, title: str, verb: str, on_accept: Callable[[], object]) -> None:
         super().__init__(parent.window())
-        self._on_accept = on_accept
+        self._on_accept, self._is_sized = on_accept, False
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(460)
@@ -27,8 +32,10 @@ class Dialog(QDialog):
         self.cancel = button("Cancel", self.reject)
         self.footer = row(STRETCH, self.cancel, self.ok)
         heading = label(title, "title", wrap=True)
-        parts = (heading, self.body, self.error, self.footer)
-        self.setLayout(column(*parts, spacing=14, margins=(22, 18, 22, 18), grow=self.body))
+        self._body = panel(self.body)
+        parts = (heading, self._body, self.error, self.footer)
+        self._parts = column(*parts, spacing=14, margins=(22, 18, 22, 18), grow=self._body)
+        self.setLayout(self._parts)
         self.error.hide()
 
     def add(self, *items: Item, grow: Item = None) -> None:
@@ -38,9 +45,15 @@ class Dialog(QDialog):
         self.error.setText(message)
         self.error.setVisible(bool(message))
         if message and self.isVisible():  # Qt would squeeze the fields to make room for its lines
-            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+            self._fit(QSize(self.width(), max(self.height(), self.heightForWidth(self.width()))))
 
     def showEvent(self, event: QShowEvent) -> None:
+        if not self._is_sized:
+            self._is_sized, is_wished = True, self.testAttribute(Qt.WidgetAttribute.WA_Resized)
+            width = max(scaled(self.minimumWidth()), self.minimumSizeHint().width())
+            self.setMinimumWidth(min(width, room_for(self).width()))
+            height = max(self.heightForWidth(self.width()), 0) or self.height()
+            self._fit(QSize(scaled(self.width()), scaled(self.height())) if is_wished else QSize(self.width(), height))
         super().showEvent(event)
         views: Iterable[QAbstractItemView] = self.findChildren(QAbstractItemView)
         for view in views:
@@ -49,6 +62,23 @@ class Dialog(QDialog):
     def accept(self) -> None:
         if self._attempt():
             super().accept()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest and self._is_sized:
+            self._fit(self.size())
+        return super().event(event)
+
+    def _fit(self, size: QSize) -> None:
+        """Takes that size, if the texts and the screen allow it. A body too large for the screen scrolls."""
+        room = room_for(self)
+        size = size.boundedTo(room)
+        least = self.minimumSizeHint().expandedTo(QSize(0, self._parts.minimumHeightForWidth(size.width())))
+        if least.boundedTo(room) != least and self._body.parent() is self:
+            area = scrolling(self._body)
+            self._parts.insertWidget(1, area, 1)
+            area.show()
+            self._parts.activate()
+        self.resize(size.expandedTo(least).boundedTo(room))
 
     def _attempt(self) -> bool:
         self.show_error("")

@@ -11,6 +11,7 @@ from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.fields import NameField
 from tablemill.ui.kit.painting import draw_focus
 from tablemill.ui.kit.screen_readers import Accessible, Role
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import Glyph, Item, column, configured, icon_button, label, position_in, row, rule, styled
 
 _EDGE = 36  # this near to the top or bottom, the view scrolls
@@ -135,7 +136,7 @@ class DragHandle(Accessible, QWidget):
         grip.setCursor(Qt.CursorShape.OpenHandCursor)
         more = icon_button("dots-three-bold", "More", lambda: pop_up(more, menu()))
         self.setLayout(row(grip, *parts, more, spacing=5, margins=(3, 0, 2, 0)))
-        self.setFixedHeight(height)
+        self.setFixedHeight(scaled(height))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def press(self) -> None:

@@ -3,7 +3,18 @@
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from tablemill.ui.kit.theme import icon, scaled
-from tablemill.ui.kit.widgets import STRETCH, column, configured, icon_button, panel, plain_tip, row, rule, styled
+from tablemill.ui.kit.widgets import (
+    STRETCH,
+    WrappingRow,
+    column,
+    configured,
+    icon_button,
+    panel,
+    plain_tip,
+    row,
+    rule,
+    styled,
+)
 
 _ANY_HEIGHT = 2**24 - 1  # Qt's value for no maximum
 
@@ -74,10 +85,11 @@ class TabbedPanel(FoldingPanel):
         self._tools: list[QWidget] = []
         self._filled: set[QWidget] = set()
         self._tool_row = row()
-        self._top = panel(row(self.tabs, STRETCH, self._tool_row, self._handle, margins=(10, 0, 12, 0)))
+        tools = row(STRETCH, self._tool_row, self._handle)
+        top = row(WrappingRow(row(self.tabs, STRETCH), tools, spacing=0, text_room=0), margins=(10, 0, 12, 0))
         self.tabs.currentChanged.connect(lambda: self._show_parts())
         self.tabs.tabBarClicked.connect(lambda: self.set_open(True))
-        styled(self, "surface").setLayout(column(self._top, rule(), self._panes, spacing=0, grow=self._panes))
+        styled(self, "surface").setLayout(column(top, rule(), self._panes, spacing=0, grow=self._panes))
         self._handle.setVisible(can_fold)
         self.set_open(True)
 

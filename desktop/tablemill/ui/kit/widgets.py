@@ -167,8 +167,10 @@ class Message(QFrame):
 class WrappingRow(QWidget):
     """Two parts at the ends of a line. Where that is too narrow for both, the second goes below the first."""
 
-    def __init__(self, first: QLayout, second: QLayout, spacing: int = 14) -> None:
+    def __init__(self, first: QLayout, second: QLayout, spacing: int = 14, text_room: int = 150) -> None:
+        """A part's texts that can be shortened give way first, down to the width `text_room`."""
         super().__init__()
+        self._text_room = scaled(text_room)
         self._first, self._second, self._gap = first, second, spacing
         self._line = row(first, second, spacing=spacing, grow=first)
         self._line.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
@@ -181,17 +183,15 @@ class WrappingRow(QWidget):
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
-            fits = sum(map(_width_to_read, (self._first, self._second))) + self._gap <= self.width()
+            fits = sum(map(self._least_width, (self._first, self._second))) + self._gap <= self.width()
             if not fits or event.type() == QEvent.Type.Resize:  # a changing text must not make it jump to and fro
                 directions = QBoxLayout.Direction
                 self._line.setDirection(directions.LeftToRight if fits else directions.TopToBottom)
                 self._line.setSpacing(self._gap if fits else 4)
         return super().event(event)
 
-
-def _width_to_read(part: QLayout) -> int:
-    """The width at which a text that can be shortened still has its first words."""
-    return min(part.sizeHint().width(), part.minimumSize().width() + scaled(150))
+    def _least_width(self, part: QLayout) -> int:
+        return min(part.sizeHint().width(), part.minimumSize().width() + self._text_room)
 
 
 def row(*items: Item, spacing: int = 8, margins: Margins = (0, 0, 0, 0), grow: Item = None) -> QHBoxLayout:
@@ -213,7 +213,6 @@ def scrolling(content: QWidget) -> QScrollArea:
     made = QScrollArea()
     made.setWidgetResizable(True)
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     made.setWidget(styled(content, "content"))
     return made
 

@@ -86,6 +86,7 @@ class CodeEdit(QPlainTextEdit):
         super().__init__()
         self.text = ""
         self._grows = grows
+        self._is_fitting = False
         self._layers: dict[str, list[Span]] = {}
         self._gutter = Gutter(self)
         styled(without_ligatures(self), "editor").ensurePolished()
@@ -202,6 +203,13 @@ class CodeEdit(QPlainTextEdit):
                 self.edited.emit(text)
 
     def _fit(self) -> None:
+        """Fitting resizes the text and wraps it anew. Near the most lines, following that would never end."""
+        if not self._is_fitting:
+            self._is_fitting = True
+            self._fit_once()
+            self._is_fitting = False
+
+    def _fit_once(self) -> None:
         self._gutter.fit()
         if self._grows:
             lines = round(self.document().documentLayout().documentSize().height())

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from tablemill.api.operations.transfers import LoadTable
@@ -95,7 +94,7 @@ class LoadDialog(WorkDialog):
             row(self._effect, self._linked, spacing=20, grow=self._effect),
             grow=self.preview,
         )
-        self.resize(QSize(980, 680).boundedTo(self.screen().availableSize() * 0.95))
+        self.resize(980, 680)
 
     @property
     def _source(self) -> Source:

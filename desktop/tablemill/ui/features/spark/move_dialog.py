@@ -54,7 +54,7 @@ class MoveDialog(Dialog):
         self.footer.insertWidget(1, self._status, 4)
         for widget in (self._switch, self._notes, self._bar):
             widget.hide()
-        self.resize(min(1280, parent.window().width() - 40), min(660, parent.window().height() - 40))
+        self.resize(1280, 660)
         self.ok.setEnabled(False)
         self._status.setText("Translating…")
         session.background.activity_changed.connect(self._show_progress)

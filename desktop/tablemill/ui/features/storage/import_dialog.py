@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtWidgets import (
     QSpinBox,
     QStackedWidget,
@@ -168,7 +168,7 @@ class ImportDialog(WorkDialog):
         links = (self._use_twin, self._use_new, self._separate, self._stack)
         effect = row(self._effect, *links, self._keep_last, grow=self._effect)
         self.add(self._files, headed_fields(fields), effect, rule(), self._folder, self._questions, body, grow=body)
-        self.resize(QSize(1080, 690).boundedTo(self.screen().availableSize() * 0.95))
+        self.resize(1080, 690)
 
     @property
     def _in_view(self) -> _FileDraft:

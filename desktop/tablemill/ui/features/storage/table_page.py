@@ -1,9 +1,10 @@
 """A Storage table: its data, its columns and who last updated it."""
 
 from collections.abc import Callable
+from textwrap import shorten
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QLayout, QPushButton, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QStackedWidget, QWidget
 
 from tablemill.model.tables import Table
 from tablemill.model.wording import moment
@@ -35,6 +36,7 @@ from tablemill.ui.kit.widgets import (
 
 _NOTE_LINES, _FOLDER_NOTE_LINES = 5, 3
 _FILES_VIEW = 2
+_LONGEST_ORIGIN = 48
 
 
 class TableActions(NamedTuple):
@@ -92,18 +94,16 @@ class TablePage(Page):
         self._reload = self._button("Reload from file", lambda actions: actions.reload)
         self._uses = row()
         tools = row(self._uses, self._reload, self._button("Export…", lambda actions: actions.export), self._more)
-        chip = label(bucket, "chip")
-        chip.setMinimumWidth(60)
-        title = row(ElidedLabel(name, "title"), chip, STRETCH, spacing=14)
+        title = row(ElidedLabel(name, "title"), label(bucket, "chip"), STRETCH, spacing=14)
         return WrappingRow(title, row(switch, STRETCH, tools, spacing=14))
 
-    def _facts_row(self) -> QLayout:
+    def _facts_row(self) -> QWidget:
         """The row that says who last updated the table. Its text is shortened when the grid's tools need the room."""
         self._updated, self._facts = ElidedLabel(role="muted"), ElidedLabel(role="muted")
         self._facts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._origin = button("", self._open_origin, "link")
-        self._origin.setMinimumWidth(60)
-        return row(self._updated, self._origin, self._facts, 16, self.data.tools, spacing=0, grow=self._facts)
+        facts = row(self._updated, self._origin, self._facts, spacing=0, grow=self._facts)
+        return WrappingRow(facts, row(self.data.tools), text_room=100)
 
     def _behind_row(self) -> QWidget:
         self._why_behind = label(role="muted", wrap=True)
@@ -140,7 +140,7 @@ class TablePage(Page):
         refill(self._uses, *(button(use.label, use.run) for use in self._actions(table).uses))
         self.data.show_sheet(self._session.project.storage.sheet(table))
         self._updated.setText(f"Last updated {moment(table.updated_at)}{' by' * bool(by.job_id)}")
-        self._origin.setText(literal(f"{by.description}, job {by.job_id}"))
+        self._origin.setText(literal(f"{shorten(by.description, _LONGEST_ORIGIN, placeholder='…')}, job {by.job_id}"))
         self._origin.setVisible(by.job_id is not None)
         is_linked = table.database.linked if table.database else table.source and table.source.options.linked
         facts = [
