@@ -10,10 +10,11 @@ from tablemill.api.operations.storage import CreateAlias, CreateBucket, CreateTa
 from tablemill.api.operations.transfers import LoadTable
 from tablemill.api.operations.typed_tables import CreateTypedTable
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.tables import Column
 from tablemill.model.task import Task
 from tablemill.model.transfers import Source
-from tests.support import EGGS, ENDLESS, connect, draft, rows, run, table_ids, upload
+from tests.support import EGGS, ENDLESS, connect, create, draft, rows, run, table_ids, upload
 
 EGGS_ID = "in.c-farm.eggs"
 LONG = f"in.c-farm.{'x' * 97}"
@@ -68,3 +69,10 @@ def test_a_table_that_has_such_a_name_works_and_can_be_renamed(farm, monkeypatch
     assert rows(farm, EGGS_ID) == EGGS
     farm.apply(Undo())
     assert table_ids(farm) == [LONG]
+
+
+def test_a_name_in_a_manifest(project):
+    script = f"""open("out/tables/a.csv", "w").write("n\\n1\\n")
+open("out/tables/a.csv.manifest", "w").write('{{"destination": "{LONG}"}}')"""
+    job = project.jobs.run(create(project, script, outputs={}, language=Language.PYTHON))
+    assert SAID in job.problem.message and table_ids(project) == []

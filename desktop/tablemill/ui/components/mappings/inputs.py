@@ -109,11 +109,11 @@ class InputsCard(ListCard):
 
     def _named_row(self, table_id: str, is_missing: bool) -> QPushButton:
         """Only the SQL can change it, so a click opens the table."""
-        show = partial(self._session.show, "table", table_id)
+        absent = f"{table_id} is not in Storage"
+        show = partial(self._session.warn, absent) if is_missing else partial(self._session.show, "table", table_id)
         parts = storage_name(table_id, is_missing), STRETCH, label("by full name", "muted"), 4
         made = list_entry(f"{table_id}, read by its full name", show, *parts)
-        made.setToolTip(plain_tip(f"{table_id}{' is not in Storage' * is_missing}\nThe SQL names it in full."))
-        made.setEnabled(not is_missing)
+        made.setToolTip(plain_tip(f"{absent if is_missing else table_id}\nThe SQL names it in full."))
         return made
 
     def _is_missing(self, source: str) -> bool:
