@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 from tablemill.api import Project
 from tablemill.model.languages import Language
 from tablemill.ui.app.window import MainWindow
-from tablemill.ui.components.grid.geometry import Cell
+from tablemill.ui.components.grid.rows import Cell
 from tablemill.ui.kit.memory import Memory
 from tests.benchmarks.measure import report, seconds
 from tests.support import RESULT, command, create
@@ -79,7 +79,7 @@ def measure_grid():
     wait_for(lambda: grid.rows.row(0))
     report("First page", 1000 * (time.perf_counter() - started), 100, "ms")
     grid.select(Cell(0, 0), Cell(0, 0))
-    grid.verticalScrollBar().setValue(ROWS)
+    grid.scroll_bar.setValue(ROWS)
     report("Last row", 1000 * seconds(lambda: wait_for(lambda: grid.rows.row(ROWS - 1))), 100, "ms")
     wait_for(lambda: len(grid.rows.glances) == len(grid.rows.columns))
     print(f"Peak memory grew by {megabytes() - before:.0f} MB, histograms included")

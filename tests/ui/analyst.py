@@ -123,9 +123,8 @@ class Analyst:
 
     def cells(self, grid):
         """The rows that a grid shows."""
-        visible = grid.shape.visible_rows
-        self.wait(lambda: grid.isVisible() and all(grid.rows.row(at) for at in visible(grid.rows.count)))
-        return [grid.rows.row(at) for at in visible(grid.rows.count)]
+        self.wait(lambda: grid.isVisible() and all(map(grid.rows.row, grid.visible_rows())))
+        return list(map(grid.rows.row, grid.visible_rows()))
 
     def _focus(self):
         top = self.dialog or self.window

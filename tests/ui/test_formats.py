@@ -3,7 +3,7 @@ from PySide6.QtGui import QGuiApplication
 
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.names import TableId
-from tablemill.ui.components.grid.geometry import Cell
+from tablemill.ui.components.grid.rows import Cell
 from tests.api.test_formats import read_workbook
 from tests.support import create, upload
 
@@ -21,7 +21,7 @@ def data(analyst, farm):
 
 def shown(analyst, data):
     [cells] = analyst.cells(data.grid)
-    return [data.rows.shown(cells, at) for at in range(len(cells))]
+    return [data.rows.content(Cell(0, at)).shown for at in range(len(cells))]
 
 
 def set_format(analyst, data, column, style):

@@ -27,8 +27,8 @@ def hens(analyst, data):
 
 
 def click_header(data, column, x):
-    header = data.grid.shape.visible_headers()[column]
-    QTest.mouseClick(data.grid.viewport(), LEFT, NO_KEYS, QPoint(header.left() + x, 50))
+    header = data.grid.horizontalHeader()
+    QTest.mouseClick(header.viewport(), LEFT, NO_KEYS, QPoint(header.sectionViewportPosition(column) + x, 50))
 
 
 def test_a_bar_filters_and_its_chip_takes_the_filter_away(analyst, data):

@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 
 from tablemill.model.steps import step_in, steps_of
 from tablemill.ui.components.graph.scene import GraphEdge, GraphNode
-from tablemill.ui.components.grid.geometry import Cell
+from tablemill.ui.components.grid.rows import Cell
 from tablemill.ui.components.navigation import TABLES_MIME
 from tablemill.ui.features.steps.canvas_view import WrappedScene
 from tests.catalog.steps import chain

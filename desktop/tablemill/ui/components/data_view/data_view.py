@@ -25,8 +25,8 @@ from tablemill.ui.components.data_hooks import Shown
 from tablemill.ui.components.data_view.export_dialog import ExportDialog
 from tablemill.ui.components.data_view.filters import FilterStrip, ask_for_filter
 from tablemill.ui.components.data_view.profile import ProfilePopup
-from tablemill.ui.components.grid.geometry import Cell
 from tablemill.ui.components.grid.grid_view import Grid
+from tablemill.ui.components.grid.rows import Cell
 from tablemill.ui.components.pivot.pivot_pane import PivotPane
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.storage_work import change_storage
@@ -200,8 +200,8 @@ class DataView(QWidget):
     def _ask_for_format(self, cell: Cell) -> None:
         sheet, subject = self.rows.sheet, self.rows.columns[cell.column]
         assert sheet
-        cells = self.rows.row(max(cell.row, self.grid.shape.first_row))
-        sample = parse_value(cells[cell.column], subject.kind) if cells else None
+        content = self.rows.content(Cell(max(cell.row, self.grid.scroll_bar.value()), cell.column))
+        sample = parse_value(content.exact, subject.kind) if content else None
         current, keep = own_format(subject, sheet.formats), partial(self._set_format, subject.name)
         FormatDialog(self, subject.name, current, keep, not subject.kind.is_number, sample).open()
 

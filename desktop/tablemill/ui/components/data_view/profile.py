@@ -12,7 +12,7 @@ from tablemill.model.browsing import Bar, Filter, FilterTest, Profile
 from tablemill.model.errors import explain
 from tablemill.model.tables import Column
 from tablemill.model.wording import counted, share
-from tablemill.ui.components.grid.grid_painting import bar_in, paint_bars
+from tablemill.ui.components.grid.headers import bar_in, paint_bars
 from tablemill.ui.components.grid.rows import GridRows
 from tablemill.ui.kit.background import Failure
 from tablemill.ui.kit.theme import scaled

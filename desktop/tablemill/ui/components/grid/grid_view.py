@@ -1,6 +1,6 @@
-"""The grid widget: scrolling, selecting, sorting and copying.
+"""The grid: Qt's table view on a sliding window of rows, with a scroll bar and a selection that span the whole table.
 
-It paints itself, because a QTableView keeps state for every row and stalls on tens of millions.
+Rows are counted from the table's first, except in Qt's own indexes.
 """
 
 import csv
@@ -8,8 +8,9 @@ import heapq
 import io
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QFocusEvent,
@@ -20,26 +21,52 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
 )
-from PySide6.QtWidgets import QAbstractScrollArea
+from PySide6.QtWidgets import QHeaderView, QScrollBar, QTableView
 
-from tablemill.model.browsing import Bar
+from tablemill.model.differences import Fate
 from tablemill.model.spreadsheet import defuse
 from tablemill.model.tables import Column, ColumnKind, Sort, TextRow
-from tablemill.model.wording import share
-from tablemill.ui.components.grid.geometry import NARROWEST_COLUMN, PADDING, Cell, CellSelection, GridGeometry
-from tablemill.ui.components.grid.grid_painting import TITLE_HEIGHT, bar_at, fitting_width, paint_grid
-from tablemill.ui.components.grid.rows import PAGE_ROWS, GridRows
+from tablemill.model.wording import counted
+from tablemill.ui.components.grid.headers import PADDING, ROW_HEIGHT, ColumnHeader, RowHeader, paint_box
+from tablemill.ui.components.grid.rows import Cell, GridRows
+from tablemill.ui.components.grid.window import Index, RowWindow, overlap
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
-from tablemill.ui.kit.theme import font
-from tablemill.ui.kit.widgets import plain_tip, styled
+from tablemill.ui.kit.painting import draw_focus, draw_text
+from tablemill.ui.kit.theme import colour, font
+from tablemill.ui.kit.widgets import configured
 
-_MOST_FITTED = 300  # columns that are fitted to their cells; the others are as wide as their names
-_LONGEST_SCROLL_BAR = 2**31 - 1
 MOST_COPIED_CELLS = 2_000_000
+_LONGEST_SCROLL_BAR = 2**31 - 1
+_TOLD_AROUND = 50  # Qt lists each selected cell for a screen reader, so it learns only of those near the cursor.
+_NARROWEST_AT_FIRST, _WIDEST_AT_FIRST = 136, 360
+_FILLS = {None: "surface", Fate.ADDED: "good_soft", Fate.REMOVED: "bad_soft", Fate.CHANGED: "found"}
+_VISIBLE_BREAKS = str.maketrans({"\n": " ↵ ", "\r": "", "\t": " → "})
+_STYLE = """
+QTableView, QHeaderView { background: palette(base); border: none; }
+QTableCornerButton::section { background: palette(alternate-base); border: solid palette(mid); border-width: 0 1 1 0; }
+"""
+_Align, _Command = Qt.AlignmentFlag, QItemSelectionModel.SelectionFlag
 
 
-class Grid(QAbstractScrollArea):
+class CellSelection(NamedTuple):
+    anchor: Cell
+    cursor: Cell
+
+    @property
+    def rows(self) -> range:
+        return range(min(self).row, max(self).row + 1)
+
+    @property
+    def columns(self) -> range:
+        return range(min(cell.column for cell in self), max(cell.column for cell in self) + 1)
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) * len(self.columns)
+
+
+class Grid(QTableView):
     selection_changed = Signal()
     profile_wanted = Signal(int)  # a column
     cell_opened = Signal(object)  # a Cell
@@ -47,25 +74,64 @@ class Grid(QAbstractScrollArea):
     def __init__(self, session: ProjectSession, more_commands: Callable[[Cell], list[Action]] = lambda _: []) -> None:
         super().__init__()
         self._session, self._more_commands = session, more_commands
-        self.rows = GridRows(session, self)
-        self.shape = GridGeometry()
+        self.rows = rows = GridRows(session, self)
         self.selection: CellSelection | None = None
-        self._fitted: tuple[Column, ...] | None = None  # the columns whose widths have seen data
-        self._resizing: int | None = None
-        self._selecting = False
-        self.rows.reshaped.connect(self._reset)
-        self.rows.arrived.connect(self._fit_columns)
-        self.rows.reformatted.connect(self._refit_columns)
-        self.viewport().setMouseTracking(True)
+        self._window = RowWindow(rows, self)
+        self._columns: tuple[Column, ...] = ()
+        self._unfitted: set[int] = set()  # the columns whose widths have seen no data
+        self._freezes = True
+        self._is_dragging = self._is_syncing = False
+        self._frozen_header = ColumnHeader(rows, self)  # lies over the other while the first column is held in view
+        self.scroll_bar = QScrollBar()  # takes the place of Qt's, which spans only the window
+        self.addScrollBarWidget(self.scroll_bar, _Align.AlignTop)
+        self.verticalScrollBar().hide()
+        self.setHorizontalHeader(header := ColumnHeader(rows, self))
+        self.setVerticalHeader(numbers := RowHeader(rows, self))
+        self.setModel(self._window)
+        self._frozen_header.setModel(self._window)
+        configured(self, accessibleName="Rows", styleSheet=_STYLE, tabKeyNavigation=False, autoScroll=False)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerItem)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.horizontalScrollBar().setSingleStep(24)
-        self.setAccessibleName("Rows")
-        styled(self, "bare")
+        for each in (header, self._frozen_header):
+            each.profile_wanted.connect(self.profile_wanted)
+        for part in (header, self._frozen_header, numbers):
+            part.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            part.customContextMenuRequested.connect(partial(self._show_header_menu, part))
+        for signal, drags in ((numbers.sectionPressed, False), (numbers.sectionEntered, True)):
+            signal.disconnect()
+            signal.connect(partial(self._select_row, drags))
+        self._frozen_header.sectionResized.connect(lambda at, _, width: self.setColumnWidth(at, width))
+        self.scroll_bar.valueChanged.connect(self._sync)
+        self.verticalScrollBar().valueChanged.connect(self._follow_scrolling)
+        self.verticalScrollBar().rangeChanged.connect(self._sync)
+        self.selectionModel().selectionChanged.connect(self._follow_screen_reader)
+        rows.reshaped.connect(self._restart)
+        rows.arrived.connect(self._take_rows)
+        rows.reformatted.connect(self._refit_columns)
+
+    @property
+    def frozen_width(self) -> int:
+        """The width of the first column if it stays in view, which it does only while it leaves half to the others."""
+        return self.columnWidth(0) if self._freezes and self._can_freeze() else 0
+
+    def visible_rows(self) -> range:
+        top, bottom = (self._cell_at(QPoint(0, y)).row for y in (0, self.viewport().height() - 1))
+        return overlap(range(top, bottom + 1), self._window.held)
+
+    def visible_columns(self) -> list[int]:
+        """The frozen one comes last, since it lies over the others."""
+        left, right = (self._cell_at(QPoint(x, 0)).column for x in (self.frozen_width, self.viewport().width() - 1))
+        return [*overlap(range(left, right + 1), range(len(self._columns))), *[0] * bool(self.frozen_width)]
 
     def select(self, anchor: Cell, cursor: Cell) -> None:
         if self.rows.count:
             self.selection = CellSelection(self._clamped(anchor), self._clamped(cursor))
             self.selection_changed.emit()
-            self.viewport().update()
+            self._sync()
+
+    def selectAll(self) -> None:
+        self.select(Cell(self.rows.count, len(self._columns)), Cell(0, 0))
 
     def copy(self, with_names: bool = False) -> None:
         if not (selection := self.selection):
@@ -85,97 +151,88 @@ class Grid(QAbstractScrollArea):
 
     def below_header(self, column: int) -> QPoint:
         """The screen position just below a column's header."""
-        return self.viewport().mapToGlobal(QPoint(max(0, self.shape.edges()[column]), self.shape.header_height))
+        return self.viewport().mapToGlobal(QPoint(max(0, self._left_of(column)), 0))
 
     def commands(self, cell: Cell) -> list[Action]:
         name, rows = self.rows.columns[cell.column].name, self.rows
-        everything = (Cell(rows.count, len(rows.columns)), Cell(0, 0))
         return [
             Action("Copy", self.copy, ("Ctrl+C",), enabled=lambda: self.selection),
             Action(
                 "Copy with column names", partial(self.copy, True), ("Ctrl+Shift+C",), enabled=lambda: self.selection
             ),
-            Action("Select all", partial(self.select, *everything), ("Ctrl+A",)),
+            Action("Select all", self.selectAll, ("Ctrl+A",)),
             Action("Sort ascending", partial(rows.sort_by, Sort(name)), group=1),
             Action("Sort descending", partial(rows.sort_by, Sort(name, descending=True)), group=1),
             Action("Stored order", partial(rows.sort_by, None), group=1, enabled=lambda: rows.view.sort),
+            Action("Freeze the first column", self._toggle_frozen, (), "", 1, self._can_freeze, lambda: self._freezes),
             *self._more_commands(cell),
         ]
 
+    def indexAt(self, point: QPoint) -> QModelIndex:
+        return self._window.index_of(self._cell_at(point))
+
+    def visualRect(self, index: Index) -> QRect:
+        return self._area_of(self._window.cell_of(index)) if index.isValid() else QRect()
+
+    def updateGeometries(self) -> None:
+        super().updateGeometries()
+        self._place_frozen_header()
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        super().scrollContentsBy(dx, dy)
+        self._place_frozen_header()
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.rows.count:
-            columns = [self.rows.columns[at] for at in self.shape.visible_headers()]
-            self.rows.want(self.shape.visible_rows(self.rows.count), columns)
+        rows, visible, columns, whole = self.rows, self.visible_rows(), self.visible_columns(), self.viewport().rect()
+        if visible:
+            rows.want(visible, sorted(columns))
         with QPainter(self.viewport()) as painter:
-            paint_grid(painter, self.shape, self.rows, self.selection, self.hasFocus())
+            for row in visible:
+                painter.fillRect(0, self._area_of(Cell(row, 0)).bottom(), whole.width(), 1, colour("rule"))
+                for column in columns:
+                    self._paint_cell(painter, Cell(row, column))
+            if self._frozen_header.isVisible():
+                painter.fillRect(self.frozen_width - 1, 0, 1, len(visible) * ROW_HEIGHT, colour("faint"))
+            if rows.error or not rows.count:
+                text = rows.error or ("No rows" if rows.is_counted else "Searching…")
+                draw_text(painter, QRect(0, 0, whole.width(), 80), text, font(), "muted", _Align.AlignHCenter)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         if not self.selection and event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason):
-            corner = self.shape.cell_at(QPoint(self.shape.gutter, self.shape.header_height))
+            corner = Cell(self.scroll_bar.value(), self._cell_at(QPoint()).column)
             self.select(corner, corner)
-        self.viewport().update()
+        self._sync()
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
-        self.viewport().update()
-
-    def resizeEvent(self, event: QEvent) -> None:
-        self._lay_out()
-
-    def scrollContentsBy(self, dx: int, dy: int) -> None:
-        self.shape.first_row, self.shape.scroll_x = self.verticalScrollBar().value(), self.horizontalScrollBar().value()
-        self.viewport().update()
+        self._sync()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        point = event.position().toPoint()
-        cell, is_left = self.shape.cell_at(point), event.button() == Qt.MouseButton.LeftButton
-        self._resizing = self.shape.grip_at(point) if is_left else None
-        if self._resizing is not None or cell.column >= len(self.rows.columns) or cell.row >= self.rows.count:
-            return
-        if point.y() < self.shape.header_height:
-            if is_left and point.x() >= self.shape.gutter:
-                self._click_header(cell.column, point)
-        elif is_left or not (self.selection and cell.row in self.selection.rows):
-            self._selecting = is_left
+        point, is_left = event.position().toPoint(), event.button() == Qt.MouseButton.LeftButton
+        cell, is_on_cell = self._cell_at(point), self.indexAt(point).isValid()
+        self._is_dragging = is_left and is_on_cell
+        if is_on_cell and (is_left or not (self.selection and cell.row in self.selection.rows)):
             self._move_to(cell, extend=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
-            if point.x() < self.shape.gutter and self.selection:
-                self.select(Cell(self.selection.anchor.row, len(self.rows.columns)), Cell(cell.row, 0))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        point = event.position().toPoint()
-        if self._resizing is not None:
-            self.shape.widths[self._resizing] = max(NARROWEST_COLUMN, point.x() - self.shape.edges()[self._resizing])
-            self._lay_out()
-        elif self._selecting:
-            self._move_to(self.shape.cell_at(point), extend=True)
-        else:
-            on_grip = self.shape.grip_at(point) is not None
-            self.viewport().setCursor(Qt.CursorShape.SplitHCursor if on_grip else Qt.CursorShape.ArrowCursor)
-            self.viewport().setToolTip(plain_tip(self._tip_at(point)))
+        if self._is_dragging:
+            self._move_to(self._cell_at(event.position().toPoint()), extend=True)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._is_dragging = False
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        point = event.position().toPoint()
-        if (
-            point.y() >= self.shape.header_height
-            and self.selection
-            and self.selection.cursor == self.shape.cell_at(point)
-        ):
+        if self.selection and self.selection.cursor == self._cell_at(event.position().toPoint()):
             self.cell_opened.emit(self.selection.cursor)
         else:
             self.mousePressEvent(event)
 
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._resizing, self._selecting = None, False
-
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        if self.rows.columns:
-            cell = self.shape.cell_at(event.pos())
-            cell = Cell(-1 if event.y() < self.shape.header_height else cell.row, self._clamped(cell).column)
-            by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
-            pop_up(self, self.commands(cell if by_mouse else self.cursor_cell()), event.globalPos())
+        by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
+        self._show_menu(self._cell_at(event.pos()) if by_mouse else self.cursor_cell(), event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         far = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
-        end, page = self.rows.count + len(self.rows.columns), self.shape.whole_rows
+        end, page = self.rows.count + len(self.rows.columns), self.scroll_bar.pageStep()
         step = end if far else 1
         moves = {
             Qt.Key.Key_Up: (-step, 0),
@@ -191,94 +248,168 @@ class Grid(QAbstractScrollArea):
         if move := moves.get(Qt.Key(event.key())):
             extend = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
             self._move_to(Cell(row + move[0], column + move[1]), extend)
+            if move[1] and not self.cursor_cell().column:
+                self.horizontalScrollBar().setValue(0)
         elif not (self.rows.columns and run_shortcut(event, self.commands(Cell(row, column)))):
-            super().keyPressEvent(event)
+            event.ignore()
 
-    def _bar_at(self, column: int, point: QPoint) -> Bar | None:
-        subject = self.rows.columns[column]
-        return bar_at(self.shape.visible_headers()[column], subject, self.rows.glances.get(subject.name), point)
+    def _paint_cell(self, painter: QPainter, cell: Cell) -> None:
+        area, content, selection = self._area_of(cell), self.rows.content(cell), self.selection
+        is_selected = selection and cell.row in selection.rows and cell.column in selection.columns
+        painter.fillRect(area, colour("surface"))
+        paint_box(painter, area, "accent_soft" if is_selected else _FILLS[content.fate if content else None], "rule")
+        align = _Align.AlignRight if self._columns[cell.column].kind.is_number else _Align.AlignLeft
+        inner = area.adjusted(PADDING, 0, -PADDING, -1)
+        if content and content.shown is None:
+            draw_text(painter, inner, "null", font(italic=True), "faint", align)
+        elif content and content.shown:
+            draw_text(painter, inner, content.shown.translate(_VISIBLE_BREAKS), font(), "text", align)
+        if selection and selection.cursor == cell and self.hasFocus():
+            draw_focus(painter, area.adjusted(0, 0, -1, -1), radius=0)
 
-    def _tip_at(self, point: QPoint) -> str:
-        row, at = self.shape.cell_at(point)
-        if at not in self.shape.visible_headers():
-            return ""
-        if point.y() >= self.shape.header_height:  # A formatted cell tells its exact value.
-            cells = self.rows.row(row)
-            return cells[at] or "" if cells and self.rows.shown(cells, at) != cells[at] else ""
-        column = self.rows.columns[at]
-        if bar := self._bar_at(at, point):
-            part = share(bar.rows, self.rows.glances[column.name].rows)
-            return f"{bar.label[:200]}: {part} of the rows. Click to filter."
-        return (
-            f"{column.name}: {column.type}. Click to sort, right-click to format."
-            if point.y() < TITLE_HEIGHT
-            else "Click for the profile."
-        )
+    def _left_of(self, column: int) -> int:
+        return 0 if column == 0 and self.frozen_width else self.columnViewportPosition(column)
 
-    def _click_header(self, column: int, point: QPoint) -> None:
-        if point.y() < TITLE_HEIGHT:
-            self._cycle_sort(self.rows.columns[column].name)
-        elif bar := self._bar_at(column, point):
-            self.rows.narrow(*bar.filters)
-        else:
-            self.profile_wanted.emit(column)
+    def _area_of(self, cell: Cell) -> QRect:
+        top = (cell.row - self._window.held.start) * ROW_HEIGHT - self.verticalOffset()
+        return QRect(self._left_of(cell.column), top, self.columnWidth(cell.column), ROW_HEIGHT)
+
+    def _cell_at(self, point: QPoint) -> Cell:
+        """The cell at this point, which may lie outside the table."""
+        column = 0 if 0 <= point.x() < self.frozen_width else self.columnAt(max(point.x(), -self.horizontalOffset()))
+        row = self._window.held.start + (point.y() + self.verticalOffset()) // ROW_HEIGHT
+        return Cell(row, column if column >= 0 else len(self._columns))
 
     def _clamped(self, cell: Cell) -> Cell:
-        return Cell(max(0, min(cell.row, self.rows.count - 1)), max(0, min(cell.column, len(self.rows.columns) - 1)))
+        return Cell(max(0, min(cell.row, self.rows.count - 1)), max(0, min(cell.column, len(self._columns) - 1)))
 
     def _move_to(self, cell: Cell, extend: bool) -> None:
         self.select(self.selection.anchor if extend and self.selection else cell, cell)
         if self.selection:
-            shape, (row, column) = self.shape, self.selection.cursor
-            top = min(row, max(shape.first_row, row - shape.whole_rows + 1))
-            self.verticalScrollBar().setValue(min(top, _LONGEST_SCROLL_BAR))
-            left, right = shape.edges()[column : column + 2]
-            self.horizontalScrollBar().setValue(
-                shape.scroll_x + min(left - shape.gutter, max(0, right - shape.size.width()))
+            down, (row, column) = self.scroll_bar, self.selection.cursor
+            down.setValue(min(row, max(down.value(), row - down.pageStep() + 1), _LONGEST_SCROLL_BAR))
+            self._reveal(column)
+
+    def _reveal(self, column: int) -> None:
+        across, left = self.horizontalScrollBar(), self._left_of(column)
+        covered, beyond = self.frozen_width if column else 0, left + self.columnWidth(column) - self.viewport().width()
+        across.setValue(across.value() + min(left - covered, max(0, beyond)))
+
+    def _select_row(self, is_dragged: bool, at: int) -> None:
+        row = self._window.held.start + at
+        extends = is_dragged or QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
+        anchor = self.selection.anchor.row if extends and self.selection else row
+        self.select(Cell(anchor, len(self._columns)), Cell(row, 0))
+        self._move_to(Cell(row, 0), extend=True)
+
+    def _show_header_menu(self, header: QHeaderView, point: QPoint) -> None:
+        is_row, at = header is self.verticalHeader(), header.logicalIndexAt(point)
+        cell = self._cell_at(QPoint(0, point.y())) if is_row else Cell(-1, at if at >= 0 else header.count())
+        self._show_menu(cell, header.mapToGlobal(point))
+
+    def _show_menu(self, cell: Cell, where: QPoint) -> None:
+        if self._columns:
+            pop_up(self, self.commands(Cell(cell.row, self._clamped(cell).column)), where)
+
+    def _can_freeze(self) -> bool:
+        return len(self._columns) > 1 and self.columnWidth(0) <= self.viewport().width() // 2
+
+    def _toggle_frozen(self) -> None:
+        self._freezes = not self._freezes
+        self._place_frozen_header()
+
+    def _place_frozen_header(self) -> None:
+        header, frozen = self.horizontalHeader(), self._frozen_header
+        frozen.resizeSection(0, header.sectionSize(0))
+        frozen.setGeometry(header.x(), header.y(), self.frozen_width, header.height())
+        frozen.setVisible(bool(self.frozen_width and self.horizontalOffset()))
+        frozen.raise_()
+        self.viewport().update()
+
+    def _sync(self) -> None:
+        """Slides the window to where the scroll bar is, and tells Qt of the cursor and the selection."""
+        if self._is_syncing:
+            return
+        self._is_syncing = True
+        window, chosen, bar, selection = self._window, self.selectionModel(), self.scroll_bar, self.selection
+        bar.setPageStep(max(1, self.viewport().height() // ROW_HEIGHT))
+        bar.setMaximum(min(max(0, self.rows.count - bar.pageStep()), _LONGEST_SCROLL_BAR))
+        needed = window.rows_around(bar.value())
+        # A screen reader hears of the cursor once its cell has text. Qt would move it elsewhere when its row leaves.
+        cursor = selection.cursor if selection and self.hasFocus() and self.rows.content(selection.cursor) else None
+        if (
+            not cursor
+            or cursor.row not in overlap(needed, window.held)
+            or window.index_of(cursor) != self.currentIndex()
+        ):
+            chosen.clearCurrentIndex()
+        if needed != window.held:
+            window.slide_to(needed)
+            self.updateGeometries()
+        self.verticalScrollBar().setValue(bar.value() - needed.start)
+        part = QItemSelection()
+        if selection:
+            near_rows, near_columns = (range(at - _TOLD_AROUND, at + _TOLD_AROUND) for at in selection.cursor)
+            rows, columns = (
+                overlap(overlap(selection.rows, near_rows), needed),
+                overlap(selection.columns, near_columns),
             )
-            cells = self.rows.row(row)
-            self.setAccessibleDescription(f"{self.rows.columns[column].name}, row {row + 1}: {cells and cells[column]}")
+            if rows:
+                part.select(*(window.index_of(Cell(rows[end], columns[end])) for end in (0, -1)))
+        chosen.select(part, _Command.ClearAndSelect)
+        if cursor:
+            chosen.setCurrentIndex(window.index_of(cursor), _Command.NoUpdate)
+        self._is_syncing = False
+        self.viewport().update()
 
-    def _cycle_sort(self, name: str) -> None:
-        following = {Sort(name): Sort(name, descending=True), Sort(name, descending=True): None}
-        self.rows.sort_by(following.get(self.rows.view.sort or Sort(""), Sort(name)))
+    def _follow_scrolling(self, top: int) -> None:
+        """The wheel turns Qt's hidden scroll bar."""
+        if not self._is_syncing:
+            self.scroll_bar.setValue(self._window.held.start + top)
 
-    def _reset(self) -> None:
-        self.selection = None
-        if self.rows.columns != self._fitted:
-            self._fitted, self.shape.widths = None, [fitting_width(column, []) for column in self.rows.columns]
-        last = f"{self.rows.sheet.row_count if self.rows.sheet else 0:,}"
-        self.shape.gutter = max(50, QFontMetrics(font(11)).horizontalAdvance(last) + 2 * PADDING + 4)
-        self.verticalScrollBar().setValue(0)
-        self._lay_out()
+    def _follow_screen_reader(self, added: QItemSelection) -> None:
+        """It selects cells through Qt."""
+        if not self._is_syncing and added.count():
+            self.select(self._window.cell_of(added.at(0).bottomRight()), self._window.cell_of(added.at(0).topLeft()))
 
-    def _fit_columns(self) -> None:
-        if self._fitted is None and (sample := list(filter(None, map(self.rows.row, range(PAGE_ROWS))))):
-            self._fitted = columns = self.rows.columns
-            self.shape.widths[:_MOST_FITTED] = [
-                fitting_width(column, self._longest(sample, at)) for at, column in enumerate(columns[:_MOST_FITTED])
-            ]
-        self._lay_out()
+    def _restart(self) -> None:
+        is_another_table, self._columns, self.selection = self.rows.columns != self._columns, self.rows.columns, None
+        self._is_syncing = True
+        self._window.restart()
+        self.scroll_bar.setValue(0)
+        self._is_syncing = False
+        if is_another_table:
+            self._unfitted = set(range(len(self._columns)))
+            for at in self._unfitted:
+                self.setColumnWidth(at, self._fitting_width(at))
+        self._take_rows()
+        self.updateGeometries()
+
+    def _take_rows(self) -> None:
+        self.setAccessibleDescription(self.rows.error or counted(self.rows.count, "row") * self.rows.is_counted)
+        if arrived := self._unfitted & self.rows.fetched_columns():
+            self._unfitted -= arrived
+            is_cursor_in_view = self.selection and self.selection.cursor.column in self.visible_columns()
+            for at in arrived:
+                self.setColumnWidth(at, self._fitting_width(at))
+            self.updateGeometries()
+            if is_cursor_in_view:
+                self._reveal(self.cursor_cell().column)
+        self._sync()
 
     def _refit_columns(self) -> None:
-        self._fitted = None
-        self._fit_columns()
+        self._unfitted = set(range(len(self._columns)))
+        self._take_rows()
 
-    def _longest(self, sample: list[TextRow], at: int) -> list[str | None]:
-        """The cells of a column that are likely to be its widest. Formatting them all would be slow."""
-        longest = heapq.nlargest(3, sample, key=lambda row: len(row[at] or ""))
-        if self.rows.columns[at].kind.is_number:
-            longest += heapq.nlargest(3, sample, key=lambda row: len((row[at] or "").partition(".")[0]))
-        return [self.rows.shown(row, at) for row in longest]
-
-    def _lay_out(self) -> None:
-        shape, down, across = self.shape, self.verticalScrollBar(), self.horizontalScrollBar()
-        shape.size = self.viewport().size()
-        down.setRange(0, min(max(0, self.rows.count - shape.whole_rows), _LONGEST_SCROLL_BAR))
-        down.setPageStep(shape.whole_rows)
-        across.setRange(0, max(0, shape.gutter + sum(shape.widths) - shape.size.width()))
-        across.setPageStep(shape.size.width())
-        self.viewport().update()
+    def _fitting_width(self, at: int) -> int:
+        """Measures the cells that are likely to be the widest, since formatting them all would be slow."""
+        column, sample = self._columns[at], list(filter(None, self.rows.sample(at)))
+        longest = heapq.nlargest(3, sample, key=len)
+        if column.kind.is_number:
+            longest += heapq.nlargest(3, sample, key=lambda text: len(text.partition(".")[0]))
+        title = QFontMetrics(font(13, 600)).horizontalAdvance(f"{column.name} {column.type_label}") + 4
+        cells = (QFontMetrics(font()).horizontalAdvance(self.rows.formatted(text, at)) for text in longest)
+        return max(_NARROWEST_AT_FIRST, min(max([title, *cells]) + 2 * PADDING + 4, _WIDEST_AT_FIRST))
 
 
 def clipboard_text(rows: list[TextRow], columns: Sequence[Column], with_names: bool) -> str:

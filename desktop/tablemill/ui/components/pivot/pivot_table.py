@@ -73,9 +73,13 @@ class PivotModel(QAbstractTableModel):
         return self.text(index.row(), index.column()) if role == Qt.ItemDataRole.DisplayRole else None
 
     def headerData(self, at: int, side: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
-            return None
         if not 0 <= at < len(self.columns if side is _ACROSS else self.rows):
+            return None
+        if role == Qt.ItemDataRole.AccessibleDescriptionRole:
+            heading = self.columns[at].heading if side is _ACROSS else self.rows[at]
+            is_collapsed = heading.key in (self.collapsed_columns if side is _ACROSS else self.collapsed_rows)
+            return ("collapsed group" if is_collapsed else "expanded group") if heading.key and heading.is_total else ""
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return None
         text = " › ".join(filter(None, self.columns[at].titles if side is _ACROSS else self.rows[at].labels)) or "Total"
         return text if role == Qt.ItemDataRole.DisplayRole else plain_tip(text)
@@ -208,6 +212,7 @@ class PivotTable(QTableView):
 
     def _show(self, pivot: Pivot, collapsed_rows: frozenset[Key], collapsed_columns: frozenset[Key]) -> None:
         down, across = self.verticalScrollBar().value(), self.horizontalScrollBar().value()
+        cursor = self._place_of_cursor()
         self.shown.show(pivot, collapsed_rows, collapsed_columns)
         shown, bold, small = self.shown, QFontMetrics(font(13, 600)), QFontMetrics(font(12, 600))
         labels = sorted(pivot.rows, key=lambda row: len(row.label) + 2 * len(row.key))[-5:]
@@ -230,10 +235,24 @@ class PivotTable(QTableView):
             self._narrowest.append(min(max(figure, title) + 2 * _PADDING + 1, _WIDEST_COLUMN))
         self.updateGeometries()
         self._fit_columns()
+        self._return_cursor(*cursor)
         self.verticalScrollBar().setValue(down)
         self.horizontalScrollBar().setValue(across)
         self.updateGeometry()
         self._corner.update()
+
+    def _place_of_cursor(self) -> tuple[Key | None, tuple[Key, int] | None]:
+        if not (index := self.currentIndex()).isValid():
+            return None, None
+        column = self.shown.columns[index.column()]
+        return self.shown.rows[index.row()].key, (column.heading.key, column.measure)
+
+    def _return_cursor(self, row: Key | None, column: tuple[Key, int] | None) -> None:
+        """It stays on its figure through a sort, so that a screen reader keeps its place. Nothing gets selected."""
+        rows, columns = [each.key for each in self.shown.rows], [(c.heading.key, c.measure) for c in self.shown.columns]
+        if row in rows and column in columns:
+            index = self.shown.index(rows.index(row), columns.index(column))
+            self.selectionModel().setCurrentIndex(index, self.selectionModel().SelectionFlag.NoUpdate)
 
     def _fit_columns(self) -> None:
         """Spare room is shared out among the columns. They move closer where there is too little.

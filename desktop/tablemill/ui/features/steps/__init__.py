@@ -12,7 +12,7 @@ from tablemill.model.steps import Value
 from tablemill.model.tables import ColumnKind, Table
 from tablemill.ui.components.data_hooks import Shown
 from tablemill.ui.components.feature import Feature
-from tablemill.ui.components.grid.geometry import Cell
+from tablemill.ui.components.grid.rows import Cell
 from tablemill.ui.components.navigation import NavigatorNode
 from tablemill.ui.components.script.script_feature import ScriptFeature
 from tablemill.ui.components.script.script_page import CANVAS, ScriptPage, script_in_front

@@ -89,8 +89,10 @@ class _CellModel(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation is Qt.Orientation.Vertical:
-            number = str(section + 1) if section < len(self._table.rows) else "+"
-            return number if role == Role.DisplayRole else None
+            number, said = (
+                (str(section + 1), None) if section < len(self._table.rows) else ("+", "Type here to add a row")
+            )
+            return {Role.DisplayRole: number, Role.AccessibleDescriptionRole: said}.get(Role(role))
         if section >= len(self._stored):
             return None
         (column, _, misfits), chosen = self._stored[section], self._table.columns[section].type
@@ -98,6 +100,7 @@ class _CellModel(QAbstractTableModel):
         glyph = "key" if column.name in self._table.primary_key else KIND_ICONS[column.kind]
         looks: dict[int, object] = {
             Role.DisplayRole: column.name,
+            Role.AccessibleDescriptionRole: str(type),
             Role.DecorationRole: icon("warning-fill", "bad") if misfits else icon(glyph),
             Role.ToolTipRole: plain_tip(f"{column.name}: {type}\nDouble-click to rename it or choose its type."),
         }

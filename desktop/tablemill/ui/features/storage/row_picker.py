@@ -15,6 +15,7 @@ from tablemill.ui.kit.widgets import ElidedLabel, button, column, configured, ro
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
+_SAID = _Role.AccessibleDescriptionRole
 _TICKS = 0  # the column before those of the file
 _NARROWEST, _WIDEST = 70, 260
 _MEASURED_ROWS = 30
@@ -171,9 +172,13 @@ class _Rows(QAbstractTableModel):
         first, last, number = self.options.first_column, self.options.last_column, self.column_number(at)
         is_in_range = at == _TICKS or (first or number) <= number <= (last or number)
         if not (is_in_range and (is_header or is_data)):
-            return {_Role.FontRole: self._struck, _Role.ForegroundRole: colour("faint")}.get(_Role(role))
+            return {_Role.FontRole: self._struck, _Role.ForegroundRole: colour("faint"), _SAID: "left out"}.get(
+                _Role(role)
+            )
         if is_header:
-            return {_Role.FontRole: font(weight=600), _Role.BackgroundRole: colour("hover")}.get(_Role(role))
+            return {_Role.FontRole: font(weight=600), _Role.BackgroundRole: colour("hover"), _SAID: "header"}.get(
+                _Role(role)
+            )
         return None
 
     def setData(self, index: _Index, value: Any, role: int = _Role.EditRole) -> bool:
