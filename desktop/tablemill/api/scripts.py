@@ -1,9 +1,12 @@
 """What Python and R transformations need beside a job: consent, previews and tagged files."""
 
 from tablemill.engine.executors.process.consent import Ask, consent_of
+from tablemill.engine.previews.recipes import RecipePreviewer
+from tablemill.engine.previews.recipes import RefineSession as RefineSession  # the window holds one
 from tablemill.engine.previews.script_previewer import ScriptPreviewer
 from tablemill.model.stored_files import StoredFile
 from tablemill.model.task import Task
+from tablemill.model.transformation import Transformation
 from tablemill.model.trust import value_digests
 from tablemill.model.variables import Values
 from tablemill.storage.database import Database
@@ -27,6 +30,13 @@ class Scripts:
     def previewer(self) -> ScriptPreviewer:
         """A previewer of Python and R. It holds its last table in memory until it is closed."""
         return ScriptPreviewer(self._database)
+
+    def recipe_previewer(self) -> RecipePreviewer:
+        return RecipePreviewer(self._database)
+
+    def open_refine(self, document: Transformation, task: Task) -> RefineSession:
+        """Starts an OpenRefine with the recipe's input, and replays its codes there. The caller closes it."""
+        return RefineSession(self._database, document, task)
 
     def files(self, task: Task) -> list[StoredFile]:
         """The tagged files, newest first."""

@@ -39,7 +39,9 @@ app = noun("Transformations.")
 ScriptOption = Annotated[
     Path | None, Option("--sql-file", "--script-file", help="The script, with or without markers.")
 ]
-BackendOption = Annotated[Language | None, Option(help="The dialect of SQL, or Python or R.", show_default="duckdb")]
+BackendOption = Annotated[
+    Language | None, Option(help="The dialect of SQL, or Python, R or OpenRefine.", show_default="duckdb")
+]
 ComponentOption = Annotated[str | None, Option(help="Keboola's name for the backend, in place of --backend.")]
 StorageOption = Annotated[str | None, Option(help="All mappings, as Keboola's JSON or @file.")]
 DescriptionOption = Annotated[str | None, Option(help="What the transformation is for.")]

@@ -1,4 +1,4 @@
-"""Python and R. They are no dialects of SQL, but the editor and variables have to read their text too."""
+"""Python, R and OpenRefine's JSON. They are no dialects of SQL, but the editor and variables read their text too."""
 
 import keyword
 from typing import NamedTuple
@@ -33,6 +33,14 @@ _R_TOKENS = rf"""
     {_SHARED_TOKENS}
     | (?P<NAME>        [\w.]+ )
 """
+_JSON_TOKENS = rf"""
+      (?P<STRING>      " (?:\\.?|[^"\n])*+ "? )
+    {_SHARED_TOKENS}
+    | (?P<NAME>        \w+ )
+"""
+EXPRESSION_KEYS = ("expression", "urlExpression", "ex", "ey")  # the texts of a recipe that hold code
+# A text or a regular expression in such code.
+EXPRESSION_TEXT = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|(?<=[(,])\s*/(?:\\.|[^/\\])*+/"""
 FORMATTED_STRING = r"""(?i:r?[ft]r?)['"]"""  # how Python's f-strings and t-strings start
 
 SCRIPT_LANGUAGES = {
@@ -50,6 +58,14 @@ SCRIPT_LANGUAGES = {
         given_names={},
         list_function="c",
         own_braces=r"\{",
+        format_call=None,
+    ),
+    Language.OPENREFINE: ScriptLanguage(
+        _JSON_TOKENS,
+        frozenset(["true", "false", "null"]),
+        given_names={},
+        list_function=None,
+        own_braces="(?!)",
         format_call=None,
     ),
 }

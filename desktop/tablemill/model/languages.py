@@ -16,6 +16,7 @@ class Language(StrEnum):
     BIGQUERY = "bigquery", "BigQuery", ".sql", "-- #", "keboola.google-bigquery-transformation"
     PYTHON = "python", "Python", ".py", "#", "keboola.python-transformation-v2"
     R = "r", "R", ".R", "#", "keboola.r-transformation-v2"
+    OPENREFINE = "openrefine", "OpenRefine", ".refine", "#", ""
     # Only a server runs these. Each is named as its `System` is.
     POSTGRESQL = "postgresql", "PostgreSQL", ".sql", "--", ""
     MYSQL = "mysql", "MySQL", ".sql", "-- #", ""
@@ -30,7 +31,7 @@ class Language(StrEnum):
     label: str
     suffix: str  # of a file of its code
     comment_markers: tuple[str, ...]  # each starts a comment that runs to the end of the line
-    component_id: str  # Keboola's name for transformations in this language
+    component_id: str  # Keboola's name for transformations in this language, if it has any
 
     def __new__(cls, value: str, *facts: str) -> Self:
         language = str.__new__(cls, value)
@@ -54,7 +55,7 @@ class Language(StrEnum):
 
     @property
     def needs_server(self) -> bool:
-        return not self.component_id
+        return self.is_sql and not self.component_id
 
     @classmethod
     def local(cls) -> list["Language"]:
@@ -62,8 +63,12 @@ class Language(StrEnum):
         return [language for language in cls if not language.needs_server]
 
     @classmethod
+    def in_keboola(cls) -> list["Language"]:
+        return [language for language in cls if language.component_id]
+
+    @classmethod
     def of_component(cls, component_id: str) -> "Language":
-        languages = {language.component_id: language for language in cls.local()}
+        languages = {language.component_id: language for language in cls.in_keboola()}
         if component_id not in languages:
             raise InvalidInput(f'There is no component "{component_id}". The components are: {", ".join(languages)}.')
         return languages[component_id]

@@ -1,12 +1,13 @@
 """Puts the values of variables into code. In quotes a value stays text, and nowhere can it add a statement."""
 
+import json
 import re
 from bisect import bisect_right
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from tablemill.dialects import dialect_of
-from tablemill.dialects.script_languages import FORMATTED_STRING, SCRIPT_LANGUAGES
+from tablemill.dialects.script_languages import EXPRESSION_KEYS, EXPRESSION_TEXT, FORMATTED_STRING, SCRIPT_LANGUAGES
 from tablemill.dialects.syntax.tokens import Token, TokenKind, tokenize
 from tablemill.model.errors import SqlError
 from tablemill.model.languages import Language
@@ -50,6 +51,8 @@ def substitute(script: str, values: Values, language: Language) -> Substitution:
         text += script[done : found.start()]
         if language.is_sql:
             value = _in_sql(values[found[1]], token, language, is_dynamic)
+        elif language is Language.OPENREFINE:
+            value = _in_recipe(values[found[1]], token, found.start(), script)
         else:
             value = _in_script(values[found[1]], token, found.start(), language)
         if value is None:
@@ -87,6 +90,8 @@ def _in_sql(value: str, around: Token, language: Language, is_dynamic: bool) -> 
 
 
 def _reason(around: Token, language: Language) -> str:
+    if language is Language.OPENREFINE:
+        return "it is no number. Put the placeholder in quotes, and inside an expression in that expression's own."
     if around.kind is TokenKind.SYMBOL and not language.is_sql:
         return "it is no number, word or list. Put the placeholder in quotes to use it as text."
     if around.kind is TokenKind.SYMBOL:
@@ -107,10 +112,11 @@ def _moved_offset(offset: int, edges: list[tuple[int, int]]) -> int:
     return target if passed % 2 else target + offset - origin
 
 
-# In Python and R a value stays a value, and never becomes code.
+# In Python, R and a recipe a value stays a value, and never becomes code.
 
 _OPENER = re.compile(r"""(\w*)(['"`])""")
 _ESCAPES = {"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\r": "\\r", "\0": "\\x00"}
+_OPEN_ESCAPE = r"(?<!\\)(\\\\)*\\\Z"
 _IN_A_LITERAL = set("[](){},:+-.")
 
 
@@ -129,6 +135,27 @@ def _in_script(value: str, around: Token, offset: int, language: Language) -> st
     if "r" in prefix:
         return None if re.search(rf"{opener[2]}|[\n\r\0]|\\\Z", value) else value
     return value.translate(str.maketrans(_ESCAPES | ({"`": "\\`"} if opener[2] == "`" else {})))
+
+
+def _in_recipe(value: str, around: Token, offset: int, script: str) -> str | None:
+    """In an expression a value is escaped twice: for the expression's own quotes, and then for JSON."""
+    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?|true|false", value):
+        return value
+    if around.kind is not TokenKind.STRING or re.search(_OPEN_ESCAPE, script[around.start : offset]):
+        return None
+    key = script[: around.start].rstrip().removesuffix(":").rstrip()
+    if key.endswith(tuple(f'"{each}"' for each in EXPRESSION_KEYS)):
+        try:
+            before = json.loads(f'{script[around.start : offset]}"')
+        except ValueError:
+            return None
+        # The first text that is not closed yet. A value cannot stand in a regular expression or after a backslash.
+        starts = re.finditer(rf"""{EXPRESSION_TEXT}|(["']|(?<=[(,])\s*/)""", before)
+        quote = next((found[1] for found in starts if found[1]), "")
+        if quote not in ("'", '"') or re.search(_OPEN_ESCAPE, before):
+            return None
+        value = value.translate(str.maketrans({each: _ESCAPES[each] for each in ("\\", "\n", "\r", quote)}))
+    return json.dumps(value, ensure_ascii=False)[1:-1]
 
 
 def _has_own_braces(around: Token, script: str, language: Language) -> bool:

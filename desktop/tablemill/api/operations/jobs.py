@@ -27,7 +27,8 @@ class RunTransformation(Operation[Job], frozen=True):
         store = project.transformations
         document = store.version(self.id, self.version) if self.version else store.get(self.id)
         if self.component_id and Language.of_component(self.component_id) is not document.language:
-            raise InvalidInput(f"{self.id} belongs to {document.language.component_id}, not to {self.component_id}.")
+            own = document.language.component_id or document.language.label
+            raise InvalidInput(f"{self.id} belongs to {own}, not to {self.component_id}.")
         return project.jobs.run(document, task, task.on_job, document.values(self.value_set, self.variables))
 
 

@@ -109,13 +109,17 @@ def _exporting(project: Services, path: Path, task: Task) -> Iterator[tuple[Bund
         project.shared_code.listing(),
         project.flows.listing(),
     )
-    local_snippets = [snippet for snippet in snippets.documents if not snippet.language.needs_server]
+    local_snippets = [snippet for snippet in snippets.documents if snippet.language in Language.in_keboola()]
     bundle = Bundle([], local_snippets, flows.documents, project.folder.text_uploads)
     for snippet in (each for each in snippets.documents if each not in local_snippets):
         bundle.report.leave_out(subject("shared code", snippet.name), f"It is in {snippet.language.full_label}.")
     for written in documents.documents:
         if written.connection or written.language.needs_server:
             why = "It runs on a server of its own, in that server's SQL and with the tables there."
+            bundle.report.leave_out(subject("transformation", written.name), why)
+            continue
+        if written.language is Language.OPENREFINE:
+            why = "It is an OpenRefine recipe, which neither Keboola nor dbt runs."
             bundle.report.leave_out(subject("transformation", written.name), why)
             continue
         document, problems = project.catalog.for_export(written, task)
@@ -125,7 +129,7 @@ def _exporting(project: Services, path: Path, task: Task) -> Iterator[tuple[Bund
     for id, why in [*documents.damaged.items(), *snippets.damaged.items(), *flows.damaged.items()]:
         bundle.report.leave_out(id, why)
     if not bundle.transformations:
-        notes = ["Those that run on a server are left out."] if documents.documents else []
+        notes = ["Those that run on a server or in OpenRefine are left out."] if documents.documents else []
         raise InvalidInput(" ".join(["There is no transformation to export.", *notes, *documents.damaged.values()]))
     check_folder_to_write(path)
     with export_target(project, path, task) as target:

@@ -124,7 +124,7 @@ class Checker:
 
             return bind_on_server(document, catalog, unsure)
         if not document.language.is_sql:
-            from tablemill.engine.checking.script_binding import bind_script  # loaded only for Python and R
+            from tablemill.engine.checking.script_binding import bind_script  # loaded only for scripts
 
             return bind_script(document, catalog, unsure)
         self._empty = empty = self._empty or EmptyDatabase(self._database.scratch)

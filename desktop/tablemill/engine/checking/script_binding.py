@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 
 from tablemill.engine.checking.binding import Binding, bind_inputs
+from tablemill.engine.executors.openrefine.recipes import problems_of
 from tablemill.engine.executors.process.inputs import check_file_name
 from tablemill.engine.executors.process.program import Program
 from tablemill.model.errors import InvalidInput
@@ -31,6 +32,9 @@ def bind_script(document: Transformation, catalog: Catalog, unsure_ids: set[str]
     for index, _, code in document.enabled_codes():
         so_far = f"{hash((so_far, code.script))}"
         binding.signatures[index] = so_far.encode()
+    if document.language is Language.OPENREFINE:
+        binding.problems += problems_of(document)
+        return binding
     try:
         check_packages(document.packages)
         for each in () if document.connection else inputs:

@@ -23,6 +23,10 @@ def executor_for(document: Transformation) -> type[Executor]:
         from tablemill.engine.executors.local.executor import LocalExecutor
 
         return LocalExecutor
+    if document.language is Language.OPENREFINE:
+        from tablemill.engine.executors.openrefine.executor import OpenRefineExecutor
+
+        return OpenRefineExecutor
     from tablemill.engine.executors.process.executor import ProcessExecutor
 
     return ProcessExecutor

@@ -20,6 +20,7 @@ from tablemill.engine.sheets.sheet import Sheet
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.diagnosis import DISABLED
 from tablemill.model.jobs import CodeRun, Problem, ProblemError, Status
+from tablemill.model.languages import Language
 from tablemill.model.quoting import quote_name
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
@@ -61,6 +62,8 @@ class ScriptPreviewer(FreshPreviewer):
         lay_out: Callable[[ScriptRun, Staging, Transformation], None],
         keep: Callable[[Staging, dict[str, str]], None] | None = None,
     ) -> Preview:
+        if written.language is Language.OPENREFINE:
+            return Preview([], problem=Problem("A recipe runs only in a transformation. Save this workspace as one."))
         resolved = resolve(written)
         if last not in (index for index, _, _ in written.enabled_codes()):
             return Preview([], problem=Problem(DISABLED))

@@ -183,6 +183,10 @@ def volatility_of(document: Transformation, plan: Plan) -> str:
         return "It runs on a server, whose tables may have changed"
     if plan.volatility is not Volatility.NEVER or _maps_by_the_clock(document):
         return "It may depend on the clock or on chance"
+    if document.language is Language.OPENREFINE:
+        from tablemill.engine.executors.openrefine.recipes import depends_on_input_alone
+
+        return "" if depends_on_input_alone(document) else "Its recipe may read the clock, chance or the network"
     if not document.language.is_sql:
         from tablemill.engine.executors.process.dependencies import depends_on_mappings_alone
 

@@ -14,7 +14,7 @@ from tablemill.model.migration import subject
 VARIABLES, SHARED_CODE, SCHEDULER = "keboola.variables", "keboola.shared-code", "keboola.scheduler"
 ORCHESTRATOR, FLOW = "keboola.orchestrator", "keboola.flow"
 FOLDER_KEY = "KBC.configuration.folderName"
-LANGUAGES = {language.component_id: language for language in Language.local()}
+LANGUAGES = {language.component_id: language for language in Language.in_keboola()}
 _NOUNS = {VARIABLES: "variables", SHARED_CODE: "shared code", SCHEDULER: "schedule", ORCHESTRATOR: "flow", FLOW: "flow"}
 
 Id = str | int
@@ -100,8 +100,8 @@ def _component(wrapped: _Wrapped, language: Language | None) -> str:
             return told
         if body.get("parameters") or "storage" not in body:
             return "an unnamed component"
-    if language is None:
+    if language is None or not language.component_id:
         raise InvalidInput(
-            f"The file does not say which backend it is for. Name one (--backend): {', '.join(Language.local())}."
+            f"The file does not say which backend it is for. Name one (--backend): {', '.join(Language.in_keboola())}."
         )
     return language.component_id

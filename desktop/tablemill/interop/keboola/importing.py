@@ -63,7 +63,7 @@ def _take(config: Config, others: dict[str, Config], bundle: Bundle) -> None:
     elif config.component == SCHEDULER:
         _schedule(config, bundle)
     elif config.component != VARIABLES:
-        reason = "Only transformations in DuckDB, Snowflake, BigQuery, Python or R run here"
+        reason = "Only transformations in DuckDB, Snowflake, BigQuery, Python or R come over"
         report.leave_out(config.subject, f"{reason}, and it belongs to {config.component}.")
     elif not any(str(user.body.get("variables_id")) == config.id for o in others.values() for user in (o, *o.rows)):
         report.leave_out(config.subject, "No transformation in the export uses them.")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tablemill.dialects.script_languages import SCRIPT_LANGUAGES
 from tablemill.dialects.syntax.tokens import TokenKind, tokenize
+from tablemill.model.languages import Language
 from tablemill.model.mappings import is_pattern
 from tablemill.model.transformation import Transformation
 from tablemill.sql.editor.completion import Completions, Known, Suggestion, complete_variable, ranked
@@ -34,7 +35,9 @@ def complete_script(script: str, offset: int, known: Known, document: Transforma
 def _texts(before: str, known: Known, document: Transformation) -> Iterator[Suggestion]:
     tables = [table for name, table in known.tables.items() if _is_input(name, document)]
     outputs = [mapping for mapping in document.outputs if not is_pattern(mapping.source)]
-    if before.endswith("inputs["):
+    if document.language is Language.OPENREFINE:
+        offers = [(column.name, "column") for table in tables for column in table.columns]
+    elif before.endswith("inputs["):
         offers = [(table.name, "input") for table in tables]
     elif before.endswith("outputs["):
         offers = [(mapping.source, mapping.destination) for mapping in outputs]

@@ -23,6 +23,7 @@ from tablemill.ui.features.interop import InteropFeature
 from tablemill.ui.features.jobs import JobsFeature
 from tablemill.ui.features.lineage import LineageFeature
 from tablemill.ui.features.mcp_settings import McpSettingsFeature
+from tablemill.ui.features.openrefine import OpenRefineFeature
 from tablemill.ui.features.python_and_r import PythonAndRFeature
 from tablemill.ui.features.reports import ReportFeature
 from tablemill.ui.features.shared_code import SharedCodeFeature
@@ -58,6 +59,8 @@ class ProjectWorkbench(QWidget):
         storage = StorageFeature(session, tabs, states, updates.start, connections.take_database_files)
         steps = StepFeature(session, tabs, transformations)
         storage.table_uses |= {"Query this": workspaces.query, "Transform this": steps.transform}
+        refine = OpenRefineFeature(session, tabs, transformations)
+        storage.table_uses["Open in OpenRefine"] = refine.open_table
         search = SearchFeature(
             session, tabs, [transformations, workspaces, shared_code], lambda: self._features, all_commands
         )
@@ -74,6 +77,7 @@ class ProjectWorkbench(QWidget):
             steps,
             storage,
             PythonAndRFeature(session, tabs, [transformations, workspaces]),
+            refine,
             InteropFeature(session, tabs, self._save_all),
             LineageFeature(session, tabs, transformations),
             SparkFeature(session, tabs, transformations),
@@ -119,7 +123,7 @@ class ProjectWorkbench(QWidget):
 
     def reasons_to_stay(self) -> list[str]:
         """Saves everything, and says what closing now would still cost."""
-        reasons = self._save_all()
+        reasons = [*self._save_all(), *(reason for feature in self._features for reason in feature.reasons_to_stay())]
         if self.session.background.busy_with(Lane.WRITE):
             reasons.append("Work on Storage is still running. Closing cancels it and leaves Storage as it was.")
         return reasons

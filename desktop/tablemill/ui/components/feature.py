@@ -35,6 +35,10 @@ class Feature(QObject):
         """What search can find besides its commands and its section, by the heading to list it under."""
         return {}
 
+    def reasons_to_stay(self) -> list[str]:
+        """A sentence for each thing that closing the project now would interrupt."""
+        return []
+
     def save_now(self) -> list[str]:
         """Saves its open documents before it returns, with a sentence for each that could not be saved."""
         return []

@@ -56,7 +56,7 @@ _ABOUT_EXPORTS = {
 _DIALECTS = {language: language.label for language in Language.local() if language.is_sql}
 _WAREHOUSES: dict[Language | None, str] = {each: each.label for each in (Language.BIGQUERY, Language.SNOWFLAKE)}
 _LANGUAGES: dict[_Origin, dict[Language | None, str]] = {  # the first is proposed
-    "keboola": {None: "As the export says", **{each: each.label for each in Language.local()}},
+    "keboola": {None: "As the export says", **{each: each.label for each in Language.in_keboola()}},
     "bizzflow": _WAREHOUSES,
     "dbt": {None: "As its adapter says", Language.DUCKDB: Language.DUCKDB.label, **_WAREHOUSES},
 }

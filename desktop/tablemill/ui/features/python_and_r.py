@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
 
 from tablemill.api.operations.files import DeleteStoredFile, ExportStoredFile, StoreFiles
 from tablemill.model.errors import InvalidInput
+from tablemill.model.languages import Language
 from tablemill.model.mappings import ADAPTIVE
 from tablemill.model.packages import check_packages
 from tablemill.model.questions import Question
@@ -99,8 +100,9 @@ class _ScriptCard(ListCard):
         value = self._document.value
         if (state := (value.language, value.packages, value.input_files, value.output_files)) != self._shown:
             self._shown = state
-            self.setVisible(not value.language.is_sql)
-            self.show_entries(self._rows())
+            rows, is_recipe = self._rows(), value.language is Language.OPENREFINE
+            self.setVisible(bool(rows) if is_recipe else not value.language.is_sql)  # a recipe must get rid of them
+            self.show_entries(rows)
 
     def _rows(self) -> list[QWidget]:
         raise NotImplementedError

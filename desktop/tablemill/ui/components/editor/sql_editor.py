@@ -25,6 +25,7 @@ _ACCEPTING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab)
 _EXAMPLES = {
     Language.PYTHON: 'outputs["result"] = inputs["sales"].head(10)',
     Language.R: 'write.csv(read.csv("in/tables/sales"), "out/tables/result", row.names = FALSE)',
+    Language.OPENREFINE: "Press Continue in OpenRefine, or paste the JSON from its Undo / Redo › Extract",
 }
 
 

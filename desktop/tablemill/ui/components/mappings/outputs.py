@@ -68,6 +68,8 @@ class OutputsCard(ListCard):
 
     def _created(self) -> list[str]:
         value = self._document.linked
+        if value.language is Language.OPENREFINE:  # a recipe changes its input in place
+            return [mapping.destination for mapping in value.inputs]
         scripts = (code.script for _, _, code in value.enabled_codes())
         return created_tables(scripts, value.language) if value.language.is_sql else written_tables(scripts)
 

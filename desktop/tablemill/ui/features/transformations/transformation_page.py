@@ -13,6 +13,7 @@ from tablemill.engine.checking.checker import Report
 from tablemill.engine.previews.previewer import Spot
 from tablemill.model.connections import ServerTable
 from tablemill.model.jobs import Status
+from tablemill.model.languages import Language
 from tablemill.model.markers import format_script
 from tablemill.model.positions import line_and_column
 from tablemill.model.shared_code import linked
@@ -60,7 +61,8 @@ class TransformationPage(ScriptPage):
         self._previewer = previewer = session.project.previewer()
         self._script_previewer = script_previewer = session.project.scripts.previewer()
         self._server_previewer = server_previewer = session.project.server_previewer()
-        for close in (previewer.close, script_previewer.close, server_previewer.close):
+        self._recipe_previewer = recipe_previewer = session.project.scripts.recipe_previewer()
+        for close in (previewer.close, script_previewer.close, server_previewer.close, recipe_previewer.close):
             self.destroyed.connect(partial(session.background.clean_up, close))
         self.output, self.history = OutputPane(session, document), JobHistory(session, self._id)
         self.output.output_wanted.connect(self.outputs.add)
@@ -113,7 +115,8 @@ class TransformationPage(ScriptPage):
 
     def preview(self, spot: Spot) -> None:
         value = self.document.to_try()
-        local = self._previewer if value.language.is_sql else self._script_previewer
+        script = self._recipe_previewer if value.language is Language.OPENREFINE else self._script_previewer
+        local = self._previewer if value.language.is_sql else script
         previewer = self._server_previewer if value.connection else local
         self.previews.start(value, spot.code_index, partial(previewer.preview, value, spot), Lane.READ)
 

@@ -1,0 +1,1 @@
+"""Recipes, which a real OpenRefine replays."""
