@@ -147,3 +147,24 @@ def test_the_example_is_stored_as_it_is_generated(tmp_path):
         document = project.transformations.get("best-drinks")
         assert project.checker.check(document, [], Task())[:2] == (document, [])
         assert project.run("best-drinks").written[0].rows == 12
+
+
+@pytest.mark.parametrize("language", SQL_LANGUAGES)
+def test_a_budget_is_compared_whole_for_the_time_that_the_actuals_cover(project, language):
+    upload(project, "in.c-farm.eggs", "day,hen,n\n2026-02-01,a,3\n2026-02-01,a,4\n2026-03-01,,1\n")
+    months = "".join(f"2026-0{month}-01,a,5\n" for month in range(1, 5))
+    upload(project, "in.c-farm.plan", f"month,hen,n\n{months}2026-02-01,b,2\n")
+
+    def compared(*keys):
+        document = draft(project, "", {"eggs": "in.c-farm.eggs", "plan": "in.c-farm.plan"}, language=language)
+        parameters = {"keys": list(keys), "actual": "n", "budget": "n"}
+        step = Step("compare_with_budget", ("eggs", "plan"), "result", parameters)
+        return step_edits.append(document, step_edits.new_step_code(document, step.id, step))
+
+    assert sorted(outcome(project, compared("day:month", "hen:hen")), key=str) == [
+        ("2026-02-01", "a", "7", "5", "2"),
+        ("2026-02-01", "b", "0", "2", "-2"),
+        ("2026-03-01", "a", "0", "5", "-5"),
+        ("2026-03-01", None, "1", "0", "1"),
+    ]
+    assert "different types" in str(project.jobs.run(compared("day:hen")).problem)

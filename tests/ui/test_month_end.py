@@ -95,8 +95,18 @@ def check_delivery(project, data, months):
         assert " ".join([region or "Total", *(f"€{figure:,}" for figure in figures)]) in printed
     actual, planned = total(sales, months), total(budget, months)
     assert any(line[:1] == ["Total"] and set(line[1:]) == {actual, planned, actual - planned} for line in lines)
-    assert f"€{planned:,}" in printed and f"€{actual - planned:,}" in printed
+    assert f"€{planned:,}" in printed and f"{'-' * (actual < planned)}€{abs(actual - planned):,}" in printed
     return str(lines), printed
+
+
+def save_july_without_one_line(folder):
+    """The first product line sells nothing anywhere, and its budget must count all the same."""
+    book = openpyxl.load_workbook(JULY, data_only=True)
+    *sales, total = book.active.iter_rows(min_row=4)
+    for row in reversed([row for row in sales if row[3].value == sales[0][3].value]):
+        total[4].value -= row[4].value
+        book.active.delete_rows(row[0].row)
+    book.save(folder / JULY.name)
 
 
 def update(analyst):
@@ -120,26 +130,22 @@ def test_a_close_is_built_in_fifty_actions_and_the_next_month_takes_one(start_wi
     QGuiApplication.clipboard().setText("Branch\tRegion\n" + "".join(f"{b}\t{r}\n" for b, r in REGIONS.items()))
     user.press("Ctrl+V")
 
-    user.open("sales")
+    user.open("budget")
     user.click("Transform this")
-    user.pick_step("join")
+    user.pick_step("unpivot")
+    user.add_step("text to date")
+    user.add_step("join")
+    user.fill_step("Left table", "in.c-main.sales (from Storage)")
     user.fill_step("Right table", "in.c-main.branches (from Storage)")
     user.add_step("group by")
     for at, name in enumerate(["Date", "Region", "Product line"], 1):
         user.fill_step(f"Group by {at}", name)
     user.fill_step("Dates by", "Month")
-    user.add_step("unpivot")
-    user.fill_step("Table", "in.c-main.budget (from Storage)")
-    user.add_step("text to date")
-    user.add_step("join on several")
-    user.fill_step("Right table", "group_by")
-    user.fill_step("Keep", "All right rows")
-    user.add_step("formula")
-    user.fill_step("Formula", "[Net sales] - [Budget]")
-    user.fill_step("New column", "Variance")
+    user.add_step("budget")
+    user.fill_step("Right table", "text_to_date")
     user.press("F5")
     document = analyst.page.document.value
-    assert len(steps_of(document)) == len(list(document.codes())) == 6
+    assert len(steps_of(document)) == len(list(document.codes())) == 5
 
     user.open("New report")
     user.fill("Name", "Month end")
@@ -152,7 +158,7 @@ def test_a_close_is_built_in_fifty_actions_and_the_next_month_takes_one(start_wi
     assert user.actions <= 50
     check_delivery(tmp_path / "My project", data, range(1, 7))
 
-    shutil.copy(JULY, data / "sales")
+    save_july_without_one_line(data / "sales")
     update(analyst)
     sales, budget = (total(amounts, [7]) for amounts in expected(data))
     for text in check_delivery(tmp_path / "My project", data, range(1, 8)):
@@ -190,3 +196,14 @@ def test_sales_of_an_unknown_branch_stay_in_the_example_and_its_variance(tmp_pat
         results = project.read("out.c-close.results")
     assert results.filter(results["Region"].is_null())["Net sales"].to_list() == [book.active["E4"].value]
     assert results["Variance"].sum() == results["Net sales"].sum() - results["Budget"].sum()
+
+
+def test_the_budget_of_a_line_that_sold_nothing_stays_in_the_example(tmp_path):
+    with Project.create(tmp_path, "month-end") as project:
+        save_july_without_one_line(tmp_path / "data/sales")
+        project.apply(Update())
+        results = project.read("out.c-close.results")
+    sales, budget = expected(tmp_path / "data")
+    assert results["Net sales"].to_list().count(0) == 3
+    assert results["Budget"].sum() == total(budget, range(1, 8))
+    assert results["Variance"].sum() == total(sales, range(1, 8)) - total(budget, range(1, 8))

@@ -87,6 +87,10 @@ def _join_on_keys(left: Relation, right: Relation) -> dict[str, Value]:
     return {"keys": [*_likely_keys(left, right)], "join_type": "left"}
 
 
+def _compare_with_budget(actual: Relation, budget: Relation) -> dict[str, Value]:
+    return {"keys": [*_likely_keys(actual, budget)], "actual": _only_measure(actual), "budget": _only_measure(budget)}
+
+
 def _fuzzy_join(*tables: Relation) -> dict[str, Value]:
     left, right = (t._replace(columns=tuple(c for c in t.columns if c.kind is ColumnKind.TEXT)) for t in tables)
     keys = [key for key in _likely_keys(left, right) if not _IDENTIFIER.search(key["left"])]
@@ -122,6 +126,7 @@ _BY_STEP: dict[str, Callable[..., dict[str, Value]]] = {
     "join_by_id": _join_on_one_key,
     "join_on_keys": _join_on_keys,
     "anti_join": _join_on_keys,
+    "compare_with_budget": _compare_with_budget,
     "fuzzy_join": _fuzzy_join,
     "unpivot": _unpivot,
     "text_to_date": _text_to_date,

@@ -72,6 +72,8 @@ def _origins(step: Step, table: Table | None) -> Iterator[tuple[str, list[str]]]
 
     if step.id == "formula" and _SUM_OF_COLUMNS.fullmatch(formula := str(step.parameters.get("formula"))):
         yield str(step.parameters.get("result_name", "")), re.findall(r"\[([^\]]+)\]", formula)
+    elif step.id == "compare_with_budget":
+        yield str(step.parameters.get("result_name") or "Variance"), [*map(str, items("actual") + items("budget"))]
     elif step.id == "unpivot":
         kept = {str(name).lower() for name in items("keep")}
         others = [column.name for column in table.columns if column.name.lower() not in kept] if table else []

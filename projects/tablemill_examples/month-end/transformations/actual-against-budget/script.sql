@@ -282,39 +282,41 @@ FROM (
 /* ===== BLOCK: Comparison ===== */
 
 /* ===== CODE: Set the sales beside the budget ===== */
--- step: join_on_keys (1b2dbf50)
--- inputs: ["monthly_budget", "monthly_sales"]
--- result: "compared"
---   keys: [{"left": "Month", "right": "month"}, {"left": "Region", "right": "Region"}, {"left": "Product line", "right": "Product line"}]
---   join_type: "right"
-CREATE TABLE compared AS
-SELECT
-    COALESCE(l.Region, r.Region) AS Region,
-    COALESCE(l."Product line", r."Product line") AS "Product line",
-    COALESCE(l.Month, r.month) AS Month,
-    l.Budget,
-    r."Net sales"
-FROM monthly_budget AS l
-RIGHT JOIN monthly_sales AS r ON l.Month = r.month
-    AND l.Region = r.Region
-    AND l."Product line" = r."Product line";
-
-/* ===== CODE: Count a missing budget as zero ===== */
--- step: replace_null (08e95143)
--- inputs: ["compared"]
--- result: "filled"
---   column: "Budget"
---   replacement_value: "0"
-CREATE TABLE filled AS
-SELECT * REPLACE (COALESCE(Budget, 0) AS Budget)
-FROM compared;
-
-/* ===== CODE: Work out the variance ===== */
--- step: formula (1addfc76)
--- inputs: ["filled"]
+-- step: compare_with_budget (8e48e128)
+-- inputs: ["monthly_sales", "monthly_budget"]
 -- result: "with_variance"
---   formula: "[Net sales] - [Budget]"
---   result_name: "Variance"
+--   keys: [{"left": "Region", "right": "Region"}, {"left": "Product line", "right": "Product line"}, {"left": "month", "right": "Month"}]
+--   actual: "Net sales"
+--   budget: "Budget"
 CREATE TABLE with_variance AS
 SELECT *, "Net sales" - Budget AS Variance
-FROM filled;
+FROM (
+    SELECT
+        Region,
+        "Product line",
+        Month,
+        COALESCE(SUM("Net sales"), 0) AS "Net sales",
+        COALESCE(SUM(Budget), 0) AS Budget
+    FROM (
+        SELECT
+            Region AS Region,
+            "Product line" AS "Product line",
+            month AS Month,
+            "Net sales",
+            NULL AS Budget
+        FROM monthly_sales
+        UNION ALL
+        SELECT Region, "Product line", Month, NULL, Budget
+        FROM monthly_budget
+        WHERE Month IS NULL
+            OR CAST(Month AS DATE) BETWEEN (
+                SELECT MIN(CAST(DATE_TRUNC('month', month) AS DATE))
+                FROM monthly_sales
+            ) AND (
+                SELECT MAX(CAST(month AS DATE))
+                FROM monthly_sales
+            )
+    ) AS both_sides
+    GROUP BY Region, "Product line", Month
+) AS sums
+ORDER BY Region, "Product line", Month;
