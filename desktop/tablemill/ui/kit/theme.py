@@ -54,11 +54,12 @@ def scaled(pixels: int) -> int:
 
 
 @cache
-def font(pixels: int = 13, weight: int = 400, mono: bool = False, italic: bool = False) -> QFont:
+def font(pixels: int = 13, weight: int = 400, mono: bool = False, italic: bool = False, grows: bool = True) -> QFont:
+    """It `grows` with the system's font, unless it is for a drawing that has a zoom of its own."""
     system = QFontDatabase.SystemFont.FixedFont if mono else QFontDatabase.SystemFont.GeneralFont
     preferred = ["JetBrains Mono", "Cascadia Mono", "Menlo", "DejaVu Sans Mono"] if mono else ["Inter"]
     made = QFont([*preferred, QFontDatabase.systemFont(system).family()])
-    made.setPixelSize(scaled(pixels))
+    made.setPixelSize(scaled(pixels) if grows else pixels)
     made.setWeight(QFont.Weight(weight))
     made.setItalic(italic)
     return made

@@ -143,8 +143,10 @@ class GraphView(Accessible, QGraphicsView):
             fill_rounded(painter, QRectF(box.right() - 15, box.top() + 11, 8, 8), node.state, 4)
         zoom = max(self.zoom, _READABLE)
         title = text.adjusted(0, 0, -10 if node.state else 0, -18 if node.detail else 0)
-        draw_text(painter, title, node.title, font(max(13, ceil(11 / zoom)), 500), "text")
-        draw_text(painter, text.adjusted(0, 20, 0, 0), node.detail, font(max(11, round(10 / zoom))), "muted")
+        draw_text(painter, title, node.title, font(max(13, ceil(11 / zoom)), 500, grows=False), "text")
+        draw_text(
+            painter, text.adjusted(0, 20, 0, 0), node.detail, font(max(11, round(10 / zoom)), grows=False), "muted"
+        )
 
     def paint_edge(self, painter: QPainter, edge: GraphEdge) -> None:
         ink = colour("accent" if self.selected in (edge.source, edge.target) else "faint")

@@ -29,6 +29,7 @@ from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dragging import INNER_HEIGHT, OUTER_HEIGHT, DragHandle, DropGap, ReorderDrag, under_a_rule
 from tablemill.ui.kit.fields import NameField
 from tablemill.ui.kit.screen_readers import WidgetList, WidgetListItem, describe, position
+from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -121,6 +122,7 @@ class PhasesView(QWidget):
     def _card(self, at: int, phase: Phase) -> QWidget:
         document, name = self._document, NameField("heading")
         name.label.setText(phase.name)
+        name.setMinimumWidth(scaled(60))
         name.renamed.connect(
             lambda text: document.edit("Rename a phase", flow_edits.change_phase(document.value, at, name=text))
         )
