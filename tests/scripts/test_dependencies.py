@@ -8,7 +8,11 @@ from tablemill.model.markers import parse_script
 from tablemill.model.transformation import Transformation
 
 PL = "import polars as pl\n"
+ML = "import mlflow\nfrom sklearn.ensemble import RandomForestRegressor as Forest\n"
 KNOWN_PYTHON = [
+    ML + "with mlflow.start_run(run_name='a'): mlflow.sklearn.log_model(Forest(random_state=1), name='m')",
+    ML + "NAME = 'cups'\nmlflow.pyfunc.load_model(f'models:/{NAME}@best').predict(inputs['s'].collect().to_numpy())",
+    ML + "client = mlflow.MlflowClient()\nclient.set_registered_model_alias('cups', 'best', 1)",
     "outputs['r'] = inputs['s']",
     "import shutil; shutil.copy('in/tables/s.csv', 'out/tables/r.csv')",
     PL + "pl.read_csv('in/tables/s.csv').filter(pl.col('n') > 1).write_csv('out/tables/r.csv')",
@@ -17,6 +21,17 @@ KNOWN_PYTHON = [
     "from datetime import date\nimport math\ntry: print(date(2020, 1, 1), math.pi)\nexcept ValueError: pass",
 ]
 UNKNOWN_PYTHON = [
+    ML + "Forest()",
+    ML + "Forest(random_state=None)",
+    ML + "make = Forest",
+    ML + "mlflow.search_runs()",
+    ML + "mlflow.set_tracking_uri('sqlite:///other.db')",
+    ML + "mlflow.start_run(run_id='abc')",
+    ML + "mlflow.sklearn.load_model('/models/cups')",
+    ML + "for name in 'ab': mlflow.sklearn.load_model(f'models:/{name}/latest')",
+    ML + "mlflow.sklearn.log_model(1, code_paths=['/lib.py'])",
+    ML + "client = mlflow.MlflowClient()\nclient.get_latest_versions('cups')",
+    "from sklearn.datasets import fetch_openml",
     PL + "outputs['r'] = pl.read_csv('/home/x/rates.csv')",
     PL + "pl.read_csv('in/../../rates.csv')",
     PL + "pl.read_csv(source='rates.csv')",

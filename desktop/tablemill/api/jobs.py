@@ -108,7 +108,10 @@ class Jobs:
     def close_abandoned(self, task: Task) -> None:
         """Ends the records of jobs whose process died. Only Storage knows whether such a job had published."""
         for job in self._records.abandoned():
+            from tablemill.engine.tracking.sessions import with_runs_closed
+
             with self._database.reading(task) as cursor:
+                job = with_runs_closed(job, self._database, Catalog(cursor).tracked_jobs())
                 if was_published(cursor, job.id, job.started_at):
                     self._records.save(replace(job, status=Status.ERROR if job.problem else Status.SUCCESS))
                     continue

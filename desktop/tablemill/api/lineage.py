@@ -52,7 +52,7 @@ class Lineage:
             self.links += [
                 (Item(TRANSFORMATION, id), Item(TABLE, table_id)) for table_id in (*access.writes, *access.feeds)
             ]
-            earlier = (w for w in self._graph.server_writers.get(id, ()) if w in self._graph.needs[id])
+            earlier = self._graph.direct_needs(id)
             self.links += [(Item(TRANSFORMATION, w), Item(TRANSFORMATION, id)) for w in earlier]
         self._reports = reports = project.reports.listing().documents
         self.reports = project.deliveries.states(reports, list(self.tables.values())) if reports and with_files else {}

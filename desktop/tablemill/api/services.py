@@ -31,6 +31,7 @@ if TYPE_CHECKING:  # these parts load when they are first used, so that a small 
     from tablemill.engine.previews.previewer import Previewer
     from tablemill.engine.previews.server_previewer import ServerPreviewer
     from tablemill.engine.steps.generation import StepChecker
+    from tablemill.engine.tracking.page import TrackingPage
 
 _STORES: dict[KindName, str] = {  # the part that holds each kind of document
     "transformation": "transformations",
@@ -145,6 +146,12 @@ class Services:
         return Scripts(self.database)
 
     @cached_property
+    def mlflow(self) -> "TrackingPage":
+        from tablemill.engine.tracking.page import TrackingPage
+
+        return TrackingPage(self.database)
+
+    @cached_property
     def changes(self) -> "Comparisons":
         from tablemill.api.comparisons import Comparisons
 
@@ -184,6 +191,8 @@ class Services:
         try:
             if "workspaces" in vars(self):
                 self.workspaces.close()
+            if "mlflow" in vars(self):
+                self.mlflow.close()
             self.catalog.close()
             self.database.close()
         finally:

@@ -84,7 +84,12 @@ class Updates:
             files = StoredFiles(cursor).all() if reads_files else []
         for receipt in filter(None, map(catalog.receipt, self._records.ids_taken_over())):
             catalog.put(key_of(receipt), None)
-        return Evidence(catalog, self._records.latest(definitions), undone, files)
+        models = None
+        if any(each.resolved.document.uses_mlflow for each in definitions.values()):
+            from tablemill.engine.tracking.store import TrackingStore
+
+            models = TrackingStore.of(self._database.folder).registry(catalog.tracked_jobs())
+        return Evidence(catalog, self._records.latest(definitions), undone, files, models)
 
     def _survey(self, definitions: dict[str, Definition], evidence: Evidence, with_files: bool = True) -> Survey:
         with self._planning:  # a second survey waits and finds the plans cached, instead of parsing all SQL too

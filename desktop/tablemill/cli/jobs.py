@@ -11,6 +11,7 @@ from tablemill.cli.console import HERE, ConfigIdOption, ProjectOption, VarOption
 from tablemill.model.changes import StorageChange
 from tablemill.model.errors import ChangeWasRead
 from tablemill.model.jobs import Job, succeeded
+from tablemill.model.names import one_line
 from tablemill.model.variables import parse_assignments
 from tablemill.model.wording import duration
 
@@ -52,7 +53,7 @@ def list_all(
 
 @app.command()
 def detail(job_id: Annotated[int, Option()], folder: ProjectOption = HERE) -> None:
-    """Show a job's log."""
+    """Show a job's log, and the parameters and metrics that it logged to MLflow."""
     with opened(folder) as (project, task):
         job = project.jobs.get(job_id, task)
     console.answer(job, _text(job))
@@ -106,4 +107,6 @@ def _change_text(change: StorageChange) -> str:
 
 def _text(job: Job) -> str:
     summary = f"Job {job.id}, {job.transformation_name} version {job.version}: {job.status}, {duration(job.seconds)}"
-    return "\n".join([*(line.text for line in job.log), summary])
+    rows = [(run.name, kind, name, one_line(text)) for run in job.tracked_runs for kind, name, text in run.values()]
+    tracked = [aligned(["MLflow run", "Kind", "Name", "Value"], rows)] if rows else []
+    return "\n".join([*(line.text for line in job.log), *tracked, summary])

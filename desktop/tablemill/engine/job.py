@@ -1,7 +1,7 @@
 """One run: stage the inputs, execute the codes in written order, publish the outputs together."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,7 @@ from tablemill.model.jobs import Job, Problem, ProblemError, Status, TableRows
 from tablemill.model.mappings import check_destinations, check_mappings
 from tablemill.model.tables import Origin, RowCounts
 from tablemill.model.task import Task
+from tablemill.model.tracking import Logged
 from tablemill.model.transformation import refuse_server_run
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import changing
@@ -96,11 +97,14 @@ class JobRun:
     def _work(self, job: JobContext, executor_type: type[Executor], publish: Publish | None) -> None:
         staging, recorder, inputs = job.staging, job.recorder, plan_inputs(job.document, job.catalog, job.rows)
         check_destinations(job.document.outputs, [table.id for table in job.catalog])
-        with closing(executor_type(job)) as executor:
+        with (
+            _tracking(job, inputs, is_dry=publish is not None) as (variables, logged),
+            closing(executor_type(job._replace(variables=variables))) as executor,
+        ):
             executor.stage(inputs)
             recorder.note_read(each.table for each in inputs)
             try:
-                products = executor.execute()
+                products = executor.execute()._replace(logged=logged())
                 (publish or partial(self._publish, inputs=inputs))(staging.cursor, products)
             except (ProblemError, InvalidInput, NotFound, SqlError) as failure:
                 # A record that is found after a crash must not pass for a success.
@@ -113,7 +117,7 @@ class JobRun:
                 except (InvalidInput, NotFound, SqlError) as error:
                     recorder.log(f"The outputs that are always written failed too. {error}")
                 raise
-        has_written = products.outputs or products.files or products.elsewhere
+        has_written = products.outputs or products.files or products.elsewhere or products.logged.entry
         recorder.log("Finished" if has_written else "Finished. No output is mapped, so no table was written.")
         recorder.update(status=Status.SUCCESS)
 
@@ -123,12 +127,14 @@ class JobRun:
         origin = Origin(document.name, document.id, recorder.job.id, self._task.is_assistant)
         with changing(cursor, origin, self._task, products.elsewhere) as change:
             if self._definition and inputs is not None:
-                publication = Publication(self._definition, self._mode, change, inputs, products.outputs)
+                publication = Publication(self._definition, self._mode, change, inputs, products)
             tables = publish_outputs(list(publication.outputs()) if publication else products.outputs, change)
             written = table_rows(tables)
             files = [change.store_file(path, tags) for path, tags in products.files.items()]
             if products.newest_file_read:
                 change.note_files_read(document.id, products.newest_file_read)
+            if products.logged.entry:
+                change.put(products.logged.entry)
             if publication:
                 publication.leave_receipt(recorder.job, tables)
             # Before the commit, for the case that the process dies just after it.
@@ -148,3 +154,21 @@ class JobRun:
     def _stop(self, status: Status, problem: Problem) -> None:
         if self._recorder.job.status is not Status.SUCCESS:  # else it is published, and only the tidying up failed
             self._recorder.stop(status, problem, self._published)
+
+
+@contextmanager
+def _tracking(
+    job: JobContext, inputs: list[Input], is_dry: bool
+) -> Iterator[tuple[dict[str, str], Callable[[], Logged]]]:
+    """The variables that lead a script to its MLflow store, and what to call once it has run to its end."""
+    if not job.document.uses_mlflow:
+        yield {}, Logged
+        return
+    from tablemill.engine.tracking.sessions import JobSession, on_a_copy
+
+    if is_dry:
+        with on_a_copy(job.document, job.database, job.catalog) as variables:
+            yield variables, Logged
+    else:
+        with JobSession(job, inputs) as session:
+            yield session.variables, session.finish

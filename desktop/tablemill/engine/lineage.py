@@ -27,7 +27,8 @@ class Columns:
         self._readers, self._aliases = defaultdict[str, list[str]](list), defaultdict[str, list[Table]](list)
         self._turn = threading.Lock()
         for id, access in graph.access.items():
-            for table_id in access.reads:
+            trained_on = (t for w in graph.model_writers.get(id, ()) for t in graph.access[w].reads)
+            for table_id in dict.fromkeys([*access.reads, *trained_on]):
                 self._readers[table_id].append(id)
         for table in tables.values():
             if table.alias:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tablemill.model.checks import FailedCheck, without_values
 from tablemill.model.errors import InvalidInput, TablemillError
 from tablemill.model.tables import RowCounts
+from tablemill.model.tracking import TrackedRun
 from tablemill.model.wording import counted
 
 
@@ -86,6 +87,7 @@ class Job(Struct, frozen=True):
     written_on_server: tuple[TableRows, ...] = ()  # each as schema.table; no Undo takes these back
     by_assistant: bool = False
     row_counts: RowCounts | None = None  # what it did to the rows of the tables in `written`
+    tracked_runs: tuple[TrackedRun, ...] = ()  # the first that it logged to MLflow
 
 
 class ProblemError(TablemillError):

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from tablemill.model.tables import Table
+from tablemill.model.tracking import ModelVersion
 
 
 class Seen(Struct, frozen=True, omit_defaults=True):
@@ -40,6 +41,7 @@ class Batches(Struct, frozen=True, omit_defaults=True):
     has_history: bool = False  # some cannot be made again from today's inputs
     is_history_accepted: bool = False  # the user chose to keep those as they are
     are_repeats_new: bool = False  # the user chose that rows which come again in a replaced input are added again
+    models: dict[str, ModelVersion] = {}  # that the last batch was made with, by their address
 
 
 class Receipt(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -56,3 +58,5 @@ class Receipt(Struct, frozen=True, tag=True, omit_defaults=True):
     written: tuple[Seen, ...] = ()
     batches: Batches = Batches()
     reads_only_mappings: bool = False  # its SQL names no table of Storage, and depends on neither clock nor chance
+    models_read: dict[str, ModelVersion] = {}  # from MLflow, by their address
+    models_registered: tuple[ModelVersion, ...] = ()

@@ -69,6 +69,14 @@ class Transformation:
         return self.language.is_sql and not self.connection
 
     @property
+    def uses_mlflow(self) -> bool:
+        """Whether its script or its packages name it. Shared code counts once it is linked in."""
+        if self.language is not Language.PYTHON:
+            return False
+        texts = [*self.packages, *(code.script for _, _, code in self.enabled_codes())]
+        return any("mlflow" in text.lower() for text in texts)
+
+    @property
     def takes_steps(self) -> bool:
         """Of all servers, only Spark gets a translation of their SQL."""
         return self.language is Language.SPARK or (self.is_local_sql and not self.language.needs_server)

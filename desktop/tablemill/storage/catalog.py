@@ -13,6 +13,7 @@ from tablemill.model.names import BucketId, TableId
 from tablemill.model.quoting import quote_name
 from tablemill.model.receipts import Receipt
 from tablemill.model.tables import Bucket, Column, Snapshot, Table
+from tablemill.model.tracking import TrackedJob
 from tablemill.storage.database import Cursor
 from tablemill.storage.layout import PRIVATE
 from tablemill.storage.relay import Reader
@@ -29,7 +30,7 @@ class Bookmark(Struct, frozen=True, tag=True):
     read_from: datetime | None = None  # where the last run began
 
 
-Entry = Table | Bucket | Snapshot | Bookmark | Receipt
+Entry = Table | Bucket | Snapshot | Bookmark | Receipt | TrackedJob
 # Every job reads all the entries, and all but a few are as the last one left them.
 decode_entry = lru_cache(maxsize=50_000)(msgspec.json.Decoder(Entry).decode)
 
@@ -145,6 +146,10 @@ class Catalog:
 
     def receipts(self) -> list[Receipt]:
         return [entry for entry in self.entries.values() if isinstance(entry, Receipt)]
+
+    def tracked_jobs(self) -> set[str]:
+        """The jobs whose runs and models in MLflow count."""
+        return {entry.id for entry in self.entries.values() if isinstance(entry, TrackedJob)}
 
     def _tables(self) -> list[Table]:
         return [entry for entry in self.entries.values() if isinstance(entry, Table)]

@@ -126,7 +126,7 @@ class Ledger:
         """The later runs that have read rows which it wrote, as far as their receipts tell."""
         written, found = self._versions_written(change), []
         for receipt in Catalog(self._cursor).receipts():
-            if receipt.change_id != change.id and any((s.identity, s.version) in written for s in receipt.read):
+            if receipt.change_id != change.id and written & _versions_read(receipt):
                 runs = self.changes(f"id = {receipt.change_id} AND standing <> '{UndoState.UNDONE}'")
                 keeps_rows = any(seen.is_incremental for seen in receipt.written)  # else an update mends it
                 found += [run for run in runs if keeps_rows or run.standing is UndoState.DONE]
@@ -135,14 +135,16 @@ class Ledger:
     def _undone_source_of(self, run: StorageChange) -> StorageChange | None:
         """An undone change whose rows the run has read. Redone alone, the run would bring those rows back."""
         receipts = (edit.after for edit in self.edits(run) if isinstance(edit.after, Receipt))
-        read = {(seen.identity, seen.version) for receipt in receipts for seen in receipt.read}
+        read = {version for receipt in receipts for version in _versions_read(receipt)}
         undone = self.changes(f"standing = '{UndoState.UNDONE}' AND id < {run.id}") if read else []
         return next((change for change in undone if read & self._versions_written(change)), None)
 
     def _versions_written(self, change: StorageChange) -> set[tuple[int, int]]:
-        """Each with the identity of its table. A table that it only renamed is not among them."""
-        tables = table_changes(self.edits(change))
+        """Each with the identity of its table or model. A table that it only renamed is not among them."""
+        tables = table_changes(edits := self.edits(change))
         written = {(after.identity, after.version) for _, after in tables if after}
+        receipts = (edit.after for edit in edits if isinstance(edit.after, Receipt))
+        written |= {(model.created, model.number) for receipt in receipts for model in receipt.models_registered}
         return written - {(before.identity, before.version) for before, _ in tables if before}
 
     def _prune(self) -> int:
@@ -196,6 +198,11 @@ class Ledger:
 def table_changes(edits: Iterable[Edit]) -> list[TableChange]:
     pairs = (TableChange(*(entry if isinstance(entry, Table) else None for entry in edit[1:])) for edit in edits)
     return [pair for pair in pairs if any(pair)]
+
+
+def _versions_read(receipt: Receipt) -> set[tuple[int, int]]:
+    tables = {(seen.identity, seen.version) for seen in receipt.read}
+    return tables | {(model.created, model.number) for model in receipt.models_read.values()}
 
 
 def _stranded_aliases(catalog: Catalog) -> list[str]:

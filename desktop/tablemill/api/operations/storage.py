@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tablemill.api.operation import Operation
 from tablemill.api.renames import follow, following_renames
 from tablemill.api.services import Services
+from tablemill.engine.tracking.store import follow_storage
 from tablemill.model.changes import StorageChange, TableChange, UndoState
 from tablemill.model.errors import ChangeWasRead, InvalidInput, NotFound
 from tablemill.model.names import BucketId, TableId, one_line
@@ -272,6 +273,8 @@ def _reverse(
             tables = table_changes(ledger.edits(change))
             task.changes.storage.append(change)
             task.changes.tables += tables if is_redo else [TableChange(after, before) for before, after in tables]
+    if not task.is_preview:
+        follow_storage(project.database)
     return change
 
 

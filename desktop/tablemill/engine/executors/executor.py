@@ -11,6 +11,7 @@ from tablemill.engine.mappings.outputs import Output
 from tablemill.engine.resolving import Resolved
 from tablemill.engine.staging.database import Staging
 from tablemill.model.task import Task
+from tablemill.model.tracking import Logged
 from tablemill.model.transformation import Transformation
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.database import Database
@@ -26,6 +27,7 @@ class Products(NamedTuple):
     files: Mapping[Path, Sequence[str]] = {}  # with their tags
     newest_file_read: int = 0  # by an adaptive file input
     elsewhere: Callable[[], None] | None = None  # publishes the outputs on a server, just before Storage commits
+    logged: Logged = Logged()  # to MLflow
 
 
 class JobContext(NamedTuple):
@@ -37,6 +39,7 @@ class JobContext(NamedTuple):
     task: Task
     rows: Rows = Rows.NEW  # of its adaptive inputs
     previewers: Sequence["Previewer"] = ()  # whose tables it may take over
+    variables: Mapping[str, str] = {}  # for the environment of a Python script
 
 
 class Executor(ABC):

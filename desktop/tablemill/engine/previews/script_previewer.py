@@ -19,6 +19,7 @@ from tablemill.engine.resolving import resolve
 from tablemill.engine.sheets.sheet import Sheet
 from tablemill.engine.staging.database import Staging
 from tablemill.engine.staging.diagnosis import DISABLED
+from tablemill.engine.tracking.sessions import on_a_copy
 from tablemill.model.jobs import CodeRun, Problem, ProblemError, Status
 from tablemill.model.languages import Language
 from tablemill.model.quoting import quote_name
@@ -74,7 +75,9 @@ class ScriptPreviewer(FreshPreviewer):
         with (
             self._new_staging(task, written.query_timeout) as staging,
             closing(ScriptRun(self._database, staging, program, task)) as run,
+            on_a_copy(resolved.document, self._database, Catalog(staging.cursor)) as variables,
         ):
+            program.variables |= variables
             lay_out(run, staging, resolved.document)
             try:
                 run.execute(Listener(watch.enter, watch.print))

@@ -14,6 +14,7 @@ from tablemill.engine.previews.fresh_previewer import FreshPreviewer
 from tablemill.engine.previews.previewer import Preview, Spot
 from tablemill.engine.resolving import resolve
 from tablemill.engine.staging.diagnosis import DISABLED
+from tablemill.engine.tracking.sessions import on_a_copy
 from tablemill.model import edits
 from tablemill.model.jobs import Job, Problem, ProblemError, Status
 from tablemill.model.task import Task
@@ -43,7 +44,10 @@ class ServerPreviewer(FreshPreviewer):
         started, recorder = time.perf_counter(), Recorder(Job(0, "", "", 0, datetime.now(UTC)), lambda _: None)
         with self._new_staging(task, written.query_timeout) as staging:
             job = JobContext(document, self._database, staging, Catalog(staging.cursor), recorder, task)
-            with closing(executor_type(job)) as executor:
+            with (
+                on_a_copy(document, self._database, job.catalog) as variables,
+                closing(executor_type(job._replace(variables=variables))) as executor,
+            ):
                 executor.stage(plan_inputs(document, job.catalog))
                 try:
                     executor.execute()

@@ -5,12 +5,15 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from tablemill.model.errors import InvalidInput
 from tablemill.model.languages import Language
 from tablemill.model.mappings import OutputMapping, covers, expanded, is_pattern
 from tablemill.model.moments import parse_moment
 from tablemill.model.receipts import Receipt
 from tablemill.model.tables import Table
+from tablemill.model.tracking import ModelAccess
 from tablemill.model.transfers import DatabaseLink
 from tablemill.model.transformation import Transformation
 from tablemill.sql.plan.script import Plan
@@ -32,6 +35,7 @@ class Access(NamedTuple):
     tags_written: frozenset[str] = frozenset()
     server: "ServerAccess | None" = None
     feeds: tuple[str, ...] = ()  # tables that are linked to what it writes on a server
+    models: ModelAccess = ModelAccess()  # in MLflow
 
 
 def table_access(
@@ -53,15 +57,36 @@ def table_access(
     unclaimed = [id for id in known.ids.values() if id not in known.stored and id not in made]
     writes = {document.id: _writes(document, known, unclaimed) for document in documents}
     scripts = {document.id.lower(): document.id for document in documents if not document.is_local_sql}
-    for receipt in receipts:  # a script may name a table itself, which only its last run tells
+    models = {document.id: _models(document) for document in documents}
+    for receipt in receipts:  # a script may name a table or a model itself, which only its last run tells
         if id := scripts.get(receipt.transformation_id.lower()):
+            registered = {version.name for version in receipt.models_registered if models[id].may_write_any}
+            models[id] = replace(models[id], writes=models[id].writes | registered)
             mapped = {table.identity for table_id in writes[id] if (table := known.stored.get(table_id))}
             for seen in (seen for seen in receipt.written if seen.identity not in mapped):
                 known.add([seen.table_id])
                 mapping = OutputMapping(seen.table_id, seen.table_id, seen.is_incremental)
                 writes[id].setdefault(known.ids[seen.table_id.lower()], mapping)
     plans = {each.id: Plan(each.language, ()) if each.id in unparsed else Plan.of(each) for each in documents}
-    return {document.id: _access(document, plans[document.id], known, writes[document.id]) for document in documents}
+    access = {d.id: _access(d, plans[d.id], known, writes[d.id])._replace(models=models[d.id]) for d in documents}
+    return {id: each._replace(volatility=each.volatility or _doubt_of(each, access)) for id, each in access.items()}
+
+
+def _models(document: Transformation) -> ModelAccess:
+    if not document.uses_mlflow:
+        return ModelAccess()
+    from tablemill.engine.executors.process.dependencies import model_access
+
+    return model_access(document)
+
+
+def _doubt_of(reader: Access, access: dict[str, Access]) -> str:
+    """A model can hold any code, unless the scripts that register it are known to be made of safe parts."""
+    for name in sorted(reader.models.reads):
+        writers = [each for each in access.values() if name in each.models.writes]
+        if not writers or any(each.volatility or each.models.uris for each in writers):
+            return f"The model {name} may depend on more than the rows that it is given"
+    return ""
 
 
 class _KnownTables:

@@ -12,6 +12,7 @@ from tablemill.engine.updates.definition import Definition
 from tablemill.model.mappings import OutputMapping
 from tablemill.model.receipts import Batches, Seen
 from tablemill.model.tables import Table
+from tablemill.model.tracking import ModelVersion
 from tablemill.storage.catalog import Catalog
 
 
@@ -46,8 +47,9 @@ class Drift:
         catalog: Catalog,
         is_appending: bool,
         is_repeatable: bool,
+        models: dict[str, ModelVersion],
     ) -> None:
-        """`read` has the tables that it would read now. `is_repeatable` is whether they alone decide its result."""
+        """`read` and `models` are what it would read now. `is_repeatable` is whether they alone decide its result."""
         own, now = {seen.identity for seen in batches.written}, {table.identity: table for table in read}
         is_own = {table.identity for table in read if catalog.source_of(table).identity in own} | own
         before = [(seen, now.get(seen.identity)) for seen in batches.read if seen.identity not in is_own]
@@ -55,9 +57,10 @@ class Drift:
         added = now.keys() - is_own - {seen.identity for seen in batches.read}
         is_adaptive = any(seen.is_incremental for seen in batches.read)
         self.reads_own_output = not is_own.isdisjoint(now)
-        self.has_new_input = batches.definition is None or bool(changed or added)
+        has_other_model = batches.definition is not None and models != batches.models  # which is like a lookup table
+        self.has_new_input = batches.definition is None or bool(changed or added) or has_other_model
         self.has_new_rows = bool(added) or any(seen.is_incremental for seen, _ in changed)
-        self.has_changed_lookup = is_adaptive and any(not seen.is_incremental for seen, _ in changed)
+        self.has_changed_lookup = is_adaptive and (has_other_model or any(not s.is_incremental for s, _ in changed))
         self.is_edited = batches.definition is not None and not (
             definition.is_same(batches.definition, (*batches.read, *batches.written), catalog)
             and definition.recipe.macros == batches.macros
@@ -79,7 +82,7 @@ class Drift:
             if seen.is_incremental == is_adaptive
         )
         self.takes_snapshots = is_appending and not is_adaptive  # each batch shows the inputs at another time
-        has_moved_on = self.takes_snapshots and len(changed) + len(added) > len(self.corrected)
+        has_moved_on = self.takes_snapshots and (has_other_model or len(changed) + len(added) > len(self.corrected))
         self.is_outdated = bool(batches.loads) and bool(
             batches.is_outdated or self.is_edited or self.corrected or self.repeated
         )

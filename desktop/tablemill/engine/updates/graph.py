@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from tablemill.engine.updates.access import Access
+from tablemill.model.tracking import ModelAccess
 
 
 class Graph:
@@ -24,6 +25,9 @@ class Graph:
         servers = {id: each.server for id, each in access.items() if each.server}
         # For each that runs on a server: those that write a table there which it may read.
         self.server_writers = {id: [w for w in servers if own.may_need(servers[w])] for id, own in servers.items()}
+        tracked = {id: each.models for id, each in access.items() if each.models != ModelAccess()}
+        # For each that uses MLflow: those that register a model which it may load.
+        self.model_writers = {id: [w for w in tracked if own.may_need(tracked[w])] for id, own in tracked.items()}
         may_need = {id: self._may_need(id) for id in access}
         self.cycles: dict[str, tuple[str, ...]] = {}  # for each that is in one: its members, each feeding the next
         self.order = self._sorted(may_need)
@@ -34,6 +38,11 @@ class Graph:
         """Whether it makes the table anew, where others add to it or rework it."""
         access = self.access[id]
         return not (access.writes[table_id].incremental or table_id in access.sources)
+
+    def direct_needs(self, id: str) -> list[str]:
+        """Those that it needs for a model or a table on a server, with no table of Storage between."""
+        writers = dict.fromkeys([*self.server_writers.get(id, ()), *self.model_writers.get(id, ())])
+        return [writer for writer in writers if writer in self.needs[id]]
 
     def with_upstream(self, ids: Iterable[str]) -> set[str]:
         found = set(waiting := list(ids))
@@ -51,16 +60,17 @@ class Graph:
         needs += [w for table_id in built_on for w in self.writers[table_id] if self.replaces(w, table_id)]
         if access.tags_read:
             needs += [w for w, other in self.access.items() if access.tags_read & other.tags_written]
+        if access.models.uris:
+            needs += [w for w, other in self.access.items() if access.models.needs(other.models)]
         if server := access.server:
             needs += [w for w, other in self.access.items() if other.server and server.needs(other.server)]
         return [other for other in dict.fromkeys(needs) if other != id]
 
     def _may_need(self, id: str) -> list[str]:
-        """Only the names of tables on a server suggest these."""
+        """Only the names of tables on a server, or of models, suggest these."""
         feeders = (w for table_id in self.access[id].sources for w in self.feeders.get(table_id, ()))
-        return [
-            w for w in dict.fromkeys([*self.server_writers.get(id, ()), *feeders]) if w not in (id, *self.needs[id])
-        ]
+        writers = dict.fromkeys([*self.server_writers.get(id, ()), *self.model_writers.get(id, ()), *feeders])
+        return [w for w in writers if w not in (id, *self.needs[id])]
 
     def _sorted(self, may_need: dict[str, list[str]]) -> list[str]:
         """What a check looks at, or SQL on a server may read, is made first, unless that would close a cycle."""

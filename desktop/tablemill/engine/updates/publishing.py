@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from tablemill.engine.executors.executor import Products
 from tablemill.engine.mappings.inputs import Input, Rows
 from tablemill.engine.mappings.outputs import Output
 from tablemill.engine.updates.access import plan_of_checks, tables_of_checks, tables_of_delete_rules, volatility_of
@@ -20,12 +21,12 @@ from tablemill.storage.stored_files import StoredFiles
 
 class Publication:
     def __init__(
-        self, definition: Definition, mode: RunMode, change: Change, inputs: Sequence[Input], outputs: Sequence[Output]
+        self, definition: Definition, mode: RunMode, change: Change, inputs: Sequence[Input], products: Products
     ) -> None:
         """`change` has loaded nothing yet."""
         document, catalog = definition.resolved.document, change.catalog
         self._definition, self._mode, self._change, self._catalog = definition, mode, change, catalog
-        self._inputs, self._outputs = inputs, outputs
+        self._inputs, self._outputs, self._logged = inputs, products.outputs, products.logged
         self._last = catalog.receipt(document.id)
         self._batches = self._last.batches if self._last else Batches()
         plan = Plan.of(document)
@@ -35,12 +36,14 @@ class Publication:
         self._is_repeatable = not (volatility_of(document, plan) or document.input_files)
         self._reads_only_mappings = self._is_repeatable and not plan.full_names()
         self._ignores_order = plan.has_arbitrary_order
-        is_appending = any(appends(each.mapping, self._table_of(each)) for each in outputs)
+        is_appending = any(appends(each.mapping, self._table_of(each)) for each in self._outputs)
         read = [*(each.table for each in inputs), *others]
-        self._drift = Drift(self._batches, definition, read, catalog, is_appending, self._is_repeatable)
+        self._drift = Drift(
+            self._batches, definition, read, catalog, is_appending, self._is_repeatable, self._logged.read
+        )
         # A run by hand gives an output that was lost only the new rows, so the next update must bring the others.
         reads_part = mode.rows is not Rows.ALL and any(each.bookmark and each.bookmark.read_from for each in inputs)
-        self._leaves_gap = reads_part and any(map(self._is_lost, outputs))
+        self._leaves_gap = reads_part and any(map(self._is_lost, self._outputs))
 
     def outputs(self) -> Iterator[Output]:
         """Those to load, each with what the load must know of the earlier ones."""
@@ -105,6 +108,8 @@ class Publication:
             tuple(written),
             self._next_batches(change, tuple(written), incremental),
             self._reads_only_mappings,
+            self._logged.read,
+            self._logged.registered,
         )
 
     def _next_batches(self, change: Change, written: tuple[Seen, ...], incremental: set[str]) -> Batches:
@@ -112,7 +117,14 @@ class Publication:
         tables = filter(None, (change.catalog.identified(seen.identity) for seen in written))
         parts = [part for table in tables for part in (*table.parts, *table.overridden)]
         loads = tuple(n for n in (*old.loads, change.id) if any(p.first_load <= n <= p.last_load for p in parts))
-        new = Batches(loads, self._definition.digest, self._definition.recipe.macros, self._read, written)
+        new = Batches(
+            loads,
+            self._definition.digest,
+            self._definition.recipe.macros,
+            self._read,
+            written,
+            models=self._logged.read,
+        )
         if not self._definition.has_default_values:
             return structs.replace(old, loads=loads, has_history=old.has_history or bool(incremental))
         if mode.is_rebuild or not incremental:

@@ -1,7 +1,7 @@
 """Compares what a transformation would run and read now with its receipt, and says which runs make it current."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tablemill.engine.mappings.inputs import Rows
 from tablemill.engine.updates.batches import Drift, RunMode, appends
@@ -13,9 +13,13 @@ from tablemill.model.jobs import Job, Status
 from tablemill.model.receipts import Receipt, Seen
 from tablemill.model.stored_files import StoredFile
 from tablemill.model.tables import Table
+from tablemill.model.tracking import ModelVersion
 from tablemill.model.updates import Cause, Choice, Reason, State
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.loading import has_part_of
+
+if TYPE_CHECKING:
+    from tablemill.engine.tracking.store import Registry
 
 _MOST_NAMED = 3
 
@@ -25,6 +29,7 @@ class Evidence(NamedTuple):
     latest: dict[str, Job]  # each transformation's last job, good or not
     undone: list[StorageChange]
     files: list[StoredFile]  # those that scripts read by their tags
+    models: "Registry | None" = None  # if any script uses MLflow
 
 
 class Judge:
@@ -54,7 +59,7 @@ class Judge:
             return [Reason(Cause.CYCLE, f"These read each other's outputs in a cycle: {circle}.")]
         if receipt := self._catalog.receipt(id):
             reasons = [*self._of_definition(id, receipt), *self._of_inputs(id, receipt), *self._of_files(id, receipt)]
-            reasons += self._of_outputs(id, receipt)
+            reasons += [*self._of_models(id, receipt), *self._of_outputs(id, receipt)]
         else:
             reasons = [Reason(Cause.NEVER_RUN, "It has not run to its end yet.")]
         since = receipt.change_id if receipt else 0
@@ -79,7 +84,7 @@ class Judge:
         lost = frozenset(cleared.keys() - restored)
         if not incremental:
             is_next = drift.has_new_rows or not any(seen.is_incremental for seen in receipt.read)
-            is_anew = lost or drift.is_edited or drift.corrected
+            is_anew = lost or drift.is_edited or drift.corrected or self._models(id) != receipt.models_read
             return [RunMode(Rows.ALL if is_anew else Rows.NEW if is_next else Rows.AGAIN)]
         if not (intact := incremental - lost) or choice is Choice.REBUILD:
             return [RunMode(Rows.ALL, is_rebuild=True)]
@@ -135,9 +140,12 @@ class Judge:
         access, existing = self._graph.access[id], self._catalog.existing
         is_appending = any(appends(m, next(iter(existing([t])), None)) for t, m in access.writes.items())
         is_repeatable = not (access.volatility or self._definitions[id].resolved.document.input_files)
-        return Drift(
-            receipt.batches, self._definitions[id], existing(access.reads), self._catalog, is_appending, is_repeatable
-        )
+        definition, read, models = self._definitions[id], existing(access.reads), self._models(id)
+        return Drift(receipt.batches, definition, read, self._catalog, is_appending, is_repeatable, models)
+
+    def _models(self, id: str) -> dict[str, ModelVersion]:
+        """The versions that it would load now."""
+        return self._evidence.models.find(self._graph.access[id].models.uris) if self._evidence.models else {}
 
     def _of_definition(self, id: str, receipt: Receipt) -> Iterator[Reason]:
         now, writes = self._definitions[id], self._graph.access[id].writes.values()
@@ -187,6 +195,18 @@ class Judge:
         taken = {file.id for file in self._evidence.files if any(mapping.takes(file) for mapping in mappings)}
         if taken != set(receipt.files):
             yield Reason(Cause.INPUT, "The files in Storage that it reads have changed.")
+
+    def _of_models(self, id: str, receipt: Receipt) -> Iterator[Reason]:
+        if not (registry := self._evidence.models):
+            return
+        now = self._models(id)
+        for uri in self._graph.access[id].models.uris_of_others:
+            if now.get(uri) != receipt.models_read.get(uri):
+                what = f"is version {now[uri].number} now" if uri in now else "is gone"
+                yield Reason(Cause.INPUT, f"The model {uri.removeprefix('models:/')} {what}.")
+        for version in receipt.models_registered:
+            if version not in registry.stages:
+                yield Reason(Cause.OUTPUT, f"Version {version.number} of its model {version.name} is gone.")
 
     def _of_outputs(self, id: str, receipt: Receipt) -> Iterator[Reason]:
         overwritten = list(self._overwritten(id, receipt))

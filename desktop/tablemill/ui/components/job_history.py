@@ -9,6 +9,7 @@ from tablemill.ui.components.failed_checks import FailedChecks
 from tablemill.ui.components.help_links import help_links
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.statuses import LOOKS
+from tablemill.ui.components.tracked_runs import TrackedRuns
 from tablemill.ui.kit.switcher import SegmentedControl
 from tablemill.ui.kit.theme import icon
 from tablemill.ui.kit.widgets import (
@@ -44,11 +45,15 @@ class JobHistory(QStackedWidget):
         self._shown = QStackedWidget()
         self._shown.addWidget(self.failed_checks)
         self._shown.addWidget(self.log)
-        self._switch = SegmentedControl("Offending rows", "Log")
+        self.tracked_runs = TrackedRuns(session)
+        self._shown.addWidget(self.tracked_runs)
+        self._switch = SegmentedControl("Offending rows", "Log", "Metrics")
         self._switch.chosen.connect(self._shown.setCurrentIndex)
         self._changes = button("Show what it changed", self._open_changes, "link")
         self._help = help_links(lambda should_fix: session.job_help_wanted.emit(self._chosen(), should_fix))
-        self._tools = panel(row(self._switch, self._changes, self._help, STRETCH, margins=(8, 6, 8, 0)))
+        self._tools = panel(
+            row(self._switch, self._changes, self.tracked_runs.link, self._help, STRETCH, margins=(8, 6, 8, 0))
+        )
         details = panel(column(self._tools, self._shown, spacing=0, grow=self._shown))
         self.addWidget(Message("Nothing has run yet. Press F5 in a transformation to run it."))
         self.addWidget(
@@ -79,11 +84,16 @@ class JobHistory(QStackedWidget):
         self.log.verticalScrollBar().setValue(self.log.verticalScrollBar().maximum())
         failures = job.problem.failed_checks if job and job.problem else ()
         self.failed_checks.show_failures(failures)
-        self._switch.choose(0 if failures else 1)
-        self._switch.setVisible(bool(failures))
+        runs = job.tracked_runs if job else ()
+        self.tracked_runs.show_runs(runs)
+        has_values = any(run.metrics or run.parameters for run in runs)
+        self._switch.choose(0 if failures else 2 if has_values and job and not job.problem else 1)
+        self._switch.offer(0, bool(failures))
+        self._switch.offer(2, bool(runs))
+        self._switch.setVisible(bool(failures or runs))
         self._changes.setVisible(bool(job and job.written))
         self._help.setVisible(bool(job and job.problem))
-        self._tools.setVisible(bool(job and (job.problem or job.written)))
+        self._tools.setVisible(bool(job and (job.problem or job.written or runs)))
 
     def _open_changes(self) -> None:
         if job := self._chosen():

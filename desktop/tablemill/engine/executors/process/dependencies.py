@@ -1,4 +1,4 @@
-"""Tells from a script's text whether its mappings are all that its result depends on.
+"""Tells from a script's text whether its mappings, and the models that it names, are all that its result depends on.
 
 The answer is yes only for a script made of parts that are listed here. A wrong no costs a run, while a wrong yes would
 leave a table out of date. This guards against mistakes, not against malice: consent.py decides what may run.
@@ -14,15 +14,25 @@ from importlib import import_module
 
 from tablemill.dialects.syntax.tokens import Token, TokenKind, code_tokens
 from tablemill.model.languages import Language
+from tablemill.model.tracking import MODEL_URI, ModelAccess
 from tablemill.model.transformation import Transformation
 
 
 def depends_on_mappings_alone(document: Transformation) -> bool:
     """For a resolved document in Python or R: its shared code is linked in, and its variables are filled."""
-    source = "\n".join(code.script for _, _, code in document.enabled_codes())
+    source = _source_of(document)
     if document.language is Language.R:
         return not document.packages and _r_is_known(source)  # its packages are loaded, and can redefine any function
     return _python_is_known(source)
+
+
+def model_access(document: Transformation) -> ModelAccess:
+    """For a resolved document in Python."""
+    return _model_access(_source_of(document))
+
+
+def _source_of(document: Transformation) -> str:
+    return "\n".join(code.script for _, _, code in document.enabled_codes())
 
 
 def _is_in_or_out(path: str) -> bool:
@@ -52,8 +62,8 @@ _PURE_BUILTINS = frozenset(
 _IMPURE_MEMBER = re.compile(
     r"""_.* | now | utcnow | today | astimezone | timestamp | fromtimestamp | Locale.* | samples? | shuffle | .*random.*
     | (read|scan|write|sink)_.* | sql | (de)?serialize | show_graph | tree_format | plot | style | profile | remote
-    | to_(numpy|pandas|arrow|torch|jax) | attrgetter | methodcaller | get_type_hints | ForwardRef | Formatter
-    | (gi|cr|ag|tb)_frame""",
+    | to_(pandas|arrow|torch|jax) | attrgetter | methodcaller | get_type_hints | ForwardRef | Formatter
+    | (gi|cr|ag|tb)_frame | tofile | ctypes""",
     re.VERBOSE,
 )
 _FORMATS = ("csv", "parquet", "json", "ndjson", "ipc")
@@ -61,7 +71,71 @@ _FORMATS = ("csv", "parquet", "json", "ndjson", "ipc")
 _FILE_FUNCTIONS = {"open": 1, "shutil.copy": 2, "shutil.copy2": 2, "shutil.copyfile": 2, "shutil.move": 2} | {
     f"polars.{verb}_{format}": 1 for verb in ("read", "scan") for format in _FORMATS
 }
+_FILE_FUNCTIONS["mlflow.log_artifact"] = 1
 _FILE_METHODS = {f"{verb}_{format}" for verb in ("write", "sink") for format in _FORMATS}
+
+# Of MLflow and scikit-learn, by module. The same rows give the same model.
+_PURE_LEARNING = {
+    "mlflow": """end_run log_dict log_metric log_metrics log_param log_params log_text register_model set_experiment
+        set_tag set_tags""",
+    "mlflow.models": "infer_signature",
+    "mlflow.pyfunc": "",
+    "mlflow.sklearn": "",
+    "sklearn": "",
+    "sklearn.cluster": "",
+    "sklearn.compose": "ColumnTransformer make_column_transformer",
+    "sklearn.ensemble": "",
+    "sklearn.impute": "SimpleImputer",
+    "sklearn.linear_model": "LinearRegression PoissonRegressor",
+    "sklearn.metrics": """accuracy_score confusion_matrix f1_score log_loss mean_absolute_error mean_squared_error
+        mean_absolute_percentage_error precision_score r2_score recall_score roc_auc_score root_mean_squared_error""",
+    "sklearn.model_selection": "",
+    "sklearn.pipeline": "Pipeline make_pipeline",
+    "sklearn.preprocessing": "MinMaxScaler OneHotEncoder OrdinalEncoder PolynomialFeatures StandardScaler",
+    "sklearn.tree": "",
+}
+# These draw random numbers, so they need a number as their `random_state`.
+_SEEDED = frozenset(
+    f"sklearn.{name}"
+    for name in """cluster.KMeans ensemble.GradientBoostingClassifier ensemble.GradientBoostingRegressor
+    ensemble.HistGradientBoostingClassifier ensemble.HistGradientBoostingRegressor ensemble.RandomForestClassifier
+    ensemble.RandomForestRegressor linear_model.ElasticNet linear_model.Lasso linear_model.LogisticRegression
+    linear_model.Ridge model_selection.train_test_split tree.DecisionTreeClassifier
+    tree.DecisionTreeRegressor""".split()
+)
+_LOADERS = ("mlflow.pyfunc.load_model", "mlflow.sklearn.load_model")
+_CLIENT = "mlflow.MlflowClient"
+# Each with the keywords that reach no other run and no file.
+_PLAIN_KEYWORDS = {
+    "mlflow.start_run": {"description", "nested", "run_name", "tags"},
+    "mlflow.sklearn.log_model": set(
+        """artifact_path input_example metadata name params pip_requirements registered_model_name
+        serialization_format signature sk_model tags""".split()
+    ),
+}
+_CHECKED_CALLS = frozenset([*_SEEDED, *_LOADERS, _CLIENT, *_PLAIN_KEYWORDS])
+# Functions and methods of MLflow, each with the place and the keyword of the argument that names a model.
+_READS_MODEL = {
+    "load_model": (0, "model_uri"),
+    "spark_udf": (1, "model_uri"),
+    "download_artifacts": (0, "artifact_uri"),
+}
+_WRITES_MODEL = {
+    "register_model": (1, "name"),
+    **dict.fromkeys(
+        ["create_model_version", "set_registered_model_alias", "transition_model_version_stage"], (0, "name")
+    ),
+}
+_SEARCHES = re.compile(r"search_\w*(runs|models|versions)|get_(latest_versions|model_version\w*|registered_model)")
+_LOGS = re.compile(r"autolog|(start|create)_run|log_\w+")
+
+
+@lru_cache(maxsize=1024)
+def _model_access(source: str) -> ModelAccess:
+    try:
+        return _PythonScript(ast.parse(source)).model_access()
+    except (SyntaxError, ValueError, RecursionError):
+        return ModelAccess()
 
 
 @lru_cache(maxsize=1024)
@@ -88,8 +162,42 @@ class _PythonScript:
 
     def is_known(self) -> bool:
         imported = (full_name for _, full_name in self._imports)
-        are_listed = all(_is_module(name) or _is_pure(name) or name in _FILE_FUNCTIONS for name in imported)
+        checked = {*_FILE_FUNCTIONS, *_CHECKED_CALLS}
+        are_listed = all(_is_module(name) or _is_pure(name) or name in checked for name in imported)
         return are_listed and all(map(self._allows, self._nodes))
+
+    def model_access(self) -> ModelAccess:
+        """It goes by the last name of each call, so it may list too much."""
+        uris = dict.fromkeys(text for text in map(self._text, self._nodes) if text and MODEL_URI.fullmatch(text))
+        originals = {alias: full_name.rpartition(".")[2] for alias, full_name in self._imports}
+        writes, may_read_any, logs = list[str | None](), False, False
+        for call in (node for node in self._nodes if isinstance(node, ast.Call)):
+            name = getattr(call.func, "attr", "") or originals.get(getattr(call.func, "id", ""), "")
+            writes += [self._text(each.value) for each in call.keywords if each.arg == "registered_model_name"]
+            if name in _WRITES_MODEL:
+                writes.append(self._text(_argument(call, *_WRITES_MODEL[name])))
+            if name in _READS_MODEL:
+                may_read_any |= self._text(_argument(call, *_READS_MODEL[name])) not in uris
+            may_read_any |= bool(_SEARCHES.fullmatch(name))
+            logs |= bool(_LOGS.fullmatch(name))
+            if name == "log_model" and any(each.arg is None for each in call.keywords):
+                writes.append(None)
+        names = frozenset(filter(None, writes))
+        return ModelAccess(tuple(uris), names, may_read_any, None in writes, logs or bool(writes))
+
+    def _text(self, node: ast.AST | None) -> str | None:
+        """Its value as text, if it is made of constants."""
+        match node:
+            case ast.Constant(value=str() | int() as value):
+                return str(value)
+            case ast.Name(id=name):
+                return self._text(self._constants.get(name))
+            case ast.FormattedValue(value=inner, conversion=-1, format_spec=None):
+                return self._text(inner)
+            case ast.JoinedStr(values=values):
+                parts = list(map(self._text, values))
+                return None if None in parts else "".join(filter(None, parts))
+        return None
 
     def _allows(self, node: ast.AST) -> bool:
         match node:
@@ -115,7 +223,30 @@ class _PythonScript:
             return isinstance(parent, ast.Attribute) and self._allows_use(f"{full_name}.{parent.attr}", parent)
         if full_name in _FILE_FUNCTIONS:
             return self._has_own_paths(node, _FILE_FUNCTIONS[full_name])
+        if full_name in _CHECKED_CALLS:
+            call = self._parents[node]
+            return isinstance(call, ast.Call) and call.func is node and self._allows_call(full_name, call)
         return _is_pure(full_name)
+
+    def _allows_call(self, full_name: str, call: ast.Call) -> bool:
+        if full_name in _SEEDED:
+            return (self._text(_argument(call, len(call.args), "random_state")) or "").isdigit()
+        if full_name in _LOADERS:
+            return bool(MODEL_URI.fullmatch(self._text(_argument(call, 0, "model_uri")) or ""))
+        if full_name == _CLIENT:
+            return not (call.args or call.keywords) and all(map(self._sets_alias, self._uses_of(call)))
+        most = 0 if full_name == "mlflow.start_run" else 2
+        return len(call.args) <= most and all(each.arg in _PLAIN_KEYWORDS[full_name] for each in call.keywords)
+
+    def _uses_of(self, value: ast.AST) -> list[ast.AST]:
+        """The places where it is used: itself, or the name to which it is assigned."""
+        match self._parents[value]:
+            case ast.Assign(targets=[ast.Name() as target]):
+                return [n for n in self._nodes if isinstance(n, ast.Name) and n.id == target.id and n is not target]
+        return [value]
+
+    def _sets_alias(self, client: ast.AST) -> bool:
+        return getattr(self._parents[client], "attr", "") == "set_registered_model_alias"
 
     def _is_of_module(self, node: ast.Attribute) -> bool:
         name = node.value.id if isinstance(node.value, ast.Name) else None
@@ -127,6 +258,11 @@ class _PythonScript:
             return False
         paths = (self._constants.get(each.id) if isinstance(each, ast.Name) else each for each in call.args[:count])
         return all(isinstance(path, ast.Constant) and _is_in_or_out(str(path.value)) for path in paths)
+
+
+def _argument(call: ast.Call, place: int, keyword: str) -> ast.expr | None:
+    named = (each.value for each in call.keywords if each.arg == keyword)
+    return call.args[place] if place < len(call.args) else next(named, None)
 
 
 def _imported(node: ast.AST) -> Iterator[tuple[str, str]]:
@@ -152,11 +288,13 @@ def _bound(node: ast.AST) -> Iterator[str]:
 
 
 def _is_module(full_name: str) -> bool:
-    return full_name in _PURE_MODULES or full_name in ("polars", "polars.selectors", "shutil")
+    return full_name in _PURE_MODULES or full_name in (*_PURE_LEARNING, "polars", "polars.selectors", "shutil")
 
 
 def _is_pure(full_name: str) -> bool:
     module, _, member = full_name.rpartition(".")
+    if module in _PURE_LEARNING:
+        return member in _PURE_LEARNING[module].split()
     if module == "polars":
         return member in _PURE_POLARS
     if module == "polars.selectors":

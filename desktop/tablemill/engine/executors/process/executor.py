@@ -21,7 +21,9 @@ class ProcessExecutor(Executor):
         super().__init__(job)
         self._name, self._count = job.document.name, len(job.document.enabled_codes())
         self._recorder, self._task = job.recorder, job.task
-        self._run = ScriptRun(job.database, job.staging, Program(job.document), job.task)
+        program = Program(job.document)
+        program.variables |= job.variables
+        self._run = ScriptRun(job.database, job.staging, program, job.task)
         self._inputs: list[Input] = []
 
     @staticmethod

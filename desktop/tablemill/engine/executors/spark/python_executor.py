@@ -32,6 +32,7 @@ class SparkPythonExecutor(RemoteExecutor):
     def _run_codes(self) -> None:
         job, address, program = self._job, self._site.session.address, Program(self._document)
         program.python_runner = "tablemill.engine.executors.process.child.spark_runner"
+        program.variables |= job.variables
         program.variables[protocol.SPARK_VARIABLE] = json.dumps([address, sorted(self._staged)])
         program.variables["SPARK_REMOTE"] = address.url  # so that getOrCreate() finds the session
         packages = consent_of(job.database).packages(self._document).folder

@@ -14,4 +14,6 @@ OUTPUT_FRAMES = "outputs.json"
 LAST_OUTPUT = "last-output"  # of a script on Spark: its name
 PACKAGES_VARIABLE = "TABLEMILL_PACKAGES"
 SPARK_VARIABLE = "TABLEMILL_SPARK"  # for a script on Spark: the session's address and the inputs' names, as JSON
+MLFLOW_VARIABLE = "TABLEMILL_MLFLOW"  # for a script that uses MLflow: its settings, as JSON
+TOKEN_VARIABLE = "TABLEMILL_TOKEN"  # for MLflow's page
 ENTERING = "\x1etablemill-code "  # and the number of the code, from 0

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import IO, Any
 
-from tablemill.engine.executors.process.child import protocol
+from tablemill.engine.executors.process.child import environment, protocol
 from tablemill.engine.executors.process.child.frames import Inputs, Outputs
 
 FILE_NAME = "<script>"
@@ -23,7 +23,7 @@ def main(control: Path, script: ModuleType, explain: Callable[[BaseException], s
     """Runs it in the module `script`, which has the names that it is given."""
     source = (control / protocol.SCRIPT).read_text(encoding="utf-8")
     starts = [int(line) for line in (control / protocol.STARTS).read_text(encoding="utf-8").split()]
-    sys.path[:0] = filter(None, [os.environ.get(protocol.PACKAGES_VARIABLE)])
+    environment.prepare()
     sys.argv[:] = [FILE_NAME]
     csv.register_dialect("kbc", lineterminator="\n")
     csv.field_size_limit(2**31 - 1)

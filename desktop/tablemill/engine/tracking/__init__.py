@@ -1,0 +1,1 @@
+"""MLflow for Python scripts. Only child processes import it."""
