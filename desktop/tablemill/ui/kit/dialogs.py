@@ -32,9 +32,8 @@ class Dialog(QDialog):
         self.cancel = button("Cancel", self.reject)
         self.footer = row(STRETCH, self.cancel, self.ok)
         heading = label(title, "title", wrap=True)
-        self._body = panel(self.body)
-        parts = (heading, self._body, self.error, self.footer)
-        self._parts = column(*parts, spacing=14, margins=(22, 18, 22, 18), grow=self._body)
+        parts = (heading, self.body, self.error, self.footer)
+        self._parts = column(*parts, spacing=14, margins=(22, 18, 22, 18), grow=self.body)
         self.setLayout(self._parts)
         self.error.hide()
 
@@ -73,8 +72,9 @@ class Dialog(QDialog):
         room = room_for(self)
         size = size.boundedTo(room)
         least = self.minimumSizeHint().expandedTo(QSize(0, self._parts.minimumHeightForWidth(size.width())))
-        if least.boundedTo(room) != least and self._body.parent() is self:
-            area = scrolling(self._body)
+        if least.boundedTo(room) != least and self.body.parentWidget() is self:
+            self._parts.removeItem(self.body)
+            area = scrolling(panel(self.body))
             self._parts.insertWidget(1, area, 1)
             area.show()
             self._parts.activate()

@@ -23,7 +23,7 @@ from tablemill.model.pivots import Heading, Key, Pivot, PivotColumn, PivotSort, 
 from tablemill.model.spreadsheet import defuse
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.painting import draw_focus, draw_text
-from tablemill.ui.kit.theme import colour, font, icon
+from tablemill.ui.kit.theme import colour, font, icon, scaled
 from tablemill.ui.kit.widgets import configured, plain_tip, styled
 
 Index = QModelIndex | QPersistentModelIndex
@@ -135,7 +135,7 @@ class PivotTable(QTableView):
 
     def sizeHint(self) -> QSize:
         """The size at which nothing scrolls."""
-        height = self.horizontalHeader().sizeHint().height() + len(self.shown.rows) * _ROW_HEIGHT
+        height = self.horizontalHeader().sizeHint().height() + len(self.shown.rows) * scaled(_ROW_HEIGHT)
         bar = self.horizontalScrollBar().sizeHint().height()
         return QSize(self.verticalHeader().width() + sum(self._widths), height + bar)
 
@@ -344,13 +344,17 @@ class _ColumnHeader(_Header):
 
     def sizeHint(self) -> QSize:
         return QSize(
-            0, _HEADER_LINE * max((len(column.titles) for column in self._table.shown.columns[:1]), default=1) + 11
+            0,
+            scaled(_HEADER_LINE) * max((len(column.titles) for column in self._table.shown.columns[:1]), default=1)
+            + 11,
         )
 
     def paintSection(self, painter: QPainter, area: QRect, at: int) -> None:
         column, inner = self._table.shown.columns[at], _paint_ground(painter, area, line="border")
         for nth, title in enumerate(column.titles):
-            line = QRect(inner.left(), inner.top() + 5 + nth * _HEADER_LINE, inner.width(), _HEADER_LINE)
+            line = QRect(
+                inner.left(), inner.top() + 5 + nth * scaled(_HEADER_LINE), inner.width(), scaled(_HEADER_LINE)
+            )
             used = draw_text(painter, line, one_line(title), font(12, 600), "muted", _RIGHT)
         if column == self._table.sorted_column:
             arrow = "arrow-down" if self._table.pivot.spec.sort.descending else "arrow-up"
@@ -360,8 +364,8 @@ class _ColumnHeader(_Header):
 class _RowHeader(_Header):
     def __init__(self, table: PivotTable) -> None:
         super().__init__(Qt.Orientation.Vertical, table)
-        self.setMinimumSectionSize(_ROW_HEIGHT)
-        self.setDefaultSectionSize(_ROW_HEIGHT)
+        self.setMinimumSectionSize(scaled(_ROW_HEIGHT))
+        self.setDefaultSectionSize(scaled(_ROW_HEIGHT))
         self.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
 
     def paintSection(self, painter: QPainter, area: QRect, at: int) -> None:
@@ -378,7 +382,7 @@ class _RowHeader(_Header):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        self.setDefaultSectionSize(_ROW_HEIGHT)  # A new theme would bring its own.
+        self.setDefaultSectionSize(scaled(_ROW_HEIGHT))  # A new theme would bring its own.
 
 
 class _Corner(QAbstractButton):
@@ -394,7 +398,7 @@ class _Corner(QAbstractButton):
         pivot = self._table.pivot
         with QPainter(self) as painter:
             inner = _paint_ground(painter, self.rect(), line="border")
-            line = QRect(inner.left(), inner.bottom() - _HEADER_LINE - 4, inner.width(), _HEADER_LINE)
+            line = QRect(inner.left(), inner.bottom() - scaled(_HEADER_LINE) - 4, inner.width(), scaled(_HEADER_LINE))
             used = draw_text(painter, line, one_line(pivot.corner), font(12, 600), "muted")
             if pivot.spec.sort == PivotSort(descending=True):
                 _paint_icon(painter, "arrow-down", "accent", line.left() + used + 3, line)
