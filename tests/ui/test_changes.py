@@ -39,7 +39,7 @@ def test_a_check_from_the_dialog_stops_a_run_and_shows_the_rows(analyst, farm):
     analyst.fill("Type", "Range")
     analyst.fill("Columns", "n")
     analyst.click("Add")
-    assert analyst.sees("needs min, max or both")
+    assert analyst.sees('needs "At least", "At most" or both')
     analyst.fill("At most", "6")
     analyst.click("Add")
     analyst.click("Apply")
