@@ -1,6 +1,7 @@
 """Draws icons from the fonts that qtawesome ships.
 
-Its own code is not imported: through qtpy it sets up every class of Qt, which takes as long as a bare window's start.
+Its own code is not imported. Through qtpy it sets up every class of Qt, which takes as long as a bare window's start,
+and on Windows it installs its fonts for the user. It does not promise where its files are, so its version is held.
 """
 
 from functools import cache
