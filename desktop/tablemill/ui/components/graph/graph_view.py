@@ -51,12 +51,13 @@ class GraphView(Accessible, QGraphicsView):
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setRenderHint(QPainter.RenderHint.Antialiasing)
         self.setAcceptDrops(False)
         self.viewport().setMouseTracking(True)  # so that the wheel zooms around the pointer
         styled(self, "graph").setAccessibleName("Graph")
         self.node_list = NodeList(self)
         self.node_list.chosen.connect(self._visit)
-        lister = icon_button("list", "List the nodes", self._toggle_list)
+        lister = icon_button("list-bullets", "List the nodes", self._toggle_list)
         lister.setCheckable(True)
         self._tools = panel(
             row(

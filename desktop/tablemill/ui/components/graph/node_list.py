@@ -1,6 +1,6 @@
 """A graph's nodes as a list, for screen readers and for finding one by typing its name."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from tablemill.ui.components.graph.scene import GraphScene
@@ -17,6 +17,7 @@ class NodeList(QListWidget):
         self._listed = GraphScene()
         self._keys: list[str] = []
         self.setAccessibleName("Nodes")
+        self.setIconSize(QSize(16, 16))
         self.setUniformItemSizes(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.itemSelectionChanged.connect(self._choose)
