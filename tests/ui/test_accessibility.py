@@ -1,6 +1,7 @@
 """What screen readers and the keyboard find in the lists, and on every page and dialog."""
 
 import gc
+import re
 
 import pytest
 from PySide6.QtCore import QEvent, Qt
@@ -17,6 +18,7 @@ from PySide6.QtWidgets import (
     QTabBar,
     QWidget,
 )
+from shiboken6 import isValid
 
 from tablemill.api import Project
 from tablemill.api.operations.storage import SetPrimaryKey
@@ -28,6 +30,7 @@ from tests.support import create, run, upload
 from tests.ui.test_blocks import SCRIPT
 
 LEAVING = ("Quit", "Close ", "Open the ", "Manual", "System theme", "Light theme", "Dark theme")
+OPENER = re.compile(r"^(\+ |Add |Pivot$|Chart$)|…$")
 Role, NAME, DESCRIPTION = QAccessible.Role, QAccessible.Text.Name, QAccessible.Text.Description
 interface = QAccessible.queryAccessibleInterface
 
@@ -46,7 +49,7 @@ def faults(top):
             name = widget.accessibleName() if isinstance(widget, QComboBox) else heard.text(NAME)
             if not name and not isinstance(widget, QTabBar):
                 yield f"{place} has no name"
-            if heard.role() in (Role.NoRole, Role.Client, Role.Border, Role.Pane) and type(widget).__name__ != "Grid":
+            if heard.role() in (Role.NoRole, Role.Client, Role.Border, Role.Pane):
                 yield f"{place} has no role"
 
 
@@ -62,6 +65,46 @@ def clipped(top):
             yield f"{widget.text()[:40]!r} is cut"
         if widget.geometry().right() > widget.parentWidget().width():
             yield f"{widget.text()[:40]!r} sticks out"
+
+
+def tour(analyst, toured):
+    """Yields the window or dialog in front. The first of each kind also shows its panes and opens its dialogs."""
+    analyst.settle()
+    top = analyst.dialog or analyst.window
+    if isinstance(top, QFileDialog):
+        return
+    yield top
+    front = analyst.dialog or analyst.bench.tabs.page
+    if front is None or (kind := (type(front), type(getattr(front, "page", None)))) in toured:
+        return
+    toured.add(kind)
+    for opener in front.findChildren(QAbstractButton):
+        if isValid(opener) and opener.isVisible() and is_opener(opener):
+            before = analyst.dialog
+            opener.click()
+            yield from tour(analyst, toured)
+            close_dialogs(analyst, down_to=before)
+            if menu := QApplication.activePopupWidget():
+                menu.close()
+    for bar in front.findChildren(QTabBar):
+        for at in filter(bar.isTabVisible, range(bar.count())):
+            bar.setCurrentIndex(at)
+            yield top
+    for segment in front.findChildren(QAbstractButton):
+        if isValid(segment) and segment.isVisible() and segment.property("role") == "segment":
+            segment.click()
+            analyst.settle()
+            yield top
+
+
+def is_opener(button):
+    return button.property("role") == "row" or OPENER.search(button.accessibleName() or button.text())
+
+
+def close_dialogs(analyst, down_to=None):
+    while analyst.dialog and analyst.dialog is not down_to:
+        analyst.dialog.reject()
+        analyst.settle()
 
 
 @pytest.fixture(params=[13, 18])
@@ -97,11 +140,20 @@ def test_every_control_has_a_name_and_its_whole_text_on_a_small_laptop(text_pixe
                 found.add(f"{place} takes {top.size().toTuple()}")
             if text_pixels == 13 and any(a.horizontalScrollBar().isVisible() for a in top.findChildren(QScrollArea)):
                 found.add(f"{place} scrolls sideways")
-        while analyst.dialog:
-            analyst.dialog.reject()
-            analyst.settle()
+        close_dialogs(analyst)
     assert len(ways) > 30
     assert not found, "\n".join(sorted(found))
+
+
+def test_every_control_in_a_pages_panes_and_dialogs_has_a_name_and_a_role(start_window, tmp_path):
+    Project.create(tmp_path / "cafe", "cafe").close()
+    analyst = start_window(tmp_path / "cafe")
+    found, toured = set(), set()
+    for kind in ("table", "transformation", "flow", "report"):  # the table's "Add to report" makes the report
+        nodes = (line.node for line in analyst.bench.navigator.tree.rows.lines)
+        next(node for node in nodes if node.address.kind == kind and node.open).open()
+        found |= {f"{top.windowTitle()}: {fault}" for top in tour(analyst, toured) for fault in faults(top)}
+    assert (len(toured) > 10, sorted(found)) == (True, [])
 
 
 def test_long_names_and_many_filters_do_not_widen_the_window(analyst, farm):
@@ -120,6 +172,8 @@ def test_every_stop_of_the_tab_key_shows_that_it_has_the_focus(analyst, farm, ad
     run(farm, "CREATE TABLE result AS SELECT 1 AS n")
     analyst.look()
     analyst.bench.session.show(*address)
+    page = analyst.bench.tabs.page
+    assert (interface(page).role(), interface(page).text(NAME)) == (Role.Grouping, page.windowTitle())
     analyst.press("Ctrl+K", "Tab")
     stops, unmarked = [], []
     while (stop := analyst.window.focusWidget()) not in stops:

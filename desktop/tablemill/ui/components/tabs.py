@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from tablemill.ui.components.session import Address, ProjectSession
 from tablemill.ui.kit.actions import Action, pop_up
+from tablemill.ui.kit.screen_readers import Accessible, Role
 from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
@@ -31,9 +32,10 @@ from tablemill.ui.kit.widgets import (
 _LONGEST_TITLE = 36
 
 
-class Page(QWidget):
+class Page(Accessible, QWidget):
     """What a tab holds. Its window title is the title of the tab."""
 
+    accessible_role = Role.Grouping
     gone = Signal()  # what it showed no longer exists
 
     def __init__(self) -> None:

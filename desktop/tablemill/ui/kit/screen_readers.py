@@ -77,7 +77,7 @@ class _Interface(QAccessibleWidget):
     def text(self, kind: QAccessible.Text) -> str:
         if isinstance(speaker := self._speaker(), QWidget):
             if kind == QAccessible.Text.Name:
-                return speaker.accessibleName()
+                return speaker.accessibleName() or speaker.windowTitle()
             if kind == QAccessible.Text.Description:
                 return speaker.accessibleDescription()
         return super().text(kind)
