@@ -25,7 +25,7 @@ from tests.openrefine.real import TABLE, add, engine, facet, processes_in, recip
 from tests.programs import debian_program
 from tests.support import RESULT, command, rows, run, table_ids
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.unix("Debian's OpenRefine")]
 
 ENDLESS = transform("hen", "forRange(0, 99999, 1, a, forRange(0, 99999, 1, b, b).length()).length()")
 AWKWARD = r"""

@@ -67,7 +67,8 @@ def test_a_job_says_how_to_get_openrefine(farm, monkeypatch):
     ],
 )
 def test_it_is_found_where_windows_and_macos_install_it(tmp_path, monkeypatch, folder, library, web_app, java):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path)
+    monkeypatch.setattr(installation, "_SYSTEM_FOLDERS", ())
     home = tmp_path / folder
     for file in (f"{library}/server.jar", f"{web_app}/WEB-INF/web.xml", java):
         (home / file).parent.mkdir(parents=True)

@@ -20,6 +20,7 @@ def test_the_window_says_how_to_get_openrefine(analyst, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.unix("Debian's OpenRefine")
 def test_steps_come_back_from_openrefine_even_after_a_restart(start_window, farm, monkeypatch):
     debian_program("openrefine", "openrefine")
     pages = []

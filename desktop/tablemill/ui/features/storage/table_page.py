@@ -95,7 +95,7 @@ class TablePage(Page):
         self._uses = row()
         tools = row(self._uses, self._reload, self._button("Export…", lambda actions: actions.export), self._more)
         title = row(ElidedLabel(name, "title"), label(bucket, "chip"), STRETCH, spacing=14)
-        return WrappingRow(title, row(switch, STRETCH, tools, spacing=14))
+        return WrappingRow(title, row(WrappingRow(row(switch, STRETCH), tools)))
 
     def _facts_row(self) -> QWidget:
         """The row that says who last updated the table. Its text is shortened when the grid's tools need the room."""
