@@ -96,13 +96,54 @@ def test_a_watermark_keeps_history_and_feeds_an_adaptive_input_once(project, pos
     project.apply(RenameColumn(LOG, "day", "when"))
     updated(project)
     postgresql.sql("DELETE FROM log WHERE amount = 1; INSERT INTO log VALUES ('2024-01-02', 2), ('2024-01-03', 0.125)")
+    assert updated(project)[LOG] is UpdateOutcome.NEEDS_CHOICE
+    assert project.apply(ReloadTable(LOG, Choice.NEW_ROWS_ONLY)).result.row_count == 4
+    postgresql.sql("DELETE FROM log WHERE amount = 2 AND ctid = (SELECT min(ctid) FROM log)")
     assert load(project, postgresql, watermark="day").row_count == 4  # the same load again goes on from there
+    postgresql.sql("INSERT INTO log VALUES ('2024-01-02', 2), ('2024-01-04', 9)")
+    project.apply(ReloadTable(LOG))
     project.apply(Undo())
     assert updated(project) == {LOG: UpdateOutcome.RELOADED, "t": UpdateOutcome.RAN}
-    assert sorted_rows(project, RESULT) == [("0.125",), ("1.0",), ("2.0",), ("2.0",)]
+    assert sorted_rows(project, RESULT) == [("0.125",), ("1.0",), ("2.0",), ("2.0",), ("9.0",)]
     assert updated(project) == {}
     table = project.apply(ReloadTable(LOG, Choice.REBUILD)).result
-    assert (table.row_count, table.columns[0].name) == (3, "when")
+    assert (table.row_count, table.columns[0].name) == (4, "when")
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("key", ["", "PRIMARY KEY"])
+def test_a_row_that_comes_late_below_the_watermark_is_read_once(project, system, key, request):
+    database = request.getfixturevalue(system)
+    database.sql(f"CREATE TABLE log (id INTEGER {key})")
+    database.sql("INSERT INTO log VALUES (2), (5)")
+    load(project, database, watermark="id")
+    database.sql("INSERT INTO log VALUES (1), (3), (6)")
+    assert project.apply(ReloadTable(LOG)).result.row_count == 5
+    assert sorted_rows(project) == [("1",), ("2",), ("3",), ("5",), ("6",)]
+    assert updated(project) == {}
+
+
+def test_with_a_key_a_late_change_is_seen_and_an_earlier_deletion_hides_no_late_row(project, postgresql):
+    postgresql.sql("CREATE TABLE log (id int PRIMARY KEY, stamp timestamp)")
+    postgresql.sql("INSERT INTO log VALUES (1, '2024-01-01'), (2, '2024-01-02'), (3, '2024-03-01 12:00')")
+    load(project, postgresql, watermark="stamp")
+    postgresql.sql("UPDATE log SET stamp = '2024-03-01 11:00' WHERE id = 2")
+    assert updated(project) == {LOG: UpdateOutcome.RELOADED}
+    postgresql.sql("DELETE FROM log WHERE id = 1")
+    assert updated(project) == {}
+    postgresql.sql("INSERT INTO log VALUES (4, '2024-02-01')")
+    updated(project)
+    assert [stamp[5:13] for _, stamp in sorted_rows(project)] == ["01-01 00", "03-01 11", "03-01 12", "02-01 00"]
+
+
+def test_without_a_key_a_changed_row_is_not_doubled_unasked(project, sqlite):
+    sqlite.sql("CREATE TABLE log AS SELECT 'a' AS name, 1 AS version UNION ALL SELECT 'b', 2")
+    load(project, sqlite, watermark="version")
+    sqlite.sql("UPDATE log SET version = 3 WHERE name = 'a'")
+    assert updated(project) == {LOG: UpdateOutcome.NEEDS_CHOICE}
+    assert sorted_rows(project) == [("a", "1"), ("b", "2")]
+    updated(project, choices={LOG: Choice.REBUILD})
+    assert sorted_rows(project) == [("a", "3"), ("b", "2")]
 
 
 def test_a_column_that_is_text_stays_so_and_one_that_would_become_text_stops_the_reload(project, sqlite):

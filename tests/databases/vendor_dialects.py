@@ -41,7 +41,9 @@ class Driver:
 
         def execute(statement, *_, **__):
             self.statements.append(" ".join(statement.split()))
-            if statement.lstrip().startswith("SELECT") and " INTO " not in statement:
+            if statement.startswith("SELECT COUNT"):
+                cursor.description, cursor.fetchone.side_effect = [("n", *[None] * 6)], [(0,), None]
+            elif statement.lstrip().startswith("SELECT") and " INTO " not in statement:
                 is_load = "GROUP BY" not in statement
                 cursor.description = [(name, *[None] * 6) for name in (self._names if is_load else ["id"])]
                 cursor.fetchmany.side_effect, cursor.fetchall.return_value = [[FETCHED] * is_load, [], []], []

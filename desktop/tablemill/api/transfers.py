@@ -1,22 +1,24 @@
 """Loads a table from a database, whole or from its watermark on, and shows what a load would bring."""
 
 from collections.abc import Callable, Sequence
-from datetime import date, datetime
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from tablemill.api.services import Services
 from tablemill.model.connections import ServerTable
-from tablemill.model.errors import InvalidInput
+from tablemill.model.errors import HistoryAtRisk, InvalidInput
 from tablemill.model.imports import Note
 from tablemill.model.names import NameIndex, TableId, check_new_table, match_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind, Table, TextRow, find_column
 from tablemill.model.task import Task
 from tablemill.model.transfers import DatabaseLink, Source, Watermark
+from tablemill.model.updates import Choice
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.changes import Change
 from tablemill.storage.layout import POSITION
@@ -71,20 +73,30 @@ def load_table(project: Services, table_id: TableId, link: DatabaseLink, key: Se
         return change.load(table_id, _arriving(change, rows, link), load, database=link, notes=rows.notes)
 
 
-def reload_table(project: Services, table: Table, link: DatabaseLink, is_whole: bool, task: Task) -> Table:
+def reload_table(project: Services, table: Table, link: DatabaseLink, choice: Choice | None, task: Task) -> Table:
     """Rows from elsewhere stay. If the database has nothing new, Storage and its history are left as they are."""
     server, scratch = project.connections.open(link.connection, task), project.database.scratch
-    since = _stored_watermark(project, table, link, "max", task) if link.watermark and not is_whole else None
+    since = _stored_watermark(project, table, link, task) if link.watermark and choice is not Choice.REBUILD else None
+    if since:
+        with suppress(_NeedsAllRows), server.reading(link.source, scratch, task, since=since) as rows:
+            return _store(project, table, link, rows, since, choice, task)
+        since = since._replace(value=None)
     with server.reading(link.source, scratch, task, since=since) as rows:
-        if not (since and _has_new_columns(table, link, rows)):
-            return _store(project, table, link, rows, since, task)
-    since = _stored_watermark(project, table, link, "min", task)  # the rows that it has need the new columns too
-    with server.reading(link.source, scratch, task, since=since) as rows:
-        return _store(project, table, link, rows, since, task)
+        return _store(project, table, link, rows, since, choice, task)
+
+
+class _NeedsAllRows(Exception):
+    """The source has changed below its watermark too."""
 
 
 def _store(
-    project: Services, table: Table, link: DatabaseLink, rows: "Rows", since: Watermark | None, task: Task
+    project: Services,
+    table: Table,
+    link: DatabaseLink,
+    rows: "Rows",
+    since: Watermark | None,
+    choice: Choice | None,
+    task: Task,
 ) -> Table:
     origin = project.connections.get(link.connection).name
     with project.storage.changing(f"Reload of {table.id} from {origin}", task) as change:
@@ -96,17 +108,45 @@ def _store(
             _watermark_of(rows, link.watermark)
         if not since:
             load = own(replaces_earlier=True, ignores_order=True)
-        elif _has_new_columns(now, link, rows):
+        elif not _has_new_columns(now, link, rows):
+            relation, load = _new_rows(change, now, link, relation, since)
+        elif since.value is None:
             load = own(corrects=True)
         else:
-            relation, load = _new_rows(change, now, link, relation, since)
+            raise _NeedsAllRows
         new = change.load(now.id, relation, load, notes=now.notes if since else rows.notes)
         stays_empty = not (new.row_count or now.row_count) and new.columns == now.columns
-        if new.version != now.version and not stays_empty:
-            return new
-        for each in before:
-            change.put(each)
-        return now
+        if new.version == now.version or stays_empty:
+            new = now
+            for each in before:
+                change.put(each)
+        if since:
+            link = _counted(change, new, link, rows, since.value is None, choice is Choice.NEW_ROWS_ONLY)
+        else:
+            link = replace(link, surplus=0, keeps_gone_rows=False)
+        if link != new.database:
+            change.put(new := replace(new, database=link))
+        return new
+
+
+def _counted(
+    change: Change, table: Table, link: DatabaseLink, rows: "Rows", are_all: bool, agrees: bool
+) -> DatabaseLink:
+    """Checks a reload by watermark: the table must have as many more rows than the source as it had the last time.
+
+    Fewer mean that rows came late. More mean that rows were deleted or, without a key, that changed ones are doubled.
+    """
+    [(read,)] = rows.connection.execute(f"SELECT count(*) FROM ({rows.query})").fetchall()
+    surplus = change.writer.count(_own_rows(table, link)) - read - rows.passed_over
+    keeps_gone_rows = link.keeps_gone_rows or agrees
+    if surplus > link.surplus and not (table.primary_key or keeps_gone_rows):
+        raise HistoryAtRisk(
+            f"{table.id} has rows that were changed or deleted in its database. It has no key, so adding only the "
+            "new rows keeps a changed row twice. If the rows have an id, make it the primary key."
+        )
+    if surplus != link.surplus and not are_all:
+        raise _NeedsAllRows
+    return replace(link, surplus=surplus, keeps_gone_rows=keeps_gone_rows)
 
 
 def _has_new_columns(table: Table, link: DatabaseLink, rows: "Rows") -> bool:
@@ -152,21 +192,25 @@ def _own_rows(table: Table, link: DatabaseLink) -> str:
     return f"(FROM {rows_with_origin(table)} WHERE {from_loads([link.load])})"
 
 
-def _stored_watermark(
-    project: Services, table: Table, link: DatabaseLink, end: Literal["min", "max"], task: Task
-) -> Watermark | None:
-    """It is read from the rows themselves, so it follows an undo."""
+def _stored_watermark(project: Services, table: Table, link: DatabaseLink, task: Task) -> Watermark | None:
+    """It is read from the rows themselves, so it follows an undo.
+
+    With a key it lies a day back. A row that a long transaction has changed would otherwise go unseen and uncounted.
+    """
     column = table.column(link.own_name(link.watermark))
     is_float, is_moment = column.kind is ColumnKind.FLOAT, column.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)
     name = quote_name(column.name) + "::DOUBLE" * is_float
     usable = f"year({name}) BETWEEN 1 AND 9999" if is_moment else f"isfinite({name})" if is_float else "true"
     with project.database.reading(task) as cursor:
         rows = _own_rows(Catalog(cursor).get(table.id), link)
-        [(text,)] = cursor.execute(f"SELECT {end}({name})::VARCHAR FROM {rows} WHERE {usable}").fetchall()
+        [(text,)] = cursor.execute(f"SELECT max({name})::VARCHAR FROM {rows} WHERE {usable}").fetchall()
     if text is None:
         return None
     texts = frozenset(link.source_name(each.name).lower() for each in table.columns if each.kind is ColumnKind.TEXT)
-    return Watermark(link.watermark, _PARSERS.get(column.kind, Decimal)(text), texts)
+    value = _PARSERS.get(column.kind, Decimal)(text)
+    if table.primary_key and isinstance(value, date) and value.year > 1:
+        value -= timedelta(days=1)
+    return Watermark(link.watermark, value, texts)
 
 
 def _new_rows(change: Change, table: Table, link: DatabaseLink, relation: str, since: Watermark) -> tuple[str, Load]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -60,9 +61,16 @@ def reading(
     table = find_table(session, source.schema, source.table) if source.table else None
     query = "" if table else one_query(source.query, system)
     relation = spelled(dialect, table_in(dialect, table.schema, table.name)) if table else f"({query})"
-    where = _from_watermark(session, relation, since) if since else ""
+    where, passed_over = "", 0
+    if since and since.value is not None:
+        is_read = _from_watermark(session, relation, since)
+        where = f"WHERE {is_read}"
+        count = "COUNT_BIG(*)" if system is System.MSSQL else "COUNT(*)"
+        passed_over = int(run(session, f"SELECT {count} FROM {relation} q WHERE NOT ({is_read})").scalar_one())
     if system is System.DUCKDB:
-        yield _duckdb_rows(session, limited(dialect, "*", f"{relation} q {where}", limit))
+        yield replace(
+            _duckdb_rows(session, limited(dialect, "*", f"{relation} q {where}", limit)), passed_over=passed_over
+        )
         return
     with spooling(scratch, str(source), task) as spool:
         if system is System.POSTGRESQL:
@@ -71,7 +79,7 @@ def reading(
             fields = copy_out(session, relation, where, limit, spool)
         else:
             fields = _fetched(session, table, query, relation, where, limit, spool)
-        yield spool.rows(fields, since.texts if since else ())
+        yield replace(spool.rows(fields, since.texts if since else ()), passed_over=passed_over)
 
 
 def _fetched(
@@ -117,7 +125,7 @@ def _from_watermark(session: sa.Connection, relation: str, since: Watermark) -> 
     if isinstance(value, datetime) and not is_exact:
         value = max(value.date(), date.min + timedelta(days=1)) - timedelta(days=1)
     column = quoted(dialect, name)
-    return f"WHERE {column} >= {spelled(dialect, sa.literal(value))} OR {column} IS NULL"
+    return f"{column} >= {spelled(dialect, sa.literal(value))} OR {column} IS NULL"
 
 
 def _duckdb_rows(session: sa.Connection, query: str) -> Rows:

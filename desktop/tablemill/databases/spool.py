@@ -50,6 +50,7 @@ class Rows:
     query: str
     columns: tuple[Column, ...]
     notes: tuple[Note, ...] = ()
+    passed_over: int = 0  # how many rows of the source lie below the watermark, and were not read
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.connection.sql(self.query).__arrow_c_stream__()

@@ -31,6 +31,8 @@ class DatabaseLink(Struct, frozen=True, omit_defaults=True):
     linked: bool = False  # then an update asks the database
     watermark: str = ""  # a column that only rises; a reload then reads from its last value on
     renamed: dict[str, str] = {}  # the user's names for columns, by those of the source
+    surplus: int = 0  # how many more rows the table had than the source, after the last reload by watermark
+    keeps_gone_rows: bool = False  # the user's answer for a source without a key whose rows change or go
 
     def __str__(self) -> str:
         return f"{self.source} in {self.connection}" + f", by the watermark {self.watermark}" * bool(self.watermark)
@@ -46,7 +48,7 @@ class Watermark(NamedTuple):
     """The rows from this value on, and those that have none."""
 
     column: str
-    value: int | Decimal | date | str
+    value: int | Decimal | date | str | None  # none stands for all rows
     texts: frozenset[str] = frozenset()  # the columns that are text so far and stay so, in small letters
 
 

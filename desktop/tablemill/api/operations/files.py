@@ -91,7 +91,7 @@ class ReloadTable(Operation[Table], frozen=True):
 
     def perform(self, project: Services, task: Task) -> Table:
         if not self.only_linked and (table := project.storage.table(TableId.parse(self.table_id), task)).database:
-            table = reload_table(project, table, table.database, self.choice is Choice.REBUILD, task)
+            table = reload_table(project, table, table.database, self.choice, task)
             if not table.source:
                 return table
         return _hastily(partial(self._reload, project, task))

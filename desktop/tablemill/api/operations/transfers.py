@@ -37,7 +37,7 @@ class LoadTable(Operation[Table], frozen=True):
             link = replace(link, renamed=earlier.renamed)
         if not (old and earlier and self.continues(old, link.connection)):
             return load_table(project, table_id, link, self.primary_key, task)
-        table = reload_table(project, old, earlier, False, task)
+        table = reload_table(project, old, earlier, None, task)
         return table if earlier.linked == self.linked else LinkFile(self.table_id, self.linked).perform(project, task)
 
     def continues(self, old: Table, connection_id: str) -> bool:

@@ -91,11 +91,14 @@ class _Update:
         for table_id in table_ids:
             item = partial(UpdateItem, table_id, table_id)
             old = self._project.storage.table(TableId.parse(table_id), self._task)
-            is_whole = self._choices.get(table_id.lower()) is Choice.REBUILD
+            choice = self._choices.get(table_id.lower())
             try:
-                new = reload_table(self._project, old, old.database, is_whole, self._task) if old.database else old
+                new = reload_table(self._project, old, old.database, choice, self._task) if old.database else old
             except Cancelled:
                 raise
+            except HistoryAtRisk as error:
+                self.done[table_id] = item(UpdateOutcome.NEEDS_CHOICE, str(error))
+                continue
             except (TablemillError, OSError) as error:
                 self.done[table_id] = item(UpdateOutcome.FAILED, f"It was not reloaded. {explain(error)}")
                 continue

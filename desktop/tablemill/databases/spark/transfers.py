@@ -46,12 +46,13 @@ def reading(
         start_instance(folder / "spill", arrow_lossless_conversion=True) as duckdb,
     ):
         with session.working():
-            frame = session.spark.sql(query)
-            if since:
-                frame = frame.where(_from_watermark(frame.columns, since))
+            frame, passed_over = session.spark.sql(query), 0
+            if since and since.value is not None:
+                is_read = _from_watermark(frame.columns, since)
+                frame, passed_over = frame.where(is_read), frame.where(f"NOT ({is_read})").count()
             rows = receive(session, frame if limit is None else frame.limit(limit), folder / "rows", str(source))
         duckdb.register("received", rows)
-        yield Rows(duckdb, "SELECT * FROM received", columns_of(duckdb, "received"), tuple(rows.notes))
+        yield Rows(duckdb, "SELECT * FROM received", columns_of(duckdb, "received"), tuple(rows.notes), passed_over)
 
 
 def _from_watermark(names: list[str], since: Watermark) -> str:

@@ -167,8 +167,10 @@ class LoadDialog(WorkDialog):
             texts.append(f"{old.id} keeps its rows, and gets the new ones.")
         elif old:
             texts.append(f"It replaces the {counted(old.row_count, 'row')} of {old.id}. Undo brings them back.")
-        if self._watermark.value and not (own_key or self._key.words):
-            texts.append("Without a key, a row that changes in the database is added again.")
+        if self._watermark.value and (own_key or self._key.words):
+            texts.append("A row that is deleted in the database stays here.")
+        elif self._watermark.value:
+            texts.append("Without a key, a reload asks what to do when rows in the database have changed or gone.")
         self._effect.setText(" ".join(texts))
 
     def _request(self) -> LoadTable:
