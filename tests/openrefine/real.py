@@ -1,8 +1,11 @@
 """Operations as OpenRefine's Extract writes them, and a look at the processes of the real program."""
 
 import json
+import sys
 from contextlib import suppress
 from pathlib import Path
+
+import pytest
 
 from tablemill.model.languages import Language
 from tests.support import create
@@ -42,6 +45,8 @@ def recipe(project, *codes, source=TABLE, **settings):
 
 def processes_in(folder):
     """Those of OpenRefine, and their keepers."""
+    if sys.platform != "linux":
+        pytest.skip("Looks at processes through /proc")
     found = []
     for file in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):

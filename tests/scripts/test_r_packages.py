@@ -15,7 +15,7 @@ def offer(tmp_path, monkeypatch):
     """Gives a function that adds a package to the only repository that R knows."""
     repository = tmp_path / "repository/src/contrib"
     repository.mkdir(parents=True)
-    (tmp_path / "profile").write_text(f"options(repos = c(local = 'file://{tmp_path}/repository'))\n")
+    (tmp_path / "profile").write_text(f"options(repos = c(local = '{tmp_path.as_uri()}/repository'))\n")
     monkeypatch.setenv("R_PROFILE_USER", str(tmp_path / "profile"))
 
     def offer(name, code, imports="stats"):

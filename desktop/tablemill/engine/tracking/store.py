@@ -7,6 +7,7 @@ deleted, and aliases and stages go back. Nothing is erased, so Redo can play the
 
 import json
 import sqlite3
+import sys
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -17,6 +18,7 @@ from typing import Any, NamedTuple
 from tablemill.model.errors import DamagedFile
 from tablemill.model.task import Task
 from tablemill.model.tracking import MODEL_URI, ModelVersion, TrackedRun
+from tablemill.project.disk import remove
 from tablemill.project.folder import ProjectFolder
 from tablemill.storage.catalog import Catalog
 from tablemill.storage.database import Database
@@ -119,7 +121,12 @@ class TrackingStore:
         name = blake2b(bytes(self._private), digest_size=8).hexdigest()
         link = platformdirs.user_cache_path("tablemill", appauthor=False, ensure_exists=True) / f"project-{name}"
         with suppress(FileExistsError):
-            link.symlink_to(self._private, target_is_directory=True)
+            if sys.platform == "win32":  # where a symlink takes a privilege
+                import _winapi
+
+                _winapi.CreateJunction(str(self._private), str(link))
+            else:
+                link.symlink_to(self._private)
         return link / path.relative_to(self._private)
 
     def exists(self) -> bool:
@@ -193,7 +200,7 @@ class TrackingStore:
                 tables = _tables(db) & {"experiments", "registered_models"}
                 is_used = any(db.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall() for table in tables)
             if not is_used:
-                self._file.unlink()
+                remove(self._file)
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:

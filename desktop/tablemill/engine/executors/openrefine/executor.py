@@ -17,6 +17,7 @@ from tablemill.model.errors import InvalidInput, TimedOut
 from tablemill.model.jobs import CodeRun, Place, Problem, ProblemError
 from tablemill.model.tables import Column
 from tablemill.model.task import Task
+from tablemill.project.disk import discard
 from tablemill.storage.database import Database
 
 
@@ -50,7 +51,7 @@ class OpenRefineExecutor(Executor):
         with job.task.watching(self.server):
             self.server.import_project(archive)
             self.server.columns()  # it reads the rows when it first needs them
-        archive.unlink()
+        discard(archive)
 
     def replay(self, last: int | None = None) -> Replay:
         """Replays the codes up to the one with that index. The timeout applies to each."""

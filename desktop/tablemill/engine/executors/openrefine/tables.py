@@ -21,6 +21,7 @@ from tablemill.model.names import check_column_name
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import Column, ColumnKind
 from tablemill.model.task import Task
+from tablemill.project.disk import discard
 from tablemill.storage.catalog import columns_of
 from tablemill.storage.database import Cursor
 
@@ -58,7 +59,7 @@ def write_project(cursor: Cursor, source: Input, folder: Path, task: Task) -> tu
     with tarfile.open(folder / "project.tar", "w", format=tarfile.GNU_FORMAT) as archive:
         for name in ("data.zip", "metadata.json"):
             archive.add(folder / name, name)
-            (folder / name).unlink()
+            discard(folder / name)
     return folder / "project.tar", columns
 
 
