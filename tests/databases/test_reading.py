@@ -2,9 +2,11 @@
 # ruff: noqa: E501 - a case is a line
 
 from datetime import UTC, datetime
+from unittest.mock import MagicMock
 
 import pytest
 
+from tablemill.databases.fetching import fetch
 from tablemill.model.connections import ServerError
 from tablemill.model.errors import Cancelled, InvalidInput, NotFound
 from tablemill.model.task import Task
@@ -215,3 +217,16 @@ def test_rows_from_a_watermark_on(project, system, request):
     database.sql("INSERT INTO log VALUES (1, '2024-01-01 10:00:00'), (2, '2024-01-09 10:00:00'), (NULL, NULL)")
     for since in (Watermark("N", 2), Watermark("stamp", datetime(2024, 1, 9, 10, tzinfo=UTC))):
         assert read(project, database, "log", since=since)["n"][1:] == ("2", None)
+
+
+def test_a_query_whose_times_the_driver_has_cut_is_refused():
+    def fetched(decimals, microsecond):
+        session = MagicMock()
+        session.dialect.name, result = "snowflake", session.exec_driver_sql().__enter__()
+        result.cursor.description = [("seen", 8, None, None, 0, decimals, True)]
+        result.fetchmany.side_effect = [[(datetime(2024, 1, 2, microsecond=microsecond),)], []]
+        return fetch(session, "SELECT seen FROM log", {}, MagicMock(), None)[0].types[0]
+
+    assert fetched(6, 123_456) == fetched(9, 123_000) == "TIMESTAMP"
+    with pytest.raises(InvalidInput, match=r'"seen" has times finer than a microsecond'):
+        fetched(9, 123_456)

@@ -103,6 +103,29 @@ def test_postgresql_takes_the_values_of_an_identity_column(pg):
     assert pg.rows("counts") == [(3, "a"), (4, "a"), (5, "b")]
 
 
+def test_postgresql_numbers_its_next_row_after_those_that_were_written(pg):
+    pg.sql("CREATE TABLE counts (n serial PRIMARY KEY, hen text); CREATE TABLE copy (n serial PRIMARY KEY, hen text)")
+    assert pg.write(SUMS, ServerOutput("result", "counts", replace=True)) is None
+    pg.project.apply(WriteTable(SOURCE, "pg", Destination("copy", mode=WriteMode.APPEND)))
+    for table in ("counts", "copy"):
+        pg.sql(f"INSERT INTO {table} (hen) VALUES ('next')")
+        assert pg.rows(table)[-1] == (6, "next")
+    assert pg.write(SUMS, ServerOutput("result", "counts", replace=True)) is None  # it never goes back
+    pg.sql("INSERT INTO counts (hen) VALUES ('next')")
+    assert pg.rows("counts")[-1] == (7, "next")
+
+
+def test_spaces_past_the_length_of_a_text_are_not_cut_off(place):
+    place.sql("CREATE TABLE short (code varchar(3))")
+    output = ServerOutput("result", "short", replace=True)
+    assert place.write("CREATE TABLE result AS SELECT 'ab ' AS code", output) is None
+    problem = place.write("CREATE TABLE result AS SELECT 'abc ' AS code", output)
+    if place.kind in ("sqlite", "duckdb"):  # which have no lengths
+        assert place.rows("short") == [("abc ",)]
+    else:
+        assert 'cannot hold "abc "' in problem and place.rows("short") == [("ab ",)]
+
+
 def test_a_repeated_key_is_named_beside_a_type_that_cannot_be_compared(pg):
     script = "CREATE TABLE result AS SELECT hen, to_json(n) AS n FROM eggs"
     assert "same key: hen = a" in pg.write(script, ServerOutput("result", "sums", primary_key=("hen",)))

@@ -1,7 +1,7 @@
 """Rows from any driver, a batch at a time. The declared type of a column is a proposal, and its values decide."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -56,10 +56,13 @@ def fetch(
     """`declared` has the DuckDB types that stand for the columns' own, by name in small letters, where known."""
     with _streaming(session, query) as result:
         names = [column[0] for column in result.cursor.description]
+        fine = [at for at, column in enumerate(result.cursor.description) if column[5] in (7, 8, 9)]
         seen: list[set[type]] = [set() for _ in names]
         size, left = _FIRST_BATCH, sys.maxsize if limit is None else limit
         while left and (rows := result.fetchmany(min(size, left))):
             left -= len(rows)
+            for at in fine if limit is None else ():
+                _refuse_cut_times(names[at], (row[at] for row in rows))
             columns = map(_cells, names, zip(*rows, strict=True), seen)
             lines = "\n".join([*map("\t".join, zip(*columns, strict=True)), ""]).encode()
             spool.add(lines, len(names))
@@ -79,6 +82,15 @@ def _streaming(session: sa.Connection, query: str) -> Iterator[sa.CursorResult[A
                 stream.unbuffered_active = False
                 session.invalidate()
             raise
+
+
+def _refuse_cut_times(name: str, values: Iterable[object]) -> None:
+    """For a column with more than six decimals, where Python's times end. Whole milliseconds show that none is used."""
+    if any(isinstance(value, datetime | time) and value.microsecond % 1000 for value in values):
+        raise InvalidInput(
+            f'The column "{name}" has times finer than a microsecond, which the driver cuts off. '
+            "In the query, cast it to text or to a time with six decimals."
+        )
 
 
 def _cells(name: str, values: Sequence[object], seen: set[type]) -> list[str]:

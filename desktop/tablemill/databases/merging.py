@@ -16,6 +16,12 @@ _HAS_TEMPORARY_TABLES = (System.SQLITE, System.DUCKDB, System.POSTGRESQL, System
 # SQLAlchemy has no UPDATE with a second table for these, and BigQuery's driver has no transactions.
 _MERGES_AT_ONCE = (System.ORACLE, System.EXASOL, System.TERADATA, System.BIGQUERY)
 _ALWAYS = sa.literal_column("1", sa.Integer) == sa.literal_column("1")  # Oracle has no TRUE
+_SEQUENCES = """SELECT attname, seqrelid::regclass::text, seqmax FROM pg_attribute
+    JOIN pg_depend ON (refobjid, refobjsubid) = (attrelid, attnum) AND classid = 'pg_class'::regclass
+    JOIN pg_sequence ON seqrelid = objid AND seqincrement > 0
+    WHERE attrelid = CAST(:table AS regclass) AND atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
+    AND has_column_privilege(attrelid, attnum, 'SELECT')
+    AND has_table_privilege(seqrelid, 'SELECT') AND has_table_privilege(seqrelid, 'UPDATE')"""
 
 
 def lock(session: sa.Connection, table: sa.TableClause) -> None:
@@ -81,6 +87,18 @@ def insert(session: sa.Connection, table: sa.TableClause, rows: sa.SelectBase) -
         run(session, f"INSERT INTO {name} ({columns}) OVERRIDING SYSTEM VALUE {query}")
     else:
         session.execute(sa.insert(table).from_select(list(table.c), rows))
+
+
+def advance_sequences(session: sa.Connection, table: sa.TableClause) -> None:
+    """PostgreSQL would give a later row of a serial or identity column a number that has just been written."""
+    if system_of(dialect := session.dialect) is not System.POSTGRESQL:
+        return
+    name = spelled(dialect, table)
+    for column, sequence, highest in session.execute(sa.text(_SEQUENCES), {"table": name}).all():
+        if column in table.c:
+            written = f"(SELECT max({quoted(dialect, column)})::bigint AS n FROM {name}) q"
+            is_behind = f"n - is_called::int >= last_value AND n <= {highest}"
+            run(session, f"SELECT setval(s.tableoid::regclass, n) FROM {sequence} s, {written} WHERE {is_behind}")
 
 
 def delete_others(

@@ -9,7 +9,15 @@ from sqlalchemy.schema import CreateTable
 from sqlalchemy.types import NullType
 
 from tablemill.databases.fitting import fit, misfits
-from tablemill.databases.merging import create_staging, delete_others, lock, merge, merge_at_once, staging_for
+from tablemill.databases.merging import (
+    advance_sequences,
+    create_staging,
+    delete_others,
+    lock,
+    merge,
+    merge_at_once,
+    staging_for,
+)
 from tablemill.databases.reflection import Reflected, ServerType, references_to, reflect
 from tablemill.databases.sending import RowSender
 from tablemill.databases.server_types import SqlType, types_for
@@ -143,6 +151,7 @@ class TableWriter:
             delete_others(session, table, staging, self._key, self._references)
         if self._staging is None:
             self._sender.send(table)
+        advance_sequences(session, table)
 
     def undo(self) -> None:
         """The failure that led here matters more than one on the way."""

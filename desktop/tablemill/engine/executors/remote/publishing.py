@@ -5,7 +5,16 @@ from contextlib import contextmanager, suppress
 
 import sqlalchemy as sa
 
-from tablemill.databases.merging import create_staging, delete_others, insert, key_problem, lock, merge, staging_for
+from tablemill.databases.merging import (
+    advance_sequences,
+    create_staging,
+    delete_others,
+    insert,
+    key_problem,
+    lock,
+    merge,
+    staging_for,
+)
 from tablemill.databases.reflection import Reference, ServerType, references_to, reflect
 from tablemill.databases.sql_text import table_in
 from tablemill.databases.writing import check_names, check_rolls_back
@@ -16,6 +25,7 @@ from tablemill.engine.executors.remote.sql_site import SqlSite
 from tablemill.model.connections import ServerError
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.names import match_name
+from tablemill.model.tables import ColumnKind
 
 
 def publish(site: SqlSite, destinations: Sequence[Destination]) -> list[int]:
@@ -131,6 +141,8 @@ class _Load:
                 create_staging(site.session, target, staging, {name: self._types[name] for name in self._merge_key})
                 insert(site.session, staging, sa.select(source))
                 merge(site.session, target, staging, self._merge_key, may_empty_staging=True)
+            advance_sequences(site.session, target)
+            self._refuse_long_texts(source)
         for column, place in places.items() if self.destination.exists else ():
             self._refuse_changed_values(column, place)
 
@@ -142,6 +154,19 @@ class _Load:
                 raise InvalidInput(
                     f'Its column "{place.name}" cannot hold {value} exactly. Round or cast it in the SQL.'
                 )
+
+    def _refuse_long_texts(self, source: sa.TableClause) -> None:
+        """A server refuses a text that is too long, unless only spaces are over. Those it cuts off."""
+        session, to = self._site.session, self.destination
+        if not to.exists or self._site.server.system.is_file:
+            return
+        table = reflect(session, to.schema, sa.quoted_name(to.table, quote=True))  # it may have new types by now
+        for column in (each for each in self._columns if each.kind is ColumnKind.TEXT):
+            if table and isinstance(type := table.types.get(column.name), sa.VARCHAR) and type.length:
+                text = sa.type_coerce(source.c[column.name], sa.String)
+                is_long = sa.func.char_length(text + ".") > type.length + 1  # SQL Server counts no spaces at the end
+                for (value,) in session.execute(sa.select(text).where(is_long).limit(1)).all():
+                    raise InvalidInput(f'Its column "{column.name}" cannot hold "{value}" whole. Trim it in the SQL.')
 
     def _key(self) -> list[str]:
         owner = f"{self.destination.source} for the key"
