@@ -27,13 +27,13 @@ from tablemill.model.differences import Fate
 from tablemill.model.spreadsheet import defuse
 from tablemill.model.tables import Column, ColumnKind, Sort, TextRow
 from tablemill.model.wording import counted
-from tablemill.ui.components.grid.headers import PADDING, ROW_HEIGHT, ColumnHeader, RowHeader, paint_box
+from tablemill.ui.components.grid.headers import PADDING, ColumnHeader, RowHeader, paint_box
 from tablemill.ui.components.grid.rows import Cell, GridRows
 from tablemill.ui.components.grid.window import Index, RowWindow, overlap
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.painting import draw_focus, draw_text
-from tablemill.ui.kit.theme import colour, font
+from tablemill.ui.kit.theme import colour, font, scaled
 from tablemill.ui.kit.widgets import configured
 
 MOST_COPIED_CELLS = 2_000_000
@@ -87,6 +87,7 @@ class Grid(QTableView):
         self.verticalScrollBar().hide()
         self.setHorizontalHeader(header := ColumnHeader(rows, self))
         self.setVerticalHeader(numbers := RowHeader(rows, self))
+        self._row_height = numbers.defaultSectionSize()
         self.setModel(self._window)
         self._frozen_header.setModel(self._window)
         configured(self, accessibleName="Rows", styleSheet=_STYLE, tabKeyNavigation=False, autoScroll=False)
@@ -137,7 +138,7 @@ class Grid(QTableView):
         if not (selection := self.selection):
             return
         if selection.size > MOST_COPIED_CELLS:
-            self._session.warn(f"Up to {MOST_COPIED_CELLS:,} cells can be copied. Export the table to take more.")
+            self._session.refuse(f"Up to {MOST_COPIED_CELLS:,} cells can be copied. Export the table to take more.")
             return
         columns = [self.rows.columns[at] for at in selection.columns]
 
@@ -192,7 +193,7 @@ class Grid(QTableView):
                 for column in columns:
                     self._paint_cell(painter, Cell(row, column))
             if self._frozen_header.isVisible():
-                painter.fillRect(self.frozen_width - 1, 0, 1, len(visible) * ROW_HEIGHT, colour("faint"))
+                painter.fillRect(self.frozen_width - 1, 0, 1, len(visible) * self._row_height, colour("faint"))
             if rows.error or not rows.count:
                 text = rows.error or ("No rows" if rows.is_counted else "Searching…")
                 draw_text(painter, QRect(0, 0, whole.width(), 80), text, font(), "muted", _Align.AlignHCenter)
@@ -271,13 +272,13 @@ class Grid(QTableView):
         return 0 if column == 0 and self.frozen_width else self.columnViewportPosition(column)
 
     def _area_of(self, cell: Cell) -> QRect:
-        top = (cell.row - self._window.held.start) * ROW_HEIGHT - self.verticalOffset()
-        return QRect(self._left_of(cell.column), top, self.columnWidth(cell.column), ROW_HEIGHT)
+        top = (cell.row - self._window.held.start) * self._row_height - self.verticalOffset()
+        return QRect(self._left_of(cell.column), top, self.columnWidth(cell.column), self._row_height)
 
     def _cell_at(self, point: QPoint) -> Cell:
         """The cell at this point, which may lie outside the table."""
         column = 0 if 0 <= point.x() < self.frozen_width else self.columnAt(max(point.x(), -self.horizontalOffset()))
-        row = self._window.held.start + (point.y() + self.verticalOffset()) // ROW_HEIGHT
+        row = self._window.held.start + (point.y() + self.verticalOffset()) // self._row_height
         return Cell(row, column if column >= 0 else len(self._columns))
 
     def _clamped(self, cell: Cell) -> Cell:
@@ -332,7 +333,7 @@ class Grid(QTableView):
             return
         self._is_syncing = True
         window, chosen, bar, selection = self._window, self.selectionModel(), self.scroll_bar, self.selection
-        bar.setPageStep(max(1, self.viewport().height() // ROW_HEIGHT))
+        bar.setPageStep(max(1, self.viewport().height() // self._row_height))
         bar.setMaximum(min(max(0, self.rows.count - bar.pageStep()), _LONGEST_SCROLL_BAR))
         needed = window.rows_around(bar.value())
         # A screen reader hears of the cursor once its cell has text. Qt would move it elsewhere when its row leaves.
@@ -409,7 +410,8 @@ class Grid(QTableView):
             longest += heapq.nlargest(3, sample, key=lambda text: len(text.partition(".")[0]))
         title = QFontMetrics(font(13, 600)).horizontalAdvance(f"{column.name} {column.type_label}") + 4
         cells = (QFontMetrics(font()).horizontalAdvance(self.rows.formatted(text, at)) for text in longest)
-        return max(_NARROWEST_AT_FIRST, min(max([title, *cells]) + 2 * PADDING + 4, _WIDEST_AT_FIRST))
+        needed = max([title, *cells]) + 2 * PADDING + 4
+        return max(scaled(_NARROWEST_AT_FIRST), min(needed, scaled(_WIDEST_AT_FIRST)))
 
 
 def clipboard_text(rows: list[TextRow], columns: Sequence[Column], with_names: bool) -> str:

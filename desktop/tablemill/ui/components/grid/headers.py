@@ -11,10 +11,10 @@ from tablemill.model.tables import Column, Sort
 from tablemill.model.wording import counted, share
 from tablemill.ui.components.grid.rows import GridRows
 from tablemill.ui.kit.painting import draw_text, fill_rounded
-from tablemill.ui.kit.theme import colour, font, icon
+from tablemill.ui.kit.theme import colour, font, icon, scaled
 from tablemill.ui.kit.widgets import configured, plain_tip
 
-ROW_HEIGHT, PADDING = 26, 11
+PADDING, _ROW_HEIGHT = 11, 26
 _HEIGHT, _TITLE_HEIGHT, _NARROWEST_COLUMN, _GRIP = 68, 32, 48, 4
 _WIDEST_BAR = 15
 _LONGEST_EXACT_RANGE = 13
@@ -30,8 +30,8 @@ def paint_box(painter: QPainter, area: QRect, ground: str, line_below: str) -> N
 class RowHeader(QHeaderView):
     def __init__(self, rows: GridRows, parent: QWidget) -> None:
         super().__init__(Qt.Orientation.Vertical, parent)
-        self._rows = rows
-        configured(self, minimumSectionSize=ROW_HEIGHT, defaultSectionSize=ROW_HEIGHT, sectionsClickable=True)
+        self._rows, height = rows, scaled(_ROW_HEIGHT)
+        configured(self, minimumSectionSize=height, defaultSectionSize=height, sectionsClickable=True)
         self.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
 
     def sizeHint(self) -> QSize:
@@ -56,17 +56,17 @@ class ColumnHeader(QHeaderView):
         rows.arrived.connect(self.viewport().update)
 
     def sizeHint(self) -> QSize:
-        return QSize(0, _HEIGHT)
+        return QSize(0, scaled(_HEIGHT))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         with QPainter(self.viewport()) as painter:
-            paint_box(painter, QRect(self.length() - self.offset(), 0, self.width() + 1, _HEIGHT), "sunken", "border")
+            paint_box(painter, self.rect().adjusted(self.length() - self.offset(), 0, 1, 0), "sunken", "border")
 
     def paintSection(self, painter: QPainter, area: QRect, at: int) -> None:
         column, sort = self._rows.columns[at], self._rows.view.sort
         paint_box(painter, area, "sunken", "border")
-        title = QRect(area.left() + PADDING, 1, area.width() - 2 * PADDING, _TITLE_HEIGHT)
+        title = QRect(area.left() + PADDING, 1, area.width() - 2 * PADDING, scaled(_TITLE_HEIGHT))
         if sort and sort.column == column.name:
             arrow = icon("arrow-down" if sort.descending else "arrow-up", "accent")
             arrow.paint(painter, QRect(title.right() - 9, title.center().y() - 6, 14, 14))
@@ -76,7 +76,8 @@ class ColumnHeader(QHeaderView):
         if (profile := self._rows.glances.get(column.name)) and profile.rows:
             bars = self._histogram_area(at, profile)
             paint_bars(painter, bars, profile.bars)
-            beside = QRect(bars.bottomRight() + QPoint(1, -12), QPoint(area.right() - PADDING, bars.bottom() + 1))
+            beside = QRect(bars.right() + 1, bars.bottom() - scaled(12), 0, scaled(14))
+            beside.setRight(area.right() - PADDING)
             draw_text(painter, beside, caption(column, profile), font(10), "muted", Qt.AlignmentFlag.AlignRight)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -85,7 +86,7 @@ class ColumnHeader(QHeaderView):
         is_on_edge = self.logicalIndexAt(max(0, point.x() - _GRIP)) != self.logicalIndexAt(point.x() + _GRIP)
         if at < 0 or is_on_edge or event.button() != Qt.MouseButton.LeftButton:
             super().mousePressEvent(event)
-        elif point.y() < _TITLE_HEIGHT:
+        elif point.y() < scaled(_TITLE_HEIGHT):
             up, down = Sort(rows.columns[at].name), Sort(rows.columns[at].name, descending=True)
             rows.sort_by(down if rows.view.sort == up else None if rows.view.sort == down else up)
         elif bar := self._bar_at(at, point):
@@ -103,7 +104,7 @@ class ColumnHeader(QHeaderView):
         if bar := self._bar_at(at, event.pos()):
             part = share(bar.rows, self._rows.glances[column.name].rows)
             tip = f"{bar.label[:200]}: {part} of the rows. Click to filter."
-        elif event.y() < _TITLE_HEIGHT:
+        elif event.y() < scaled(_TITLE_HEIGHT):
             tip = f"{column.name}: {column.type}. Click to sort, right-click to format."
         QToolTip.showText(event.globalPos(), plain_tip(tip), self)
         return True
@@ -116,7 +117,8 @@ class ColumnHeader(QHeaderView):
         """The room for a histogram, which is what the caption leaves free."""
         needed = QFontMetrics(font(10)).horizontalAdvance(caption(self._rows.columns[at], profile)) + 8
         width = max(12, min(96, self.sectionSize(at) - 2 * PADDING - needed))
-        return QRect(self.sectionViewportPosition(at) + PADDING, _TITLE_HEIGHT + 1, width, _HEIGHT - _TITLE_HEIGHT - 10)
+        top = scaled(_TITLE_HEIGHT) + 1
+        return QRect(self.sectionViewportPosition(at) + PADDING, top, width, self.height() - top - 9)
 
 
 def paint_bars(painter: QPainter, area: QRect, bars: tuple[Bar, ...], widest: int = _WIDEST_BAR) -> None:

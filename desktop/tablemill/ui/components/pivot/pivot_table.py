@@ -218,9 +218,9 @@ class PivotTable(QTableView):
         labels = sorted(pivot.rows, key=lambda row: len(row.label) + 2 * len(row.key))[-5:]
         needed = [bold.horizontalAdvance(row.label[:100]) + _INDENT * len(row.key) for row in labels]
         widest = max([80, *needed])
-        self._narrowest_labels = min(widest + 2 * _PADDING, _WIDEST_LABELS)
+        self._narrowest_labels = min(widest + 2 * _PADDING, scaled(_WIDEST_LABELS))
         widest = max(widest, small.horizontalAdvance(pivot.corner) + _INDENT)
-        self._labels_width = min(widest + 2 * _PADDING, _WIDEST_LABELS)
+        self._labels_width = min(widest + 2 * _PADDING, scaled(_WIDEST_LABELS))
         self.verticalHeader().setFixedWidth(self._labels_width)
         count = len(shown.rows)
         sample = [*range(0, count, count * len(shown.columns) // 2000 + 1), *range(count)[-1:]]
@@ -231,8 +231,8 @@ class PivotTable(QTableView):
                 bold.horizontalAdvance(longest),
                 max(small.horizontalAdvance(t[:100]) for t in column.titles),
             )
-            self._widths.append(min(max(figure, title + _ICON) + 2 * _PADDING + 6, _WIDEST_COLUMN))
-            self._narrowest.append(min(max(figure, title) + 2 * _PADDING + 1, _WIDEST_COLUMN))
+            self._widths.append(min(max(figure, title + _ICON) + 2 * _PADDING + 6, scaled(_WIDEST_COLUMN)))
+            self._narrowest.append(min(max(figure, title) + 2 * _PADDING + 1, scaled(_WIDEST_COLUMN)))
         self.updateGeometries()
         self._fit_columns()
         self._return_cursor(*cursor)
@@ -267,7 +267,7 @@ class PivotTable(QTableView):
         widths = self._narrowest if room < sum(self._widths) else self._widths
         spare = max(0, room - sum(widths)) // max(1, len(widths))
         for at, width in enumerate(widths):
-            self.setColumnWidth(at, max(width, min(width + spare, _WIDEST_STRETCHED)))
+            self.setColumnWidth(at, max(width, min(width + spare, scaled(_WIDEST_STRETCHED))))
 
     def _collapse(self, groups: frozenset[Key], go_to: Key | None = None) -> None:
         column = max(0, self.currentIndex().column())
