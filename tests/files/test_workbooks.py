@@ -2,12 +2,15 @@
 
 import struct
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 import xlsxwriter
 
 from tablemill.files.workbooks.looks import as_code, display_format
+from tablemill.files.workbooks.packing import _seven_bits
+from tablemill.files.workbooks.xlsb import records
 from tablemill.model.errors import InvalidInput
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.imports import ImportOptions, Upload
@@ -38,6 +41,35 @@ def test_formulas_without_results_are_refused_unless_they_are_totals(load, book,
     assert load(book(rows, result=result), empty_words=("#FORMULA",)).rows[0] == ("bolt", "1", None)
     assert len(load(book([*(row[:2] for row in rows), ["Total", "=SUM(B2:B3)"]], result=result)).rows) == 2
     assert load(book(rows, result=7)).rows[0] == ("bolt", "1", "7")
+
+
+@pytest.mark.parametrize(("name", "second"), [("formulas.xls", "nut"), ("formulas.ods", "bolt")])
+def test_formulas_without_results_are_refused_in_other_formats(load, name, second):
+    """The files were written with xlwt and odfpy. In the .ods, the first item is merged down its column."""
+    with pytest.raises(InvalidInput, match=r"never calculated, the first in row 2"):
+        load(CASES / name)
+    assert load(CASES / name, empty_words=("#FORMULA",)).rows == [("bolt", "1", None), (second, "2", None)]
+
+
+@pytest.mark.parametrize("is_by_script", [False, True])
+def test_zeros_of_formulas_are_refused_where_a_script_wrote_a_binary_workbook(load, tmp_path, is_by_script):
+    """The sample's second column becomes formulas with the result 0."""
+
+    def changed(name, kind, record):
+        if name.startswith("xl/worksheets/sheet") and kind in (2, 5) and record[0] == 1:
+            return 9, record[:8] + bytes(10) + struct.pack("<IBHI", 3, 0x1E, 0, 0)
+        is_setting = (name, kind) == ("xl/workbook.bin", 157)
+        return kind, record[:24] + bytes([record[24] | is_by_script]) + record[25:] if is_setting else record
+
+    with zipfile.ZipFile(CASES / "stock.xlsb") as sample, zipfile.ZipFile(tmp_path / "a.xlsb", "w") as copy:
+        for name in sample.namelist():
+            part = sample.read(name)
+            if name.startswith(("xl/worksheets/sheet", "xl/workbook.bin")):
+                new = (changed(name, *each) for each in records(part))
+                part = b"".join(_seven_bits(kind) + _seven_bits(len(record)) + record for kind, record in new)
+            copy.writestr(name, part)
+    with pytest.raises(InvalidInput, match="never calculated") if is_by_script else nullcontext():
+        assert load(tmp_path / "a.xlsb").rows[0][1] == "0"
 
 
 def test_hidden_rows_are_kept_and_announced(load, book):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -38,6 +39,7 @@ class Looks:
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     uncalculated: set[tuple[int, int]] = field(default_factory=set)  # formulas that were saved without their results
+    merges: list[tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=list)  # those that calamine misses
 
     def add_number(self, row: int, column: int, format: str) -> None:
         """Notes the format of a cell that holds a number or a date."""
@@ -45,6 +47,11 @@ class Looks:
             self.codes[row, column] = format
         if row < SAMPLE_ROWS:
             self.formats[column][format] += 1
+
+    def add_scripted_formulas(self, is_blank: Mapping[tuple[int, int], bool]) -> None:
+        """A script cannot calculate, so it writes 0 or nothing. Where it gave a column any result, 0 is one too."""
+        calculated = {column for (_, column), blank in is_blank.items() if not blank}
+        self.uncalculated |= {(row, column) for row, column in is_blank if column not in calculated}
 
     def usual_format(self, column: int) -> str:
         counts = self.formats.get(column)

@@ -1,7 +1,7 @@
 """How the sheets of an OpenDocument workbook look, read from its XML."""
 
 from collections.abc import Callable, Iterator
-from itertools import product
+from itertools import islice, product
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
@@ -86,14 +86,23 @@ def _add_row(looks: Looks, element: Element, first: int, styles: _Styles, column
     rows = _run(first, facts, "number-rows-repeated")
     if facts.get("visibility", "visible") != "visible":
         looks.hidden_rows.update(rows[:_MOST_REPEATS])
-    for cell in map(_attributes, element):
-        columns = _run(column, cell, "number-columns-repeated")
+    for xml in element:
+        columns = _run(column, cell := _attributes(xml), "number-columns-repeated")
+        if (height := int(cell.get("number-rows-spanned", 1))) > 1:
+            right = column + int(cell.get("number-columns-spanned", 1)) - 1
+            looks.merges.append(((first, column), (first + height - 1, right)))
+        if "formula" in cell and not len(xml) and _has_no_result(cell):  # a spreadsheet also saves the text it shows
+            looks.uncalculated.update(islice(product(rows, columns), _MOST_REPEATS))
         if cell.get("value-type") in _NUMBER_KINDS:
             for row, at in product(rows, columns):
                 inherited = facts.get("default-cell-style-name") or "".join(column_styles[at : at + 1])
                 looks.add_number(row, at, styles.format_of(cell.get("style-name", inherited)))
         column = columns.stop
     return rows.stop
+
+
+def _has_no_result(cell: dict[str, str]) -> bool:
+    return all(value in ("0", "0.0") for name, value in cell.items() if name.endswith("value"))
 
 
 def _run(first: int, facts: dict[str, str], repeats: str) -> range:

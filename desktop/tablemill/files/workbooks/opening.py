@@ -157,7 +157,7 @@ def _sheet(book: CalamineWorkbook, name: str, packing: Packing | None, looks: Ca
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merges = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:  # in .ods
+    except MergedCellsNotSupported:  # in .ods, whose looks have them
         sheet, merges = book.get_sheet_by_name(name, load_merged_cells=False), []
     if packing or not sheet.start:
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)

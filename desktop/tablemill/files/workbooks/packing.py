@@ -9,14 +9,13 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby, product
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape, quoteattr
 from zipfile import ZipFile
 
-from tablemill.files.workbooks import xlsb, xlsx
+from tablemill.files.workbooks import xls, xlsb, xlsx
 from tablemill.files.workbooks.looks import Looks
 from tablemill.model.task import Task
 
@@ -147,26 +146,21 @@ def _seven_bits(number: int) -> bytes:
     return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _seven_bits(number >> 7)
 
 
-_XLS_BEGIN, _XLS_END, _XLS_PASSWORD, _XLS_SHEET, _XLS_RUN = 0x809, 0x0A, 0x2F, 0x85, 0xBD
+_XLS_PASSWORD, _XLS_RUN = 0x2F, 0xBD
 _XLS_VALUES = {0x06, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E, _XLS_RUN}
 
 
 def packed_xls(content: bytes, task: Task) -> tuple[io.BytesIO, dict[int, Packing]] | None:
     """Calamine reads all sheets of this format at once. The packings are by the sheet's number."""
-    from xlrd.compdoc import CompDoc, CompDocError
-
-    stream, packings = bytearray(), {}
-    with suppress(CompDocError, AssertionError):
-        file = CompDoc(content, logfile=io.StringIO())
-        stream += file.get_named_stream("Workbook") or file.get_named_stream("Book") or b""
-    records = list(_xls_records(stream, 0))
+    stream, packings = bytearray(xls.stream_in(content, "Workbook", "Book")), {}
+    records = list(xls.records(stream, 0))
     if any(kind == _XLS_PASSWORD for kind, _, _ in records):
         return None
-    for number, start in enumerate(struct.unpack_from("<I", stream, at)[0] for k, at, _ in records if k == _XLS_SHEET):
+    for number, start in enumerate(struct.unpack_from("<I", stream, at)[0] for k, at, _ in records if k == xls.SHEET):
         task.check()
         cells = [
             (kind, at, size, *struct.unpack_from("<HH", stream, at), (size - 6) // 6 if kind == _XLS_RUN else 1)
-            for kind, at, size in _xls_records(stream, start)
+            for kind, at, size in xls.records(stream, start)
             if kind in _XLS_VALUES
         ]
         if _are_sparse((row, column + each) for *_, row, column, count in cells for each in range(count)):
@@ -176,17 +170,6 @@ def packed_xls(content: bytes, task: Task) -> tuple[io.BytesIO, dict[int, Packin
                 if kind == _XLS_RUN:  # it ends in its last column
                     struct.pack_into("<H", stream, at + size - 2, place[1] + count - 1)
     return (_compound_file(stream), packings) if packings else None
-
-
-def _xls_records(stream: bytearray, at: int) -> Iterator[tuple[int, int, int]]:
-    """The kind, start and size of each record of the workbook's or a sheet's part, which may enclose a chart's."""
-    depth = 0
-    while at + 4 <= len(stream):
-        kind, size = struct.unpack_from("<HH", stream, at)
-        yield kind, at + 4, size
-        at, depth = at + 4 + size, depth + (kind == _XLS_BEGIN) - (kind == _XLS_END)
-        if depth <= 0:
-            return
 
 
 def _compound_file(stream: bytearray) -> io.BytesIO:

@@ -19,6 +19,7 @@ from tablemill.files.header import HEAD_ROWS
 from tablemill.files.picks import relocated
 from tablemill.files.rows import UNCALCULATED, Row, filled_rows, is_number
 from tablemill.files.workbooks.looks import Looks, as_code, display_format, shows_only_time
+from tablemill.files.workbooks.markup import Merge
 from tablemill.files.workbooks.opening import Sheet, Workbook
 from tablemill.model.imports import ImportOptions, Note, column_letters
 from tablemill.model.names import match_name
@@ -78,10 +79,10 @@ class SheetFile:
         return notes
 
 
-def _unmerged(rows: Iterator[Row], sheet: Sheet, places: dict[int, int]) -> Iterator[Row]:
+def _unmerged(rows: Iterator[Row], merges: Iterable[Merge], places: dict[int, int]) -> Iterator[Row]:
     """A label that is merged down a column belongs to each row. A number stays in the first, or sums would grow."""
     last_lines: defaultdict[int, dict[int, int]] = defaultdict(dict)  # of the merges, by first line and column
-    for (top, left), (bottom, right) in sheet.merges:
+    for (top, left), (bottom, right) in merges:
         if left == right and left in places:
             last_lines[top + 1][places[left]] = bottom + 1
     labels: dict[int, tuple[str, int]] = {}  # by column, with the last line that it spans
@@ -109,7 +110,7 @@ class _SheetReader:
 
     def rows(self) -> Iterator[Row]:
         """Those that are not empty."""
-        return _unmerged(filled_rows(self._rows()), self._sheet, self._places)
+        return _unmerged(filled_rows(self._rows()), [*self._sheet.merges, *self._looks.merges], self._places)
 
     def _rows(self) -> Iterator[Row]:
         uncalculated, last = defaultdict[int, list[int]](list), -1

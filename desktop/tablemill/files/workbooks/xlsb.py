@@ -9,7 +9,8 @@ from tablemill.files.workbooks.xlsx import part_name
 from tablemill.model.task import Task
 
 _ROW, _FORMAT, _STYLE, _COLUMNS, _SHEET, _CELL_STYLES_BEGIN = 0, 44, 47, 60, 156, 617
-_NUMBERS = (2, 5, 9)  # packed, real, and a formula's
+_CALCULATION, _NUMBER_FORMULA, _FORMULAS = 157, 9, range(8, 12)
+_NUMBERS = (2, 5, _NUMBER_FORMULA)  # packed, real, and a formula's
 
 
 def sheet_part(archive: ZipFile, sheet_name: str) -> str:
@@ -23,7 +24,11 @@ def sheet_part(archive: ZipFile, sheet_name: str) -> str:
 
 def xlsb_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
     looks, formats, row = Looks(), _formats(archive), 0
+    settings = dict(records(archive.read("xl/workbook.bin"))).get(_CALCULATION, b"")
+    is_by_script, is_zero = len(settings) > 24 and settings[24] & 1, {}  # it asks to be calculated on opening
     for kind, record in records(archive.read(sheet_part(archive, sheet_name))):
+        if is_by_script and kind in _FORMULAS:
+            is_zero[row, unpack_from("<I", record)[0]] = kind == _NUMBER_FORMULA and not any(record[8:16])
         if kind in _NUMBERS:
             column, style = unpack_from("<II", record)
             looks.add_number(row, column, formats[style & 0xFFFFFF])
@@ -35,6 +40,7 @@ def xlsb_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
         elif kind == _COLUMNS and record[16] & 1:
             first, last = unpack_from("<II", record)
             looks.hidden_columns.update(range(first, min(last, 16_383) + 1))
+    looks.add_scripted_formulas(is_zero)
     return looks
 
 

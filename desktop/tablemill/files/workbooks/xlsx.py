@@ -21,11 +21,11 @@ def xlsx_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     part = sheet_part(archive, sheet_name)
     formats = _formats(archive)
-    # A script cannot calculate, so it writes 0 for each result and asks the spreadsheet to calculate on opening.
+    # A script asks the spreadsheet to calculate on opening.
     is_by_script = any(settings.get("fullCalcOnLoad") in _TRUE for settings in book.iterfind("{*}calcPr"))
     with archive.open(part) as sheet:  # parsing is slow, so it goes beyond the first rows only where there is cause
         is_whole = any(map(code_template, formats)) or any(_has_cause(b, is_by_script) for b in blocks(sheet, task))
-    looks, zeros, calculated = Looks(), set(), set()
+    looks, is_zero = Looks(), {}
     with archive.open(part) as sheet:
         for row, column, cell in cells(ElementTree.iterparse(sheet), looks, task):
             if row >= SAMPLE_ROWS and not is_whole:
@@ -36,12 +36,9 @@ def xlsx_looks(archive: ZipFile, sheet_name: str, task: Task) -> Looks:
             if cell.find("{*}f") is not None:
                 if not result and kind not in ("str", "inlineStr"):
                     looks.uncalculated.add((row, column))
-                elif result in ("0", "0.0") and kind == "n":
-                    zeros.add((row, column))
-                elif result:
-                    calculated.add(column)
-    if is_by_script:  # it may have given the results of some columns, where a 0 is then a result too
-        looks.uncalculated |= {(row, column) for row, column in zeros if column not in calculated}
+                elif result and is_by_script:
+                    is_zero[row, column] = result in ("0", "0.0") and kind == "n"
+    looks.add_scripted_formulas(is_zero)
     return looks
 
 
