@@ -51,6 +51,7 @@ def test_merged_cells_name_the_columns_below_them(load, tmp_path):
     [
         "id,qty,price/Item,Count,Price each/bolt,4,2/",
         "Name,,Home,/First,Last,Street,City/Ada,Lee,Quay,York/",
+        "Shop name,Home town/shop_name,home_town/Mill,York/",
         "id,Colours,,Again/,Red,Blue,Response/1,Red,,Yes/",
     ],
 )
@@ -78,6 +79,9 @@ def test_a_second_row_that_may_be_data_is_asked_about(load, text):
         "code,label/101,bolt/102,nut//A12,pin/A13,cog/",
         "code,label,line/A1,grants,30/A2,labs,31//B1,coal,/B2,shale,/",
         "name,zip,note/Ada,101,x/Ben,102,y//Cy,AB1,/Di,AB2,/",
+        "title,year/Up,2009/Heat,1995/Alien: Covenant,/",
+        STOCK + "cog,sold out,sold out/pin,7,3/hinge,6,2/",
+        STOCK + "cog,few,ask/pin,7,3/hinge,none left,ask/",
         "name,age/Ada,30/Ben,41/Max,71/",
         STOCK.replace("/", "//") + "pin,few,many//cog,1,2/",
     ],
@@ -91,6 +95,7 @@ def test_odd_rows_of_one_table_stay_data(load, text):
     [
         STOCK + "/Notes:,,/*,estimated,/**,without returns,/",
         STOCK + "/Prepared by,Finance,/Date,2025-01-31,/",
+        STOCK + "* without returns/Source: stock office/",
         STOCK + "Total,65,/Printed:,2025-01-31,/",
         STOCK + "Total,65,4/Average,32.5,2/",
         STOCK.replace("/nut", "//nut") + "/Source: stock office,,/",
@@ -105,6 +110,11 @@ def test_what_stands_around_a_report_is_left_out(load, text):
 
 def test_a_large_report_loses_its_signed_totals(load):
     assert len(load(lines(f"item,qty,price/{MANY}Total,,30000/Prepared by:,Ada,/")).rows) == 20_000
+
+
+def test_a_remark_right_below_a_column_of_dates_is_left_out(load):
+    table = load(lines("day,amount/2025-01-30,2/2025-01-31,9/All amounts are in euros,/"))
+    assert (table.kinds[0], len(table.rows)) == ("date", 2)
 
 
 def test_a_closing_balance_is_no_transaction(load):
@@ -122,6 +132,7 @@ def test_a_title_of_several_cells_is_no_header(load, title):
     "between",
     [
         "/shop,staff,rent/",
+        "shop,staff,rent/",
         "/shop,2024,2025/",
         "Shops,,/shop,staff,rent/",
         "Total,65,//Shops//shop,staff,rent//",

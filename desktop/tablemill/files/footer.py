@@ -11,6 +11,7 @@ _ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? (in set|selected).
 _STATISTIC_LABEL = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count)\W*", re.I)
 _NOTE_LABEL = re.compile(r".+:|[*†]+|\(\d\)|\d\)|\w+ed by|(opening|closing|ending) balance", re.I)
 _SURE_REMARK = re.compile(r"^[*†©]|:\s")
+_NOTE_MARK = re.compile(r"[*†©]|(sources?|notes?|printed|generated|exported|quelle|stand|zdroj)( on| at| by)?:", re.I)
 _REMARK = re.compile(r"[*©]|:(\s|$)|\S \S+ \S")  # more than a name or a code
 
 
@@ -20,16 +21,29 @@ def may_be_footer(row: Row) -> bool:
 
 
 def first_footnote(tail: Sequence[Row]) -> int:
-    """Footnotes are remarks that an empty row or the totals set apart from the rows of the table."""
+    """Footnotes are remarks that an empty row or the totals set apart from the rows of the table.
+
+    Right below those, a remark must show by itself that it is none of them.
+    """
     for at in range(1, len(tail)):
         table, row = tail[:at], tail[at]
         is_spaced_out = any(above.follows_gap and not is_labelled_total(above) for above in table[1:])
         is_apart = row.follows_gap and (not is_spaced_out or _SURE_REMARK.search(" ".join(row.filled)))
         if len(row.filled) == 1 and _ROW_COUNT.fullmatch(row.filled[0]) and at >= len(tail) - 2:
             return at
-        if (is_apart or is_labelled_total(table[-1])) and _are_footnotes(tail[at:], table):
+        if (is_apart or is_labelled_total(table[-1]) or _is_surely_remark(row, table)) and _are_footnotes(
+            tail[at:], table
+        ):
             return at
     return len(tail)
+
+
+def _is_surely_remark(row: Row, table: Sequence[Row]) -> bool:
+    """Alone below full rows, it is marked as a note as none of them is, or stands in a column of numbers or dates."""
+    if len(row.filled) > 1 or len(table) < 2 or not is_remark(row) or any(len(other.filled) == 1 for other in table):
+        return False
+    is_marked = _NOTE_MARK.match(row.filled[0]) and not any(_NOTE_MARK.match(other.filled[0]) for other in table)
+    return bool(row.cells[0].strip() and (is_marked or column_shapes(table)[0]) and not shape_of(row.filled[0]))
 
 
 def _are_footnotes(rows: Sequence[Row], table: Sequence[Row]) -> bool:

@@ -128,12 +128,19 @@ def _continues_header(upper: Row, lower: Row, data: Sequence[Row]) -> bool:
         return True
     if (is_grouped or lacks_key) and _names_periods(lower, data, is_grouped and lacks_key):
         return True
-    if len(set(names)) > 1 or (is_grouped and is_words and (len(labels) > 1 or lacks_key)):
+    if len(set(names)) > 1 or _respells(upper, lower) or (is_grouped and is_words and (len(labels) > 1 or lacks_key)):
         raise Unclear(
             f"may have a second header row, {lower}. Choose header row {lower.line} to take the names from it, "
             f"or {upper.line} to keep it as data."
         )
     return False
+
+
+def _respells(upper: Row, lower: Row) -> bool:
+    """Whether most names of `upper` come again in another spelling, as `Order ID` does in `order_id`."""
+    tops, bottoms = ([re.sub(r"[\W_]", "", cell.lower()) for cell in row.cells] for row in (upper, lower))
+    alike = sum(1 for top, bottom in zip(tops, bottoms, strict=False) if top and top == bottom)
+    return lower.filled != upper.filled and alike > 1 and 2 * alike > len(upper.filled)
 
 
 def _names_periods(row: Row, data: Sequence[Row], is_surely_apart: bool) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from tablemill.files.cells import Unclear
 from tablemill.files.footer import may_be_footer
 from tablemill.files.header import Header
-from tablemill.files.rows import NO_VALUE, Row, names_over, shape_of, shares_a_word
+from tablemill.files.rows import NO_VALUE, Row, column_shapes, names_over, shape_of, shares_a_word
 from tablemill.files.totals import is_labelled_total
 from tablemill.model.imports import Note
 from tablemill.model.wording import counted
@@ -27,6 +27,7 @@ def one_table(
     is_spaced_out = len(header.data) > 2 and all(row.follows_gap for row in header.data[1:_SAMPLE_ROWS])
     sample, previous, breaks = list[Row](), Row(header.line, []), 0 if may_refuse else _MOST_BREAKS
     doubtful: list[int] = []  # lines
+    typed = [at for at, shape in enumerate(column_shapes(header.data)) if shape]
     ahead = deque(islice(rows, _LOOKAHEAD))
     while ahead:
         row, filled = ahead[0], ahead[0].filled
@@ -36,6 +37,10 @@ def one_table(
                 raise _two_tables(header, start, is_labelled_total(previous) + len(ahead) + sum(1 for _ in rows))
             if filled not in names_rows and not (may_be_footer(row) or any(map(shape_of, filled))):
                 doubtful.append(row.line)
+        elif breaks < _MOST_BREAKS and len(sample) > 1 and _has_words_in(row, typed) and filled not in names_rows:
+            breaks += 1
+            if row.line not in kept and not is_spaced_out and _names_columns(row, sample, list(ahead)[1:]):
+                raise _two_tables(header, row, is_labelled_total(previous) + len(ahead) + sum(1 for _ in rows))
         if len(names) > 1 and filled in names_rows and row.line not in kept:
             repeated.append(row)
         else:
@@ -46,6 +51,26 @@ def one_table(
         ahead.extend(islice(rows, 1))
     if doubtful:
         notes.append(Note(f"Row {doubtful[0]} was kept as data. If it starts another table, make it the header row."))
+
+
+def _has_words_in(row: Row, columns: Sequence[int]) -> bool:
+    """A quick look at two of them, since it is taken at every row."""
+    cells = row.cells
+    return (
+        len(columns) > 1
+        and len(cells) > columns[1]
+        and cells[columns[0]][:1].isalpha()
+        and cells[columns[1]][:1].isalpha()
+    )
+
+
+def _names_columns(row: Row, above: Sequence[Row], below: Sequence[Row]) -> bool:
+    """With nothing to set it apart, it must have a name of its own in each cell, between full rows of numbers."""
+    names = names_over(row, [*above, *below])
+    is_alone = len(below) > 1 and not any(names_over(other, above) for other in (*above, *below))
+    return (
+        is_alone and len(names) > 1 and len(set(row.filled)) == len(row.filled) and not any(map(shape_of, row.filled))
+    )
 
 
 def _two_tables(header: Header, second: Row, footer_rows: int) -> Unclear:
