@@ -74,12 +74,12 @@ def test_a_dozen_codes_fit_and_the_assistant_squeezes_no_page(start_window, farm
     analyst.open("t")
     assert sum(is_in_sight(row.handle) for row in analyst.page.blocks.rows.values()) >= 12
     analyst.open("eggs")
-    size = analyst.window.size()
+    sizes = analyst.window.size(), analyst.bench.navigator.size()
     analyst.choose("Assistant")
     assert not analyst.bench.navigator.isVisible() and not list(clipped(analyst.window))
     analyst.press("Ctrl+B")
     assert is_in_sight(analyst.find("Export…")) and not list(clipped(analyst.window))
-    assert analyst.window.size() == size
+    assert (analyst.window.size(), analyst.bench.navigator.size()) == sizes
 
 
 def test_tabs_close_by_a_middle_click_or_several_at_once_and_are_listed(analyst):

@@ -1,7 +1,6 @@
 """Assembles the features of an open project, and places the navigator, the tabs and the status bar."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
@@ -99,8 +98,9 @@ class ProjectWorkbench(QWidget):
         body = splitter(
             Qt.Orientation.Horizontal, (self.navigator, min(scaled(270), 320)), (tabs, 900), (assistant.side, 0), grow=1
         )
-        self._body, self._navigator_gave_way = body, False
-        assistant.side_wanted.connect(partial(self._show_side, assistant.side))
+        self._body, self._side, self._navigator_gave_way = body, assistant.side, False
+        self._widths: dict[QWidget, int] = {self.navigator: 0, self._side: scaled(_SIDE_WIDTH)}
+        assistant.side_wanted.connect(self._show_side)
         self.setLayout(column(body, self.status, spacing=0, grow=body))
         tabs.start(
             Message(
@@ -144,24 +144,30 @@ class ProjectWorkbench(QWidget):
 
     def _toggle_navigator(self) -> None:
         self._navigator_gave_way = False
-        self.navigator.setVisible(self.navigator.isHidden())
+        self._arrange(self.navigator.isHidden(), self._side.isVisible())
         if self.navigator.isHidden():
             self.tabs.take_focus()
 
     def _start_search(self) -> None:
-        self.navigator.show()
+        self._arrange(True, self._side.isVisible())
         self.navigator.focus_search()
 
-    def _show_side(self, side: QWidget, is_wanted: bool) -> None:
+    def _show_side(self, is_wanted: bool) -> None:
         """Where the page would be left too narrow, the navigator folds away for as long as the side is shown."""
-        right = scaled(_SIDE_WIDTH) * is_wanted
-        left = self.navigator.width()
+        has_navigator = self.navigator.isVisible()
         if is_wanted:
-            self._navigator_gave_way = self.navigator.isVisible() and self.tabs.width() - right < scaled(_ROOMY_PAGE)
-        if self._navigator_gave_way:
-            self.navigator.setHidden(is_wanted)
-        side.setVisible(is_wanted)
-        self._body.setSizes([left, self._body.width() - left * self.navigator.isVisible() - right, right])
+            self._navigator_gave_way = has_navigator and self.tabs.width() - self._widths[self._side] < scaled(
+                _ROOMY_PAGE
+            )
+        self._arrange(not is_wanted if self._navigator_gave_way else has_navigator, is_wanted)
+
+    def _arrange(self, has_navigator: bool, has_side: bool) -> None:
+        """Each comes back as wide as it was, which a splitter forgets."""
+        self._widths |= {part: part.width() for part in self._widths if part.isVisible()}
+        self.navigator.setVisible(has_navigator)
+        self._side.setVisible(has_side)
+        left, right = self._widths[self.navigator] * has_navigator, self._widths[self._side] * has_side
+        self._body.setSizes([left, self._body.width() - left - right - has_navigator - has_side, right])
 
     def _save_all(self) -> list[str]:
         return [reason for feature in self._features for reason in feature.save_now()]

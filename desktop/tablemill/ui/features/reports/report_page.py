@@ -76,7 +76,8 @@ class ReportPage(DocumentPage):
         top.setAlignment(self._as_of, Qt.AlignmentFlag.AlignVCenter)
         side = scrolling(panel(column(self.panel, self.delivered, STRETCH, spacing=12, margins=(0, 0, 0, 12))))
         main = column(top, self.cards, spacing=10, grow=self.cards)
-        body = row(main, SidePanel(side, _SIDE_WIDTH), spacing=0, grow=main)
+        self._side = SidePanel(side, _SIDE_WIDTH)
+        body = row(main, self._side, spacing=0, grow=main)
         self.setLayout(column(header, body, spacing=11, margins=(21, 13, 20, 0), grow=body))
         self._pause = configured(QTimer(self), singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._work_out)
@@ -107,6 +108,7 @@ class ReportPage(DocumentPage):
                 return
             part = reports.first_part(kind, str(table.id), table.columns)
         self.document.try_edit(f"Add a {reports.noun_of(part)}", reports.add_part(self.document.value, part))
+        self._side.set_open(True)
         if isinstance(part, TextPart):
             self.panel.start_writing()
 

@@ -69,7 +69,9 @@ class CanvasPane(ScriptCanvas):
             spacing=2,
         )
         graph = column(tools, self.view, spacing=2, grow=self.view)
-        self.setLayout(row(graph, SidePanel(side), spacing=0, margins=(0, 0, 0, 8), grow=graph))
+        folding = SidePanel(side)
+        self.view.activated.connect(lambda: folding.set_open(True))
+        self.setLayout(row(graph, folding, spacing=0, margins=(0, 0, 0, 8), grow=graph))
         self.setFocusProxy(self.view)
         self._connect()
 

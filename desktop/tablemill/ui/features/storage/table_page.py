@@ -94,8 +94,8 @@ class TablePage(Page):
         self._reload = self._button("Reload from file", lambda actions: actions.reload)
         self._uses = row()
         tools = row(self._uses, self._reload, self._button("Export…", lambda actions: actions.export), self._more)
-        title = row(ElidedLabel(name, "title"), label(bucket, "chip"), STRETCH, spacing=14)
-        return WrappingRow(title, row(WrappingRow(row(switch, STRETCH), tools)))
+        title = row(ElidedLabel(name, "title"), label(bucket, "chip"), STRETCH, switch, spacing=14)
+        return WrappingRow(title, row(STRETCH, tools))
 
     def _facts_row(self) -> QWidget:
         """The row that says who last updated the table. Its text is shortened when the grid's tools need the room."""
