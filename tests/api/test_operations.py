@@ -1,7 +1,6 @@
 """What holds of every operation: it is a request in JSON, and its preview changes nothing and foretells its change."""
 
 import importlib
-import json
 import pkgutil
 import shutil
 import sqlite3
@@ -15,7 +14,7 @@ import msgspec
 import pytest
 
 from tablemill.api import Project, operations
-from tablemill.api.operation import Operation, parse_request, request_schema
+from tablemill.api.operation import Operation
 from tablemill.api.operations import (
     columns,
     connections,
@@ -314,14 +313,14 @@ def test_a_request_is_json_with_a_schema(operation):
     shape = type(operation)
     if typing.Generic in shape.__bases__:
         shape = shape[Flow if operation.kind == "flow" else Transformation]
-    schema = request_schema(shape)
+    schema = msgspec.json.schema(shape, schema_hook=lambda _: {"type": "string"})  # for paths
     own = schema["$defs"][schema["$ref"].rpartition("/")[2]]
     assert own["description"].split() == operation.__doc__.split()
     assert list(own["properties"]) == list(operation.__struct_fields__)
     text = msgspec.json.encode(operation, enc_hook=str)
-    assert parse_request(shape, text) == operation
-    with pytest.raises(TablemillError, match="unknown field `forse`"):
-        parse_request(shape, json.dumps(json.loads(text) | {"forse": True}))
+    assert msgspec.json.decode(text, type=shape, dec_hook=lambda kind, value: kind(value)) == operation
+    with pytest.raises(msgspec.ValidationError, match="unknown field `forse`"):
+        msgspec.convert({"forse": True}, shape)
 
 
 @pytest.mark.parametrize("operation", ACCEPTED, ids=name_of)

@@ -1,17 +1,14 @@
 """What every operation is: a typed request that can be previewed and applied."""
 
-from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
 
 from tablemill.api.services import Services
 from tablemill.model.changes import Changes
-from tablemill.model.errors import InvalidInput
 from tablemill.model.task import Task
 
 R = TypeVar("R")
-_BEYOND_JSON: dict[type, dict[str, Any]] = {Path: {"type": "string", "format": "path"}}  # the schemas of such fields
 
 
 class Operation(msgspec.Struct, Generic[R], frozen=True, forbid_unknown_fields=True):
@@ -38,15 +35,3 @@ class Outcome(NamedTuple, Generic[R]):
 
     result: R
     changes: Changes
-
-
-def request_schema(operation: type[Operation[Any]]) -> dict[str, Any]:
-    """The JSON schema of its requests. One that holds whole documents names their type: `SaveDocument[Flow]`."""
-    return msgspec.json.schema(operation, schema_hook=_BEYOND_JSON.__getitem__)
-
-
-def parse_request(operation: type[Operation[R]], text: str | bytes) -> Operation[R]:
-    try:
-        return msgspec.json.decode(text, type=operation, dec_hook=lambda shape, value: shape(value))
-    except msgspec.DecodeError as error:
-        raise InvalidInput(f"The request cannot be read: {error}") from error

@@ -8,6 +8,7 @@ from PySide6.QtCore import Signal
 
 from tablemill.api.operations.documents import AddDocument, DeleteDocument, RestoreDocument
 from tablemill.model.documents import D, KindName, Saved, merge, with_fields
+from tablemill.model.names import one_line
 from tablemill.ui.components.documents.document_tab import DocumentPage, DocumentTab
 from tablemill.ui.components.documents.open_document import Open, OpenDocuments
 from tablemill.ui.components.documents.versions import VersionsPage
@@ -17,11 +18,12 @@ from tablemill.ui.components.session import Address, ProjectSession
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.kit.actions import UNDO_KEYS, Action
 from tablemill.ui.kit.background import Lane
-from tablemill.ui.kit.dialogs import confirm
+from tablemill.ui.kit.dialogs import Dialog, confirm, form
+from tablemill.ui.kit.fields import LineEdit
 
 
 class DocumentFeature(Feature, Generic[D, Open]):
-    """A subclass supplies the page, the dialog for the details and the look of a row."""
+    """A subclass supplies the page and the look of a row."""
 
     _DETAILS_LABEL = "Rename or describe…"
     _DELETION_LANE = Lane.SAVE
@@ -85,7 +87,17 @@ class DocumentFeature(Feature, Generic[D, Open]):
 
     def _ask_for_details(self, document: D, then: Callable[[D], object]) -> None:
         """Asks for its name and the like. A `document` without an id is a new one."""
-        raise NotImplementedError
+        name, description = LineEdit(document.name), LineEdit(document.description)
+        description.setCursorPosition(0)
+
+        def accept() -> None:
+            self.documents.check_name(text := one_line(name.text()), document)
+            then(with_fields(document, name=text, description=description.text()))
+
+        dialog = Dialog(self._tabs, *(("Details", "Apply") if document.id else (f"New {self._kind}", "Create")), accept)
+        dialog.add(form({"Name": name, "Description": description}))
+        name.setFocus()
+        dialog.open()
 
     def _deletion_effect(self, document: D) -> str:
         """A sentence for the confirmation, on what else deleting the document does."""

@@ -4,12 +4,9 @@ from collections.abc import Callable
 from datetime import date
 from functools import partial
 
-from msgspec.structs import replace
-
 from tablemill.model import flow_edits
 from tablemill.model.flow_runs import FlowStatus
 from tablemill.model.flows import Flow
-from tablemill.model.names import one_line
 from tablemill.model.wording import moment
 from tablemill.ui.components.documents.document_feature import DocumentFeature
 from tablemill.ui.components.documents.open_document import OpenDocument, OpenDocuments
@@ -18,8 +15,6 @@ from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.features.flows.flow_page import FlowPage
 from tablemill.ui.features.flows.flow_runs import FLOW_LOOKS, FlowRuns
 from tablemill.ui.kit.actions import Action
-from tablemill.ui.kit.dialogs import Dialog, form
-from tablemill.ui.kit.fields import LineEdit
 
 
 class FlowFeature(DocumentFeature[Flow, OpenDocument[Flow]]):
@@ -54,19 +49,6 @@ class FlowFeature(DocumentFeature[Flow, OpenDocument[Flow]]):
     def _menu(self, id: str) -> list[Action]:
         document = self.documents.get(id)
         return [Action("Run", partial(self._runs.start, self._tabs, document)), *super()._menu(id)] if document else []
-
-    def _ask_for_details(self, document: Flow, then: Callable[[Flow], object]) -> None:
-        name, description = LineEdit(document.name), LineEdit(document.description)
-        description.setCursorPosition(0)
-
-        def accept() -> None:
-            self.documents.check_name(text := one_line(name.text()), document)
-            then(replace(document, name=text, description=description.text()))
-
-        dialog = Dialog(self._tabs, *(("Details", "Apply") if document.id else ("New flow", "Create")), accept)
-        dialog.add(form({"Name": name, "Description": description}))
-        name.setFocus()
-        dialog.open()
 
     def _deletion_effect(self, document: Flow) -> str:
         return "Its transformations and tables stay."

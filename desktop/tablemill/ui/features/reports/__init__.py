@@ -1,13 +1,12 @@
 """Reports: their section of the navigator, their page, and "Add to report" on every grid, pivot and chart."""
 
-from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtGui import QCursor
 
 from tablemill.model.charts import ChartSpec
-from tablemill.model.names import match_name, one_line
+from tablemill.model.names import match_name
 from tablemill.model.pivots import PivotSpec
 from tablemill.model.reports import (
     ChartPart,
@@ -33,8 +32,6 @@ from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates
 from tablemill.ui.features.reports.report_states import ReportStates
 from tablemill.ui.kit.actions import Action, pop_up
-from tablemill.ui.kit.dialogs import Dialog, form
-from tablemill.ui.kit.fields import LineEdit
 
 
 class ReportFeature(DocumentFeature[Report, OpenDocument[Report]]):
@@ -86,19 +83,6 @@ class ReportFeature(DocumentFeature[Report, OpenDocument[Report]]):
         from tablemill.ui.features.reports.report_page import ReportPage
 
         return ReportPage(self._session, self._states, self.documents, document, partial(self._menu, document.value.id))
-
-    def _ask_for_details(self, document: Report, then: Callable[[Report], object]) -> None:
-        name, description = LineEdit(document.name), LineEdit(document.description)
-        description.setCursorPosition(0)
-
-        def accept() -> None:
-            self.documents.check_name(text := one_line(name.text()), document)
-            then(replace(document, name=text, description=description.text()))
-
-        dialog = Dialog(self._tabs, *(("Details", "Apply") if document.id else ("New report", "Create")), accept)
-        dialog.add(form({"Name": name, "Description": description}))
-        name.setFocus()
-        dialog.open()
 
     def _deletion_effect(self, document: Report) -> str:
         return "Its tables and the files that it has written stay."
