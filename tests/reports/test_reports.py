@@ -236,6 +236,17 @@ def test_a_split_gives_odd_values_their_own_safe_files_and_refuses_to_leak(shop)
     assert not (shop.path / "new").exists()
 
 
+def test_update_removes_the_file_of_a_value_without_rows_unless_it_was_edited(shop):
+    upload(shop, SALES, "region,net\nNorth,1\nSouth,2\nWest,3\n")
+    add(shop, LIST)
+    export(shop, "out/pack.html", split_by="region", link=True)
+    (shop.path / "out/pack - West.html").write_text("mine")
+    upload(shop, SALES, "region,net\nNorth,4\n")
+    [(_, _, text)] = update(shop)
+    assert sorted(file.name for file in (shop.path / "out").iterdir()) == ["pack - North.html", "pack - West.html"]
+    assert "Removed pack - South.html," in text and "No rows are left for pack - West.html" in text
+
+
 def test_update_writes_a_linked_file_exactly_when_it_is_due(shop):
     add(shop, LIST)
     path = export(shop, "pack.html", link=True)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -94,12 +95,24 @@ class Deliveries:
                 try:
                     if overwrite or state.is_due:
                         plan = self._plan(report, link, tables, task)
+                        earlier = receipts.exports.get(link.file)
                         self._write(plan, self._to_write(plan, receipts, overwrite, done), receipts, done, task)
+                        if earlier and earlier.split_by == link.split_by and not task.is_preview:
+                            self._remove_abandoned(earlier, receipts, done)
                 except Cancelled:
                     raise
                 except (TablemillError, OSError) as error:  # A table too long for a PDF does not stop the workbook.
                     done.failures.append(explain(error))
         return done
+
+    def _remove_abandoned(self, earlier: ExportReceipt, receipts: Receipts, done: Delivered) -> None:
+        """Their old figures would pass for current. One that is open or was edited stays, and is named."""
+        for path in map(self._flows.path_of, earlier.files):
+            if path in done.abandoned and not self._why_left_alone(path, receipts):
+                with suppress(OSError):
+                    path.unlink()
+                    done.abandoned.remove(path)
+                    done.removed.append(path)
 
     def _to_write(self, plan: _Plan, receipts: Receipts, overwrite: bool, done: Delivered) -> list[Path]:
         """It adds to `done` the files that are due but must be left alone."""
@@ -158,7 +171,7 @@ class Deliveries:
         dropped = (self._flows.path_of(name) for name in (earlier.files if earlier else ()) if name not in names)
         done.abandoned += [path for path in dropped if path.exists() and path not in plan.files]
         if not task.is_preview:
-            receipts.exports[plan.link.file] = ExportReceipt(plan.digest, names)
+            receipts.exports[plan.link.file] = ExportReceipt(plan.digest, names, plan.link.split_by)
             self._receipts.write(receipts)
 
     def _note_written(self, path: Path, digest: str, receipts: Receipts) -> None:

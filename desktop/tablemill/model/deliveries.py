@@ -58,6 +58,7 @@ class Delivered(Struct):
     held_back: list[str] = []  # a sentence for each file that was left alone
     failures: list[str] = []  # why a link could not be written
     abandoned: list[Path] = []  # files written earlier for values that no row has any more
+    removed: list[Path] = []  # such files of a link, which nobody had changed
 
     @property
     def went_well(self) -> bool:
@@ -67,7 +68,8 @@ class Delivered(Struct):
         wrote = f"Wrote {_names(self.written)}." if self.written else ""
         stale = f"No rows are left for {_names(self.abandoned)}, so delete what you no longer need."
         more = f"So are {len(self.held_back) - 6} more files." * (len(self.held_back) > 6)
-        lines = [wrote, *self.held_back[:6], more, *dict.fromkeys(self.failures), stale * bool(self.abandoned)]
+        removed = f"Removed {_names(self.removed)}, for which no rows are left." * bool(self.removed)
+        lines = [wrote, removed, *self.held_back[:6], more, *dict.fromkeys(self.failures), stale * bool(self.abandoned)]
         return " ".join(filter(None, lines)) or "Its files are up to date."
 
 

@@ -42,6 +42,7 @@ class ExportReceipt(msgspec.Struct, frozen=True):
 
     digest: str
     files: tuple[str, ...]
+    split_by: str = ""
 
 
 class Receipts(msgspec.Struct):
