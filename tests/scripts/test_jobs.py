@@ -16,7 +16,7 @@ from tablemill.model.names import TableId
 from tablemill.model.stored_files import FileInput, FileOutput
 from tablemill.model.task import Task
 from tests.programs import is_alive, wait_for
-from tests.support import RESULT, TABLEMILL, create, draft, result_of, rows, run, table_ids
+from tests.support import RESULT, TABLEMILL, create, draft, result_of, rows, run, table_ids, upload
 
 PYTHON, R = {"language": Language.PYTHON}, {"language": Language.R}
 EGGS = {"eggs.csv": "in.c-farm.eggs"}
@@ -122,6 +122,14 @@ write.csv(total, "out/tables/result.csv", row.names = FALSE)"""
     note = "é\"); stop('x\\"
     found = result_of(farm, script, EGGS, variables={"times": "25000", "note": note}, packages=("stats",), **R)
     assert found == [("300000", note)]
+
+
+def test_a_missing_text_of_r_is_null_and_the_text_na_stays(project):
+    upload(project, "in.c-farm.eggs", "country,n\nNA,1\nCZ,2\n")
+    script = """eggs <- read.csv("in/tables/eggs.csv")
+eggs$note <- c(NA, "NA")
+write.csv(eggs, "out/tables/result.csv", row.names = FALSE)"""
+    assert result_of(project, script, EGGS, **R) == [("NA", "1", None), ("CZ", "2", "NA")]
 
 
 def test_r_says_how_to_get_it(project, monkeypatch):

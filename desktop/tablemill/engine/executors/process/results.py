@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.file_names import composed
 from tablemill.model.mappings import OutputMapping, covers, expanded, parse_storage_json
 from tablemill.model.names import match_name
-from tablemill.model.quoting import quote_text
+from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.stored_files import FileOutput
 from tablemill.model.transformation import Transformation
 
@@ -88,8 +88,11 @@ def mappings_of(table: Made, document: Transformation) -> list[OutputMapping]:
     return [_with_manifest(mapping, manifest) for mapping in own]
 
 
-def relation_of(table: Made, mapping: OutputMapping | None) -> str:
-    """CSV gives text, with an empty text for an empty cell."""
+def relation_of(table: Made, mapping: OutputMapping | None, na_is_text_in: Collection[str] | None = None) -> str:
+    """CSV gives text, with an empty text for an empty cell.
+
+    With `na_is_text_in`, which names columns in small letters, NA without quotes is NULL in all the others.
+    """
     if table.is_frame:
         return f"read_parquet({_literal(table.path, table)}, hive_partitioning = false)"
     manifest = manifest_of(table.path)
@@ -110,10 +113,22 @@ def relation_of(table: Made, mapping: OutputMapping | None) -> str:
         return f"(SELECT * FROM (VALUES ({quoted})) t({quoted}) LIMIT 0)"
     longest = min(_LONGEST_ROW, max(2_000_000, *(file.stat().st_size for file in files)))
     paths = ", ".join(_literal(file, table) for file in files)
-    return f"""read_csv([{paths}], auto_detect = false, header = {has_header},
-        columns = {{{", ".join(f"{quote_text(name)}: 'VARCHAR'" for name in names)}}}, force_not_null = [{quoted}],
+    nulls, values = f"force_not_null = [{quoted}]", "*"
+    if na_is_text_in is not None:
+        nulls = "nullstr = 'NA', allow_quoted_nulls = false"
+        cells = ((quote_name(name), "'NA'" if name.lower() in na_is_text_in else "NULL") for name in names)
+        values = ", ".join(f"coalesce({name}, {bare_na}) AS {name}" for name, bare_na in cells)
+    return f"""(SELECT {values} FROM read_csv([{paths}], auto_detect = false, header = {has_header},
+        columns = {{{", ".join(f"{quote_text(name)}: 'VARCHAR'" for name in names)}}}, {nulls},
         delim = {quote_text(shape.delimiter)}, quote = {quote_text(shape.enclosure)}, hive_partitioning = false,
-        escape = {quote_text(shape.enclosure)}, max_line_size = {longest})"""
+        escape = {quote_text(shape.enclosure)}, max_line_size = {longest}))"""
+
+
+def has_quoted_header(table: Made) -> bool:
+    if not table.path.is_file():
+        return False
+    with table.path.open("rb") as file:
+        return file.read(1) == b'"'
 
 
 def naming(name: str, mappings: Sequence[OutputMapping]) -> list[OutputMapping]:

@@ -27,10 +27,12 @@ from tablemill.model.tables import ColumnKind
 from tablemill.model.task import Task
 from tablemill.model.transformation import storage_object
 from tablemill.project.folder import ProjectFolder
-from tablemill.storage.catalog import Catalog
+from tablemill.storage.catalog import Catalog, columns_of
 from tablemill.storage.database import Database
 from tablemill.storage.failures import explained
 from tablemill.storage.stored_files import StoredFiles
+
+_READR, _OWN_NA = re.compile(r"\bwrite_(csv2?|tsv|delim)\b"), re.compile(r"\bna\s*=")
 
 
 class ScriptRun:
@@ -46,6 +48,7 @@ class ScriptRun:
         for folder in FOLDERS:
             (self.data / folder).mkdir(parents=True)
         self._files_read: list[StoredFile] = []
+        self._with_text_na: set[str] = set()
         self._reader = self._document.id  # whose bookmark an adaptive file input goes by
 
     def close(self) -> None:
@@ -63,6 +66,8 @@ class ScriptRun:
         (self.data / "config.json").write_bytes(msgspec.json.encode({"storage": storage, "parameters": {}}))
         with self._task.watching(self._cursor), explained():
             write_tables(self._cursor, queries, forms_for(self._program), self._control, self.data)
+            if document.language is Language.R:
+                self._with_text_na = set().union(*map(self._columns_with_text_na, queries.values()))
             self._files_read = files.selected(document.input_files, self._reader)
             for file in self._files_read:
                 path = self.data / "in/files" / NOT_IN_NAMES.sub("_", f"{file.id}_{composed(file.name)}")
@@ -115,7 +120,7 @@ class ScriptRun:
 
     def _relation(self, table: results.Made, mapping: OutputMapping | None) -> str:
         """A CSV file is read here and now, so that a failure names it."""
-        relation = results.relation_of(table, mapping)
+        relation = results.relation_of(table, mapping, self._with_text_na if self._marks_missing(table) else None)
         if table.is_frame:
             return relation
         name = quote_name(f"out/tables/{table.name}")
@@ -127,6 +132,20 @@ class ScriptRun:
         except SqlError as error:
             cause = " ".join(re.split(r"Possible (?:fix|Solution)|\n\s*file = ", str(error))[0].split())
             raise InvalidInput(f"out/tables/{table.name} is not well-formed CSV. {cause}") from error
+
+    def _marks_missing(self, table: results.Made) -> bool:
+        """Whether R has put the text NA in quotes, so that a bare one is a missing value. write.csv and readr do."""
+        if self._document.language is not Language.R or self._keeps_text:
+            return False
+        source = self._program.source
+        return results.has_quoted_header(table) or bool(_READR.search(source) and not _OWN_NA.search(source))
+
+    def _columns_with_text_na(self, query: str) -> set[str]:
+        """R reads the text NA, such as Namibia's code, as missing too. It must not be lost on its way through."""
+        names = [column.name for column in columns_of(self._cursor, f"({query})") if column.kind is ColumnKind.TEXT]
+        tests = ", ".join(f"bool_or({quote_name(name)} = 'NA')" for name in names)
+        found = self._cursor.execute(f"SELECT {tests} FROM ({query})").fetchall()[0] if names else ()
+        return {name.lower() for name, has_na in zip(names, found, strict=True) if has_na}
 
     def _text_columns(self, mapping: OutputMapping | None) -> set[str]:
         """The columns to keep as text: those that the mapping converts, and those that are added to a text column."""
