@@ -108,6 +108,7 @@ def test_rows_that_come_again_are_asked_about_once_whatever_was_said_of_an_edit(
     load(project, 4, 5)
     [question] = project.apply(Update()).result.done
     assert ("added a second time" in question.text, numbers(project)) == (True, [1, 2, 3, 4])
+    assert "come again later, without this question" in question.text
     update(project, {"log": Choice.NEW_ROWS_ONLY})
     load(project, 5, 6)
     assert (update(project), numbers(project)) == (["log ran"], [1, 2, 3, 4, 4, 5, 5, 6])
@@ -308,6 +309,17 @@ def test_a_linked_file_with_the_next_days_rows_waits_for_a_choice(project, tmp_p
     write(tmp_path / "daily.csv", 6)
     update(project)
     assert numbers(project, SOURCE) == ([1, 2, 3, 4, 5, 6] if kept else [3, 4, 5])
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_asked"),
+    [((2, 3, 4, 5), True), ((0, 1, 2, 3), True), ((7, 2, 8, 9), True), ((9, 2, 3, 4), False), ((1, 2), False)],
+)
+def test_a_linked_file_that_keeps_some_rows_may_still_have_moved_on(project, tmp_path, rows, is_asked):
+    load(project, 1, 2, 3, 4, path=tmp_path / "daily.csv", linked=True, incremental=True)
+    write(tmp_path / "daily.csv", *rows)
+    assert update(project) == [f"{SOURCE} {'needs a choice' if is_asked else 'reloaded'}"]
+    assert sorted(numbers(project, SOURCE)) == sorted((1, 2, 3, 4) if is_asked else rows)
 
 
 def test_new_content_with_the_same_size_and_time_is_seen(project, tmp_path):

@@ -315,7 +315,7 @@ class UpdateMachine(RuleBasedStateMachine):
         if not link or (content := self.files[link.path]) == link.loaded:
             assert not is_stopped
         elif is_stopped:
-            assert link.adds and dict_of(content).keys().isdisjoint(dict_of(link.loaded))
+            assert link.adds and not set(link.loaded) <= set(content), "Only a file that has lost rows is asked about."
         else:
             assert choice or not self.source.is_sequel(content), "The rows of an overwritten file are history."
             self.note(outcome.changes.storage[0], self.source.reloaded(content, choice))

@@ -206,16 +206,32 @@ class Loader:
             hidden.strike(f"({key}) IN (SELECT {key} FROM {latest.relation})")
 
     def _refuse_loss(self, batch: Written) -> None:
-        """A sequel, such as tomorrow's export under the same name, has none of the rows, or new keys for lost ones."""
+        """A sequel, such as tomorrow's export under the same name, has new rows for lost ones.
+
+        Without a key, a correction has them too. But that keeps most rows, and each in its place.
+        """
         old, refuses = self._old, self._load.refuses
         if refuses == "nothing":
             return
         own = f"(SELECT {names_of(old.columns)} FROM {rows_with_origin(old)} WHERE {from_loads(self._load.earlier)})"
         count, kept = self._writer.count(own), self._count_shared(own, old.columns, batch, self._key)
-        is_sequel = batch.row_count > kept if self._key else kept == 0 and count > 1
+        is_sequel = batch.row_count > kept
+        if not self._key and kept < count:
+            is_sequel = count > 1 and (not kept or (is_sequel and (2 * kept < count or self._slides(own, batch, kept))))
         if kept < count and (refuses == "lost keys" or is_sequel):
-            lost = counted(count - kept, "row")
-            raise HistoryAtRisk(f"{old.id} holds {lost} of history that today's sources do not give again.")
+            risk = f"{old.id} holds {counted(count - kept, 'row')} of history that today's sources do not give again."
+            if kept and not self._key:
+                risk += " If that stays, the rows that came again are added a second time, unless the table gets a key."
+            raise HistoryAtRisk(risk)
+
+    def _slides(self, own: str, batch: Written, kept: int) -> bool:
+        """Whether one ends with the rows that the other begins with, as two exports of the last days do."""
+        ends = (
+            (f"(FROM {a} LIMIT {kept})", f"(FROM {b} OFFSET {self._writer.count(b) - kept})")
+            for a, b in ((own, batch.relation), (batch.relation, own))
+        )
+        is_alike = batch.columns == self._old.columns
+        return is_alike and any(_same_in_order(self._cursor, batch.columns, *pair) for pair in ends)
 
     def _count_shared(self, relation: str, columns: Sequence[Column], batch: Written, names: Sequence[str] = ()) -> int:
         """How many of the relation's rows the batch has too, judged by some columns or by all that both have."""

@@ -262,5 +262,7 @@ def _history_at_risk(table_ids: list[str], drift: Drift) -> str:
         cause = "It was edited"
     risk = f"{cause}, but {' and '.join(table_ids)} holds history that today's inputs cannot give again."
     if drift.may_append_twice:
-        return f"{risk} If that stays, the rows that came again count as new, and are added a second time."
+        risk += " If that stays, the rows that came again count as new, and are added a second time."
+    if drift.repeated:
+        risk += " So are those that come again later, without this question, unless the output gets a primary key."
     return risk
