@@ -275,3 +275,12 @@ def test_a_preview_during_the_run_leaves_the_run_its_tables(birds):
     assert (notes_of(job), rows(birds)) == (["took a over from the preview"], [("17",)])
     with birds.database.cursor() as cursor:
         assert not cursor.execute("FROM duckdb_databases() WHERE database_name LIKE '%staging%'").fetchall()
+
+
+def test_the_row_ids_of_an_input_are_never_provisional_in_a_transaction(birds):
+    query = "CREATE TABLE result AS SELECT rowid AS n FROM birds; COMMIT"
+    run(birds, f"BEGIN; {query}", BIRDS)
+    assert rows(birds) == [(str(n),) for n in range(5)]
+    assert (
+        "the code with the BEGIN" in run(birds, f"BEGIN;\n/* ===== CODE: Ids ===== */\n{query}", BIRDS).problem.message
+    )

@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 
+from tablemill.dialects.syntax import commands
 from tablemill.dialects.syntax.statements import split_statements
 from tablemill.dialects.syntax.tokens import tokenize
 from tablemill.engine.staging.guard import refuse_other_types, refuse_unsafe
@@ -111,6 +112,11 @@ class Staging:
         with explained(statement.text):
             refuse_other_types(statement.text, self.cursor)
         if "rowid" in statement.columns:  # a copy's rows get their real ids only when it is committed
+            only_compares = statement.kind in (commands.Delete, commands.Update, commands.Merge)
+            if self._in_transaction and not only_compares and self._links_at_begin.keys() & set(statement.reads):
+                raise SqlError(
+                    "Inside a transaction, the rowid of an input can be read only in the code with the BEGIN."
+                )
             with self._guarded():
                 self._prepare_inputs(statement)
         with self._guarded():

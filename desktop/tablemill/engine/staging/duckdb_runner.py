@@ -35,8 +35,10 @@ class DuckDbRunner:
 
     def run(self, script: str) -> Outcome:
         outcome, self._as_run, self._has_result = Outcome(), [], False
-        for statement in plan_code(script, Language.DUCKDB):
+        for statement in (statements := plan_code(script, Language.DUCKDB)):
             try:
+                if statement.kind is commands.Transaction and not self._staging.in_transaction:
+                    self._copy_inputs_with_ids(statements)
                 rows = self._execute(statement)
             except SqlError as error:
                 error.offset = statement.start + (error.offset or 0)
@@ -88,6 +90,11 @@ class DuckDbRunner:
 
     def as_run(self) -> list[str]:
         return self._as_run
+
+    def _copy_inputs_with_ids(self, statements: Iterable[StatementPlan]) -> None:
+        """Inside a transaction, the rows of a new copy would have provisional ids."""
+        for name in {name for each in statements if "rowid" in each.columns for name in each.reads}:
+            self.copy_input(name)
 
     def _execute(self, statement: StatementPlan) -> int | None:
         if statement.kind not in (commands.Transaction, commands.Assign):

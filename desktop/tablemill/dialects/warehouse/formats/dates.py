@@ -149,6 +149,9 @@ def _pattern(pieces: Sequence[Piece]) -> str:
             raise unsupported("Reading a century, or a week other than %V, from text", "Take the text apart.")
         elif _is_fraction(piece) and before == ".":
             parts.append(rf"(?:\.({piece.pattern}))?")
+        elif piece.field == "month_name" and isinstance(after, str):  # nor the end of a month's name
+            short = (m[:3] for m in _MONTHS if not (m[3:] and after.lower().startswith(m[3:])))
+            parts.append(f"({'|'.join([*_MONTHS, *short])})")
         else:
             own = piece.pattern.replace("{1,", "{") if _is_number(after) else piece.pattern
             parts.append(f"({own})" if piece.field else own)
