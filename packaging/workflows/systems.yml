@@ -16,13 +16,14 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
+        python: ["3.11", "3.13"]  # they get different versions of Qt
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       # On Linux, the start script and the tests install R and PostgreSQL themselves.
       - uses: r-lib/actions/setup-r@v2
         if: runner.os != 'Linux'
@@ -48,7 +49,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: "3.13"
       - run: python packaging/start.py bundle
       - name: Run the examples, outside the checkout
         run: |

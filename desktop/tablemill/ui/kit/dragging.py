@@ -45,14 +45,20 @@ class ReorderDrag(QObject):
         self._timer.timeout.connect(self._scroll)
         self.abandon()
 
+    @property
+    def _content(self) -> QWidget:
+        content = self._area.widget()
+        assert content
+        return content
+
     def line_at(self, widget: QWidget, y: int) -> QRect:
         """The line that marks a gap: as wide as a widget of the scrolled content, and `y` below its top."""
-        corner = position_in(self._area.widget(), widget, QPoint(0, y))
+        corner = position_in(self._content, widget, QPoint(0, y))
         return QRect(corner.x(), max(0, corner.y() - 1), widget.width(), 3)
 
     def focus_beside(self, handle: "DragHandle", step: int) -> None:
         """Moves the focus to the visible handle above (-1) or below (1)."""
-        content = self._area.widget()
+        content = self._content
         found: Iterable[DragHandle] = content.findChildren(DragHandle)
         places = {each: position_in(content, each, QPoint()) for each in found if each.isVisible()}
         handles = sorted(places, key=lambda each: (places[each].y(), places[each].x()))

@@ -96,7 +96,9 @@ class TabbedPanel(FoldingPanel):
     @property
     def pane(self) -> QWidget:
         """The one whose tab is chosen, even while the panel is folded."""
-        return self._panes.currentWidget()
+        pane = self._panes.currentWidget()
+        assert pane
+        return pane
 
     def add(self, name: str, pane: QWidget, tools: QWidget | None = None) -> None:
         self._tools.append(panel(row(*filter(None, [tools]))))

@@ -321,7 +321,7 @@ class _FigureDelegate(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row, column = self._shown.rows[index.row()], self._shown.columns[index.column()]
-        area, state = option.rect, option.state  # type: ignore[attr-defined]
+        area, state = option.rect, option.state  # type: ignore[attr-defined,unused-ignore]
         inner = _paint_ground(
             painter, area, "accent_soft" if state & QStyle.StateFlag.State_Selected else _ground_of(row)
         )
