@@ -43,7 +43,8 @@ def test_from_a_new_project_to_the_output(start_window, tmp_path):
 
     analyst.press("F5")
     assert analyst.cells(analyst.page.output.grid) == [("a", "7"), ("b", "5")]
-    assert analyst.sees("sums · 2 rows")
+    first = next(iter(analyst.page.blocks.rows.values()))
+    assert (first.name.label.text(), first.note.text()[:6]) == ("sums", "2 rows")
     assert analyst.tree()[:5] == ["Storage", "main", "Eggs_2026", "Egg-count", "best"]
     analyst.open("best")
     assert analyst.find("Egg count, job 1")
