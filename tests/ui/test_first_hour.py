@@ -1,16 +1,14 @@
-"""Follows docs/tutorial.md through the widgets. With SCREENSHOTS=docs/images it also takes the manual's pictures."""
+"""Follows docs/tutorial.md through the widgets."""
 
-import os
 import random
 from datetime import date, timedelta
-from pathlib import Path
 
 import pytest
 import xlsxwriter
-from PySide6.QtGui import QPainter
 from python_calamine import CalamineWorkbook
 
 from tablemill.api import Project
+from tests.ui.pictures import picture
 
 REGIONS = {"Harbour": "Coast", "Pier": "Coast", "Market": "Town", "Station": "Town", "Summit": "Hills"}
 SQL = """CREATE TABLE by_week AS
@@ -29,20 +27,6 @@ def write_orders(path, weeks):
         for at, row in enumerate([("Till report",), (), ("Day", "Shop", "Amount"), *orders, total]):
             sheet.write_row(at, 0, row)
     return total[2]
-
-
-def picture(analyst, name):
-    if folder := os.environ.get("SCREENSHOTS"):
-        analyst.window.notices.clear()
-        if analyst.dialog and analyst.dialog.windowTitle().startswith("Import"):
-            analyst.dialog.resize(1080, 690)  # as on a real screen, which is larger than that of the tests
-        analyst.qtbot.wait(600)
-        whole = analyst.window.grab()
-        if dialog := analyst.dialog:
-            with QPainter(whole) as painter:
-                painter.fillRect(whole.rect(), "#66000000")
-                painter.drawPixmap(whole.rect().center() - dialog.rect().center(), dialog.grab())
-        whole.save(str(Path(folder, f"{name}.png")))
 
 
 def revenue(analyst):
@@ -66,7 +50,7 @@ def test_the_tutorial(start_window, project, tmp_path):
     editor = analyst.window.focusWidget()
     editor.insertPlainText(SQL)
     analyst.settle()
-    picture(analyst, "problem")
+    picture(analyst, "problem", analyst.page, height=316)
     analyst.click("Add in.c-main.orders as an input")
     analyst.click("Add in.c-main.shops as an input")
     analyst.press("Ctrl+Return")
@@ -74,9 +58,10 @@ def test_the_tutorial(start_window, project, tmp_path):
     analyst.fill("Kind", "Line")
     analyst.click("Add to Colour by")
     analyst.choose("region")
-    picture(analyst, "chart")
+    picture(analyst, "chart", analyst.page)
 
     analyst.click("Add an output")
+    picture(analyst, "output-mapping")
     analyst.click("Add")
     analyst.press("F5")
     analyst.click("Export these rows")

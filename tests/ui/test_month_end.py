@@ -11,8 +11,8 @@ from tablemill.api import Project
 from tablemill.api.examples import find_example
 from tablemill.api.operations.updates import Update
 from tablemill.model.steps import steps_of
+from tests.ui.pictures import picture
 from tests.ui.test_cleaning import fill_last
-from tests.ui.test_first_hour import picture
 from tests.ui.test_reports import page_of, state_of
 
 EXAMPLE = find_example("month-end")
