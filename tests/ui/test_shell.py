@@ -4,12 +4,12 @@ import subprocess
 import sys
 
 import pytest
-from PySide6.QtCore import QEvent, QPoint, QUrl
-from PySide6.QtWidgets import QLabel
+from PySide6.QtCore import QEvent, QPoint, Qt, QUrl
+from PySide6.QtWidgets import QLabel, QWidget
 
 from tablemill.api.operations.storage import DeleteTable
 from tablemill.model.steps import Step
-from tablemill.ui.app.help import Manual
+from tablemill.ui.app.help import Manual, manual_contents
 from tablemill.ui.kit.theme import colour
 from tests.support import TABLEMILL, create, upload
 
@@ -105,9 +105,31 @@ def test_without_a_display_it_shows_the_command_line():
 def test_the_manual_opens_from_help(analyst):
     next(action for action in analyst.window.commands() if action.label == "Manual").run()
     manual = analyst.window.findChild(Manual)
+    contents, scroll_bar = manual.contents, manual.text.verticalScrollBar()
+    assert manual.text.toPlainText().startswith("Tablemill manual") and not manual.back.isEnabled()
+    assert [contents.item(at).text() for at in range(3)] == ["Contents", "GET STARTED", "Tutorial"]
+    analyst.qtbot.keyClick(contents, Qt.Key.Key_Down)
     assert manual.text.toPlainText().startswith("Tutorial")
+
     manual.text.anchorClicked.emit(QUrl("editor.md#workspaces"))
-    assert (manual.contents.currentItem().text(), manual.text.verticalScrollBar().value() > 0) == ("The editor", True)
+    place = scroll_bar.value()
+    assert (contents.currentItem().text(), place > 0) == ("The SQL editor", True)
+    manual.text.anchorClicked.emit(QUrl("glossary.md#bucket"))
+    manual.back.click()
+    assert (contents.currentItem().text(), scroll_bar.value()) == ("The SQL editor", place)
+
+
+def test_every_page_of_the_manual_fits_its_window_and_keeps_its_tables_whole(qtbot):
+    qtbot.addWidget(parent := QWidget())
+    manual = Manual(parent)
+    manual.show()
+    manual.resize(1160, 700)
+    for page in filter(None, (line.page for line in manual_contents())):
+        manual.follow(QUrl(page))
+        document = manual.text.document()
+        assert document.size().width() <= manual.text.viewport().width(), page
+        corners = [table.cellAt(0, 0) for table in document.rootFrame().childFrames()]
+        assert all(c.firstCursorPosition().block() == c.lastCursorPosition().block() for c in corners), page
 
 
 def test_a_tab_from_last_time_closes_when_its_table_is_gone(analyst, farm, start_window):

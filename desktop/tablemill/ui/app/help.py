@@ -18,16 +18,24 @@ from PySide6.QtGui import (
     QTextFrameFormat,
     QTextTable,
 )
-from PySide6.QtWidgets import QHeaderView, QListWidget, QTextBrowser, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QListWidget,
+    QListWidgetItem,
+    QTextBrowser,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
 
 from tablemill.ui.kit.actions import Action
 from tablemill.ui.kit.dialogs import Dialog
 from tablemill.ui.kit.screen import room_for
 from tablemill.ui.kit.theme import RESOURCES, colour, font, scaled
-from tablemill.ui.kit.widgets import configured, label, row, styled
+from tablemill.ui.kit.widgets import button, column, configured, label, row, styled
 
-_FIRST_PAGE, _FOR_DEVELOPERS = "tutorial.md", "architecture.md"
-_IMAGE_WIDTH = 720
+_CONTENTS, _FOR_DEVELOPERS = "contents.md", "architecture.md"
+_MARGIN = 24
 _CODE = QTextBlockFormat.Property.BlockCodeFence
 
 
@@ -64,14 +72,26 @@ def _show_dialog(parent: QWidget, title: str, content: QWidget) -> None:
 def manual_folder() -> Path:
     """A checkout's `docs`, or the copy that a wheel or a bundle carries."""
     checkout = RESOURCES.parents[1] / "docs"
-    return checkout if (checkout / _FIRST_PAGE).exists() else RESOURCES.parent / "tablemill_manual"
+    return checkout if (checkout / _CONTENTS).exists() else RESOURCES.parent / "tablemill_manual"
 
 
 @cache
-def manual_pages() -> dict[str, str]:
-    """Their texts by file name, in the order of the contents."""
-    texts = {page.name: page.read_text(encoding="utf-8") for page in manual_folder().glob("*.md")}
-    return dict(sorted(texts.items(), key=lambda page: (page[0] != _FIRST_PAGE, page[1])))
+def _page_text(name: str) -> str:
+    return (manual_folder() / name).read_text(encoding="utf-8")
+
+
+class ContentsLine(NamedTuple):
+    """A page under its short name, or the title of a group, which has no page."""
+
+    text: str
+    page: str
+
+
+@cache
+def manual_contents() -> list[ContentsLine]:
+    """The contents page itself, and then its groups and pages in its order."""
+    found = re.findall(r"^## (.+)|^- \[(.+?)\]\((.+?)\)", _page_text(_CONTENTS), re.MULTILINE)
+    return [ContentsLine("Contents", _CONTENTS), *(ContentsLine(group or name, page) for group, name, page in found)]
 
 
 class Heading(NamedTuple):
@@ -84,8 +104,8 @@ class Heading(NamedTuple):
 def manual_headings() -> list[Heading]:
     """The titles of all pages come first."""
     found = []
-    for name, page in manual_pages().items():
-        prose = re.sub(r"^```.*?^```", "", page, flags=re.MULTILINE | re.DOTALL)
+    for name in (line.page for line in manual_contents() if line.page):
+        prose = re.sub(r"^```.*?^```", "", _page_text(name), flags=re.MULTILINE | re.DOTALL)
         texts = [text.replace("`", "") for text in re.findall(r"^#+ (.+)", prose, re.MULTILINE)]
         texts = texts[:1] if name == _FOR_DEVELOPERS else texts
         found += [Heading(text, texts[0], f"{name}#{_anchor(text)}") for text in texts]
@@ -96,7 +116,7 @@ def _anchor(heading: str) -> str:
     return "-".join(re.sub(r"[^\w\s-]", "", heading.lower()).split())
 
 
-def show_manual(parent: QWidget, link: str = _FIRST_PAGE) -> None:
+def show_manual(parent: QWidget, link: str = _CONTENTS) -> None:
     window = parent.window()
     manual = window.findChild(Manual) or Manual(window)
     manual.show()
@@ -109,39 +129,71 @@ class Manual(QWidget):
         super().__init__(parent, Qt.WindowType.Window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Tablemill manual")
-        self._pages = manual_pages()
-        self.contents = styled(configured(QListWidget(), accessibleName="Contents", maximumWidth=scaled(260)), "bare")
-        self.contents.setWordWrap(True)
-        self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.contents.addItems([text.partition("\n")[0].lstrip("# ") for text in self._pages.values()])
+        self._pages = [line.page for line in manual_contents()]
+        self._left_places: list[tuple[int, int]] = []  # the row and the scroll position at each link that was followed
+        self.contents = _contents_list()
+        self.back = configured(button("Back", self._go_back), enabled=False)
         self.text = styled(configured(_MarkdownBrowser(), accessibleName="Page", openLinks=False), "page")
-        self.text.anchorClicked.connect(self.follow)
-        self.contents.currentRowChanged.connect(lambda at: self.text.show_page(list(self._pages.values())[at]))
+        self.text.anchorClicked.connect(self._follow_from_here)
+        self.contents.currentRowChanged.connect(lambda at: self.text.show_page(_page_text(self._pages[at])))
         self.contents.setCurrentRow(0)
+        QShortcut(QKeySequence.StandardKey.Back, self).activated.connect(self.back.click)
         QShortcut(QKeySequence.StandardKey.Cancel, self).activated.connect(self.close)
-        styled(self, "canvas").setLayout(row(self.contents, self.text, spacing=1))
-        self.resize(QSize(scaled(1060), scaled(760)).boundedTo(room_for(self)))
+        side = column(row(self.back, margins=(8, 8, 8, 0)), self.contents)
+        styled(self, "canvas").setLayout(row(side, self.text, spacing=1, grow=self.text))
+        self.resize(QSize(scaled(1160), scaled(760)).boundedTo(room_for(self)))
+        self.text.setFocus()
 
     def follow(self, link: QUrl) -> None:
+        if link.path() and link.path() in self._pages:
+            self.contents.setCurrentRow(self._pages.index(link.path()))
+        self.text.show_heading(link.fragment())
+
+    def _follow_from_here(self, link: QUrl) -> None:
         if link.scheme():
             QDesktopServices.openUrl(link)
             return
-        if link.path() in self._pages:
-            self.contents.setCurrentRow(list(self._pages).index(link.path()))
-        self.text.show_heading(link.fragment())
+        self._left_places.append((self.contents.currentRow(), self.text.verticalScrollBar().value()))
+        self.back.setEnabled(True)
+        self.follow(link)
+
+    def _go_back(self) -> None:
+        at, scrolled = self._left_places.pop()
+        self.back.setEnabled(bool(self._left_places))
+        self.contents.setCurrentRow(at)
+        self.text.scroll_to(scrolled)
+
+
+def _contents_list() -> QListWidget:
+    made = styled(configured(QListWidget(), accessibleName="Contents"), "bare")
+    made.setFixedWidth(scaled(230))
+    made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    for line in manual_contents():
+        item = QListWidgetItem(line.text if line.page else line.text.upper(), made)
+        if not line.page:
+            item.setFlags(Qt.ItemFlag.NoItemFlags)
+            item.setFont(font(11, 700))
+            item.setForeground(colour("muted"))
+            item.setTextAlignment(Qt.AlignmentFlag.AlignBottom)
+            item.setSizeHint(QSize(0, scaled(38)))
+    return made
 
 
 class _MarkdownBrowser(QTextBrowser):
     def show_page(self, markdown: str) -> None:
         """Shows a page, with more space between its paragraphs than Qt leaves in Markdown."""
         document = self.document()
-        document.setMarkdown(markdown)
-        document.setDocumentMargin(24)
+        # Qt garbles the first cell of a table that follows code, unless a paragraph stands between them.
+        document.setMarkdown(markdown.replace("```\n\n|", "```\n\n&nbsp;\n\n|"))
+        document.setDocumentMargin(_MARGIN)
+        styling = QTextCursor(document)
+        styling.beginEditBlock()  # or the page would be laid out again for each paragraph and cell
         block = document.firstBlock()
         while block.isValid():
             cursor, style = QTextCursor(block), block.blockFormat()
             if style.hasProperty(_CODE):
                 style.setBackground(colour("canvas"))
+                style.setNonBreakableLines(False)
                 style.setTopMargin(0 if block.previous().blockFormat().hasProperty(_CODE) else 10)
             elif not cursor.currentTable():
                 style.setTopMargin(20 if style.headingLevel() > 1 else 8)
@@ -149,24 +201,29 @@ class _MarkdownBrowser(QTextBrowser):
             block = block.next()
         for table in (frame for frame in document.rootFrame().childFrames() if isinstance(frame, QTextTable)):
             _rule_table(table)
+        styling.endEditBlock()
         self.moveCursor(QTextCursor.MoveOperation.Start)
 
     def show_heading(self, anchor: str) -> None:
         block = self.document().firstBlock()
         while block.isValid():
             if block.blockFormat().headingLevel() and _anchor(block.text()) == anchor:
-                self.verticalScrollBar().setValue(
-                    round(self.document().documentLayout().blockBoundingRect(block).top())
-                )
+                self.scroll_to(round(self.document().documentLayout().blockBoundingRect(block).top()))
+                return
             block = block.next()
+
+    def scroll_to(self, position: int) -> None:
+        self.document().size()  # Qt lays out a long page bit by bit, and asking for its size finishes that
+        self.verticalScrollBar().setValue(position)
 
     def loadResource(self, type: int, name: QUrl | str) -> QImage | None:
         """Loads the manual's own pictures, and nothing else."""
         if type != QTextDocument.ResourceType.ImageResource:
             return None
         picture, ratio = QImage(str(manual_folder() / QUrl(name).path())), self.devicePixelRatioF()
+        room = self.width() - 3 * _MARGIN  # the third margin is for the scroll bar
         picture = picture.scaledToWidth(
-            round(min(picture.width(), _IMAGE_WIDTH) * ratio), Qt.TransformationMode.SmoothTransformation
+            round(min(picture.width(), room) * ratio), Qt.TransformationMode.SmoothTransformation
         )
         picture.setDevicePixelRatio(ratio)
         return picture
