@@ -138,6 +138,14 @@ def test_fill_down_keeps_the_order_of_a_large_table(project):
     assert 'Fill down needs a column under "In order of"' in refusal
 
 
+def test_fill_down_refuses_rows_that_a_grouping_has_left_in_no_order(project):
+    upload(project, SOURCE, "shop,line\nMill,1\n,2\n")
+    grouped, filled = ("group_by", {"group_by_columns": "shop,line"}), ("fill_down", {"columns": "shop"})
+    assert 'no order after "Group by columns"' in problem_of(project, grouped, filled)
+    by_line = ("fill_down", {"columns": "shop", "order_by": "line"})
+    assert sorted(outcome(project, chain(project, grouped, by_line))) == [("Mill", "1"), ("Mill", "2")]
+
+
 def test_unpivot_takes_the_columns_that_a_later_file_adds(project):
     document = chain(project, ("unpivot", {"keep": "shop"}))
     upload(project, SOURCE, "shop,Jan,Feb\nMill,1,2\n")

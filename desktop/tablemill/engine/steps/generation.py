@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 UNFINISHED = f"SET {ABORT_VARIABLE} = 'A step is not finished. Its form says what it needs.';"
 MOST_ROWS = 2000  # of an answer to a macro
 _ANSWERS_KEPT = 64
+_SHUFFLING = ("join_by_id", "join_on_keys", "anti_join", "group_by")
+_SORTING = ("sort", "pivot", "pivot_table", "compare_with_budget")
 # What macros have asked of the data, by the query and all that ran before it. A text says why there is no answer.
 _Answers = dict[tuple[str, bytes], "Rows | str"]
 
@@ -177,10 +179,24 @@ def setting_among(
     for name in names:
         if name.lower() not in tables:
             raise NotFound.among("input or earlier result called", name, (table.name for table in tables.values()))
+    if step.id == "fill_down" and not step.parameters.get("order_by") and (earlier := _shuffler_of(step, document)):
+        raise InvalidInput(
+            f'The rows are in no order after "{library.get(earlier.id).name}". '
+            'Fill down before that step, or choose a column under "In order of".'
+        )
     inputs = (tables[name.lower()] for name in names)
     known = tuple(table._replace(columns=()) if table.name.lower() in unsure else table for table in inputs)
     language = Language.DUCKDB if document.language is Language.SPARK else document.language
     return Setting(language, known, frozenset(document.variables))
+
+
+def _shuffler_of(step: Step, document: Transformation) -> Step | None:
+    """The join or grouping above a step that leaves its rows in no order, unless they were sorted since."""
+    makers = {each.result.lower(): each for _, _, each in steps_of(document)}
+    while (maker := makers.pop("".join(step.inputs[:1]).lower(), None)) and maker.id not in _SORTING:
+        if (step := maker).id in _SHUFFLING:
+            return step
+    return None
 
 
 def statement_of(library: "StepLibrary", form: str, setting: "Setting") -> str:
