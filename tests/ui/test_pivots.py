@@ -1,6 +1,6 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAccessible, QGuiApplication
+from PySide6.QtGui import QAccessible, QGuiApplication, QPainter
 from PySide6.QtTest import QTest
 
 from tablemill.model.browsing import Filter, FilterTest, View
@@ -136,3 +136,29 @@ def test_an_export_asks_whether_to_write_the_filtered_rows(analyst, data, tmp_pa
         analyst.fill("File", str(path := tmp_path / f"{count}.csv"))
         analyst.click("Export")
         assert len(path.read_text(encoding="utf-8").splitlines()) == 1 + count
+
+
+def test_a_number_that_is_partly_scrolled_out_of_sight_does_not_look_whole(analyst, farm, monkeypatch):
+    drawn, draw = set(), QPainter.drawText
+    monkeypatch.setattr(QPainter, "drawText", lambda *given: (drawn.add(given[-1]), draw(*given))[1])
+    upload(farm, TABLE, "\n".join([",".join(f"net{n}" for n in range(30)), ",".join(["1353220.25"] * 30)]))
+    analyst.look()
+    analyst.open("sales")
+    grid = analyst.bench.tabs.page.grid
+    for by in range(0, grid.columnWidth(1), 10):
+        grid.horizontalScrollBar().setValue(by)
+        grid.viewport().repaint()
+    assert any(text.startswith("1,3") and text.endswith("…") for text in drawn)
+    assert any(text.startswith("…") and text.endswith(".25") for text in drawn)
+
+
+def test_a_total_that_the_edge_of_a_pivot_cuts_does_not_look_whole(analyst, data, monkeypatch):
+    analyst.click("Pivot")
+    for name, well in [("channel", "Rows"), ("region", "Columns"), ("net", "Values")]:
+        drag(analyst, data, name, well)
+    table, drawn, draw = data.pivot.table, [], QPainter.drawText
+    table.setFixedWidth(100)
+    table.setFixedWidth(table.verticalHeader().width() + table.horizontalHeader().length() - 30)
+    monkeypatch.setattr(QPainter, "drawText", lambda *given: (drawn.append(given[-1]), draw(*given))[1])
+    table.viewport().repaint()
+    assert [text[-1] for text in drawn if text.startswith("6,")] == ["…", "…"]

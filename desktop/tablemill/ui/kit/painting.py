@@ -1,7 +1,7 @@
 """Strokes that hand-painted widgets share. Colours are theme tokens."""
 
 from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QFont, QPainter
+from PySide6.QtGui import QFont, QFontMetrics, QPainter
 
 from tablemill.ui.kit.theme import colour
 
@@ -21,6 +21,16 @@ def draw_text(
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
     painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
     return metrics.horizontalAdvance(text)
+
+
+def draw_number(painter: QPainter, area: QRect, text: str, font: QFont, in_sight: QRect) -> None:
+    """Draws it at the right, with an ellipsis where it is out of sight. Cut off, 1,353,220 would read 1,353."""
+    seen = QRect(area)
+    seen.setLeft(max(area.left(), in_sight.left()))
+    seen.setRight(min(area.right(), in_sight.right()))
+    if seen.left() > area.left():
+        text = QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideLeft, seen.width())
+    draw_text(painter, seen, text, font, "text", Qt.AlignmentFlag.AlignRight)
 
 
 def fill_rounded(painter: QPainter, area: QRect | QRectF, token: str, radius: float = 5) -> None:

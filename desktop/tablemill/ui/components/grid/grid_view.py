@@ -32,7 +32,7 @@ from tablemill.ui.components.grid.rows import Cell, GridRows
 from tablemill.ui.components.grid.window import Index, RowWindow, overlap
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
-from tablemill.ui.kit.painting import draw_focus, draw_text
+from tablemill.ui.kit.painting import draw_focus, draw_number, draw_text
 from tablemill.ui.kit.theme import colour, font, scaled
 from tablemill.ui.kit.widgets import configured
 
@@ -182,6 +182,8 @@ class Grid(QTableView):
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         super().scrollContentsBy(dx, dy)
         self._place_frozen_header()
+        if dx:
+            self.viewport().update()  # Other numbers are now at the edges.
 
     def paintEvent(self, event: QPaintEvent) -> None:
         rows, visible, columns, whole = self.rows, self.visible_rows(), self.visible_columns(), self.viewport().rect()
@@ -263,6 +265,9 @@ class Grid(QTableView):
         inner = area.adjusted(PADDING, 0, -PADDING, -1)
         if content and content.shown is None:
             draw_text(painter, inner, "null", font(italic=True), "faint", align)
+        elif content and content.shown and align is _Align.AlignRight:
+            in_sight = self.viewport().rect().adjusted(self.frozen_width if cell.column else 0, 0, 0, 0)
+            draw_number(painter, inner, content.shown.translate(_VISIBLE_BREAKS), font(), in_sight)
         elif content and content.shown:
             draw_text(painter, inner, content.shown.translate(_VISIBLE_BREAKS), font(), "text", align)
         if selection and selection.cursor == cell and self.hasFocus():

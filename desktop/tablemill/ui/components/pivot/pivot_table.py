@@ -22,7 +22,7 @@ from tablemill.model.names import one_line
 from tablemill.model.pivots import Heading, Key, Pivot, PivotColumn, PivotSort, PivotSpec
 from tablemill.model.spreadsheet import defuse
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
-from tablemill.ui.kit.painting import draw_focus, draw_text
+from tablemill.ui.kit.painting import draw_focus, draw_number, draw_text
 from tablemill.ui.kit.theme import colour, font, icon, scaled
 from tablemill.ui.kit.widgets import configured, plain_tip, styled
 
@@ -205,6 +205,11 @@ class PivotTable(QTableView):
         super().resizeEvent(event)
         self._fit_columns()
 
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        super().scrollContentsBy(dx, dy)
+        if dx:
+            self.viewport().update()  # Other figures are now at the edges.
+
     def updateGeometries(self) -> None:
         super().updateGeometries()
         if corner := self.findChild(_Corner):
@@ -317,7 +322,7 @@ def _ground_of(row: Heading) -> str:
 class _FigureDelegate(QStyledItemDelegate):
     def __init__(self, table: PivotTable) -> None:
         super().__init__(table)
-        self._shown = table.shown
+        self._shown, self._viewport = table.shown, table.viewport()
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row, column = self._shown.rows[index.row()], self._shown.columns[index.column()]
@@ -326,7 +331,7 @@ class _FigureDelegate(QStyledItemDelegate):
             painter, area, "accent_soft" if state & QStyle.StateFlag.State_Selected else _ground_of(row)
         )
         weight = 600 if row.is_total or column.heading.is_total else 400
-        draw_text(painter, inner, one_line(index.data()), font(13, weight), "text", _RIGHT)
+        draw_number(painter, inner, one_line(index.data()), font(13, weight), self._viewport.rect())
         if state & QStyle.StateFlag.State_HasFocus:
             draw_focus(painter, area, radius=0)
 

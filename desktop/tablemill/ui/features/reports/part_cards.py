@@ -7,12 +7,15 @@ from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QRect, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
+    QAbstractItemView,
     QApplication,
     QFrame,
     QGridLayout,
     QHeaderView,
     QLabel,
     QSizePolicy,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
     QTreeWidgetItem,
     QWidget,
 )
@@ -28,7 +31,7 @@ from tablemill.reports.contents import KeyFigure, Rows, Section, side_by_side
 from tablemill.ui.components.chart.chart_canvas import ChartCanvas
 from tablemill.ui.components.data_view.data_view import show_rows
 from tablemill.ui.components.documents.open_document import OpenDocument
-from tablemill.ui.components.pivot.pivot_table import PivotTable
+from tablemill.ui.components.pivot.pivot_table import Index, PivotTable
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.actions import Action, pop_up, run_shortcut
 from tablemill.ui.kit.dragging import OUTER_HEIGHT, DragHandle, DropGap, ReorderDrag
@@ -289,6 +292,20 @@ class _Figure(QWidget):
         styled(self.comparison, role).setText(shown.comparison)
 
 
+class _CellsInSight(QStyledItemDelegate):
+    """A cell at an edge ends in an ellipsis, so that a number which is cut off does not look whole."""
+
+    def __init__(self, view: QAbstractItemView) -> None:
+        super().__init__(view)
+        self._viewport = view.viewport()
+        view.horizontalScrollBar().valueChanged.connect(lambda: self._viewport.update())
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        seen = QStyleOptionViewItem(option)
+        seen.rect = option.rect.intersected(self._viewport.rect())  # type: ignore[attr-defined,unused-ignore]
+        super().paint(painter, seen, index)
+
+
 class _FirstRows(QWidget):
     """The first rows of a table part, and its totals. An export has all of its rows."""
 
@@ -296,6 +313,7 @@ class _FirstRows(QWidget):
         super().__init__()
         self.list, self._more = headed_list("First rows"), label(role="muted")
         self.list.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setItemDelegate(_CellsInSight(self.list))
         self.list.header().setStretchLastSection(True)
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         foot = row(self._more, STRETCH, button("Show the rows", show_all, "link"), margins=(8, 0, 0, 0))
