@@ -168,3 +168,19 @@ def test_an_output_of_many_tables_cannot_be_connected_to_one(analyst, farm):
     analyst.click("Canvas")
     connect(analyst, "eggs", "*")
     assert (analyst.sees("cannot take just one"), page.document.value) == (True, original)
+
+
+def test_a_budget_is_proposed_although_its_yearly_total_stands_beside_it(analyst, farm):
+    upload(farm, "in.c-farm.ledger", "Centre,Account,Amount\nA,604100,10.50\n")
+    upload(farm, "in.c-farm.plan", "Centre,Total,Budget_2026\nA,120,10\n")
+    create(farm, "", {"plan": "in.c-farm.plan", "ledger": "in.c-farm.ledger"}, outputs={})
+    open_page(analyst)
+    add_step(analyst, "+ Step", "Compare with budget")
+    fill(analyst, Right_table="plan")
+    assert previewed(analyst) == [("A", "10.50", "10", "0.50")]
+
+
+def add_step(analyst, button, name):
+    analyst.click(button)
+    analyst.fill("Search steps", name)
+    analyst.click("Add")

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tablemill.catalog.library import StepLibrary
 from tablemill.catalog.specification import type_of
+from tablemill.model.column_formats import is_identifier, is_planned
 from tablemill.model.formats import MONTHS
 from tablemill.model.names import unused_name
 from tablemill.model.steps import Step, Value
@@ -49,7 +50,7 @@ def _suggestions(library: StepLibrary, step: Step, tables: Relations) -> dict[st
 
 def _is_measure(column: Column) -> bool:
     """Whether it holds amounts, and not something that names a thing."""
-    return column.kind.is_number and not _IDENTIFIER.search(column.name)
+    return column.kind.is_number and not (_IDENTIFIER.search(column.name) or is_identifier(column))
 
 
 def _bare(name: str) -> str:
@@ -88,7 +89,9 @@ def _join_on_keys(left: Relation, right: Relation) -> dict[str, Value]:
 
 
 def _compare_with_budget(actual: Relation, budget: Relation) -> dict[str, Value]:
-    return {"keys": [*_likely_keys(actual, budget)], "actual": _only_measure(actual), "budget": _only_measure(budget)}
+    planned = budget._replace(columns=tuple(column for column in budget.columns if is_planned(column.name)))
+    amounts = {"actual": _only_measure(actual), "budget": _only_measure(budget) or _only_measure(planned)}
+    return {"keys": [*_likely_keys(actual, budget)], **amounts}
 
 
 def _fuzzy_join(*tables: Relation) -> dict[str, Value]:

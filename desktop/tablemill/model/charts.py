@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tablemill.model.column_formats import is_identifier
+from tablemill.model.column_formats import is_identifier, likeliest_amounts
 from tablemill.model.formats import DisplayFormat
 from tablemill.model.measures import ROW_COUNT, Grouping, Measure
 from tablemill.model.strict import Strict
@@ -52,7 +52,7 @@ class ChartSpec(Strict, frozen=True):
         telling = [column for column in columns if not is_identifier(column)]
         dates = (ColumnKind.DATE, ColumnKind.TIMESTAMP)
         x = next((column for column in (*telling, *columns) if column.kind in (*dates, ColumnKind.TEXT)), columns[0])
-        amounts = [Measure(column.name) for column in telling if column.kind.is_number and column != x]
+        amounts = [Measure(column.name) for column in likeliest_amounts(columns) if column != x]
         return cls(ChartKind.LINE if x.kind in dates else ChartKind.BAR, Grouping(x.name), tuple(amounts[:1]))
 
     @property

@@ -15,13 +15,32 @@ from tablemill.model.tables import Column, ColumnKind
 
 _SAMPLE_SIZE = 200
 _IDENTIFIER = re.compile(r"(?i:(\b|_)(id|no|nr|number|key|code|zip|postcode|sku|ean|phone)\.?)$|[a-z]I[dD]$")
+_ACCOUNT = re.compile(
+    r"(?i)((gl|g/l|ledger|nominal)[ _]?)?(account|acct)|(sach)?konto|compte|cuenta|conto|kostenstelle"
+    r"|(cost|profit)[ _]?cent(re|er)"
+)
 _YEAR = re.compile(r"(?i:(\b|_)(year|yr|fy|period)(\b|_))|[a-z]Year$")
+_PLANNED = re.compile(r"(?i)(\b|_)(budget|plan|planned|target|goal|forecast)(\b|_)")
 _COORDINATE = re.compile(r"(?i)(\b|_)(lat|latitude|lon|lng|longitude)$")
 
 
 def is_identifier(column: Column) -> bool:
     """Whether the name says that its numbers are labels, such as ids or years, which nobody adds up."""
-    return bool(_IDENTIFIER.search(column.name) or (column.kind is ColumnKind.INTEGER and _YEAR.search(column.name)))
+    is_whole_label = column.kind is ColumnKind.INTEGER and (
+        _YEAR.search(column.name) or _ACCOUNT.fullmatch(column.name)
+    )
+    return bool(_IDENTIFIER.search(column.name) or is_whole_label)
+
+
+def is_planned(name: str) -> bool:
+    """Whether a column is named like a budget."""
+    return bool(_PLANNED.search(name))
+
+
+def likeliest_amounts(columns: Iterable[Column]) -> list[Column]:
+    """The numbers that are no labels. Whole ones come last, since they may be codes under a name in any language."""
+    numbers = (column for column in columns if column.kind.is_number and not is_identifier(column))
+    return sorted(numbers, key=lambda column: column.kind is ColumnKind.INTEGER)
 
 
 def format_of(column: Column, formats: Formats, values: Iterable[Value] = ()) -> DisplayFormat:

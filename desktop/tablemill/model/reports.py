@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tablemill.model.browsing import Filter
 from tablemill.model.charts import ChartKind, ChartSpec
-from tablemill.model.column_formats import is_identifier
+from tablemill.model.column_formats import is_identifier, is_planned, likeliest_amounts
 from tablemill.model.errors import InvalidInput, NotFound
 from tablemill.model.file_names import folded
 from tablemill.model.measures import ROW_COUNT, Grouping, Measure, Period
@@ -27,7 +27,6 @@ _NOT_ADDITIVE = re.compile(
     r"(?i)(\b|_)(price|rate|ratio|share|pct|percent|percentage|avg|average|mean|median|min|max|margin|per|rank|score"
     r"|age|month|week|day|quarter|hour|lat|latitude|lon|lng|longitude)(\b|_)|%"
 )
-_PLANNED = re.compile(r"(?i)(\b|_)(budget|plan|planned|target|goal|forecast)(\b|_)")
 
 
 class _Part(Strict, frozen=True, kw_only=True, tag_field="show"):
@@ -204,7 +203,7 @@ def amounts_among(columns: Sequence[Column]) -> tuple[str, ...]:
 def first_part(kind: type[DataPart], table_id: str, columns: Sequence[Column]) -> DataPart:
     """A part to start from, which shows something telling about the table: an amount, against its budget if any."""
     amounts = amounts_among(columns)
-    actual = [name for name in amounts if not _PLANNED.search(name)]
+    actual = [c.name for c in likeliest_amounts(columns) if c.name in amounts and not is_planned(c.name)]
     values = tuple(Measure(name) for name in (actual or amounts)[:1])
     plan = next((Measure(name) for name in amounts if actual and name not in actual), None)
     months = [Grouping(c.name, Period.MONTH) for c in columns if c.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)][:1]

@@ -1,0 +1,27 @@
+"""What is proposed from the names and types of columns alone."""
+
+import pytest
+
+from tablemill.model.charts import ChartSpec
+from tablemill.model.column_formats import format_of
+from tablemill.model.reports import FigurePart, amounts_among, first_part
+from tablemill.model.tables import Column
+
+DAY, AMOUNT = Column("Date", "DATE"), Column("Montant", "DECIMAL(18,2)")
+
+
+@pytest.mark.parametrize("name", ["Compte", "GL account", "cost_centre", "Sachkonto"])
+def test_an_account_number_is_not_grouped_or_totalled(name):
+    account = Column(name, "BIGINT")
+    assert (format_of(account, {}).show(604100), amounts_among([account, AMOUNT])) == ("604100", ("Montant",))
+
+
+def test_an_amount_that_is_named_after_an_account_stays_one():
+    columns = [Column("Paid on account", "BIGINT"), Column("Account", "DECIMAL(18,2)")]
+    assert amounts_among(columns) == ("Paid on account", "Account")
+
+
+def test_a_first_chart_or_figure_adds_up_money_and_not_the_codes_before_it():
+    columns = [DAY, Column("Rekening", "BIGINT"), AMOUNT]
+    assert ChartSpec.first_for(columns).y[0].column == "Montant"
+    assert first_part(FigurePart, "in.c-main.ledger", columns).value.column == "Montant"
