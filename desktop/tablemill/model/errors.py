@@ -1,9 +1,12 @@
 """Failures that a user can act on. Any other exception is a bug in Tablemill."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from tablemill.model import computer
+
+_STORAGE_PREFIX = re.compile(r"^(in|out)\.c-([^.]*\.)?")  # a table's bucket, or the start of a bucket's own id
 
 
 class TablemillError(Exception):
@@ -33,7 +36,14 @@ class NotFound(TablemillError):
 
     @classmethod
     def among(cls, kind: str, name: str, known: Iterable[str]) -> "NotFound":
-        hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, list(known), n=1))
+        def is_alike(other: str) -> bool:
+            """Ids in Storage share so much that only their own names tell."""
+            own = _STORAGE_PREFIX.sub("", other)
+            return own == other or bool(
+                get_close_matches(name.rpartition(".")[2].removeprefix("c-").lower(), [own.lower()])
+            )
+
+        hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, filter(is_alike, known), n=1))
         return cls(f'There is no {kind} "{name}".{hint}')
 
 
