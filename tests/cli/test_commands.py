@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from tablemill.api.operations.storage import DeleteBucket
+from tablemill.model.errors import InvalidInput
 from tests.support import TABLEMILL, command, create, rows
 
 
@@ -104,3 +106,9 @@ def test_a_renamed_column_in_a_folder_names_its_file_and_the_option(project, tmp
     )
     answer(project, "update", "--match", "Value=Amount")
     assert rows(project, "in.c-a.t") == [("Mill", "1"), ("Mill", "2")]
+
+
+def test_only_the_command_line_names_its_options(farm):
+    with pytest.raises(InvalidInput, match=r"^in.c-farm holds eggs.$"):
+        farm.apply(DeleteBucket("in.c-farm"))
+    assert "holds eggs. Add --force" in command(farm, "storage", "delete-bucket", "--bucket-id", "in.c-farm").stderr

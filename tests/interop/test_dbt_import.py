@@ -231,7 +231,7 @@ def test_it_takes_no_table_of_the_users(farm, bring):
 def test_what_cannot_be_imported_is_refused_with_the_way_out(project, bring, tmp_path):
     with pytest.raises(InvalidInput, match=r"not compiled 1 of .* Run dbt compile"):
         bring(EGGS, ALL, model("waiting", ""))
-    with pytest.raises(InvalidInput, match=r"written for postgres.*--backend"):
+    with pytest.raises(InvalidInput, match=r"written for postgres.*Name the dialect"):
         bring(EGGS, ALL, adapter="postgres")
     with pytest.raises(InvalidInput, match='Seed "eggs" cannot be loaded'):
         bring(seed("hens", "n\n1"), seed("eggs", "n\nx", column_types={"n": "date"}), ALL)

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from tablemill.api.services import Services
 from tablemill.engine.updates.graph import Graph
 from tablemill.model.deliveries import ReportState
@@ -43,8 +45,10 @@ class ReportUpdates:
         if cause := next((name for id, name in failures.items() if id.lower() in origins), None):
             return item(f"It depends on {cause}, which was not updated, so its files stay as they were.")
         done = self._project.deliveries.deliver(report, self._task)
-        advice = f" Overwrite it on the report's page, or with: report deliver --config-id {report.id} --overwrite"
-        return item(f"{done}{advice * bool(done.held_back)}", done.went_well)
+        if done.held_back:
+            hint = f"Or run: report deliver --config-id {report.id} --overwrite"
+            return replace(item(f"{done} Overwrite it on the report's page.", done.went_well), command_hint=hint)
+        return item(str(done), done.went_well)
 
     def _look(self) -> tuple[list[Table], dict[str, ReportState]]:
         if not self._reports:

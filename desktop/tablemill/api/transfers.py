@@ -152,13 +152,15 @@ def _counted(
 def _has_new_columns(table: Table, link: DatabaseLink, rows: "Rows") -> bool:
     """Refuses a change of columns that a reload by watermark cannot follow."""
     ours, theirs = [column.name for column in table.columns], [link.own_name(column.name) for column in rows.columns]
-    advice = "Reload all rows (--choice rebuild), which also drops those that the database no longer has."
+
+    def refusal(cause: str) -> InvalidInput:
+        advice = "Reload all rows, which also drops those that the database no longer has."
+        return InvalidInput(f"{cause} {advice}").with_command_hint("For that, add --choice rebuild.")
+
     if gone := _lacking(theirs, ours):
-        raise InvalidInput(f'The source no longer has the column "{link.source_name(gone[0])}". {advice}')
+        raise refusal(f'The source no longer has the column "{link.source_name(gone[0])}".')
     if (added := _lacking(ours, theirs)) and not table.primary_key:
-        raise InvalidInput(
-            f'The source has a new column, "{added[0]}", which only a key could add to old rows. {advice}'
-        )
+        raise refusal(f'The source has a new column, "{added[0]}", which only a key could add to old rows.')
     return bool(added)
 
 

@@ -62,8 +62,11 @@ def run(open_window: Callable[[Path | None], None], serve_mcp: Callable[[Path, l
     wait_listeners.append(WaitNotice())
     try:
         app(prog_name="tablemill", windows_expand_args=False)  # or `*.csv` and `$x` would change, even in quotes
-    except (TablemillError, OSError) as error:
-        console.fail(error.code if isinstance(error, TablemillError) else "file_error", explain(error))
+    except TablemillError as error:
+        console.fail(error.code, f"{error} {error.command_hint}" if error.command_hint else str(error))
+        sys.exit(1)
+    except OSError as error:
+        console.fail("file_error", explain(error))
         sys.exit(1)
     except UnicodeEncodeError as error:  # bytes of another encoding in an argument or a file's name
         console.fail(InvalidInput.code, f"{error.object[:200]!a} is not UTF-8 text.")

@@ -46,4 +46,5 @@ def _line(item: UpdateItem) -> str:
         f" To keep the history and apply the change to new rows only: update --new-rows-only {item.id}."
     )
     advice = f" {match_advice(item.questions)}" if item.questions else advice
-    return f"{item.name}: {item.outcome}. {item.text}{advice * (item.outcome is UpdateOutcome.NEEDS_CHOICE)}"
+    text = f"{item.text} {item.command_hint}" if item.command_hint else item.text
+    return f"{item.name}: {item.outcome}. {text}{advice * (item.outcome is UpdateOutcome.NEEDS_CHOICE)}"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Self
 
 from tablemill.model import computer
 
@@ -13,6 +14,11 @@ class TablemillError(Exception):
     """The message names the cause; `code` is for scripts."""
 
     code = "error"
+    command_hint = ""  # which option gets past it; only the command line shows this
+
+    def with_command_hint(self, hint: str) -> Self:
+        self.command_hint = hint
+        return self
 
 
 class InvalidInput(TablemillError):

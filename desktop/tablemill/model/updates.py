@@ -80,6 +80,7 @@ class UpdateItem(Struct, frozen=True):
     job_id: int | None = None
     warnings: tuple[str, ...] = ()  # about the columns of a linked folder's table
     questions: tuple[ColumnQuestion, ...] = ()  # on which the update of such a table has stopped
+    command_hint: str = ""  # as an error's
 
     @property
     def went_well(self) -> bool:

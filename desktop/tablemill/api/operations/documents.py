@@ -98,7 +98,8 @@ class DeleteDocument(Operation[None], frozen=True):
         if self.kind == "shared code" and not self.force:
             scripts = [*project.transformations.listing().documents, *project.workspaces.listing().documents]
             if users := ", ".join(user.id for user in users_of(self.id, scripts)):
-                raise InvalidInput(f"{self.id} is used by {users}, which would fail without it. Add --force to go on.")
+                refusal = InvalidInput(f"{self.id} is used by {users}, which would fail without it.")
+                raise refusal.with_command_hint("Add --force to go on.")
         project.documents(self.kind).delete(self.id, task)
 
 

@@ -127,7 +127,8 @@ class ScheduleFlow(Operation[Saved[Flow]], frozen=True):
         def edit(flow: Flow) -> Flow:
             flow = flow if self.schedules is None else replace(flow, schedules=self.schedules)
             if self.is_on and not flow.schedules:
-                raise InvalidInput(f"{flow.name} has no schedule to switch on. Give it one with --cron and --timezone.")
+                refusal = InvalidInput(f"{flow.name} has no schedule to switch on.")
+                raise refusal.with_command_hint("Give it one with --cron and --timezone.")
             return flow
 
         saved = project.flows.edit(self.id, edit, "Change the schedule", task)
@@ -310,6 +311,6 @@ def _export_path(project: Services, export: ExportTask) -> Path:
     if project.flows.needs_consent(path := project.flows.path_of(export.file)):
         raise InvalidInput(
             f"{path} is outside the project and exists already, so it was left as it is. To let the flow "
-            "overwrite it, run the flow once in the window, or with --allow-overwrite."
+            "overwrite it, run the flow once in the window."
         )
     return path

@@ -17,6 +17,8 @@ from tablemill.model.task import Task
 from tablemill.sql.renaming import with_renames
 from tablemill.storage.ledger import Ledger, table_changes
 
+_FORCE = "Add --force to delete them too."
+
 
 class CreateBucket(Operation[None], frozen=True):
     """Creates an empty bucket, such as in.c-shop."""
@@ -67,7 +69,7 @@ class DeleteBucket(Operation[Usage], frozen=True):
             ids = [table.id for table in change.catalog.tables_in(BucketId(self.bucket_id))]
             if ids and not self.force:
                 names = ", ".join(id.name for id in ids)
-                raise InvalidInput(f"{self.bucket_id} holds {names}. Add --force to delete them too.")
+                raise InvalidInput(f"{self.bucket_id} holds {names}.").with_command_hint(_FORCE)
             change.delete_bucket(BucketId(self.bucket_id))
             return project.storage.usage(ids, task)
 
@@ -146,7 +148,7 @@ class DeleteTable(Operation[Usage], frozen=True):
             usage = project.storage.usage([TableId.parse(self.table_id)], task)
             if usage.aliases and not self.force:
                 aliases = ", ".join(map(str, usage.aliases))
-                raise InvalidInput(f"{self.table_id} has aliases: {aliases}. Add --force to delete them too.")
+                raise InvalidInput(f"{self.table_id} has aliases: {aliases}.").with_command_hint(_FORCE)
             change.delete_table(TableId.parse(self.table_id))
         return usage
 

@@ -63,8 +63,8 @@ def read_bizzflow(path: Path, language: Language | None = None) -> Bundle:
     entries, rules = source.data(listing, list[dict[str, Any]]), _file(source, "step")
     if language is None or not language.is_sql:
         raise InvalidInput(
-            "Bizzflow's files do not say which warehouse they are for. Name it (--backend): bigquery or snowflake."
-        )
+            "Bizzflow's files do not say which warehouse they are for. Name it: bigquery or snowflake."
+        ).with_command_hint("The option is --backend.")
     step_rules = Rules(source.data(rules, dict[str, Any]) if rules else {}, bundle)
     for entry in entries:
         with bundle.attempt(subject("transformation", str(entry.get("id", "without an id")))):

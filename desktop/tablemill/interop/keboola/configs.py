@@ -102,6 +102,6 @@ def _component(wrapped: _Wrapped, language: Language | None) -> str:
             return "an unnamed component"
     if language is None or not language.component_id:
         raise InvalidInput(
-            f"The file does not say which backend it is for. Name one (--backend): {', '.join(Language.in_keboola())}."
-        )
+            f"The file does not say which backend it is for. Name one: {', '.join(Language.in_keboola())}."
+        ).with_command_hint("The option is --backend.")
     return language.component_id

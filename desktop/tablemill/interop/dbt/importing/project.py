@@ -39,7 +39,8 @@ def converted(project: CompiledProject, language: Language | None, bucket: str) 
     """Its seeds go to the bucket `in.c-<bucket>`, and its models to `out.c-<bucket>`."""
     if language is None or language not in LANGUAGES:
         adapter, choices = project.manifest.metadata.adapter_type, ", ".join(LANGUAGES)
-        raise InvalidInput(f"It is written for {adapter}. Name the dialect to read it in (--backend): {choices}.")
+        refusal = InvalidInput(f"It is written for {adapter}. Name the dialect to read it in: {choices}.")
+        raise refusal.with_command_hint("The option is --backend.")
     return _Converter(project, language, bucket).converted()
 
 
