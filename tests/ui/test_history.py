@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from tablemill.api.operations.storage import DeleteTable
 from tablemill.model.mappings import InputMapping, OutputMapping
 from tests.support import RESULT, draft, rows, table_ids, upload
 
@@ -51,3 +52,12 @@ def test_undoing_an_upload_names_the_run_that_read_it_and_can_take_it_back(analy
     assert rows(farm, EGGS) == [("c", "7")]
     analyst.click("Undo those too")
     assert (len(rows(farm, EGGS)), rows(farm), table_ids(farm)) == (3, [("6",), ("10",), ("8",)], [EGGS, RESULT])
+
+
+def test_undo_after_a_deletion_means_it_and_not_the_table_that_came_to_the_front(analyst, farm):
+    upload(farm, "in.c-farm.hens", "hen\na\n")
+    farm.apply(DeleteTable("in.c-farm.hens"))
+    analyst.look()
+    analyst.open("eggs")
+    analyst.press("Ctrl+Z")
+    assert analyst.sees("in.c-farm.hens will come back, with 1 row.")

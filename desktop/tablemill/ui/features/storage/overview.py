@@ -36,9 +36,18 @@ class StorageOverview(QObject):
         return [bucket for _, bucket in sorted({bucket.id.id.lower(): bucket for bucket in buckets}.items())]
 
     def last_change(self, undone: bool, table_id: str = "") -> StorageChange | None:
-        """The change to redo if `undone`, else the one to undo. With a `table_id`, only that table's count."""
+        """The change to redo if `undone`, else the one to undo. With a `table_id`, only that table's count.
+
+        So does a deletion that was the very last change, since its table has no page left to undo it on.
+        """
+        if not undone and self.changes and self._is_deletion(self.changes[0]):
+            return self.changes[0]
         changes = (change for change in self.changes if not table_id or table_id in change.tables)
         return next((change for change in changes if (change.standing is UndoState.UNDONE) == undone), None)
+
+    def _is_deletion(self, change: StorageChange) -> bool:
+        are_gone = bool(change.tables) and not any(map(self._session.table, change.tables))
+        return are_gone and change.standing is UndoState.DONE and not change.renamed
 
     def _refresh(self) -> None:
         self._session.background.run(self._read, self._take, owner=self, name="overview")
