@@ -1,5 +1,6 @@
 """The whole job, through the widgets."""
 
+import pytest
 from PySide6.QtTest import QTest
 
 from tablemill.model.jobs import Status
@@ -111,3 +112,17 @@ def test_a_run_that_kept_nothing_offers_to_keep_a_table(analyst, farm):
     analyst.click("Add")
     analyst.press("F5")
     assert len(rows(farm, "out.c-t.laid")) == 3
+
+
+@pytest.mark.parametrize(
+    "script", ["-- big days\nselect * from eggs where n > 3", "SELECT 1; WITH e AS (FROM eggs) FROM e WHERE n > 3;"]
+)
+def test_a_plain_select_can_be_kept_too(analyst, farm, script):
+    create(farm, script, IN, outputs={})
+    analyst.look()
+    analyst.open("t")
+    analyst.press("F5")
+    analyst.click("Keep a table…")
+    analyst.click("Add")
+    analyst.press("F5")
+    assert len(rows(farm, "out.c-t.result")) == 2

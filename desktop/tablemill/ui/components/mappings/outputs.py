@@ -19,8 +19,9 @@ from tablemill.model.mappings import (
     check_mappings,
     is_pattern,
 )
-from tablemill.model.names import default_output
+from tablemill.model.names import default_output, unused_name
 from tablemill.model.wording import counted
+from tablemill.sql.editor.closing_query import with_closing_query_as
 from tablemill.sql.editor.script_completion import written_tables
 from tablemill.sql.plan.statements import created_tables
 from tablemill.ui.components.column_fields import WordsField
@@ -57,9 +58,13 @@ class OutputsCard(ListCard):
         self._show()
 
     def add(self) -> None:
-        """Proposes the last table that the code creates and no output keeps yet."""
+        """Proposes the last table that the code creates and no output keeps yet, or else its closing SELECT."""
         kept = {mapping.source.lower() for mapping in self._outputs}
         source = next((name for name in reversed(self._created()) if name.lower() not in kept), "")
+        if not source and with_closing_query_as(
+            self._document.value, name := unused_name("result", self._taken(), "_")
+        ):
+            source = name
         self._edit(OutputMapping(source, self._proposal(source)), is_new=True)
 
     @property
@@ -72,6 +77,9 @@ class OutputsCard(ListCard):
             return [mapping.destination for mapping in value.inputs]
         scripts = (code.script for _, _, code in value.enabled_codes())
         return created_tables(scripts, value.language) if value.language.is_sql else written_tables(scripts)
+
+    def _taken(self) -> list[str]:
+        return [*self._created(), *(mapping.destination for mapping in self._document.value.inputs)]
 
     def _proposal(self, source: str) -> str:
         return str(default_output(self._document.value.name, source.removesuffix(".csv")))
@@ -104,7 +112,10 @@ class OutputsCard(ListCard):
             outputs = (*self._outputs, new) if is_new else tuple(new if m == mapping else m for m in self._outputs)
             check_mappings((), outputs)
             check_destinations([new], [table.id for table in self._session.tables.values()])
-            self._set(f"Map output {new.source}", outputs)
+            value = replace(self._document.value, outputs=outputs)
+            if is_new and not is_pattern(new.source) and new.source.lower() not in map(str.lower, self._taken()):
+                value = with_closing_query_as(value, new.source) or value
+            self._document.edit(f"Map output {new.source}", value)
 
         language, propose = self._document.value.language, self._proposal if is_new else None
         OutputDialog(self, self._session, language, mapping, self._created(), propose, apply, self.columns_of).open()
