@@ -2,9 +2,10 @@
 
 import pytest
 import xlsxwriter
+from PySide6.QtWidgets import QLabel
 
 from tablemill.model.names import TableId
-from tests.support import rows, table_ids
+from tests.support import create, rows, table_ids
 
 SALES = "in.c-main.sales"
 
@@ -57,11 +58,13 @@ def test_twelve_messy_workbooks_become_one_linked_table_in_two_actions(analyst, 
     first = analyst.find("Files of the table").topLevelItem(0)
     assert (first.text(0), first.text(1), "row 4" in first.text(2)) == ("sales 1.xlsx", "3", True)
 
+    create(farm, "CREATE TABLE result AS FROM sales", {"sales": SALES})
     write_month(folder, 13, "Net Value")
     write_month(folder, 14, "Turnover")
     analyst.wait(lambda: analyst.sees("Its linked folder has changed."))
     analyst.press("F6")
     assert (analyst.sees('sales 14.xlsx has the unknown column "Turnover"'), table(farm).row_count) == (True, 36)
+    assert not any("Skipped" in each.text() for each in analyst.window.findChildren(QLabel))
     analyst.click("Continue")
     assert (rows(farm, SALES)[-3], node(analyst, "sales").detail) == (("Mill", "14", "14.5"), "14 files · 42")
 

@@ -6,6 +6,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from tablemill.ui.kit.actions import ActionMenu
 from tablemill.ui.kit.dialogs import confirm
 from tests.support import create
 from tests.ui.analyst import NO_KEYS
@@ -111,3 +112,10 @@ def test_the_navigator_keeps_unused_sections_under_more(analyst):
     assert {"New flow", "New connection", "New workspace", "New shared code"} <= set(analyst.tree())
     analyst.open("Storage")
     assert analyst.tree()[:2] == ["Storage", "Transformations"]
+
+
+def test_every_menu_fits_below_the_menu_bar(analyst):
+    bar = analyst.window.menuBar()
+    for menu in analyst.window.findChildren(ActionMenu):
+        height = sum(menu.actionGeometry(entry).height() for entry in menu.actions())
+        assert height + bar.height() + TITLE_BAR <= SMALL[1], menu.title()

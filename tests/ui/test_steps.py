@@ -184,3 +184,11 @@ def add_step(analyst, button, name):
     analyst.click(button)
     analyst.fill("Search steps", name)
     analyst.click("Add")
+
+
+def test_the_next_step_is_added_where_the_last_one_ends(analyst, farm):
+    create(farm, "", {"eggs": "in.c-farm.eggs"}, outputs={})
+    page = open_page(analyst)
+    add_step(analyst, "+ Step", "Group by columns")
+    add_step(analyst, "+ Next step", "Unpivot")
+    assert [step.inputs[0] for _, _, step in steps_of(page.document.value)] == ["eggs", "group_by"]

@@ -39,7 +39,7 @@ def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def listed(rows: Sequence[Row]) -> str:
-    return "; ".join(map(str, rows[:3])) + ("; …" if len(rows) > 3 else "")
+    return "; ".join(map(str, rows[:3])) + (f"; and {len(rows) - 3:,} more" if len(rows) > 3 else "")
 
 
 def usual_length(rows: Sequence[Row]) -> int:

@@ -18,7 +18,7 @@ from tablemill.model.charts import SERIES_COLOURS, Chart, ChartKind, ChartSpec, 
 from tablemill.model.column_formats import format_of, show_text
 from tablemill.model.errors import InvalidInput
 from tablemill.model.formats import DisplayFormat, Formats
-from tablemill.model.measures import ROW_COUNT, Function, Period, calendar_places
+from tablemill.model.measures import ROW_COUNT, Function, Grouping, Period, calendar_places
 from tablemill.model.quoting import quote_name, quote_text
 from tablemill.model.tables import ColumnKind
 from tablemill.model.wording import counted
@@ -138,7 +138,7 @@ class _ChartQuery:
             )
         labels = [period.label(start if period.is_within_day else start.date(), self.x.format) for start in starts]
         made = self._chart(found, starts, labels, is_complete=True)
-        return replace(made, x_title=f"{self.x.column.name} by {period}", x_is_time=True)
+        return replace(made, x_title=Grouping(self.x.column.name, period).label, x_is_time=True)
 
     def over_numbers(self) -> Chart:
         """Whole numbers that lie close together, such as years, are all there. A line gets a true scale."""

@@ -202,7 +202,7 @@ class MainWindow(QMainWindow):
         return [
             Action("New project…", self._new, ("Ctrl+Shift+N",), "File", 5),
             Action("Open project…", self._browse, ("Ctrl+O",), "File", 5),
-            *(Action(text, run, (), "File", 5) for text, run in self._examples.items()),
+            *(Action(text, run, (), "Help", 1) for text, run in self._examples.items()),
             *map(self.notices.deferring_to_offer, self.workbench.commands() if self.workbench else []),
             Action("Close project", self._close_project, (), "File", 8, lambda: self.workbench),
             Action("Quit", self.close, ("Ctrl+Q",), "File", 9),

@@ -160,9 +160,10 @@ class Tabs(QWidget):
     def commands(self) -> list[Action]:
         close, *others = self._closings(lambda: self.address)
         return [
-            *(replace(each, menu="File", group=7) for each in (replace(close, shortcuts=("Ctrl+W",)), *others)),
+            replace(close, shortcuts=("Ctrl+W",), menu="File", group=8),
             Action("Next tab", partial(self.step, 1), ("Ctrl+PgDown", "Ctrl+Tab"), "View", 2),
             Action("Previous tab", partial(self.step, -1), ("Ctrl+PgUp", "Ctrl+Shift+Tab"), "View", 2),
+            *(replace(each, menu="View", group=2) for each in others),
         ]
 
     def take_focus(self) -> None:

@@ -81,6 +81,8 @@ class UpdateFeature(Feature):
             UpdateOutcome.SKIPPED: "transformation",
             UpdateOutcome.DELIVERED: "report",
         }
+        if UpdateOutcome.NEEDS_CHOICE in outcomes and UpdateOutcome.FAILED not in outcomes:
+            del nouns[UpdateOutcome.SKIPPED]  # They only wait for the answer.
         counts = [f"{each} {counted(outcomes.count(each), noun)}" for each, noun in nouns.items() if each in outcomes]
         summary = ", ".join(counts).capitalize()
         summary = "\n".join([summary, *(f"{item.name}: {text}" for item in report.done for text in item.warnings)])

@@ -240,7 +240,8 @@ class BlocksView(QWidget):
         self.rows: dict[int, CodeRow] = {}
         self._stack = column(spacing=_CARD_SPACING)
         self._add_block = button("+ Block", self.add_block, "link")
-        footer = row(self._add_block, STRETCH)
+        self._next_step = button("+ Next step", self._add_next_step, "link")  # A form pushes "+ Step" out of sight.
+        footer = row(self._next_step, self._add_block, STRETCH)
         blocks = WidgetList("Blocks", self._stack)
         self._content = panel(column(blocks, footer, STRETCH, spacing=6, margins=(0, 0, 0, 8)))
         self.area = scrolling(self._content)
@@ -273,6 +274,9 @@ class BlocksView(QWidget):
         self._code_actions.append(actions)
 
     # Edits
+
+    def _add_next_step(self) -> None:
+        dict(self.adders)[_ADD_STEP](self._value.blocks[-1].key)
 
     def add_block(self) -> None:
         block = edits.new_block(self._value)
@@ -468,6 +472,8 @@ class BlocksView(QWidget):
                 is_open, is_off = self._folds.is_open(code.key), block.disabled or code.disabled
                 shown = replace(code, name=self._analysis.title_of(code), script=texts[code.key])
                 rows[code.key].show_code(shown, place, is_open, is_off, results.get(code.key), own_marks)
+        last = [code for block in value.blocks[-1:] for code in block.codes[-1:]]
+        self._next_step.setVisible(bool(self.make_form and value.takes_steps and last and step_in(last[0].script)))
         had_focus = self.isAncestorOf(self.window().focusWidget())
         for part in gone:
             part.hide()

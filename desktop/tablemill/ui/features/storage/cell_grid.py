@@ -200,7 +200,7 @@ class CellGrid(QTableView):
             if not is_new and new.name.lower() != column.name.lower():
                 self._warn_of_users(column.name)
 
-        dialog = Dialog(self, "New column" if is_new else f"Column {column.name}", "Add" if is_new else "Apply", apply)
+        dialog = Dialog(self, "New column" if is_new else "Edit the column", "Add" if is_new else "Apply", apply)
         dialog.add(form({"Name": name, "Type": type}))
         dialog.open()
         name.selectAll()
