@@ -173,7 +173,7 @@ def test_an_output_of_many_tables_cannot_be_connected_to_one(analyst, farm):
 def test_a_budget_is_proposed_although_its_yearly_total_stands_beside_it(analyst, farm):
     upload(farm, "in.c-farm.ledger", "Centre,Account,Amount\nA,604100,10.50\n")
     upload(farm, "in.c-farm.plan", "Centre,Total,Budget_2026\nA,120,10\n")
-    create(farm, "", {"plan": "in.c-farm.plan", "ledger": "in.c-farm.ledger"}, outputs={})
+    create(farm, "SELECT 1", {"plan": "in.c-farm.plan", "ledger": "in.c-farm.ledger"}, outputs={})
     open_page(analyst)
     add_step(analyst, "+ Step", "Compare with budget")
     fill(analyst, Right_table="plan")
@@ -187,7 +187,7 @@ def add_step(analyst, button, name):
 
 
 def test_the_next_step_is_added_where_the_last_one_ends(analyst, farm):
-    create(farm, "", {"eggs": "in.c-farm.eggs"}, outputs={})
+    create(farm, "SELECT 1", {"eggs": "in.c-farm.eggs"}, outputs={})
     page = open_page(analyst)
     add_step(analyst, "+ Step", "Group by columns")
     add_step(analyst, "+ Next step", "Unpivot")

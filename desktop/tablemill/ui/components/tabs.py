@@ -158,12 +158,12 @@ class Tabs(QWidget):
         self._strip.insertLayout(0, row(tool, margins=(5, 0, 0, 0)))
 
     def commands(self) -> list[Action]:
-        close, *others = self._closings(lambda: self.address)
+        close, close_others, _, close_all = self._closings(lambda: self.address)
         return [
             replace(close, shortcuts=("Ctrl+W",), menu="File", group=8),
             Action("Next tab", partial(self.step, 1), ("Ctrl+PgDown", "Ctrl+Tab"), "View", 2),
             Action("Previous tab", partial(self.step, -1), ("Ctrl+PgUp", "Ctrl+Shift+Tab"), "View", 2),
-            *(replace(each, menu="View", group=2) for each in others),
+            *(replace(each, menu="View", group=2) for each in (close_others, close_all)),
         ]
 
     def take_focus(self) -> None:
