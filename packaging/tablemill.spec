@@ -30,7 +30,6 @@ analysis = Analysis(
     hiddenimports=[
         "tablemill_resources",
         "tablemill_examples",
-        "qtawesome",  # only its fonts are read
         *(module for package in ("tablemill", "chardet", "pip", "sqlglot") for module in collect_submodules(package)),
         # SQLAlchemy loads a database's dialect and driver by the name in its address.
         *(module for package in DRIVERS for module in collect_submodules(package)),

@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import QSize
 
-from tablemill.ui.kit.theme import apply_theme, colour, icon
+from tablemill.ui.kit.theme import apply_theme, colour, icon, icon_font
 
 
 def picture(name, pixels, ratio=1.0):
@@ -16,3 +16,21 @@ def test_an_icon_of_each_font_follows_the_theme_and_is_sharp_at_200_percent(qapp
     doubled = picture(name, 16, 2.0)
     doubled.setDevicePixelRatio(1)
     assert doubled == picture(name, 32)
+
+
+def test_tokens_that_are_alike_in_one_theme_keep_their_own_icons(qapp):
+    apply_theme("light")
+    icons = {token: icon("stop-fill", token) for token in ("surface", "on_accent")}
+    assert colour("surface") == colour("on_accent")
+    apply_theme("dark")
+    drawn = {token: each.pixmap(32).toImage().pixelColor(16, 16).name() for token, each in icons.items()}
+    assert drawn == {token: colour(token).name() for token in icons}
+    assert len(set(drawn.values())) == 2
+    apply_theme("light")
+
+
+def test_no_font_is_installed_for_the_user(qapp, monkeypatch):
+    installed = []
+    monkeypatch.setattr("qtawesome.IconicFont._install_fonts", lambda _, folder: installed.append(folder) or folder)
+    assert "play" in icon_font.__wrapped__("ph").charmap["ph"]
+    assert installed == []

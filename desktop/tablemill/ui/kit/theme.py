@@ -6,17 +6,20 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 from string import Template
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontInfo, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
-from tablemill.ui.kit.icon_fonts import FontIcon
+if TYPE_CHECKING:
+    from qtawesome import IconicFont
 
 RESOURCES = Path(str(resources.files("tablemill_resources")))
 THEMES = ("system", "light", "dark")
 _TOKENS: dict[str, list[str]] = tomllib.loads((RESOURCES / "colours.toml").read_text(encoding="utf-8"))
 _COLOURS = {token: QColor(light) for token, (light, _) in _TOKENS.items()}
+_ICON_FONTS = {"ph": "phosphor", "fa5s": "fontawesome5-solid", "mdi6": "materialdesignicons6"}
 _TEXT_PIXELS, _LARGEST_TEXT_PIXELS = 13, 20
 _PALETTE = {
     "surface": ["Window", "Base", "Button", "ToolTipBase"],
@@ -38,7 +41,21 @@ def colour(token: str) -> QColor:
 def icon(name: str, token: str = "muted") -> QIcon:
     """A Phosphor icon by name, or one of another icon font with its prefix, as in `fa5s.cog`."""
     prefix, _, name = name.rpartition(".")
-    return QIcon(FontIcon(prefix or "ph", name, colour(token), colour("faint")))
+    prefix = prefix or "ph"
+    # qtawesome caches by the options' text. The token keeps apart two colours that are alike in only one theme.
+    options = {"color": colour(token), "color_disabled": colour("faint"), "token": token}
+    made: QIcon = icon_font(prefix).icon(f"{prefix}.{name}", **options)
+    return made
+
+
+@cache
+def icon_font(prefix: str) -> "IconicFont":
+    """`qtawesome.icon` would load all its fonts, and on Windows install them for the user. Naming a folder does not."""
+    import qtawesome  # it sets up every class of Qt, which the first frame does not wait for
+
+    folder, _ = qtawesome.get_fonts_info()
+    [glyphs], [names] = (Path(folder).glob(f"{_ICON_FONTS[prefix]}*.{suffix}") for suffix in ("ttf", "json"))
+    return qtawesome.IconicFont((prefix, glyphs.name, names.name, folder))
 
 
 @cache

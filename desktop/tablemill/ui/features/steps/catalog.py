@@ -13,8 +13,7 @@ from tablemill.model.errors import InvalidInput
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.kit.dialogs import Dialog
 from tablemill.ui.kit.fields import search_field
-from tablemill.ui.kit.icon_fonts import icon_font
-from tablemill.ui.kit.theme import colour, font, icon, scaled
+from tablemill.ui.kit.theme import colour, font, icon, icon_font, scaled
 from tablemill.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
@@ -65,7 +64,7 @@ class LiveStepLibrary(QObject):
 
 
 def icon_of(specification: Specification | None) -> str:
-    _, known = icon_font("fa5s")
+    known = icon_font("fa5s").charmap["fa5s"]
     return f"fa5s.{specification.icon if specification and specification.icon in known else 'cog'}"
 
 
