@@ -205,7 +205,7 @@ class TrackingStore:
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self._file, _BUSY_SECONDS, isolation_level=None)) as db:
+            with closing(sqlite3.connect(self._file, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
                 yield db
         except sqlite3.Error as error:
             raise DamagedFile(f"MLflow's store {self._file} cannot be used: {error}") from error
