@@ -192,7 +192,7 @@ REFUSED = [
     (typed_tables.AddTypedRows(TYPED, (("b", "2"),) * 25_000), "at most 50,000 cells"),
     (typed_tables.AddTypedColumn(TYPED, TypedColumn("HEN")), 'column "HEN" already'),
     (storage.DeleteTable(EGGS), "has aliases"),
-    (storage.DeleteBucket("in.c-farm"), "holds eggs"),
+    (storage.DeleteBucket("in.c-farm"), "holds a, eggs"),
     (storage.SetPrimaryKey(EGGS, ("hen",)), "hen = a"),
     (files.ExportTable(EGGS, Path("absent/eggs.csv")), "no folder"),
     (files.ExportTable(EGGS, Path("eggs.doc")), "does not name a format"),
