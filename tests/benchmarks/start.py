@@ -20,10 +20,10 @@ application.exec()
 """
 WATCHED = """
 import os, sys
-from tablemill.ui.app.window import MainWindow
+from PySide6.QtWidgets import QMainWindow
 
 def painted(window, event):
-    del MainWindow.paintEvent
+    del QMainWindow.paintEvent
     print(flush=True)
     from PySide6.QtCore import QTimer
     timer = QTimer(window)
@@ -31,7 +31,7 @@ def painted(window, event):
     timer.timeout.connect(lambda: is_filled() and (print(flush=True), os._exit(0)))
     timer.start(2)
 
-MainWindow.paintEvent = painted
+QMainWindow.paintEvent = painted
 from tablemill.__main__ import main
 main()
 """

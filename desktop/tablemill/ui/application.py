@@ -1,5 +1,7 @@
 """Starts the window."""
 
+import builtins
+import gc
 import os
 import signal
 import sys
@@ -26,9 +28,14 @@ def run(project: Path | None) -> int:
 
 
 def _show_window(project: Path | None) -> int:
+    gc.disable()  # until the panels have loaded: it would search the modules again and again, and find no garbage
     # Qt is imported here, so that a machine without its libraries still gets the advice above.
+    from PySide6.QtCore import Qt
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
+
+    # PySide wraps `import` to search each module's source for `from __feature__`, which we never use.
+    builtins.__import__ = vars(builtins)["__orig_import__"]
 
     from tablemill.ui.app.window import MainWindow, report_unexpected
     from tablemill.ui.kit.memory import Memory
@@ -38,6 +45,7 @@ def _show_window(project: Path | None) -> int:
     application.setStyle("Fusion")
     application.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
     window = MainWindow(Memory(platformdirs.user_config_path("tablemill", appauthor=False) / "window.ini"))
+    window.panels_loaded.connect(_start_collecting, Qt.ConnectionType.SingleShotConnection)
 
     report = partial(report_unexpected, window, platformdirs.user_log_path("tablemill", appauthor=False) / "errors.log")
     sys.excepthook = report
@@ -49,3 +57,9 @@ def _show_window(project: Path | None) -> int:
     else:
         window.resume()
     return application.exec()
+
+
+def _start_collecting() -> None:
+    """What exists by now stays to the end, so the collector need never search it."""
+    gc.freeze()
+    gc.enable()

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -46,6 +46,8 @@ _EXAMPLES = {
 
 
 class MainWindow(QMainWindow):
+    panels_loaded = Signal()  # their modules, just before a project's workbench is made of them
+
     def __init__(self, memory: Memory) -> None:
         super().__init__()
         AltGrTypes(self)
@@ -129,6 +131,7 @@ class MainWindow(QMainWindow):
     def _adopt(self, project: "Project", example: Example | None) -> None:
         from tablemill.ui.app.workbench import ProjectWorkbench
 
+        self.panels_loaded.emit()
         self.workbench = ProjectWorkbench(project, self.commands)
         self.workbench.session.noticed.connect(self.notices.show)
         self.workbench.session.outdated.connect(self.notices.take_back)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import date
 from functools import partial
+from typing import TYPE_CHECKING
 
 from tablemill.model import flow_edits
 from tablemill.model.flow_runs import FlowStatus
@@ -12,9 +13,11 @@ from tablemill.ui.components.documents.document_feature import DocumentFeature
 from tablemill.ui.components.documents.open_document import OpenDocument, OpenDocuments
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Tabs
-from tablemill.ui.features.flows.flow_page import FlowPage
 from tablemill.ui.features.flows.flow_runs import FLOW_LOOKS, FlowRuns
 from tablemill.ui.kit.actions import Action
+
+if TYPE_CHECKING:  # it loads when a flow is first opened
+    from tablemill.ui.features.flows.flow_page import FlowPage
 
 
 class FlowFeature(DocumentFeature[Flow, OpenDocument[Flow]]):
@@ -43,7 +46,9 @@ class FlowFeature(DocumentFeature[Flow, OpenDocument[Flow]]):
         time = self._runs.next_times.get(document.id)
         return f"{document.description}\n{f'Next run {moment(time)}' if time else ''}".strip()
 
-    def _make_page(self, document: OpenDocument[Flow]) -> FlowPage:
+    def _make_page(self, document: OpenDocument[Flow]) -> "FlowPage":
+        from tablemill.ui.features.flows.flow_page import FlowPage
+
         return FlowPage(self._session, self._runs, self.documents, document, partial(self._menu, document.value.id))
 
     def _menu(self, id: str) -> list[Action]:

@@ -15,11 +15,10 @@ from tablemill.ui.components.feature import Feature
 from tablemill.ui.components.grid.rows import Cell
 from tablemill.ui.components.navigation import NavigatorNode
 from tablemill.ui.components.script.script_feature import ScriptFeature
-from tablemill.ui.components.script.script_page import CANVAS, ScriptPage, script_in_front
+from tablemill.ui.components.script.script_page import CANVAS, ScriptCanvas, ScriptPage, script_in_front
 from tablemill.ui.components.session import Address, ProjectSession
 from tablemill.ui.components.table_choice import with_table
 from tablemill.ui.components.tabs import Tabs
-from tablemill.ui.features.steps.canvas import CanvasPane
 from tablemill.ui.features.steps.catalog import LiveStepLibrary, icon_of
 from tablemill.ui.features.steps.step_editing import StepEditor
 from tablemill.ui.features.steps.step_forms import ScdDialog, add_step, ask_for_step, code_actions, form_for
@@ -119,8 +118,14 @@ class StepFeature(Feature):
             partial(code_actions, steps),
         )
         page.previews.data.cell_actions.append(partial(step_actions, steps))
-        page.offer_canvas(partial(CanvasPane, steps))
+        page.offer_canvas(partial(_make_canvas, steps))
         steps.added.connect(page.show_code)
+
+
+def _make_canvas(steps: StepEditor) -> ScriptCanvas:
+    from tablemill.ui.features.steps.canvas import CanvasPane  # the window's start does not wait for it
+
+    return CanvasPane(steps)
 
 
 def step_actions(steps: StepEditor, cell: Cell) -> list[Action]:

@@ -33,7 +33,6 @@ from tablemill.ui.components.table_choice import table_in_front
 from tablemill.ui.components.tabs import Tabs
 from tablemill.ui.components.update_states import UpdateStates
 from tablemill.ui.features.storage.history_page import StorageHistoryPage
-from tablemill.ui.features.storage.import_dialog import ImportDialog
 from tablemill.ui.features.storage.import_proposals import last_options, proposed_upload, stacked_upload
 from tablemill.ui.features.storage.overview import StorageOverview, undo_and_redo
 from tablemill.ui.features.storage.storage_dialogs import StorageDialogs
@@ -246,6 +245,8 @@ class StorageFeature(Feature):
 
     def _ask_to_import(self, uploads: list[Upload]) -> None:
         self._session.memory.keep("import", str(uploads[0].path.parent))
+        from tablemill.ui.features.storage.import_dialog import ImportDialog  # the start does not wait for it
+
         ImportDialog(self._tabs, self._session, [bucket.id.id for bucket in self._overview.buckets], uploads).open()
 
     def _import_again(self, table: Table) -> None:
