@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from tablemill.ui.kit.actions import ActionMenu
 from tablemill.ui.kit.dialogs import confirm
@@ -119,3 +119,12 @@ def test_every_menu_fits_below_the_menu_bar(analyst):
     for menu in analyst.window.findChildren(ActionMenu):
         height = sum(menu.actionGeometry(entry).height() for entry in menu.actions())
         assert height + bar.height() + TITLE_BAR <= SMALL[1], menu.title()
+
+
+def test_a_long_name_in_storage_leaves_room_for_the_name_in_the_code(analyst, farm):
+    outputs = {"compare_with_budget": "out.c-Budget_2026-prepared.Budget_2026_prepared"}
+    create(farm, "CREATE TABLE compare_with_budget AS SELECT 1", {}, outputs=outputs)
+    analyst.look()
+    analyst.open("t")
+    name = next(each for each in analyst.page.outputs.findChildren(QLabel) if each.text() == "compare_with_budget")
+    assert name.width() >= name.fontMetrics().horizontalAdvance("compare…")

@@ -126,3 +126,14 @@ def test_a_plain_select_can_be_kept_too(analyst, farm, script):
     analyst.click("Add")
     analyst.press("F5")
     assert len(rows(farm, "out.c-t.result")) == 2
+
+
+def test_a_preview_stops_missing_a_table_once_it_is_an_input(analyst, farm):
+    create(farm, "FROM eggs", {}, outputs={})
+    analyst.look()
+    analyst.open("t")
+    analyst.page.take_focus()
+    analyst.press("Ctrl+Return")
+    assert analyst.sees("line 1, column 6: There is no table")
+    analyst.click("Add in.c-farm.eggs as an input")
+    assert not analyst.sees("There is no table")

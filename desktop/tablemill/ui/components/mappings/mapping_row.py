@@ -8,6 +8,8 @@ from tablemill.model.languages import Language
 from tablemill.ui.kit.theme import scaled
 from tablemill.ui.kit.widgets import STRETCH, ElidedLabel, Glyph, Item, button, column, icon_button, row
 
+_READABLE_WIDTH = 76
+
 
 def code_noun(language: Language) -> str:
     return "the SQL" if language.is_sql else "the script"
@@ -33,7 +35,9 @@ def mapping_row(
     summary: str = "",
 ) -> QPushButton:
     """A row for one mapping, which a click edits. `left_width` lines up the arrows of several rows."""
-    left.setMinimumWidth(scaled(left_width))
+    for name, width in ((left, left_width), (right, 0)):  # A long name must not squeeze the other one out.
+        name.ensurePolished()
+        name.setMinimumWidth(max(scaled(width), min(name.sizeHint().width(), scaled(_READABLE_WIDTH))))
     made = button("", edit, "row", tip[:1000])
     made.setAccessibleName(f"{left.text()} to {right.text()}")
     made.setFixedHeight(scaled(44 if summary else 26))

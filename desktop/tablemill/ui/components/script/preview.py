@@ -10,6 +10,7 @@ from tablemill.engine.previews.previewer import Preview
 from tablemill.engine.sheets.sheet import Sheet
 from tablemill.model.errors import explain
 from tablemill.model.jobs import CodeRun, Status
+from tablemill.model.mappings import InputMapping
 from tablemill.model.task import Task
 from tablemill.model.transformation import Transformation
 from tablemill.model.wording import duration
@@ -27,6 +28,8 @@ class PreviewPane(QStackedWidget):
     def __init__(self, session: ProjectSession, analysis: ScriptAnalysis, hint: str) -> None:
         super().__init__()
         self._session, self._analysis = session, analysis
+        self._hint = hint
+        self._failed_on: tuple[InputMapping, ...] | None = None  # the inputs of the preview whose problem is on show
         self.task: Task | None = None
         self._running_key = 0
         self.shown_key = 0  # of the code whose result is on show
@@ -56,12 +59,17 @@ class PreviewPane(QStackedWidget):
         if self.task:
             self.task.cancel()
 
+    def follow_inputs(self, inputs: tuple[InputMapping, ...]) -> None:
+        """Takes a problem away once the inputs have changed, since it may name the very table that was added."""
+        if self._failed_on not in (None, inputs):
+            self._say(self._hint)
+
     def show_sheet(self, sheet: Sheet, caption: str = "") -> None:
         self._put(sheet, caption)
         self.filled.emit()
 
     def _put(self, sheet: Sheet, caption: str) -> None:
-        self.shown_key = 0
+        self.shown_key, self._failed_on = 0, None
         self._refusal.hide()
         self.data.show_sheet(sheet, caption)
         self.setCurrentWidget(self.data)
@@ -78,6 +86,7 @@ class PreviewPane(QStackedWidget):
             self._refusal.setVisible(bool(preview.problem))
         else:
             self._say(str(preview.problem or "Done. That made no table to show."))
+            self._failed_on = document.inputs if preview.problem else None
         self.ended.emit(bool(preview.problem and preview.problem.place))
 
     def _fail(self, error: Failure) -> None:
@@ -91,6 +100,7 @@ class PreviewPane(QStackedWidget):
         self._cancel.hide()
 
     def _say(self, text: str) -> None:
+        self._failed_on = None
         self.data.pause()
         self._message.say(text)
         self.setCurrentWidget(self._message)

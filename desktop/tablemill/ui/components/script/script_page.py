@@ -99,6 +99,7 @@ class ScriptPage(DocumentPage):
         self.header.run_wanted.connect(self.run)
         self.header.cancel_wanted.connect(self.cancel)
         self.previews = PreviewPane(session, self.analysis, native_keys(self.PREVIEW_HINT))
+        document.changed.connect(self._follow_inputs)
         self.previews.ended.connect(lambda has_failed: self.reveal_failure() if has_failed else None)
         self.results = TabbedPanel()
         self.results.add(self.PREVIEW_TITLE, self.previews, self.previews.data.tools)
@@ -208,6 +209,9 @@ class ScriptPage(DocumentPage):
         self.dragLeaveEvent(event)
         self.inputs.add_tables(dragged_tables(event.mimeData()))
         event.acceptProposedAction()
+
+    def _follow_inputs(self) -> None:
+        self.previews.follow_inputs(self.document.value.inputs)
 
     @property
     def _canvas_in_front(self) -> ScriptCanvas | None:
