@@ -74,7 +74,7 @@ class PartPanel(QFrame):
             TextPart: self.text,
         }
         self._conditions, self._shown_conditions = column(spacing=0), View()
-        self._step = button("Make it a step", self._turn_into_step, "link")
+        self._step = button("Turn into a step", self._turn_into_step, "link")
         self._links = panel(row(button("Filter this part…", self._ask_for_filter, "link"), STRETCH, self._step))
         top = row(self._noun, self._table, spacing=12, grow=self._table)
         parts: tuple[Item, ...] = (top, self._hint, self._title, *self._editors.values(), self._conditions, self._links)
