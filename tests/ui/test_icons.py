@@ -1,6 +1,9 @@
 import pytest
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QRectF, QSize
+from PySide6.QtGui import QImage, QPainter
 
+from tablemill.ui.components.graph.graph_view import GraphView
+from tablemill.ui.components.graph.scene import GraphNode
 from tablemill.ui.kit.theme import apply_theme, colour, icon, icon_font
 
 
@@ -34,3 +37,13 @@ def test_no_font_is_installed_for_the_user(qapp, monkeypatch):
     monkeypatch.setattr("qtawesome.IconicFont._install_fonts", lambda _, folder: installed.append(folder) or folder)
     assert "play" in icon_font.__wrapped__("ph").charmap["ph"]
     assert installed == []
+
+
+def test_the_icon_of_a_faded_node_fades_with_it(qtbot):
+    qtbot.addWidget(view := GraphView())
+    image = QImage(160, 48, QImage.Format.Format_ARGB32)
+    image.fill(0)
+    with QPainter(image) as painter:
+        painter.setOpacity(0.25)
+        view.paint_node(painter, GraphNode("a", "a", "", "stop-fill"), QRectF(image.rect()))
+    assert image.pixelColor(60, 44).alpha() < image.pixelColor(19, 24).alpha() < 128

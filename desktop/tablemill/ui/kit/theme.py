@@ -38,12 +38,15 @@ def colour(token: str) -> QColor:
 
 
 @cache
-def icon(name: str, token: str = "muted") -> QIcon:
-    """A Phosphor icon by name, or one of another icon font with its prefix, as in `fa5s.cog`."""
+def icon(name: str, token: str = "muted", opacity: float = 1) -> QIcon:
+    """A Phosphor icon by name, or one of another icon font with its prefix, as in `fa5s.cog`.
+
+    It is painted at its own `opacity`, whatever the painter's is.
+    """
     prefix, _, name = name.rpartition(".")
     prefix = prefix or "ph"
     # qtawesome caches by the options' text. The token keeps apart two colours that are alike in only one theme.
-    options = {"color": colour(token), "color_disabled": colour("faint"), "token": token}
+    options = {"color": colour(token), "color_disabled": colour("faint"), "opacity": opacity, "token": token}
     made: QIcon = icon_font(prefix).icon(f"{prefix}.{name}", **options)
     return made
 

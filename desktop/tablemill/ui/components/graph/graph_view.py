@@ -139,7 +139,8 @@ class GraphView(Accessible, QGraphicsView):
         has_icon = bool(node.icon) and self.zoom >= _ROOMY
         text = box.toRect().adjusted(36 if has_icon else 9, 4, -6, -4)
         if has_icon:
-            icon(node.icon, node.token).paint(painter, int(box.left()) + 10, int(box.center().y()) - 9, 18, 18)
+            glyph = icon(node.icon, node.token, painter.opacity())
+            glyph.paint(painter, int(box.left()) + 10, int(box.center().y()) - 9, 18, 18)
         if node.state:
             fill_rounded(painter, QRectF(box.right() - 15, box.top() + 11, 8, 8), node.state, 4)
         zoom = max(self.zoom, _READABLE)
