@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
     QSplitter,
     QToolButton,
     QTreeWidget,
+    QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
@@ -142,6 +143,10 @@ def headed_list(name: str, *headers: str) -> QTreeWidget:
     made = configured(QTreeWidget(), accessibleName=name, rootIsDecorated=False, uniformRowHeights=True)
     made.setHeaderLabels(headers)
     return styled(made, "bare")
+
+
+def children_of(item: QTreeWidgetItem) -> list[QTreeWidgetItem]:
+    return list(filter(None, map(item.child, range(item.childCount()))))
 
 
 def rule() -> QFrame:

@@ -24,6 +24,7 @@ from tablemill.ui.kit.widgets import (
     ElidedLabel,
     Message,
     button,
+    children_of,
     column,
     configured,
     headed_list,
@@ -131,8 +132,7 @@ class ConnectionPage(DocumentPage):
         self._body.setCurrentIndex(1)
 
     def _schemas(self) -> list[QTreeWidgetItem]:
-        root = self.tree.invisibleRootItem()
-        return [root.child(at) for at in range(root.childCount())]
+        return children_of(self.tree.invisibleRootItem())
 
     def _read_tables(self, item: QTreeWidgetItem) -> None:
         """A schema's tables are read when it is first unfolded."""
@@ -161,7 +161,7 @@ class ConnectionPage(DocumentPage):
     def _hide_other_tables(self) -> None:
         wanted = self._search.text().strip().casefold()
         for item in self._schemas():
-            for table in map(item.child, range(item.childCount())):
+            for table in children_of(item):
                 table.setHidden(wanted not in table.text(0).casefold())
 
     def _show_table(self, item: QTreeWidgetItem | None) -> None:

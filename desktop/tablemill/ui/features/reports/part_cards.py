@@ -162,6 +162,7 @@ class PartCards(QWidget):
     def _gaps(self, key: int) -> list[DropGap]:
         """A figure can also go between two others in their row."""
         gaps, content = [], self._area.widget()
+        assert content
         ids = [id for each in self._rows for id in each]
         following = dict(zip(ids, [*(self._key_of(id) for id in ids[1:]), None], strict=True))
         for each in self._rows:

@@ -13,7 +13,7 @@ from tablemill.model.wording import counted
 from tablemill.ui.features.steps.step_editing import StepEditor
 from tablemill.ui.kit.dialogs import Dialog
 from tablemill.ui.kit.theme import colour, font
-from tablemill.ui.kit.widgets import STRETCH, button, headed_list, label, row
+from tablemill.ui.kit.widgets import STRETCH, button, children_of, headed_list, label, row
 
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -101,9 +101,9 @@ class ReviewDialog(Dialog):
 
     def _tick_new(self) -> None:
         for group, item in self._items:
-            for at, spelling in enumerate(group.spellings):
+            for spelling, child in zip(group.spellings, children_of(item), strict=True):
                 if spelling.is_new:
-                    item.child(at).setCheckState(_SPELLING, _TICKED)
+                    child.setCheckState(_SPELLING, _TICKED)
 
     def _untick(self) -> None:
         for _, item in self._items:
@@ -114,7 +114,7 @@ class ReviewDialog(Dialog):
         for group, item in self._items:
             if not item.text(_SPELLING).strip():
                 raise InvalidInput(f'The group of "{group.name}" needs a name.')
-            ticks = (item.child(at).checkState(_SPELLING) == _TICKED for at in range(item.childCount()))
+            ticks = (child.checkState(_SPELLING) == _TICKED for child in children_of(item))
             spellings = (
                 Spelling(each.text, each.rows, tick) for each, tick in zip(group.spellings, ticks, strict=True)
             )
