@@ -1,17 +1,21 @@
 """Projects that released versions stored. Never regenerate a sample: a new format gets one of its own."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tablemill.api import Project
+from tablemill.api.operations.connections import TrustConnection
 from tablemill.api.operations.flows import RunFlow
 from tablemill.api.operations.storage import Undo
 from tablemill.api.operations.updates import Update
 from tablemill.model.browsing import View
 from tablemill.model.flow_runs import FlowStatus
 from tablemill.model.jobs import Status
+from tablemill.model.languages import Language
 from tablemill.model.names import TableId
 from tablemill.model.task import Task
 from tablemill.model.updates import Choice, UpdateOutcome
@@ -99,6 +103,22 @@ def test_format_2_has_its_parts_folders_typed_tables_and_reports(tmp_path):
         assert (outcomes["log"], outcomes["month-end"]) == (UpdateOutcome.RAN, UpdateOutcome.DELIVERED)
         assert rows(project, "out.c-close.log") == [("300",), ("5",)]
         assert project.read("out.c-close.results")["Net sales"].sum() == 663_031 - 148_773
+
+
+def test_format_2_has_its_connections_watermarks_flows_and_recipes(tmp_path):
+    with open_sample("2-database", tmp_path) as project, closing(sqlite3.connect(project.path / "till.db")) as till:
+        assert sorted(rows(project, "out.c-till.titles")) == [("Mill", "5"), ("Pier", "20")]
+        assert rows(project, "out.c-till.largest") == [("12",)]
+        assert project.transformations.get("largest").connection == "till"
+        assert project.transformations.get("titles").language is Language.OPENREFINE
+        assert project.updates.survey().states["titles"].is_up_to_date
+        assert [run.status for run in project.flows.runs()] == [FlowStatus.SUCCESS]
+        with till:
+            till.execute("INSERT INTO orders VALUES (4, 'mill', 1)")
+        project.apply(TrustConnection("till"))
+        assert project.apply(RunFlow("night")).result.status is FlowStatus.SUCCESS
+        assert [id for id, _, _ in rows(project, "in.c-till.orders")] == ["1", "2", "3", "4"]
+        assert sorted(till.execute("SELECT * FROM totals")) == [("mill", 6), ("pier", 20)]
 
 
 def test_a_file_that_was_added_in_format_1_replaces_just_its_own_rows(tmp_path):
