@@ -25,3 +25,17 @@ def test_a_first_chart_or_figure_adds_up_money_and_not_the_codes_before_it():
     columns = [DAY, Column("Rekening", "BIGINT"), AMOUNT]
     assert ChartSpec.first_for(columns).y[0].column == "Montant"
     assert first_part(FigurePart, "in.c-main.ledger", columns).value.column == "Montant"
+
+
+@pytest.mark.parametrize(
+    ("names", "lower_is_better"),
+    [
+        (["Costs", "actual_spend", "Cost of sales", "Expenses (EUR)"], True),
+        (["Net sales", "revenue", "Gross profit"], False),
+        (["Actual", "Amount", "Cost savings", "Sales tax", "Lost sales", "Income and expenses"], None),
+    ],
+)
+def test_a_first_figure_takes_a_side_only_where_its_name_is_plain(names, lower_is_better):
+    for name in names:
+        part = first_part(FigurePart, "in.c-main.ledger", [Column(name, "DOUBLE"), Column("Budget", "DOUBLE")])
+        assert (part.value.column, part.lower_is_better) == (name, lower_is_better)

@@ -3,6 +3,7 @@
 import openpyxl
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel
 
 from tablemill.api.operations.flows import CreateFlow
 from tablemill.api.operations.reports import AddReportPart, CreateReport, ExportReport
@@ -156,3 +157,18 @@ def test_a_preview_adds_its_output_and_a_flow_delivers_the_report(farm, start_wi
     for name in ("+ Phase", "+ Report", "Add", "Run"):
         analyst.click(name)
     analyst.wait(path.exists)
+
+
+def test_a_change_has_no_colour_until_one_says_which_way_is_better(project, start_window):
+    analyst = pack_of(project, start_window)
+    analyst.click("+ Figure")
+
+    def colour():
+        analyst.settle()
+        [change] = [each for each in page_of(analyst).findChildren(QLabel) if each.text().startswith("▲")]
+        return change.property("role")
+
+    assert colour() == "muted"
+    for choice, role in {"Lower is better": "bad", "Higher is better": "good", "Neither is better": "muted"}.items():
+        analyst.fill("Which is better", choice)
+        assert colour() == role

@@ -90,7 +90,9 @@ def add_figure(
     value: Annotated[str, Option(help=f"{_MEASURE}.")],
     against: Annotated[str, Option(help="COLUMN:FUNCTION to compare it with, such as budget:sum.")] = "",
     latest: Annotated[str, Option(help="COLUMN:PERIOD: only the latest period, against the one before.")] = "",
-    lower_is_better: Annotated[bool, Option("--lower-is-better", help="Show a fall in green.")] = False,
+    lower_is_better: Annotated[
+        bool | None, Option("--lower-is-better/--higher-is-better", help="Which way is green. Else neither is.")
+    ] = None,
     title: TitleOption = "",
     where: WhereOption = None,
     before: BeforeOption = None,

@@ -27,6 +27,9 @@ _NOT_ADDITIVE = re.compile(
     r"(?i)(\b|_)(price|rate|ratio|share|pct|percent|percentage|avg|average|mean|median|min|max|margin|per|rank|score"
     r"|age|month|week|day|quarter|hour|lat|latitude|lon|lng|longitude)(\b|_)|%"
 )
+_FILLER = re.compile(r"actuals?|total|sum|amount|net|gross|operating|of|eur|usd|gbp|chf")
+_COSTS = re.compile(r"costs?( sales| goods( sold)?)?|expenses?|expenditure|spend(ing)?|overheads?|opex|cogs")
+_EARNINGS = re.compile(r"sales|(sales )?revenues?|income|profit|earnings|ebit(da)?")
 
 
 class _Part(Strict, frozen=True, kw_only=True, tag_field="show"):
@@ -44,7 +47,7 @@ class FigurePart(_DataPart, frozen=True, kw_only=True, tag="figure"):
     value: Measure = ROW_COUNT
     against: Measure | None = None  # what it is compared with, such as the budget
     latest: Grouping | None = None  # Only the latest period counts. Without `against`, the one before is compared.
-    lower_is_better: bool = False
+    lower_is_better: bool | None = None  # None where nobody has said, so a change is neither good nor bad
 
     @property
     def column_names(self) -> tuple[str, ...]:
@@ -200,6 +203,14 @@ def amounts_among(columns: Sequence[Column]) -> tuple[str, ...]:
     return tuple(c.name for c in columns if c.kind.is_number and not (is_identifier(c) or _NOT_ADDITIVE.search(c.name)))
 
 
+def is_lower_better(value: Measure) -> bool | None:
+    """What the name of a sum says for certain. Any other word, as in "Cost savings" or "Sales tax", leaves it open."""
+    name = " ".join(word for word in re.findall(r"[^\W_]+", value.column.lower()) if not _FILLER.fullmatch(word))
+    if value != Measure(value.column):
+        return None
+    return True if _COSTS.fullmatch(name) else False if _EARNINGS.fullmatch(name) else None
+
+
 def first_part(kind: type[DataPart], table_id: str, columns: Sequence[Column]) -> DataPart:
     """A part to start from, which shows something telling about the table: an amount, against its budget if any."""
     amounts = amounts_among(columns)
@@ -209,7 +220,9 @@ def first_part(kind: type[DataPart], table_id: str, columns: Sequence[Column]) -
     months = [Grouping(c.name, Period.MONTH) for c in columns if c.kind in (ColumnKind.DATE, ColumnKind.TIMESTAMP)][:1]
     if kind is FigurePart:  # A budget reaches into the future, so only the latest month is set against it.
         latest = months[0] if months and plan else None
-        return FigurePart(table=table_id, value=(*values, ROW_COUNT)[0], against=plan, latest=latest)
+        value = (*values, ROW_COUNT)[0]
+        lower = is_lower_better(value)
+        return FigurePart(table=table_id, value=value, against=plan, latest=latest, lower_is_better=lower)
     if kind is TablePart:
         return TablePart(table=table_id, totals=amounts)
     labels = [Grouping(c.name) for c in columns if c.kind is ColumnKind.TEXT and not is_identifier(c)][:1]

@@ -46,7 +46,7 @@ _ISO_DATE = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])(-\d\d.*)?")
 class KeyFigure(NamedTuple):
     figure: Figure
     comparison: str = ""  # such as "▲ 1.2% against budget"
-    is_good: bool | None = None  # None where there is no change to judge
+    is_good: bool | None = None  # None where there is no change, or nobody has said which way is better
 
 
 @dataclass(frozen=True)
@@ -336,7 +336,7 @@ def _one_period(column: Column, day: date, period: Period, shift: int) -> _Narro
     return _Narrowing(column.name, period.label(start, DisplayFormat()), tests, is_window=True)
 
 
-def _compared(figure: Figure, reference: Figure | None, lower_is_better: bool) -> KeyFigure:
+def _compared(figure: Figure, reference: Figure | None, lower_is_better: bool | None) -> KeyFigure:
     """Percentages differ by points, and other figures by a share of the reference."""
     if reference is None:
         return KeyFigure(figure)
@@ -350,4 +350,4 @@ def _compared(figure: Figure, reference: Figure | None, lower_is_better: bool) -
     else:
         size = f"{abs(difference / float(then)):,.1%}" if then else figure.format.show(abs(difference))
     comparison = f"{'▲' if difference > 0 else '▼'} {size} against {reference.title}"
-    return KeyFigure(figure, comparison, (difference > 0) != lower_is_better)
+    return KeyFigure(figure, comparison, None if lower_is_better is None else (difference > 0) != lower_is_better)

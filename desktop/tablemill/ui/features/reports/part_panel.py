@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QPlainTextEdit, QSpinBox, QTr
 from tablemill.model import reports
 from tablemill.model.browsing import View
 from tablemill.model.charts import ChartSpec
-from tablemill.model.measures import ROW_COUNT, Grouping, Period
+from tablemill.model.measures import ROW_COUNT, Grouping, Measure, Period
 from tablemill.model.names import one_line
 from tablemill.model.reports import ChartPart, DataPart, FigurePart, Part, PivotPart, Report, TablePart, TextPart
 from tablemill.model.tables import Column, Sort
@@ -47,6 +47,7 @@ _FIGURE_WELLS = (
     WellRule("Compare with", holds_measures=True, holds_one=True),
     WellRule("Only the latest period of", holds_one=True),
 )
+_BETTER = {None: "Neither is better", False: "Higher is better", True: "Lower is better"}
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
 
@@ -186,23 +187,28 @@ class FigureFields(FieldWells):
     edited = Signal(object)  # new values for a FigurePart's fields
 
     def __init__(self) -> None:
-        lower = check_box("Lower is better")
+        lower = configured(Choice(_BETTER, None), accessibleName="Which is better")
         super().__init__(_FIGURE_WELLS, (), [lower], is_wide=False)
         self._lower = lower
-        lower.clicked.connect(lambda is_on: self.edited.emit({"lower_is_better": is_on}))
+        self._value = ROW_COUNT
+        lower.currentIndexChanged.connect(lambda: self.edited.emit({"lower_is_better": lower.value}))
         self.rearranged.connect(self._take)
 
     def show_part(self, part: FigurePart, columns: Sequence[Column]) -> None:
         fields = zip(self.rules, (part.value, part.against, part.latest), strict=True)
         self.show_contents({well: (field,) if field else () for well, field in fields}, columns)
-        self._lower.setChecked(part.lower_is_better)
+        self._value = part.value
+        self._lower.show_options(_BETTER, part.lower_is_better)
         self._lower.setEnabled(bool(part.against or part.latest))
 
     def _take(self, contents: Contents) -> None:
         value, against, latest = (next(iter(contents[well]), None) for well in self.rules)
         if isinstance(latest, Grouping) and latest.by not in reports.CALENDAR_PERIODS:
             latest = replace(latest, by=Period.DAY if latest.by else Period.MONTH)
-        self.edited.emit({"value": value or ROW_COUNT, "against": against, "latest": latest})
+        value = value if isinstance(value, Measure) else ROW_COUNT
+        # What was better for one column says nothing about another.
+        lower = self._lower.value if value.column == self._value.column else reports.is_lower_better(value)
+        self.edited.emit({"value": value, "against": against, "latest": latest, "lower_is_better": lower})
 
 
 class TableFields(QWidget):
