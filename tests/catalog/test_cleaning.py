@@ -8,11 +8,13 @@ from decimal import Decimal
 
 import pytest
 
+from tablemill.catalog.suggestions import with_suggestions
 from tablemill.model import step_edits
 from tablemill.model.languages import Language
 from tablemill.model.names import TableId
 from tablemill.model.steps import Step, sql_in
 from tablemill.model.task import Task
+from tablemill.sql.editor.scope import Relation
 from tests.catalog.steps import SQL_LANGUAGES, chain, outcome
 from tests.catalog.test_own_steps import add_step
 from tests.support import RESULT, command, draft, result_of, run, upload
@@ -152,6 +154,16 @@ def test_unpivot_takes_the_columns_that_a_later_file_adds(project):
     assert sorted(outcome(project, document)) == [("Mill", "Feb", "2"), ("Mill", "Jan", "1")]
     upload(project, SOURCE, "shop,Jan,Feb,Mar\nMill,1,2,3\n")
     assert ("Mill", "Mar", "3") in outcome(project, document)
+
+
+@pytest.mark.parametrize(("parts", "total"), [("Jan,Feb", "FY26 Total"), ("Jan,Feb", "Q1"), ("tea,chai", "Total")])
+def test_unpivot_proposes_to_leave_out_a_total_and_still_takes_a_later_column(project, parts, total):
+    upload(project, SOURCE, f"shop,{parts},{total}\nMill,1,2,3\n")
+    tables = {"eggs": Relation("eggs", project.storage.table(TableId.parse(SOURCE)).columns)}
+    step = with_suggestions(project.catalog.library(), Step("unpivot", ("eggs",), "long", {}), tables)
+    document = chain(project, ("unpivot", step.parameters))
+    upload(project, SOURCE, f"shop,{parts},Mar,{total}\nMill,1,2,4,7\n")
+    assert sorted((shop, value) for shop, _, value in outcome(project, document)) == [("Mill", n) for n in "124"]
 
 
 @pytest.mark.parametrize("language", SQL_LANGUAGES)

@@ -15,6 +15,9 @@ from tablemill.sql.editor.scope import Relation, Relations
 
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|code|no|nr|number|sku|year|quarter|month|week))$|[a-z]I[dD]$")
 _MONTH = re.compile(rf"(?i)(\d+\W+)?({'|'.join(f'{m}|{m[:3]}' for m in MONTHS)}|sept)[\W\d_]*|\d{{4}}-\d\d(-01\b.*)?")
+_TOTAL = re.compile(r"totals?|subtotal|sum|summe|gesamt|totaal|totale|ytd")
+_SPAN = re.compile(r"(full year|annual|[qh][1-4])( (fy)?\d+)?|fy ?\d+")  # several months together
+_AROUND_TOTAL = re.compile(r"grand|row|full|year|annual|budget|plan|forecast|eur|usd|gbp|chf|fy\d*|[qh][1-4]|\d+")
 _ABOUT_DATES = re.compile(r"(?i)date|month|period|quarter|day")
 
 
@@ -100,15 +103,29 @@ def _fuzzy_join(*tables: Relation) -> dict[str, Value]:
     return _as_columns(keys)
 
 
+def _is_total(name: str, among_months: bool) -> bool:
+    """Whether a column is named like the sum of others in its row. "Total staff" is a figure of its own."""
+    words = re.findall(r"[^\W_]+", name.lower())
+    telling = " ".join(word for word in words if not _AROUND_TOTAL.fullmatch(word))
+    return bool(_TOTAL.fullmatch(telling) or (among_months and _SPAN.fullmatch(" ".join(words))))
+
+
 def _unpivot(table: Relation) -> dict[str, Value]:
-    others = [column.name for column in table.columns if not _MONTH.fullmatch(column.name)]
-    if len(table.columns) - len(others) > 1:
+    """A row's total is left out. Kept or as a row, it would be counted again in every sum."""
+    rest = [column for column in table.columns if not _MONTH.fullmatch(column.name)]
+    has_months = len(table.columns) - len(rest) > 1
+    totals = [column.name for column in rest if _is_total(column.name, has_months)]
+    if has_months:
+        others = [column.name for column in rest if column.name not in totals]
         has_capitals = bool(others) and all(name[:1].isupper() for name in others)  # The new names follow suit.
         names, values = (name[:1].upper() + name[1:] if has_capitals else name for name in ("month", table.name))
         month = unused_name(names, others, "_")
-        return {"keep": [*others], "names_to": month, "values_to": unused_name(values, [*others, month], "_")}
-    kept = [column.name for column in table.columns if not _is_measure(column)]
-    return {"keep": [*kept]} if len(kept) < len(table.columns) else {}
+        values = unused_name(values, [*others, month], "_")
+        return {"keep": [*others], "leave_out": [*totals], "names_to": month, "values_to": values}
+    amounts = [column.name for column in table.columns if _is_measure(column)]
+    kept = [column.name for column in table.columns if column.name not in amounts]
+    totals = [name for name in totals if name in amounts]
+    return {"keep": [*kept], "leave_out": [*totals] if len(amounts) - len(totals) > 1 else []} if amounts else {}
 
 
 def _text_to_date(table: Relation) -> dict[str, Value]:

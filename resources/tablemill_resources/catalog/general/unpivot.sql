@@ -1,15 +1,18 @@
-{% macro unpivot(dbt_model, keep, columns, names_to, values_to, remove_nulls) %}
-  {% if not keep + columns %}
+{% macro unpivot(dbt_model, keep, columns, leave_out, names_to, values_to, remove_nulls) %}
+  {% if not keep + columns + leave_out %}
     {% do exceptions.raise_compiler_error('Choose the columns under "Keep as they are". All others become rows.') %}
   {% endif %}
   {% for name in keep if name in columns %}
     {% do exceptions.raise_compiler_error('"' ~ name ~ '" cannot both be kept and become rows.') %}
   {% endfor %}
-  {% set columns = columns or get_column_names(dbt_model) | reject('in', keep) | list %}
+  {% for name in leave_out if name in keep + columns %}
+    {% do exceptions.raise_compiler_error('"' ~ name ~ '" cannot both be left out and be in the result.') %}
+  {% endfor %}
+  {% set columns = columns or get_column_names(dbt_model) | reject('in', keep + leave_out) | list %}
   {% if not columns %}{% do exceptions.raise_compiler_error('Every column is kept, so none is left to become rows.') %}{% endif %}
-  {% set kept, types = get_column_names(dbt_model) | reject('in', columns) | list, [] %}
+  {% set kept, types = get_column_names(dbt_model) | reject('in', columns + leave_out) | list, [] %}
   {% do refuse_repeats(kept + [names_to, values_to]) %}
-  {% set blank = blank_among_numbers(dbt_model, columns) if keep else [] %}
+  {% set blank = blank_among_numbers(dbt_model, columns) if keep + leave_out else [] %}
   {% for column in columns if column not in blank %}{% do types.append(column_type(dbt_model, column)) %}{% endfor %}
   {% for column in columns | unique %}
     {% set value = column if types | unique | list | length == 1 else as_text(dbt_model, column) %}
