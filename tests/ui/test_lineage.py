@@ -24,8 +24,10 @@ def test_a_column_is_traced_and_a_double_click_opens_a_node(analyst, farm):
     assert graph.shown.nodes["transformation sum"].detail == "up to date"
     QTest.mouseClick(graph.viewport(), LEFT, NO_KEYS, centre(f"table {RESULT}"))
     analyst.settle()
+    assert details.columns.isVisible() and not details.steps.isVisible()
     QTest.keyClick(details.columns, Qt.Key.Key_Down)
     analyst.settle()
+    assert details.steps.isVisible()
     lines = [each.value().text(0) for each in QTreeWidgetItemIterator(details.steps)]
     assert lines == ["Comes from", "eggs.n", "Is used by", "wide.(rows) · unknown"]
     analyst.click("Only what is related")

@@ -46,7 +46,8 @@ class LineageDetails(QStackedWidget):
         self.columns.currentRowChanged.connect(self._trace)
         self.steps = configured(QTreeWidget(), accessibleName="Column lineage", headerHidden=True, indentation=12)
         self.steps.itemActivated.connect(self._visit)
-        self.columns.setFixedHeight(scaled(210))
+        self.steps.hide()
+        self.columns.setMinimumHeight(scaled(210))
         hint = label("Pick a column to trace it", "hint")
         self._tracing = panel(column(hint, self.columns, self.steps, grow=self.steps))
         body = column(row(self._title, STRETCH, self._open), self._state, self._tracing, margins=(14, 12, 14, 14))
@@ -90,9 +91,12 @@ class LineageDetails(QStackedWidget):
     def _trace(self, at: int) -> None:
         self._session.background.drop(self, "trace")
         self.steps.clear()
+        self.steps.setVisible(at >= 0)  # Until then, the columns have its room.
+        self.columns.setMaximumHeight(scaled(210) if at >= 0 else self.maximumHeight())
         if self._shown and at >= 0:
             (lineage, item), self._chosen = self._shown, self._names[at]
             self.columns.item(at).setSelected(True)  # the focus alone makes a row current without marking it
+            self.columns.scrollToItem(self.columns.item(at))
             work = partial(lineage.column, item.id, self._chosen)
             self._session.background.run(work, partial(self._show_steps, lineage), owner=self, name="trace")
 
