@@ -13,7 +13,10 @@ OUTPUT = "out.c-eggs-refined.eggs"
 def test_the_window_says_how_to_get_openrefine(analyst, monkeypatch):
     monkeypatch.setattr(installation, "_homes", list)
     analyst.open("eggs")
-    analyst.click("Open in OpenRefine")
+    analyst.press("Ctrl+K")
+    analyst.type("Open in OpenRefine")
+    analyst.settle()
+    analyst.press("Return")
     assert analyst.sees("Get it from openrefine.org")
     analyst.click("Close")
     assert not analyst.sees("openrefine.org")
@@ -33,7 +36,7 @@ def test_steps_come_back_from_openrefine_even_after_a_restart(start_window, farm
         opened._server.post(command, **fields)
 
     analyst.open("eggs")
-    analyst.click("Open in OpenRefine")
+    analyst.row_menu("eggs", "Open in OpenRefine")
     in_the_browser("apply-operations", operations=[transform("hen", "value.toUppercase()")])
     analyst.wait(lambda: analyst.sees("Text transform"))
     analyst.click("Bring the steps back")

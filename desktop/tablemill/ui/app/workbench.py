@@ -59,7 +59,7 @@ class ProjectWorkbench(QWidget):
         steps = StepFeature(session, tabs, transformations)
         storage.table_uses |= {"Query this": workspaces.query, "Transform this": steps.transform}
         refine = OpenRefineFeature(session, tabs, transformations)
-        storage.table_uses["Open in OpenRefine"] = refine.open_table
+        storage.rarer_uses["Open in OpenRefine"] = refine.open_table
         search = SearchFeature(
             session, tabs, [transformations, workspaces, shared_code], lambda: self._features, all_commands
         )

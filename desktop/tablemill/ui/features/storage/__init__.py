@@ -61,6 +61,7 @@ class StorageFeature(Feature):
         super().__init__(session, tabs)
         self._states, self._update, self._take_databases = states, update, take_databases
         self.table_uses: dict[str, Callable[[Table], object]] = {}  # what other features start from a table, by label
+        self.rarer_uses: dict[str, Callable[[Table], object]] = {}  # These are in its menu, and have no button.
         self._overview = StorageOverview(session)
         self._dialogs = StorageDialogs(tabs, session, self._overview)
         self._import = Action("Import files…", self.choose_files, ("Ctrl+I",), "File", 1)
@@ -202,6 +203,7 @@ class StorageFeature(Feature):
             uses.insert(0, Action("Edit cells", partial(self._session.show, "typed table", table.typed.id)))
         menu = [
             *uses,
+            *(Action(label, partial(start, table)) for label, start in self.rarer_uses.items()),
             Action("Copy its name for SQL", lambda: QGuiApplication.clipboard().setText(full_name)),
             export,
             Action("Write to a database…", partial(self._write, table), group=1),

@@ -19,6 +19,7 @@ _ON_ITS_ROWS: dict[str, tuple[str, Callable[[DataView], object]]] = {
 _FROM_ITS_MENU = {
     "Query a table": "Query this",
     "Transform a table": "Transform this",
+    "Open in OpenRefine": "Open in OpenRefine",
     "Export a table": "Export…",
     "Write a table to a database": "Write to a database…",
     "Rename a table": "Rename…",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QStackedWidget, QWidget
 
 from tablemill.model.tables import Table
-from tablemill.model.wording import moment
+from tablemill.model.wording import counted, moment
 from tablemill.ui.components.data_view.data_view import DataView
 from tablemill.ui.components.session import ProjectSession
 from tablemill.ui.components.tabs import Page
@@ -15,6 +15,7 @@ from tablemill.ui.components.update_states import UpdateStates
 from tablemill.ui.features.storage.column_list import ColumnList
 from tablemill.ui.features.storage.folder_fields import FileList
 from tablemill.ui.kit.actions import Action, pop_up
+from tablemill.ui.kit.dialogs import Dialog
 from tablemill.ui.kit.switcher import SegmentedControl
 from tablemill.ui.kit.widgets import (
     STRETCH,
@@ -34,7 +35,7 @@ from tablemill.ui.kit.widgets import (
     styled,
 )
 
-_NOTE_LINES, _FOLDER_NOTE_LINES = 5, 3
+_NOTE_LINES = 2
 _FILES_VIEW = 2
 _LONGEST_ORIGIN = 48
 
@@ -113,10 +114,11 @@ class TablePage(Page):
         return self._behind
 
     def _notes_row(self) -> QWidget:
-        self._note_text = label(role="muted", wrap=True)
+        self._note_lines = column(spacing=0)
+        self._all_notes = button("", self._show_all_notes, "link")
         self._settings = self._button("Import settings…", lambda actions: actions.import_settings, "link")
-        parts = (Glyph("info", "warning"), self._note_text, self._settings)
-        self._notes = panel(row(*parts, margins=(0, 4, 0, 2), grow=self._note_text))
+        parts = (Glyph("info", "warning"), self._note_lines, self._all_notes, self._settings)
+        self._notes = panel(row(*parts, margins=(0, 4, 0, 2), grow=self._note_lines))
         return self._notes
 
     def _button(self, text: str, pick: Callable[[TableActions], Action], role: str = "") -> QPushButton:
@@ -160,14 +162,19 @@ class TablePage(Page):
         self._settings.setVisible(table.can_reload)
         self._switch.offer(_FILES_VIEW, table.folder is not None)
         self._files.show_files(table.folder.files if table.folder else ())
-        notes = [note.text for note in table.notes]
-        self._note_text.setToolTip(plain_tip("\n".join(notes)))
-        lines, where = (_FOLDER_NOTE_LINES, ", under Files") if table.folder else (_NOTE_LINES, "")
-        if len(notes) > lines:
-            notes[lines - 1 :] = [f"And {len(notes) - lines + 1} more{where}."]
-        self._note_text.setText("\n".join(notes))
+        refill(self._note_lines, *(ElidedLabel(note.text, "muted") for note in table.notes[:_NOTE_LINES]))
+        self._all_notes.setText(f"Read {counted(len(table.notes), 'note')}")
         self._notes.setVisible(bool(table.notes))
         self._columns.show_table(table)
+
+    def _show_all_notes(self) -> None:
+        if self._table:
+            notes = label("\n\n".join(note.text for note in self._table.notes), wrap=True)
+            dialog = Dialog(self, f"Notes on {self._table.id.name}", "Close", lambda: None)
+            dialog.add(notes)
+            dialog.cancel.hide()
+            dialog.setMinimumWidth(620)
+            dialog.open()
 
     def _show_menu(self) -> None:
         if self._table:
