@@ -2,6 +2,7 @@ from itertools import pairwise
 
 from PySide6.QtCore import QMimeData, QPointF, QSizeF
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel
 
 from tablemill.model.steps import step_in, steps_of
 from tablemill.ui.components.graph.scene import GraphEdge, GraphNode
@@ -192,3 +193,19 @@ def test_the_next_step_is_added_where_the_last_one_ends(analyst, farm):
     add_step(analyst, "+ Step", "Group by columns")
     add_step(analyst, "+ Next step", "Unpivot")
     assert [step.inputs[0] for _, _, step in steps_of(page.document.value)] == ["eggs", "group_by"]
+
+
+def test_a_step_that_is_not_filled_in_asks_calmly_until_it_is_run(analyst, farm):
+    create(farm, "SELECT 1", {"eggs": "in.c-farm.eggs"}, outputs={})
+    page = open_page(analyst)
+
+    def in_red():
+        return [
+            each.text() for each in page.findChildren(QLabel) if each.isVisible() and each.property("role") == "bad"
+        ]
+
+    add_step(analyst, "+ Step", "Formula")
+    assert analyst.sees("Fill in") and analyst.sees("not filled in yet")
+    assert (in_red(), page.results.tabs.tabText(1)) == ([], "Problems")
+    analyst.press("F5")
+    assert any("Fill in" in text for text in in_red())

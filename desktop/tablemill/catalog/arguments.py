@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tablemill.catalog.masking import masked_name, masked_sql, masked_text
 from tablemill.catalog.specification import AGGREGATE_SEPARATOR, Parameter, type_of
 from tablemill.dialects.syntax.tokens import TokenKind, tokenize
-from tablemill.model.errors import InvalidInput, NotFound
+from tablemill.model.errors import InvalidInput, NotFilledIn, NotFound
 from tablemill.model.languages import Language
 from tablemill.model.steps import Value
 from tablemill.model.tables import Column, find_column
@@ -76,7 +76,7 @@ def _moment(text: str, parse: Callable[[str], date], what: str) -> str:
 
 def _argument(parameter: Parameter, value: Value | None, setting: Setting) -> object:
     if value is None and parameter.type != "boolean":
-        raise InvalidInput(f'Fill in "{parameter.name}".')
+        raise NotFilledIn(f'Fill in "{parameter.name}".')
     if parameter.type == "rows":
         rows = [arguments(parameter.fields, row, setting) for row in parameter.rows(value or [])]
         return [AGGREGATE_SEPARATOR.join(map(str, row.values())) for row in rows] if parameter.is_guessed else rows

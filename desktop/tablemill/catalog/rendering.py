@@ -19,7 +19,7 @@ from tablemill.catalog.specification import type_of
 from tablemill.dialects import dialect_of
 from tablemill.dialects.syntax.statements import split_statements
 from tablemill.model.browsing import Filter, FilterTest
-from tablemill.model.errors import DamagedFile, InvalidInput, TablemillError
+from tablemill.model.errors import DamagedFile, InvalidInput, NotFilledIn, TablemillError
 from tablemill.model.languages import Language
 from tablemill.model.names import match_name, unused_name
 from tablemill.model.steps import Step
@@ -150,6 +150,7 @@ class _MacroRun:
             "as_literal": lambda text: masked_text(plain(text), ()),
             "unused_name": lambda name, taken: masked_name(unused_name(plain(name), map(plain, taken), "_")),
             "checked": _checked,
+            "ask_to_fill_in": _ask_to_fill_in,
         } | {name: partial(self._call, name) for name in macros}
         _SANDBOX.restart()
 
@@ -220,6 +221,10 @@ def _as_name(text: object) -> str:
 
 def _checked(text: str, type: str) -> object:
     return text if PLACEHOLDER.fullmatch(text.strip()) else CONVERSIONS[type](plain(text))
+
+
+def _ask_to_fill_in(message: object) -> NoReturn:
+    raise NotFilledIn(plain(str(message)))
 
 
 def _refuse(message: object) -> NoReturn:

@@ -25,6 +25,10 @@ class InvalidInput(TablemillError):
     code = "invalid_input"
 
 
+class NotFilledIn(InvalidInput):
+    """A step's form still has a blank that it cannot do without."""
+
+
 class HistoryAtRisk(InvalidInput):
     """Rows would be lost that nothing can make again. Only the user can choose between that and keeping them."""
 

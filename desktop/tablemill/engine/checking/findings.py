@@ -31,6 +31,11 @@ class Finding(NamedTuple):
     problem: Problem
     fixes: Sequence[Fix] = ()
     is_error: bool = True  # else only worth knowing
+    is_blank: bool = False  # A step is not filled in yet. That stops a run, but is no mistake.
+
+    @property
+    def is_mistake(self) -> bool:
+        return self.is_error and not self.is_blank
 
 
 def with_fixes(problem: Problem, document: Transformation, known: Known) -> Finding:

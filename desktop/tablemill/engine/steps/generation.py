@@ -12,7 +12,7 @@ from tablemill.engine.checking.findings import Finding, about_outputs
 from tablemill.engine.resolving import place_in
 from tablemill.engine.staging.diagnosis import OPEN_TRANSACTION
 from tablemill.model import edits
-from tablemill.model.errors import Cancelled, InvalidInput, NotFound, TablemillError
+from tablemill.model.errors import Cancelled, InvalidInput, NotFilledIn, NotFound, TablemillError
 from tablemill.model.jobs import Problem
 from tablemill.model.languages import Language
 from tablemill.model.steps import Step, step_in, steps_of
@@ -56,7 +56,11 @@ class StepChecker(Checker):
             is_in_step = problem.place is not None and problem.place.index in failures
             return is_in_step or problem in of_outputs or (problem.missing_table or "").lower() in unmade
 
-        own = [Finding(each) for each in problems_of(report, failures) if each not in report.binding.problems]
+        def is_blank(problem: Problem) -> bool:
+            return problem.place is not None and isinstance(failures.get(problem.place.index), NotFilledIn)
+
+        of_steps = (each for each in problems_of(report, failures) if each not in report.binding.problems)
+        own = [Finding(each, is_blank=is_blank(each)) for each in of_steps]
         rest = [finding for finding in report.findings if not follows_from_failure(finding.problem)]
         return report._replace(findings=[*own, *rest])
 
@@ -169,7 +173,7 @@ def setting_among(
 
     specification, names = library.get(step.id), [name for name in step.inputs if name]
     if len(names) < (least := specification.min_number_of_input_blocks):
-        raise InvalidInput(f"{specification.name} needs {counted(least, 'input table')}.")
+        raise NotFilledIn(f"{specification.name} needs {counted(least, 'input table')}.")
     if len(names) > (most := max(least, specification.max_number_of_input_blocks)):
         raise InvalidInput(f"{specification.name} takes only {counted(most, 'input table')}.")
     if not step.result.strip():

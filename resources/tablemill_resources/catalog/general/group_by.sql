@@ -1,5 +1,5 @@
 {% macro group_by(dbt_model, group_by_columns, period, aggregated_columns) %}
-  {% if not group_by_columns + aggregated_columns %}{% do exceptions.raise_compiler_error('Choose what to group by, or a summary.') %}{% endif %}
+  {% if not group_by_columns + aggregated_columns %}{% do ask_to_fill_in('Choose what to group by, or a summary.') %}{% endif %}
   {% set dates, names, values = [], [], [] %}
   {% for column in group_by_columns if period != 'exact' and column_type(dbt_model, column) in ['date', 'timestamp'] %}
     {% do dates.append(column) %}

@@ -1,6 +1,6 @@
 {% macro unpivot(dbt_model, keep, columns, leave_out, names_to, values_to, remove_nulls) %}
   {% if not keep + columns + leave_out %}
-    {% do exceptions.raise_compiler_error('Choose the columns under "Keep as they are". All others become rows.') %}
+    {% do ask_to_fill_in('Choose the columns under "Keep as they are". All others become rows.') %}
   {% endif %}
   {% for name in keep if name in columns %}
     {% do exceptions.raise_compiler_error('"' ~ name ~ '" cannot both be kept and become rows.') %}

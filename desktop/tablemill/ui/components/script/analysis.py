@@ -149,12 +149,13 @@ class ScriptAnalysis(QObject):
             fixes.append(Action(f"Define {name}…", partial(self._define_variable, name)))
         if problem.missing_table and not problem.sources:
             fixes.append(Action("Choose a table for it…", partial(self._choose_input, problem.missing_table)))
+        help_with = None if finding.is_blank else self.help_with
         if problem.place is None:
-            return ProblemMark(0, None, problem.message, fixes, finding.is_error, self.help_with)
+            return ProblemMark(0, None, problem.message, fixes, finding.is_mistake, help_with)
         code = _codes(document)[problem.place.index]
         is_current = _scripts(self._document.linked).get(code.key) == code.script
         offset = offset_of(code.script, problem.place.line, problem.place.column) if is_current else None
-        return ProblemMark(code.key, offset, problem.message, fixes, finding.is_error, self.help_with)
+        return ProblemMark(code.key, offset, problem.message, fixes, finding.is_mistake, help_with)
 
     def _apply(self, label: str, fix: Callable[[Transformation], Transformation]) -> None:
         self._document.edit(label, fix(self._document.value))

@@ -170,7 +170,7 @@ class CodeRow(WidgetListItem):
         self, code: Code, place: str, is_open: bool, is_off: bool, result: CodeResult | None, marks: list[ProblemMark]
     ) -> None:
         language = self.editor and self.editor.advice.language
-        state = (code, place, is_open, is_off, result, [mark[:3] for mark in marks], language)
+        state = (code, place, is_open, is_off, result, [(*mark[:3], mark.is_error) for mark in marks], language)
         if state == self._shown:
             return
         self._shown = state
@@ -186,7 +186,7 @@ class CodeRow(WidgetListItem):
         if self.editor:
             self.editor.show_text(code.script)
             self.editor.setReadOnly(code.is_shared or self.form is not None)
-            self.editor.underline([mark.offset for mark in marks])
+            self.editor.underline([mark.offset for mark in marks if mark.is_error])
         self.marks.show_marks(marks)
         self.body.setVisible(is_open)
 
@@ -207,11 +207,13 @@ class CodeRow(WidgetListItem):
             self.editor.setVisible(self.form is None or self._show_sql.isChecked())
 
     def _show_result(self, title: str, is_off: bool, result: CodeResult | None, marks: list[ProblemMark]) -> None:
-        glyph, note = ("circle", "faint"), ""
+        glyph, note, errors = ("circle", "faint"), "", sum(mark.is_error for mark in marks)
         if is_off:
             glyph, note = ("prohibit", "faint"), "disabled"
+        elif errors:
+            glyph, note = LOOKS[Status.ERROR][1:], counted(errors, "problem")
         elif marks:
-            glyph, note = LOOKS[Status.ERROR][1:], counted(len(marks), "problem")
+            note = "not filled in yet"
         elif result and result.run.status is Status.SUCCESS:
             run = result.run
             rows = None if run.rows is None else counted(run.rows, "row")
@@ -225,7 +227,7 @@ class CodeRow(WidgetListItem):
             glyph, note = LOOKS[result.run.status][1:], LOOKS[result.run.status].word.lower()
         self.status.show_icon(*glyph)
         self.note.setText(note)
-        restyle(self.note, "role", "bad" if marks and not is_off else "muted")
+        restyle(self.note, "role", "bad" if errors and not is_off else "muted")
 
 
 class BlocksView(QWidget):

@@ -222,7 +222,7 @@ def nodes_of(diagram: Diagram, steps: StepEditor) -> list[GraphNode]:
     def code_node(key: str, code: Code, table: str) -> GraphNode:
         step, result, title = step_in(code.script), results.get(code.key), page.analysis.title_of(code)
         specification = steps.library.value.steps.get(step.id) if step else None
-        problems = [mark.message for mark in marks if mark.key == code.key]
+        problems = [mark for mark in marks if mark.key == code.key]
         rows = result.run.rows if result and result.is_current else None
         facts = ("" if rows is None else counted(rows, "row"), "" if table == title else table)
         return GraphNode(
@@ -230,8 +230,8 @@ def nodes_of(diagram: Diagram, steps: StepEditor) -> list[GraphNode]:
             title,
             " · ".join(filter(None, facts)) if code.key in enabled else "disabled",
             icon_of(specification) if step else "code",
-            state="bad" if problems else "",
-            tip="\n".join([title, *problems]),
+            state="bad" if any(mark.is_error for mark in problems) else "faint" if problems else "",
+            tip="\n".join([title, *(mark.message for mark in problems)]),
             ports=specification.slots(step) if step and specification else 1,
         )
 

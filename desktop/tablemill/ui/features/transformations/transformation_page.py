@@ -142,7 +142,7 @@ class TransformationPage(ScriptPage):
         if run := self._unchecked_run:
             self._unchecked_run = None
             self.analysis.show_runs(run.document, run.job.codes, None)
-        errors = sum(finding.is_error for finding in report.findings)
+        errors = sum(finding.is_mistake for finding in report.findings)
         self.results.rename(self.problems, f"Problems  {errors}" if errors else "Problems")
         self.results.follow(self.problems, bool(self.analysis.marks()))
 
