@@ -28,7 +28,7 @@ def test_it_runs_again_on_other_rows_and_leaves_nothing(place):
     job = place.run(script)
     assert rows(place.project) == [("c", "1")] and place.tables() == []
     assert [(code.table, code.rows) for code in job.codes] == [("first", 1), ("result", 1)]
-    assert f"Wrote {RESULT}: 1 row" in [line.text for line in job.log]
+    assert f"Wrote {RESULT}: 1 row (1 replaced, 1 removed)" in [line.text for line in job.log]
 
 
 def test_signs_and_values_stay_as_they_are_written(place):
