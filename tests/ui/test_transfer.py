@@ -172,10 +172,14 @@ def test_going_from_a_text_file_to_a_workbook_does_not_enlarge_the_dialog(analys
     assert analyst.dialog.height() == size.height()
 
 
-def test_a_fifth_note_is_shown_and_not_counted(analyst, drop):
-    drop(odd="a,b,c,d,e\n" + ",".join(["03/04/2025"] * 5) + "\n")
+def test_a_table_shows_two_of_its_notes_and_all_on_request(analyst, drop):
+    drop(odd="a,b,c,d\n1,2,3,4\nn/a,n/a,n/a,n/a\n")
     analyst.click("Import")
-    assert (analyst.sees('"e"'), analyst.sees("more.")) == (True, False)
+    notes = [f'In the column "{name}"' for name in "abcd"]
+    assert list(map(analyst.sees, notes)) == [True, True, False, False]
+    analyst.click("Read 4 notes")
+    assert all(map(analyst.sees, notes))
+    analyst.click("Close")
 
 
 def click_cell(view, line, at, keys=NO_KEYS):
