@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tablemill.model.jobs import Status
 from tablemill.ui.app.window import report_unexpected
+from tablemill.ui.kit.notices import Notice
 from tests.support import ENDLESS, create, table_ids
 
 
@@ -71,3 +72,14 @@ def test_an_unexpected_error_is_shown_and_logged(analyst, tmp_path):
     report_unexpected(analyst.window, log, *caught[0])
     analyst.settle()
     assert (analyst.sees("ZeroDivisionError"), "1 / 0" in log.read_text(encoding="utf-8")) == (True, True)
+
+
+def test_a_notice_that_cannot_be_shown_is_logged_once(analyst, tmp_path, monkeypatch):
+    log = tmp_path / "errors.log"
+    monkeypatch.setattr("tablemill.ui.kit.notices.Glyph", lambda *_: 1 / 0)
+    with analyst.qtbot.captureExceptions() as caught:
+        analyst.window.announce(Notice("Done"))
+        analyst.qtbot.waitUntil(lambda: len(caught) == 1)
+        report_unexpected(analyst.window, log, *caught[0])
+        analyst.settle()
+    assert (len(caught), "1 / 0" in log.read_text(encoding="utf-8")) == (1, True)

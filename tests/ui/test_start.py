@@ -5,19 +5,22 @@ import sys
 
 WATCHED = """
 import gc, os, sys
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QMainWindow
+from tablemill.__main__ import main
+from tablemill.ui import application
 
-def look(window):
-    if not (window.workbench and window.workbench.session.tables):
-        return QTimer.singleShot(10, lambda: look(window))
+def look():
+    from PySide6.QtCore import QTimer  # only now, since the start must be the first to import Qt
+    from PySide6.QtWidgets import QApplication
+    benches = [getattr(window, "workbench", None) for window in QApplication.topLevelWidgets()]
+    if not any(bench and bench.session.tables for bench in benches):
+        return QTimer.singleShot(10, look)
     modules = list(sys.modules)
     import pyqtgraph
     print(gc.isenabled(), *modules, flush=True)
     os._exit(0)
 
-QMainWindow.showEvent = lambda window, _: look(window)
-from tablemill.__main__ import main
+start_collecting = application._start_collecting
+application._start_collecting = lambda: (start_collecting(), look())
 main()
 """
 LATER = {

@@ -1,6 +1,5 @@
 """Starts the window."""
 
-import builtins
 import gc
 import os
 import signal
@@ -29,14 +28,10 @@ def run(project: Path | None) -> int:
 
 def _show_window(project: Path | None) -> int:
     gc.disable()  # until the panels have loaded: it would search the modules again and again, and find no garbage
-    plain_import = builtins.__import__
     # Qt is imported here, so that a machine without its libraries still gets the advice above.
     from PySide6.QtCore import Qt
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
-
-    # PySide wraps `import` to search each module's source for `from __feature__`, which we never use.
-    builtins.__import__ = plain_import
 
     from tablemill.ui.app.window import MainWindow, report_unexpected
     from tablemill.ui.kit.memory import Memory

@@ -235,4 +235,6 @@ def report_unexpected(
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("a", encoding="utf-8") as file:
             print(datetime.now().astimezone(), "".join(traceback.format_exception(kind, error, trace)), file=file)
+    if any(frame.f_code is NoticeOverlay.show.__code__ for frame, _ in traceback.walk_tb(trace)):
+        return  # a notice about it would fail too, and so on for ever
     window.announce(Notice(f"Something went wrong in Tablemill: {error!r}. Details are in {log}.", is_error=True))
