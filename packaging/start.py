@@ -89,7 +89,8 @@ def main(arguments: list[str]) -> int:
         return subprocess.call([PROGRAMS / "pytest", "-q", "-m", "slow", *arguments[1:]], cwd=ROOT)
     with ThreadPoolExecutor(len(CHECKS)) as pool:
         passed = list(pool.map(passes, CHECKS))
-    tests = [str(PROGRAMS / "pytest"), "-q", "-n", "auto", "--dist", "worksteal", *arguments[1:]]
+    workers = str((os.cpu_count() or 1) + 1)  # one more than the cores, since many tests wait for a timer or the disk
+    tests = [str(PROGRAMS / "pytest"), "-q", "-n", workers, "--dist", "worksteal", *arguments[1:]]
     return subprocess.call(tests, cwd=ROOT) or int(not all(passed))
 
 
