@@ -1,5 +1,7 @@
 import pytest
+from PySide6.QtWidgets import QWidget
 
+from tablemill.ui.components.editor.code_edit import CodeEdit, Gutter
 from tablemill.ui.kit.theme import colour
 from tests.support import create
 
@@ -87,3 +89,12 @@ def test_escape_lets_tab_leave_the_editor_in_the_order_on_screen(analyst, editor
     assert (editor.text, analyst.window.focusWidget().accessibleName()) == ("", "a")
     analyst.press("Shift+Tab", "Tab")
     assert editor.text == "    "
+
+
+def test_the_line_numbers_reach_the_bottom_of_an_editor_that_grew(qtbot):
+    qtbot.addWidget(page := QWidget())
+    editor = CodeEdit(grows=True)
+    editor.setParent(page)
+    page.show()
+    editor.show_text("SELECT 1;\n" * 12)
+    assert editor.findChild(Gutter).geometry().bottom() == editor.contentsRect().bottom()

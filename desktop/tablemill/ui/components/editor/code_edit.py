@@ -219,6 +219,7 @@ class CodeEdit(QPlainTextEdit):
             self.setVerticalScrollBarPolicy(
                 Qt.ScrollBarPolicy.ScrollBarAsNeeded if needs_bar else Qt.ScrollBarPolicy.ScrollBarAlwaysOff
             )
+            self._gutter.fit()  # to the new height
 
 
 class CodeViewer(CodeEdit):
