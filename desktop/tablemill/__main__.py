@@ -20,6 +20,7 @@ def main() -> None:
     else:
         from tablemill.duckdb_instances import start_ahead
 
+        gc.set_threshold(200_000)  # a small job then ends before the first search; the window needs shorter pauses
         start_ahead(2)  # for Storage and for parsing, while the command line loads
         from tablemill.cli.app import run
 
